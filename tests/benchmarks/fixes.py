@@ -20,7 +20,7 @@ from statistics import median
 from tests.benchmarks.seeded_errors import MEASURED, PRACTICE, seeded
 from tests.support.project import COMMAND
 
-SECONDS = 240  # for one error
+SECONDS = 480  # for one error: time for a core to read the longest file and write it out again
 AIDER_FLAGS = ["--yes-always", "--no-auto-commits", "--no-gitignore", "--no-pretty", "--no-check-update"]
 AIDER_FLAGS += ["--no-analytics", "--no-show-model-warnings", "--no-suggest-shell-commands", "--no-detect-urls"]
 AIDER_FLAGS += ["--no-show-release-notes"]
@@ -36,19 +36,21 @@ def output_of(command, case, env):
 
 
 def ours(options, case, env):
-    """Requests and tokens."""
+    """Requests, tokens and what it printed."""
     command = [*COMMAND, "fix", "--apply", "--json", "--since", "HEAD", "--model", options.model]
-    events = [json.loads(line) for line in output_of(command, case, env).splitlines()]
+    output = output_of(command, case, env)
+    events = [json.loads(line) for line in output.splitlines()]
     spent = [event["usage"] for event in events if event["type"] == "usage"]
-    return len(spent), sum(usage["input_tokens"] + usage["output_tokens"] for usage in spent)
+    return len(spent), sum(usage["input_tokens"] + usage["output_tokens"] for usage in spent), output
 
 
 def aider(options, case, env):
     """It is handed the file and the checker's words, which we have to find for ourselves."""
     message = "Fix this error:\n" + "\n".join(case.errors)
     command = [options.aider, *AIDER_FLAGS, *options.aider_flags, "--message", message, case.name]
-    counts = re.findall(r"Tokens: ([\d.]+k?) sent.*?([\d.]+k?) received", output_of(command, case, env))
-    return len(counts), round(sum(float(count.replace("k", "e3")) for pair in counts for count in pair))
+    output = output_of(command, case, env)
+    counts = re.findall(r"Tokens: ([\d.]+k?) sent.*?([\d.]+k?) received", output)
+    return len(counts), round(sum(float(count.replace("k", "e3")) for pair in counts for count in pair)), output
 
 
 @contextmanager
@@ -68,13 +70,14 @@ def embedded_for_aider(file, folder):
 def attempt(agent, options, case, env):
     with case.in_place():
         started = time.monotonic()
-        requests, tokens = agent(options, case, env)
+        requests, tokens, output = agent(options, case, env)
         seconds = time.monotonic() - started
         errors, failures = case.package.new_errors(), case.package.new_failures()
         diff = case.package.git("diff")
     worse = len(errors) > len(case.errors) or failures > case.failures
     outcome = "worse" if worse else "failed" if errors or failures else "fixed"
-    return {"outcome": outcome, "requests": requests, "tokens": tokens, "seconds": seconds, "diff": diff}
+    costs = {"requests": requests, "tokens": tokens, "seconds": seconds}
+    return {"outcome": outcome, **costs, "diff": diff, "output": output}
 
 
 def report(name, results):
@@ -89,19 +92,20 @@ def main():
     parser.add_argument("--model", required=True)
     parser.add_argument("--aider")
     parser.add_argument("--aider-model")
+    parser.add_argument("--only", choices=["ours", "aider"])
     parser.add_argument("--pass-env", action="append", default=[])
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--practice", action="store_true")
     options = parser.parse_args()
     (home := options.folder / "home").mkdir(parents=True, exist_ok=True)
     env = {name: os.environ[name] for name in ("PATH", *options.pass_env)}
-    env |= {"HOME": str(home), "LANG": "C.UTF-8", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    agents = [ours, aider] if options.aider else [ours]
+    env |= {"HOME": str(home), "LANG": "C.UTF-8", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "PYTHONUNBUFFERED": "1"}
+    agents = [agent for agent in (ours, aider)[: 1 + bool(options.aider)] if options.only in (None, agent.__name__)]
     store, results = options.folder / "results.json", {}
     with suppress(FileNotFoundError):
         results = json.loads(store.read_text())
     serving = nullcontext(["--model", options.aider_model])
-    if options.aider and not options.aider_model:
+    if aider in agents and not options.aider_model:
         serving = embedded_for_aider(options.model.removeprefix("local/"), options.folder)
     found = {agent.__name__: [] for agent in agents}
     with serving as options.aider_flags:
