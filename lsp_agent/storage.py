@@ -71,11 +71,11 @@ def write_private(path: Path, data: bytes, *, sync: bool = False) -> None:
         partial.unlink(missing_ok=True)
 
 
-def keep_newest(folder: Path, most: int = 100) -> None:
+def keep_newest(folder: Path, most: int = 100, pattern: str = "*") -> None:
     """Removes the oldest files of a folder that would otherwise only grow."""
     with suppress(OSError):  # another process is doing the same
-        for old in sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns)[most:]:
-            os.unlink(old)
+        for old in sorted(folder.glob(pattern), key=lambda path: -path.stat().st_mtime_ns)[most:]:
+            old.unlink()
 
 
 def encode(value: object, version: int) -> bytes:

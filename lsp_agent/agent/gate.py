@@ -41,6 +41,7 @@ class Gate:
         validated = [(call, validate(call, self._turn.catalogue, self._turn.force)) for call in calls]
         self.polled = any(isinstance(valid, Valid) and valid.effects.polls for _, valid in validated)
         try:
+            await self._turn.wait_for_files()
             for together, group in groupby(validated, lambda pair: len(calls) > 1 and self._only_reads(pair[1])):
                 for batch in [list(group)] if together else ([pair] for pair in group):
                     results += await self._run_batch(batch)

@@ -1,7 +1,7 @@
 """What a task has spent, and the one place where its limits are checked."""
 
 from lsp_agent.agent.events import Frontend, Spent
-from lsp_agent.conversation.store import total
+from lsp_agent.conversation.usage import total
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Notice, Usage
 from lsp_agent.settings.schema import Settings
@@ -19,9 +19,9 @@ class Meter:
         self._earlier = Usage()
         self.usage = Usage()
 
-    def go_on_from(self, replies: list[Usage]) -> None:
+    def go_on_from(self, requests: list[Usage]) -> None:
         """What a turn spent before it was put away counts toward its limits."""
-        self._steps, self._earlier = len(replies), total(replies)
+        self._steps, self._earlier = len(requests), total(requests)
 
     def start_step(self) -> None:
         most, cost = self._settings.max_cost, total([self._earlier, self.usage]).cost

@@ -16,6 +16,7 @@ def clamp(text: str, limit: int, folder: Path, conversation: str) -> str:
     # Read pages by line, so a line that is too long for one page is folded.
     folded = re.sub(rf"(?m)^.{{{_WIDEST + 1},}}", lambda line: _fold(line[0]), text.replace("\0", "\ufffd"))
     storage.write_private(path, folded.encode())
+    storage.keep_newest(folder, pattern="*.txt")  # the rest are the logs of commands, which may still run
     note = (
         f"\n\n[Cut: the result has {len(text):,} characters. Read it in parts, with offset and limit, from {path} ]\n\n"
     )

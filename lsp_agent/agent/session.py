@@ -21,7 +21,7 @@ from lsp_agent.agent.team.worktree import denying_in_both
 from lsp_agent.agent.turn import Turn
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.journal import Journal, create_journal, read_records
-from lsp_agent.conversation.live import Conversation
+from lsp_agent.conversation.live import Conversation, LiveConversations
 from lsp_agent.conversation.records import Began, Record
 from lsp_agent.conversation.store import Store
 from lsp_agent.errors import UsageError
@@ -66,7 +66,7 @@ class Session:
         self.store = Store(workspace, self.proposals)
         self.checker = Checker(workspace, self.settings)
         self._models = ModelPool()
-        self._conversations: dict[str, Conversation] = {}
+        self._conversations = LiveConversations(self.store.path)
         self._unsaved: dict[str, Journal] = {}
         self._resources: dict[object, Resource] = {}
         self._elsewhere: dict[Path, Session] = {}
@@ -124,9 +124,7 @@ class Session:
             journal.append(record)
 
     def conversation(self, id: str) -> Conversation:
-        if id not in self._conversations:
-            self._conversations[id] = Conversation(id, self.store.path(id))
-        return self._conversations[id]
+        return self._conversations.get(id)
 
     def resource(self, kind: Callable[[Workspace], R]) -> R:
         """The session's one `kind(workspace)`, made on first use and closed with the session."""
@@ -135,7 +133,7 @@ class Session:
             owner._resources[kind] = kind(owner.workspace)
         return cast(R, owner._resources[kind])
 
-    def in_folder(self, root: Path, *, undo: str = "") -> "Session":
+    def in_folder(self, root: Path, *, undo: str = "", index: type[Index] = Index) -> "Session":
         """This session as it is in a worktree, which has its own view, checkers and index."""
         home = self.home
         if root not in home._elsewhere:
@@ -144,7 +142,8 @@ class Session:
                 home.workspace, root=root, other_roots=(), origin=home.workspace.root, loose=False
             )
             there.review = Review(there.workspace, home.review.editor, undo=undo)
-            there.checker, there._resources = Checker(there.workspace, home.settings), {}
+            there.checker = Checker(there.workspace, home.settings)
+            there._resources = {Index: index(there.workspace)}
             there._own_folders = tuple(folder for folder in home._own_folders if not root.is_relative_to(folder))
         there = home._elsewhere[root]
         there.settings = there.checker.settings = home.settings
@@ -222,7 +221,10 @@ class Session:
         with self.proposals.claim(id):
             journal = self.journal(id, new=not conversation)
             stored_title = "An unsaved conversation" if id in self._unsaved else title
-            return await Turn(self, journal, frontend, stored_title).carry_out(work, title, prompt)
+            turn = Turn(self, journal, frontend, stored_title)
+            result = await turn.carry_out(work, title, prompt)
+        self._conversations.keep(turn.conversation)  # many others may have begun during a long turn
+        return result
 
     async def aclose(self) -> None:
         owned: list[Resource] = [self.checker, self._models, *self._resources.values()]

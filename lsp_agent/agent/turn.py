@@ -20,7 +20,7 @@ from lsp_agent.agent.weakened import weakened_tests
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.conversation.records import Began, Charged, Ended, Moved, Status
 from lsp_agent.errors import AgentError, ModelError, UsageError, explain
-from lsp_agent.models.messages import Progress, Usage
+from lsp_agent.models.messages import Notice, Progress, Usage
 from lsp_agent.permissions.decide import Policy
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.schema import may_hold_a_secret
@@ -46,6 +46,9 @@ class Turn:
             session.conversation(journal.id).tell(f"The worktree is gone. The workspace is {session.workspace.root}.")
         self.session, self.journal, self.frontend, self.scratch = session, journal, frontend, scratch
         self.conversation = session.conversation(journal.id)
+        for news in journal.history.unread:
+            if news not in self.conversation.inbox:
+                self.conversation.tell(news)
         self.meter = Meter(session.settings, frontend)
         self.parent: Turn | None = None  # for a subagent
         self.owner = self  # the turn whose draft this one edits
@@ -100,13 +103,16 @@ class Turn:
         flags = {name: value for name, value in session.flags.items() if name not in withheld}
         self.journal.append(Began(title, said, model, flags, session.settings.context_turns, verify, withheld))
 
+    async def wait_for_files(self) -> None:
+        """Until tools can see the workspace. Only a subagent's worktree takes any time."""
+
     def charge(self, usage: Usage) -> None:
-        """For what a tool spent, which no reply in the journal shows."""
+        """For what a tool or a subagent spent, which no reply in the journal shows."""
         self.meter.spend(usage)
         self.journal.append(Charged(usage))
 
-    def own(self, work: Coroutine[Any, Any, str]) -> "asyncio.Task[str]":
-        self.owned.add(task := asyncio.create_task(work))
+    def own(self, agent: str, work: Coroutine[Any, Any, str]) -> "asyncio.Task[str]":
+        self.owned.add(task := asyncio.create_task(work, name=agent))
         task.add_done_callback(self.owned.discard)
         return task
 
@@ -121,10 +127,13 @@ class Turn:
                 news.cancel()
 
     async def end_owned(self) -> None:
-        for task in self.owned:
-            if not task.cancelling():
-                task.cancel()
+        """Stops the agents that are still in the background, and tells the user and the model."""
+        stopped = sorted(task.get_name() for task in self.owned if not task.cancelling() and task.cancel())
         await asyncio.gather(*self.owned, return_exceptions=True)
+        for agent in stopped:
+            fate = f"The agent {agent} was stopped before it had finished, since the turn ended."
+            self.frontend.emit(Notice(fate))
+            self.conversation.tell(f"{fate} SendMessage sets it going again.")
 
     def move_to(self, folder: Path | None) -> None:
         """Goes on in a worktree, or in the user's workspace again, with an empty draft."""
@@ -195,7 +204,9 @@ class Turn:
                 await self.end_owned()
             result = await self._conclude(status, well_formed(text))
             with suppress(OSError):  # a full disk, which the result already names
-                self.journal.append(Ended(result.status, "" if result.status == "done" else result.text, unanswered))
+                unread = tuple([await self.gate.outgoing(news) for news in self.conversation.lasting_news()])
+                cause = "" if result.status == "done" else result.text
+                self.journal.append(Ended(result.status, cause, unanswered, unread))
                 self.journal.sync()
         return result
 

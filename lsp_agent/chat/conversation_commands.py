@@ -3,16 +3,13 @@
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import spending
-from lsp_agent.agent.team.team import team_led_by
 from lsp_agent.agent.turn import Turn
 from lsp_agent.agent.window import compact
 from lsp_agent.chat.chat import Chat
 from lsp_agent.chat.command import command
 from lsp_agent.chat.setting_commands import pick
-from lsp_agent.conversation.records import Charged, Compacted
-from lsp_agent.conversation.store import total
+from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import UsageError
-from lsp_agent.models.messages import AssistantMessage
 from lsp_agent.text.markdown import literal
 from lsp_agent.tools.teams.peers import Peers
 
@@ -75,8 +72,4 @@ async def compact_now(chat: Chat, focus: str) -> Result:
 @command("cost")
 async def cost(chat: Chat, _: str) -> str:
     """Shows the tokens and cost of this conversation and its subagents."""
-    session, id = chat.session, chat.current()
-    agents = [member.conversation for member in team_led_by(session, id).stored.members.values()]
-    records = [record for each in filter(session.has, [id, *agents]) for record in session.records(each)]
-    spent = total([record.usage for record in records if isinstance(record, AssistantMessage | Compacted | Charged)])
-    return spending(spent) or "The model has reported no tokens."
+    return spending(spent_in(chat.session.records(chat.current()))) or "The model has reported no tokens."

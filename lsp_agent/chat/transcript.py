@@ -6,7 +6,7 @@ from lsp_agent.agent.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Result, Started, Todos, ToolFinished, ToolStarted
 from lsp_agent.agent.validation import Valid, validate
 from lsp_agent.conversation.records import Began, Ended, Nested, Record
-from lsp_agent.conversation.store import total
+from lsp_agent.conversation.usage import total, usage_of
 from lsp_agent.models.messages import AssistantMessage, TextDelta, ToolCall, ToolResult, Usage
 
 
@@ -14,12 +14,14 @@ def replay(id: str, records: Iterable[Record], catalogue: Catalogue) -> Iterator
     calls: dict[str, tuple[ToolCall, Valid | Exception]] = {}
     spent, answer = Usage(), ""
     for record in records:
+        if usage := usage_of(record):
+            spent = total([spent, usage])
         match record:
             case Began():
                 spent, answer = Usage(), ""
                 yield Started(id, record.title, record.prompt)
             case AssistantMessage():
-                spent, answer = total([spent, record.usage]), record.text
+                answer = record.text
                 if record.text:
                     yield TextDelta(record.text)
                 for call in record.calls:

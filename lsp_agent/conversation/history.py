@@ -11,12 +11,14 @@ from lsp_agent.conversation.records import (
     Asked,
     Began,
     Compacted,
+    Ended,
     Moved,
     Planning,
     Prefix,
     Record,
     Renamed,
 )
+from lsp_agent.conversation.usage import usage_of
 from lsp_agent.models.messages import AssistantMessage, Message, Request, ToolCall, ToolResult, Usage, UserMessage
 from lsp_agent.text.lines import shortened
 
@@ -36,7 +38,8 @@ class History:
         self.rules: list[str] = []
         self.named: set[str] = set()  # the tools that the model knows of
         self.planning: bool | None = None  # False once a plan is approved, until the turn ends
-        self.spending: list[Usage] = []  # of each reply in this turn
+        self.spending: list[Usage] = []  # of each request in this turn, its tools' and subagents' too
+        self.unread: tuple[str, ...] = ()  # news that the last turn left
         self.waiting: Asked | None = None
         self.answers: dict[tuple[str, str], str] = {}  # to the last reply's calls, by call id and `Asked.about`
         self.tokens = 0  # of the next request: the provider's last count, and an estimate for what came after
@@ -61,6 +64,8 @@ class History:
         return []
 
     def take(self, record: Record) -> None:
+        if usage := usage_of(record):
+            self.spending.append(usage)
         match record:
             case UserMessage() | AssistantMessage() | ToolResult():
                 self._add(record)
@@ -70,6 +75,8 @@ class History:
                 self._start_afresh(self.messages)
             case Began():
                 self._begin(record)
+            case Ended():
+                self.unread = record.unread
             case Compacted():
                 self._start_afresh(compacted(self.messages, record))
                 if record.summary:
@@ -94,7 +101,7 @@ class History:
         self.messages.append(message)
         if isinstance(message, AssistantMessage):
             self.tokens = message.usage.input_tokens or self.tokens
-            self.spending.append(message.usage)
+            self.unread = ()
             self.answers.clear()  # a server may use a call's id again
         self.tokens += tokens_in(message)
         if isinstance(message, UserMessage):

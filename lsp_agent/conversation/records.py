@@ -65,6 +65,7 @@ class Ended(Tagged, frozen=True, tag="ended"):
     status: Status
     text: str
     unanswered_request: bool = False  # the model failed to answer
+    unread: tuple[str, ...] = ()  # news that the model had yet to get, for the next turn in any process
 
 
 class Renamed(Tagged, frozen=True, tag="renamed"):
@@ -103,7 +104,7 @@ class Compacted(Tagged, frozen=True, tag="compacted"):
 
 
 class Charged(Tagged, frozen=True, tag="charged"):
-    """What a tool spent on a model of its own."""
+    """What a tool or a subagent spent."""
 
     usage: Usage
 

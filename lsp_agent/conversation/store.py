@@ -17,7 +17,8 @@ from lsp_agent.conversation.journal import (
     read_records,
     unknown_conversation,
 )
-from lsp_agent.conversation.records import Answered, Began, Charged, Compacted, Ended, Record, Renamed
+from lsp_agent.conversation.records import Answered, Began, Ended, Record, Renamed
+from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import AssistantMessage, ToolResult, Usage, UserMessage
 from lsp_agent.text.lines import count_of, fenced, well_formed
@@ -63,7 +64,7 @@ class Store:
         last = next((r for r in reversed(records) if isinstance(r, Began | Answered | Ended)), None)
         status = last.status if isinstance(last, Ended) else "unfinished"
         turns = sum(isinstance(record, Began) for record in records)
-        usage = total([r.usage for r in records if isinstance(r, AssistantMessage | Compacted | Charged)])
+        usage = spent_in(records)
         return Summary(
             id, history.title, updated, turns, status, history.waiting.question if history.waiting else None, usage
         )
@@ -123,12 +124,6 @@ def workspace_of(id: str) -> Path | None:
     """The root of the workspace that holds a conversation, wherever that is."""
     found = next(storage.home("state").glob(f"workspaces/*/conversations/{storage.valid_id(id)}.jsonl"), None)
     return Path(read_header(found).root) if found else None
-
-
-def total(usages: list[Usage]) -> Usage:
-    costs = [usage.cost for usage in usages if usage.cost is not None]
-    counts = {name: sum(getattr(u, name) for u in usages) for name in Usage.__struct_fields__ if name != "cost"}
-    return Usage(**counts, cost=sum(costs) if costs else None)
 
 
 def _sections(records: list[Record]) -> Iterator[str]:

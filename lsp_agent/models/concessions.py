@@ -15,9 +15,12 @@ def attachments_of(request: Request) -> list[Attachment]:
 
 
 def concessions(
-    target: Target, request: Request, complaint: str, accepted: Collection[Attachment]
+    target: Target, request: Request, complaint: str, accepted: Collection[int]
 ) -> Iterator[tuple[Target, str]]:
-    """Lesser requests that may answer `complaint`, each with what the user should be told, if anything."""
+    """Lesser requests that may answer `complaint`, each with what the user should be told, if anything.
+
+    `accepted` holds the hashes of the attachments that the server has taken before.
+    """
 
     def names(pattern: str) -> bool:
         return bool(re.search(pattern, complaint, re.IGNORECASE))
@@ -40,6 +43,6 @@ def concessions(
 
     # Complaints about attachments have no common words, so any other is put down to them on trial.
     attached = [each for each in attachments_of(request) if each not in target.withheld]
-    for suspects in filter(None, ([each for each in attached if each not in accepted], attached)):
+    for suspects in filter(None, ([each for each in attached if hash(each) not in accepted], attached)):
         listed = ", ".join(dict.fromkeys(each.name for each in suspects))
         yield replace(target, withheld=(*target.withheld, *suspects)), f"refused {listed}, and got a placeholder"

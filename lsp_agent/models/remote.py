@@ -12,7 +12,7 @@ from lsp_agent.models import prices
 from lsp_agent.models.failures import Passing, Rejected, Unauthorised
 from lsp_agent.models.history import History
 from lsp_agent.models.http import Endpoint
-from lsp_agent.models.messages import AssistantMessage, Attachment, Notice, Report, Request, Retrying, UserMessage
+from lsp_agent.models.messages import AssistantMessage, Notice, Report, Request, Retrying, UserMessage
 from lsp_agent.models.routes import Route
 from lsp_agent.models.wire import Wire
 
@@ -51,7 +51,7 @@ class RemoteModel:
         self._encoder, self._route, self._key = Encoder(wire), route, key
         self._endpoint = Endpoint(route)
         self._url = self._endpoint.url(wire.path, wire.version)
-        self._accepted: set[Attachment] = set()
+        self._accepted: set[int] = set()  # the hashes of attachments, since their bytes would add up
 
     def body(self, request: Request) -> bytes:
         return self._encoder.body(request)
@@ -123,7 +123,7 @@ class RemoteModel:
         for message in reversed(request.messages):
             if isinstance(message, AssistantMessage):
                 return
-            self._accepted.update(message.attachments)
+            self._accepted.update(map(hash, message.attachments))
 
     async def _finish(self, message: AssistantMessage, encoder: Encoder, request: Request) -> AssistantMessage:
         target = encoder.target

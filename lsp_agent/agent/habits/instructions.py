@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from lsp_agent import storage
+from lsp_agent.agent.team.worktree import CopiedView
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.text.lines import shortened, to_lf
@@ -25,6 +26,7 @@ def instructions_file(view: View, folder: Path) -> Path | None:
 
 def standing_instructions(view: View, withheld: Callable[[Path], bool]) -> str:
     """Those that hold for the whole workspace."""
+    view = view.source if isinstance(view, CopiedView) else view  # the copy may not be checked out yet
     root = view.workspace.root
     top = repository_of(root) or root
     folders = [folder for folder in reversed([root, *root.parents]) if folder.is_relative_to(top)]

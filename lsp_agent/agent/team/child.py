@@ -1,24 +1,19 @@
 """A subagent's turn, which can do nothing that its parent's cannot."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from msgspec.structs import replace as changed
 
 from lsp_agent.agent.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Frontend, Question, ToolFinished, ToolOutput, ToolStarted
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.meter import Meter
+from lsp_agent.agent.team.isolation import Isolation
 from lsp_agent.agent.team.team import Member
-from lsp_agent.agent.team.worktree import denying_in_both
+from lsp_agent.agent.team.worktree import CopiedView, denying_in_both
 from lsp_agent.agent.turn import Turn
 from lsp_agent.conversation.journal import Journal
-from lsp_agent.errors import Refusal
-from lsp_agent.models.messages import Notice, Retrying
+from lsp_agent.models.messages import Notice, Retrying, Usage
 from lsp_agent.permissions.decide import Policy
-from lsp_agent.workspace.view import Stage, View
-
-T = TypeVar("T")
 
 # These are about the user's own conversation.
 _LEADS_ONLY = (
@@ -34,17 +29,24 @@ _LEADS_ONLY = (
 
 
 class ChildTurn(Turn):
-    """It edits its parent's draft, unless `session` is on a worktree of its own."""
+    """It edits its parent's draft, unless `isolation` gives it a worktree of its own."""
 
-    def __init__(self, parent: Turn, member: Member, session: Session, journal: Journal) -> None:
+    def __init__(self, parent: Turn, member: Member, isolation: Isolation | None, journal: Journal) -> None:
+        session = isolation.session if isolation else parent.session
         super().__init__(session, journal, _Relay(parent.frontend, member.name), member.name)
-        self.parent, self._above, self._profile, self.meter = parent, parent, member.profile, parent.meter
+        self.parent, self._above, self._profile = parent, parent, member.profile
+        self.meter = _LeadsMeter(parent.lead)
         self.conversation.agent = member.name
         self._inherited: Catalogue | None = None
-        if member.isolated:
-            self.view = _WorktreeView(session.workspace)
+        self._isolation = isolation
+        if isolation:
+            self.view = CopiedView(session.workspace, parent.view)
         else:
             self.owner, self.view = parent.owner, parent.view
+
+    async def wait_for_files(self) -> None:
+        if self._isolation:
+            await self._isolation.ready()
 
     @property
     def catalogue(self) -> Catalogue:
@@ -73,17 +75,18 @@ class ChildTurn(Turn):
         return not self.planning
 
 
-class _WorktreeView(View):
-    """Its draft is written with no review, so it may hold no file from anywhere else."""
+class _LeadsMeter(Meter):
+    """A subagent's requests count toward the lead's limits, and their cost stands in the lead's journal."""
 
-    async def edit(self, change: Callable[[Stage], T]) -> T:
-        def confined(stage: Stage) -> T:
-            result = change(stage)
-            if not all(path.is_relative_to(self.workspace.root) for path in stage.draft):
-                raise Refusal(f"You can only edit the files in your worktree, {self.workspace.root}.")
-            return result
+    def __init__(self, lead: Turn) -> None:
+        super().__init__(lead.session.settings, lead.frontend)
+        self._lead = lead
 
-        return await super().edit(confined)
+    def start_step(self) -> None:
+        self._lead.meter.start_step()
+
+    def spend(self, usage: Usage) -> None:
+        self._lead.charge(usage)
 
 
 class _Relay:

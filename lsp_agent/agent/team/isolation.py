@@ -14,6 +14,7 @@ from lsp_agent.agent.team.worktree import Worktree
 from lsp_agent.agent.tool import Effects
 from lsp_agent.agent.turn import Turn
 from lsp_agent.errors import Refusal
+from lsp_agent.index.index import Index
 from lsp_agent.models.messages import Notice
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.files import Form, read_text
@@ -25,7 +26,7 @@ class _WorktreeList:
 
     def __init__(self, workspace: object) -> None:
         self._lock = asyncio.Lock()
-        self._removals: list[asyncio.Task[None]] = []
+        self._removals: set[asyncio.Task[None]] = set()
 
     async def register(self, worktree: Worktree) -> None:
         async with self._lock:
@@ -33,7 +34,8 @@ class _WorktreeList:
 
     def remove_soon(self, worktree: Worktree) -> None:
         """The agent's report need not wait for it."""
-        self._removals.append(asyncio.create_task(self._remove(worktree)))
+        self._removals.add(removal := asyncio.create_task(self._remove(worktree)))
+        removal.add_done_callback(self._removals.discard)
 
     async def close(self) -> None:
         await asyncio.gather(*self._removals)
@@ -42,6 +44,11 @@ class _WorktreeList:
         async with self._lock:
             with suppress(Refusal, OSError):  # it may never have been made
                 await worktree.remove()
+
+
+class _IndexOnDemand(Index):
+    def refresh_soon(self) -> None:
+        """The worktree goes when its agent ends, so only a query is worth indexing it for."""
 
 
 class Isolation:
@@ -55,20 +62,15 @@ class Isolation:
         self.kept: Path | None = None
 
     async def __aenter__(self) -> Self:
-        worktree, overlay = self._worktree, self._parent.view.overlay()
-        try:
-            await self._list.register(worktree)
-            self._start = await worktree.head()
-            _, uncommitted = await asyncio.gather(worktree.check_out(), worktree.changed(self._start, self._source))
-            await asyncio.to_thread(self._copy, uncommitted, overlay)
-        except BaseException:
-            self._list.remove_soon(worktree)
-            raise
-        self.session = self._parent.session.in_folder(worktree.root, undo=worktree.name)
-        self._may_hold_work = True
+        """The files are checked out while the model writes its first reply."""
+        worktree = self._worktree
+        self.session = self._parent.session.in_folder(worktree.root, undo=worktree.name, index=_IndexOnDemand)
+        self._making = asyncio.create_task(self._make(self._parent.view.overlay()))
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._making.cancel()
+        await asyncio.gather(self._making, return_exceptions=True)
         await self._parent.session.leave_folder(self._worktree.root)
         if self.kept or (self._may_hold_work and any(await self._work())):
             self.kept = self._worktree.root
@@ -76,8 +78,13 @@ class Isolation:
         else:
             self._list.remove_soon(self._worktree)
 
+    async def ready(self) -> None:
+        """Raises if the worktree could not be made."""
+        await asyncio.shield(self._making)
+
     async def merge(self) -> str:
         """Merges all the changed text, or none of it, and says what came of that."""
+        await self.ready()
         (changes, left), parent = await self._work(), self._parent
         names, paths = ", ".join(changes), [str(self._source / name) for name in changes]
 
@@ -97,6 +104,14 @@ class Isolation:
             return merged
         self.kept = self._worktree.root
         return f"{merged} A draft cannot hold its changes to {', '.join(left)}."
+
+    async def _make(self, overlay: dict[Path, str | None]) -> None:
+        worktree = self._worktree
+        await self._list.register(worktree)
+        self._start = await worktree.head()
+        _, uncommitted = await asyncio.gather(worktree.check_out(), worktree.changed(self._start, self._source))
+        await asyncio.to_thread(self._copy, uncommitted, overlay)
+        self._may_hold_work = True
 
     def _copy(self, uncommitted: set[str], overlay: dict[Path, str | None]) -> None:
         drafted = {

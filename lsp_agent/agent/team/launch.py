@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 
 from lsp_agent.agent.loop import Loop
-from lsp_agent.agent.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.agent.team.child import ChildTurn
 from lsp_agent.agent.team.isolation import Isolation
@@ -48,7 +47,7 @@ def launch(
 
     member.report = "Stopped."  # unless it gets to its end
     team.record(member)
-    team.running[member.name] = task = parent.own(run())
+    team.running[member.name] = task = parent.own(member.name, run())
     task.add_done_callback(lambda _: team.running.pop(member.name))
     return task
 
@@ -57,10 +56,10 @@ async def _work(
     parent: Turn, member: Member, isolation: Isolation | None, prompt: str, inherited: Sequence[Record]
 ) -> str:
     if not isolation:
-        async with _turn_in(parent.session, parent, member, inherited) as turn:
+        async with _child_turn(parent, member, None, inherited) as turn:
             return await _report(turn, parent, member, prompt)
     async with isolation:
-        async with _turn_in(isolation.session, parent, member, inherited) as turn:
+        async with _child_turn(parent, member, isolation, inherited) as turn:
             try:
                 where = _IN_WORKTREE.format(root=turn.view.workspace.root)
                 report = await _report(turn, parent, member, prompt, where)
@@ -72,16 +71,16 @@ async def _work(
 
 
 @asynccontextmanager
-async def _turn_in(
-    session: Session, parent: Turn, member: Member, inherited: Sequence[Record]
+async def _child_turn(
+    parent: Turn, member: Member, isolation: Isolation | None, inherited: Sequence[Record]
 ) -> AsyncIterator[ChildTurn]:
-    id = member.conversation
+    id, session = member.conversation, parent.session
     new = not session.has(id)
     with session.proposals.claim(id), closing(session.journal(id, new=new)) as journal:
         for record in inherited:
             journal.append(record)
         journal.answer_the_rest("The conversation was forked here, and you are the copy.")
-        turn = team_of(parent).turns[member.name] = ChildTurn(parent, member, session, journal)
+        turn = team_of(parent).turns[member.name] = ChildTurn(parent, member, isolation, journal)
         yield turn
         journal.append(Ended("done", ""))
 

@@ -3,11 +3,11 @@
 import asyncio
 from pathlib import Path
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.session import Session
 from lsp_agent.agent.team.profiles import Profile
 from lsp_agent.agent.turn import Turn
 from lsp_agent.errors import Refusal
@@ -71,22 +71,28 @@ class Team:
 
 
 class _Teams:
+    """A stored team stays in memory only while it is in use."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self.by_lead: dict[str, Team] = {}
+        self._folder = workspace.state / "teams"
+        self._by_lead: WeakValueDictionary[str, Team] = WeakValueDictionary()
+        self._unsaved: list[Team] = []
+
+    def led_by(self, id: str, *, save: bool) -> Team:
+        if not (team := self._by_lead.get(id)):
+            team = self._by_lead[id] = Team(self._folder / f"{id}.json" if save else None)
+            if not save:
+                self._unsaved.append(team)
+        team.refresh()
+        return team
 
     async def close(self) -> None:
         pass
 
 
 def team_of(turn: Turn) -> Team:
-    return team_led_by(turn.lead.session, turn.lead.journal.id)
-
-
-def team_led_by(session: Session, id: str) -> Team:
-    path = session.workspace.state / "teams" / f"{id}.json" if session.settings.save else None
-    team = session.resource(_Teams).by_lead.setdefault(id, Team(path))
-    team.refresh()
-    return team
+    session = turn.lead.session
+    return session.resource(_Teams).led_by(turn.lead.journal.id, save=session.settings.save)
 
 
 def name_of(turn: Turn) -> str:

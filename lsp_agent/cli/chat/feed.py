@@ -31,7 +31,7 @@ from lsp_agent.cli.coloured_diff import coloured_diff
 from lsp_agent.cli.drawings import fixes_table, new_errors, plain, proposal_text, status_row, todo_list
 from lsp_agent.cli.markdown import Markdown, finished_blocks
 from lsp_agent.cli.output import afterword
-from lsp_agent.conversation.store import total
+from lsp_agent.conversation.usage import total
 from lsp_agent.models.messages import Notice, Progress, ReasoningDelta, Retrying, TextDelta, Usage
 from lsp_agent.text.lines import to_lf
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from lsp_agent.conversation.live import Conversation
+from lsp_agent.conversation.live import Conversation, Steering
 
 
 class Outbox:
@@ -19,7 +19,7 @@ class Outbox:
     def send(self, line: str, *, may_steer: bool) -> None:
         if self.turn and may_steer:
             self._steering.append(line)
-            self.turn.tell(line)
+            self.turn.tell(Steering(line))
         else:
             self._queue.append(line)
             self._queued.set()

@@ -30,7 +30,7 @@ def test_work_that_cannot_be_merged_is_kept(repository, team):
         repository.write({"a.py": "A = 'mine'\n"})
         return edit("a.py", "A = 1", "A = 7")
 
-    done = team(agent("kid", isolation="worktree"), kid=[meanwhile])
+    done = team(agent("kid", isolation="worktree"), kid=[call("Read", file_path="a.py"), meanwhile])
     assert done.result["proposal"] is None and "not merged" in repository.results("lead")[0]
     assert [path.read_text()[:5] for path in repository.home.rglob("a.py")] == ["A = 7"]
 
