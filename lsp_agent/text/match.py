@@ -3,16 +3,17 @@
 All text here has LF endings.
 """
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text.indent import reindent
 from lsp_agent.text.lines import numbered
 
-_MOST_SHOWN = 50
+_MOST_SHOWN, _MOST_OVERLAPS = 50, 50
 
 
 class LineIndex:
@@ -38,28 +39,28 @@ class LineIndex:
                 yield row
 
     def containing(self, part: str) -> list[int]:
-        return list(dict.fromkeys(_rows(self._text, _occurrences(self._text, part))))
+        offsets = [found.start() for found in re.finditer(re.escape(part), self._text)]
+        return list(dict.fromkeys(_rows(self._text, offsets)))
 
 
 def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
     if not old:
         raise Refusal("old_string is empty. Quote the text to replace, or use Write for a new file.")
-    offsets = _occurrences(text, old)
-    overlapping = any(b - a < len(old) for a, b in pairwise(offsets))
+    offsets, overlaps = _until_crowded(_occurrences(text, old), len(old))
     if len(offsets) == 1 and _misses_indentation(text, offsets[0], old, new):
         return _replace_lines(text.split("\n"), _rows(text, offsets)[0], old, new)
-    if len(offsets) == 1 or (offsets and everywhere and not overlapping):
+    if len(offsets) == 1 or (offsets and everywhere and not overlaps):
         return text.replace(old, new)
     lines = text.split("\n")
     if offsets:
-        remedy = "Quote more of the text around it" + ("" if overlapping else ", or set replace_all")
-        raise ambiguous(lines, _rows(text, offsets), remedy)
+        remedy = "Quote more of the text around it" + ("" if overlaps else ", or set replace_all")
+        raise ambiguous(lines, _rows(text, offsets), remedy, more=overlaps == _MOST_OVERLAPS)
     old_lines = old.removesuffix("\n").split("\n")
-    rows = find_lines(lines, old_lines, loose=True) if old.strip() else []
+    rows, overlaps = _until_crowded(LineIndex(lines).find(old_lines, loose=True) if old.strip() else (), len(old_lines))
     if not rows:
         raise not_found(lines, old_lines)
     if len(rows) > 1:
-        raise ambiguous(lines, rows, "Quote more of the text around it")
+        raise ambiguous(lines, rows, "Quote more of the text around it", more=overlaps == _MOST_OVERLAPS)
     return _replace_lines(lines, rows[0], old, new)
 
 
@@ -82,17 +83,22 @@ def _replace_lines(lines: list[str], row: int, old: str, new: str) -> str:
     return "\n".join([*lines[:row], *replacement, *lines[row + len(old_lines) :]])
 
 
-def find_lines(lines: Sequence[str], wanted: Sequence[str], *, loose: bool) -> list[int]:
-    """Every row at which the lines `wanted` start."""
-    return list(LineIndex(lines).find(wanted, loose=loose))
-
-
-def _occurrences(text: str, part: str) -> list[int]:
-    offsets = []
+def _occurrences(text: str, part: str) -> Iterator[int]:
     offset = -1
     while (offset := text.find(part, offset + 1)) >= 0:
-        offsets.append(offset)
-    return offsets
+        yield offset
+
+
+def _until_crowded(starts: Iterable[int], length: int) -> tuple[list[int], int]:
+    """The matches, and how many overlap the one before. Finding all in repetitive text would take quadratic time."""
+    found: list[int] = []
+    overlaps = 0
+    for start in starts:
+        overlaps += bool(found) and start - found[-1] < length
+        found.append(start)
+        if overlaps == _MOST_OVERLAPS:
+            break
+    return found, overlaps
 
 
 def _rows(text: str, offsets: list[int]) -> list[int]:
@@ -104,12 +110,12 @@ def _rows(text: str, offsets: list[int]) -> list[int]:
     return rows
 
 
-def ambiguous(lines: Sequence[str], rows: Sequence[int], remedy: str) -> Refusal:
+def ambiguous(lines: Sequence[str], rows: Sequence[int], remedy: str, *, more: bool = False) -> Refusal:
     distinct = list(dict.fromkeys(rows))
     shown = "\n".join(numbered([_start_of(lines[row], 200)], row + 1) for row in distinct[:_MOST_SHOWN])
     rest = ", ".join(str(row + 1) for row in distinct[_MOST_SHOWN:])
     return Refusal(
-        f"The text matches in {len(rows)} places. {remedy}. They start at these lines:\n{shown}"
+        f"The text matches in {len(rows)} places{' or more' * more}. {remedy}. They start at these lines:\n{shown}"
         + (f"\nand at lines {rest}" if rest else "")
     )
 

@@ -83,3 +83,9 @@ def test_a_missing_match_shows_the_nearest_text():
     with pytest.raises(Refusal) as refusal:
         replace(text, "def total(values):\n    return sum(values)", "")
     assert str(refusal.value).endswith("3\tdef total(items):\n4\t    return sum(items)")
+
+
+@pytest.mark.parametrize(("text", "old"), [("a" * 10**6, "a" * 10**5), ("a\n" * 10**5, " a\n" * 10**4)], ids=range(2))
+def test_the_search_in_repetitive_text_stops_once_it_is_surely_ambiguous(text, old):
+    with pytest.raises(Refusal, match="51 places or more"):
+        replace(text, old, "b", everywhere=True)
