@@ -1,4 +1,4 @@
-"""Keeps one folder's store in step with the disk. No editor or watcher is relied on to say what has changed."""
+"""Keeps one folder's store in step with the disk. No editor is relied on to say what has changed."""
 
 import asyncio
 import os
@@ -14,9 +14,9 @@ from lsp_agent.index.entries import Entry
 from lsp_agent.index.grammars import is_source
 from lsp_agent.index.stamps import changed_at, is_settled, stamp_of
 from lsp_agent.index.store import Store
+from lsp_agent.index.watch import Watch
 from lsp_agent.index.workers import make_entries
-from lsp_agent.workspace.listing import list_files
-from lsp_agent.workspace.view import View
+from lsp_agent.workspace.listing import list_saved_files
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 _MOST_FILES = 200_000
@@ -26,23 +26,29 @@ _IN_DEPENDENCY = re.compile(f"(?:{'|'.join(_DEPENDENCIES)})/")
 
 class Folder:
     def __init__(self, root: Path, workspace: Workspace) -> None:
-        self.root, self.store = root, Store(root)
+        self.root, self.store, self.watch = root, Store(root), Watch(root)
         self.names: set[str] = set()  # of its source files
         self._workspace = workspace
         self._shape: dict[str, int] = {}  # when each folder and ignore file that the names depend on last changed
+        self._swept: int | None = None  # the watch's version before the last sweep that ran to its end
         self._syncing, self._writing = asyncio.Lock(), asyncio.Lock()
 
     async def sync(self) -> None:
         async with self._syncing:
-            if not await asyncio.to_thread(self._has_its_shape):
-                await self._list()
-            if len(self.names) > _MOST_FILES:
-                raise Refusal(f"{self.root} has over {_MOST_FILES:,} source files, too many to index. Use Grep.")
-            stale, gone = await asyncio.to_thread(self._differences)
-            if gone:
-                await asyncio.to_thread(self.store.update, {}, gone)
-            if stale:
-                await make_entries(self.root, stale, self._keep, self._workspace.roots)
+            if (version := await asyncio.to_thread(self.watch.version)) != self._swept:
+                await self._sweep()
+                self._swept = version
+
+    async def _sweep(self) -> None:
+        if not await asyncio.to_thread(self._has_its_shape):
+            await self._list()
+        if len(self.names) > _MOST_FILES:
+            raise Refusal(f"{self.root} has over {_MOST_FILES:,} source files, too many to index. Use Grep.")
+        stale, gone = await asyncio.to_thread(self._differences)
+        if gone:
+            await asyncio.to_thread(self.store.update, {}, gone)
+        if stale:
+            await make_entries(self.root, stale, self._keep, self._workspace.roots)
 
     async def _keep(self, entries: dict[str, Entry]) -> None:
         async with self._writing:
@@ -52,23 +58,30 @@ class Folder:
         return bool(self._shape) and list(map(changed_at, self._shape)) == list(self._shape.values())
 
     async def _list(self) -> None:
-        workspace = self._workspace
-        disk = View(Workspace(workspace.root, workspace.other_roots, trusted=workspace.trusted))
-        began = time.time_ns()
-        names = await list_files(disk, self.root)
+        began, self._shape = time.time_ns(), {}
+        names = await list_saved_files(self._workspace, self.root)
 
         def note() -> tuple[set[str], dict[str, int]]:
             own = [name for name in names if not _IN_DEPENDENCY.search(name)]
-            shape = {path: changed_at(path) for path in self._shaping(own)}
-            return set(filter(is_source, own)), shape if all(is_settled(at, began) for at in shape.values()) else {}
+            sources, above, inside = set(filter(is_source, own)), self._rules_above(), list(self._shaping(own))
+            shape = {path: changed_at(path) for path in (*above, *inside)}
+            if not all(is_settled(at, began) for at in shape.values()):
+                self.watch.follow((), ())
+                return sources, {}
+            # Files are watched too, since a folder is not told of a write through a hard link.
+            watched = [*inside, *(f"{self.root}/{name}" for name in sources)]
+            self.watch.follow(watched, [*above, self.root, self.store.path])
+            return sources, shape
 
         self.names, self._shape = await asyncio.to_thread(note)
 
-    def _shaping(self, names: list[str]) -> Iterator[str]:
-        """Each folder that a source file could appear in, and each file that says what is ignored."""
+    def _rules_above(self) -> list[str]:
         top = repository_of(self.root) or self.root
-        yield f"{top}/.git/info/exclude"
-        yield from (f"{parent}/.gitignore" for parent in self.root.parents if parent.is_relative_to(top))
+        parents = (parent for parent in self.root.parents if parent.is_relative_to(top))
+        return [f"{top}/.git/info/exclude", *(f"{parent}/.gitignore" for parent in parents)]
+
+    def _shaping(self, names: list[str]) -> Iterator[str]:
+        """Each folder that a source file could appear in, and each file in them that says what is ignored."""
         listed = {""}
         for name in names:
             while (name := name.rpartition("/")[0]) not in listed:

@@ -74,6 +74,8 @@ class Index:
         if self._refresh:
             self._refresh.cancel()
             await asyncio.wait([self._refresh])
+        for folder in list(self._folders.values()):
+            await asyncio.to_thread(folder.watch.close)
 
     async def _refresh_later(self) -> None:
         await asyncio.sleep(_SOON)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from lsp_agent import storage
 from lsp_agent.process.children import find_program, output_of
 from lsp_agent.workspace.files import has_foreign_bytes
 from lsp_agent.workspace.view import View
-from lsp_agent.workspace.workspace import repository_of
+from lsp_agent.workspace.workspace import Workspace, repository_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -44,6 +45,11 @@ async def list_files(view: View, folder: Path, *, hidden: bool = False, containi
         return sorted(name for name in names if not name.startswith(private))
 
     return await asyncio.to_thread(with_overlay)
+
+
+async def list_saved_files(workspace: Workspace, folder: Path, *, hidden: bool = False) -> list[str]:
+    """The same for the disk alone."""
+    return await list_files(View(replace(workspace, buffers={})), folder, hidden=hidden)
 
 
 def _stops_ripgrep(rules: Path) -> bool:

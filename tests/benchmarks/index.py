@@ -62,13 +62,22 @@ async def use_index(root, warm):
     async def over_symbols(job):
         return median([await timed(job(name)) for name in SYMBOLS])
 
+    def find(name):
+        return index.ask(view, lambda snapshot: snapshot.definitions(name))
+
+    async def find_after_write(name):
+        small = next(each.path for each in await index.symbols(view, "get_object_or_404", 1))
+        small.write_bytes(small.read_bytes())
+        return await timed(find(name))
+
     path = next(each.path for each in await index.symbols(view, "ModelForm", 1))
     return {
         "outline": outlining,
         "reopen": opening,
-        "find": await over_symbols(lambda name: index.ask(view, lambda snapshot: snapshot.definitions(name))),
+        "find": await over_symbols(find),
         "references": await over_symbols(lambda name: index.references(view, name, 200)),
         "signatures": await over_symbols(lambda _: signatures_used(index, view, path, range(330, 380), 1500)),
+        "after write": median([await find_after_write(name) for name in SYMBOLS]),
     }
 
 

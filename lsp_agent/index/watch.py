@@ -1,0 +1,94 @@
+"""Lets Linux say that nothing has changed, which saves looking at every file.
+
+The kernel queues an event before the write that caused it returns. So a queue that is read at the moment of asking is
+never late, as a watcher with a thread and a delay would be.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from lsp_agent.index.stamps import stamp_of
+
+# On any other, such as NFS or a virtual machine's shared folder, files can change without this kernel's knowing.
+_LOCAL = frozenset({"ext2", "ext3", "ext4", "xfs", "btrfs", "bcachefs", "zfs", "f2fs", "tmpfs", "overlay"})
+_MOUNTS, _ALLOWANCE = Path("/proc/self/mounts"), Path("/proc/sys/fs/inotify/max_user_watches")
+_OUR_SHARE = 4  # the user's editor and build tools draw on the same allowance
+
+
+class Watch:
+    """Its methods block, and may be called from any thread."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._lock = root, Lock()
+        self._watched: Collection[str] = ()
+        self._stamped: Collection[str | Path] = ()
+        self._queue: Any = None
+        self._mounts: bytes | None = None  # as they were when the watches were added
+        self._stamps: list[str] = []
+        self._version = 0
+
+    def follow(self, watched: Collection[str], stamped: Collection[str | Path]) -> None:
+        """`stamped` need not exist. The work is left to `version`, so a process that asks only once is spared it."""
+        with self._lock:
+            self._watched, self._stamped, self._mounts = watched, stamped, None
+
+    def version(self) -> int:
+        """The same as the last time only if it is certain that nothing has changed since."""
+        with self._lock:
+            # A queue that overflowed holds an event that says so.
+            quiet = self._is_watching() and not self._queue.read(timeout=0)
+            before, self._stamps = self._stamps, list(map(stamp_of, self._stamped))
+            self._version += not (quiet and all(before) and before == self._stamps)
+            return self._version
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop()
+
+    def _is_watching(self) -> bool:
+        """False for the call that adds the watches, since they know nothing of the time before."""
+        if sys.platform != "linux" or not self._watched:
+            return False
+        try:
+            mounts = _MOUNTS.read_bytes()
+            if mounts == self._mounts:  # a new mount hides what is watched, and causes no event
+                return True
+            if is_local(self._root, mounts) and len(self._watched) <= int(_ALLOWANCE.read_text()) // _OUR_SHARE:
+                self._add_watches()
+                self._mounts = mounts
+            else:
+                self._stop()
+        except OSError:
+            self._stop()
+        return False
+
+    def _add_watches(self) -> None:
+        from inotify_simple import INotify, flags, masks
+
+        changes = masks.ALL_EVENTS & ~(flags.ACCESS | flags.OPEN | flags.CLOSE_NOWRITE)
+        self._queue = self._queue or INotify(nonblocking=True)
+        for path in self._watched:
+            with suppress(PermissionError):  # its folder tells when that changes
+                self._queue.add_watch(path, changes)
+        self._queue.read(timeout=0)
+
+    def _stop(self) -> None:
+        if self._queue:
+            self._queue.close()
+        self._queue, self._watched = None, ()
+
+
+def is_local(root: Path, mounts: bytes) -> bool:
+    """Of the file system that holds `root`, and of all that are mounted inside it."""
+    kinds = {}
+    for _, place, kind, *_ in (line.split(b" ") for line in mounts.splitlines()):
+        unescaped = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), place)
+        kinds[Path(os.fsdecode(unescaped))] = kind.decode()
+    holder = next((kinds[place] for place in (root, *root.parents) if place in kinds), "")
+    return _LOCAL.issuperset([holder, *(kind for place, kind in kinds.items() if root in place.parents)])

@@ -1,0 +1,91 @@
+"""The index, once it has come to rely on the kernel, still sees each change at the very next query."""
+
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from lsp_agent.index import watch
+from lsp_agent.index.folder import Folder
+from lsp_agent.index.index import Index
+from lsp_agent.index.location import store_path
+from lsp_agent.workspace.view import View
+from lsp_agent.workspace.workspace import Workspace
+
+
+def through_a_hard_link(root):
+    os.link(root / "p/a.py", root.parent / "link")
+    (root.parent / "link").write_text("b = 1\n")
+
+
+def after_an_overflow(root):
+    for count in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
+        os.utime(root / ("p/notes.txt" if count % 2 else ".gitignore"))
+    (root / "p/a.py").write_text("b = 1\n")
+
+
+def with_another_root(root):
+    root.rename(root.with_name("old"))
+    root.mkdir()
+    (root / "b.py").write_text("b = 1\n")
+
+
+CHANGES = {
+    "a write": (lambda root: (root / "p/a.py").write_text("b = 1\n"), ["b"]),
+    "a new file": (lambda root: (root / "empty/deep/b.py").write_text("b = 1\n"), ["a", "b"]),
+    "a new folder": (lambda root: shutil.copytree(root / "p", root / "q"), ["a", "a"]),
+    "a removal": (lambda root: (root / "p/a.py").unlink(), []),
+    "a new rule": (lambda root: (root / ".gitignore").write_text("p/\n"), []),
+    "a deleted index": (lambda root: store_path(root).unlink(), ["a"]),
+    "a hard link": (through_a_hard_link, ["b"]),
+    "an overflow": (after_an_overflow, ["b"]),
+    "another root": (with_another_root, ["b"]),
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is watched")
+@pytest.mark.parametrize("allowance", [10**6, 4], ids=["watched", "too few watches"])
+@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
+def test_the_next_query_sees(project, monkeypatch, change, expected, allowance):
+    project.write({"p/a.py": "a = 1\n", "p/notes.txt": "", ".gitignore": ""})
+    (project.root / "empty/deep").mkdir(parents=True)
+    (project.home / "allowance").write_text(str(allowance))
+    monkeypatch.setattr(watch, "_ALLOWANCE", project.home / "allowance")
+    monkeypatch.setattr(watch, "is_local", lambda root, mounts: True)
+    sweeps, sweep = [], Folder._sweep
+    monkeypatch.setattr(Folder, "_sweep", lambda folder: sweeps.append(folder) or sweep(folder))
+
+    async def main():
+        index = Index(Workspace(project.root))
+
+        async def names():
+            return sorted(each.name for each in await index.symbols(View(index.workspace), "", 10))
+
+        for _ in range(4):
+            await asyncio.sleep(0.04)  # so that the stamps are believed
+            await names()
+        sweeps.clear()
+        assert (await names(), bool(sweeps)) == (["a"], allowance == 4)
+        change(project.root)
+        assert await names() == expected
+        await index.close()
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    ("root", "local"),
+    [("/work", True), ("/my share/p", False), ("/my share/disk/p", True), ("/home", False), ("/over", False)],
+)
+def test_only_local_file_systems_are_watched(root, local):
+    mounts = rb"""/dev/a / ext4 rw 0 0
+host:/x /my\040share nfs4 rw 0 0
+/dev/b /my\040share/disk xfs rw 0 0
+me@host: /home/far fuse.sshfs rw 0 0
+/dev/c /over ext4 rw 0 0
+share /over 9p rw 0 0
+"""
+    assert watch.is_local(Path(root), mounts) == local
