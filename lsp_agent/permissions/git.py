@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from lsp_agent.process.children import child_environment, end, find_program, spawn
+from lsp_agent.process.children import child_environment, find_program, run
 
 _VARIABLES = {
     "GIT_PAGER": "cat",
@@ -97,7 +97,7 @@ async def _repository_keys(top: Path) -> set[str] | None:
             return None
         keys |= {key for scope, key in scoped if scope in ("local", "worktree")}
         below = [folder / row.partition("\t")[2] for row in await _submodule_rows(git, folder)]
-        below += [config.parent for config in _stored_submodules(folder / ".git" if folder == top else None)]
+        below += _stored_submodules(top) if folder == top else []
         folders += [each for each in map(Path.resolve, below) if each not in folders and repository_at(each) == each]
     return keys
 
@@ -106,20 +106,17 @@ async def _submodule_rows(git: Path, folder: Path) -> list[str]:
     return [row for row in await _fields(git, folder, "ls-files", "--stage", "-z", ":/") if row.startswith("160000")]
 
 
-def _stored_submodules(git_folder: Path | None) -> list[Path]:
-    """The configuration of submodules that history has, though the work tree may not."""
+def _stored_submodules(top: Path) -> list[Path]:
+    """The git folders of submodules that history has, though the work tree may not."""
     found = []
-    for folder, below, files in os.walk(git_folder / "modules") if git_folder else ():
+    for folder, below, files in os.walk(top / ".git/modules"):
         if "HEAD" in files:
-            found.append(Path(folder, "config"))
+            found.append(Path(folder))
             below[:] = [name for name in below if name == "modules"]
     return found
 
 
 async def _fields(git: Path, folder: Path, *arguments: str) -> list[str]:
     environment = child_environment() | _variables({"core.fsmonitor": ""})
-    child = await spawn([git, *arguments], cwd=folder, env=environment)
-    try:
-        return os.fsdecode((await child.communicate())[0]).split("\0")
-    finally:
-        await end(child)
+    done = await run([git, *arguments], cwd=folder, env=environment)
+    return os.fsdecode(done.stdout).split("\0")

@@ -51,14 +51,28 @@ async def end(child: asyncio.subprocess.Process) -> None:
     await child.wait()
 
 
-async def output_of(command: Sequence[str | Path], *, cwd: Path) -> tuple[int, bytes]:
-    """A program's exit status and standard output."""
-    child = await spawn(command, cwd=cwd)
+async def run(
+    command: Sequence[str | Path],
+    *,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    input: bytes | None = None,
+    stderr: int = subprocess.DEVNULL,
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs a program to its end. Cancelling this ends it."""
+    stdin = subprocess.DEVNULL if input is None else subprocess.PIPE
+    child = await spawn(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr)
     try:
-        output, _ = await child.communicate()
-        return await child.wait(), output
+        output, errors = await child.communicate(input)
+        return subprocess.CompletedProcess(command, await child.wait(), output, errors)
     finally:
         await end(child)
+
+
+async def output_of(command: Sequence[str | Path], *, cwd: Path) -> tuple[int, bytes]:
+    """A program's exit status and standard output."""
+    done = await run(command, cwd=cwd)
+    return done.returncode, done.stdout
 
 
 def child_environment(pass_env: Collection[str] = ()) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lsp_agent.agent.attachments import media
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Attachment
-from lsp_agent.process.children import child_environment, end, find_program, spawn
+from lsp_agent.process.children import child_environment, find_program, run
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
 from lsp_agent.workspace.workspace import Workspace
@@ -92,19 +92,16 @@ async def _output(workspace: Workspace, command: tuple[str, ...]) -> bytes:
     """Empty if the clipboard holds nothing of that kind."""
     if not (command and (program := find_program(command[0], not_under=workspace.untrusted_roots))):
         return b""
-    child = await spawn([program, *command[1:]], cwd=workspace.root, stderr=subprocess.PIPE)
     try:
         async with asyncio.timeout(_SECONDS):
-            data, complaint = await child.communicate()
+            done = await run([program, *command[1:]], cwd=workspace.root, stderr=subprocess.PIPE)
     except TimeoutError:
         raise _silent(command[0]) from None
-    finally:
-        await end(child)
-    if b"open display" in complaint or b"connect to" in complaint:
+    if b"open display" in done.stderr or b"connect to" in done.stderr:
         raise _unreachable(command[0])
-    if len(data) > LARGEST_ATTACHMENT:
+    if len(done.stdout) > LARGEST_ATTACHMENT:
         raise AgentError(f"The clipboard holds over {LARGEST_ATTACHMENT >> 20} MB. Copy less, or save it as a file.")
-    return b"" if child.returncode else data
+    return b"" if done.returncode else done.stdout
 
 
 def _silent(program: str) -> AgentError:

@@ -10,7 +10,7 @@ import msgspec
 
 from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.models.messages import Notice
-from lsp_agent.process.children import find_program, output_of
+from lsp_agent.process.children import find_program, run
 
 _TITLE = "lsp-agent"
 _APPLESCRIPT = ("on run words", f'display notification (item 1 of words) with title "{_TITLE}"', "end run")
@@ -37,6 +37,6 @@ async def _on_desktop(text: str, untrusted: tuple[Path, ...]) -> bool:
         return False
     with suppress(OSError):
         if program := find_program(name, not_under=untrusted):
-            status, _ = await asyncio.wait_for(output_of([program, *arguments], cwd=Path(program.anchor)), 5)
-            return status == 0
+            done = await asyncio.wait_for(run([program, *arguments], cwd=Path(program.anchor)), 5)
+            return done.returncode == 0
     return False

@@ -4,7 +4,6 @@ import asyncio
 import socket
 import ssl
 import urllib.request
-import zlib
 from collections.abc import Mapping
 from contextlib import aclosing
 from functools import cache
@@ -12,6 +11,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 import httpx
+import httpx2
 
 from lsp_agent.errors import Refusal
 from lsp_agent.models.failures import error_text
@@ -19,11 +19,12 @@ from lsp_agent.tools.web import addresses
 
 LARGEST = 20 << 20
 _CONNECT_SECONDS = 10
+_UNASKED_COMPRESSIONS = frozenset({"br", "zstd", "compress", "x-gzip"})
 _TOO_LARGE = f"The answer is over {LARGEST >> 20} MB. Download it with a command, or fetch a smaller page."
 
 
 class Destination(NamedTuple):
-    url: httpx.URL
+    url: httpx2.URL
     found: tuple[addresses.Address, ...] = ()  # none behind a proxy, which looks the name up itself
     proxy: str | None = None
 
@@ -33,11 +34,11 @@ class Destination(NamedTuple):
 
 
 class Answer(NamedTuple):
-    response: httpx.Response
+    response: httpx2.Response
     body: bytes
 
 
-async def locate(url: httpx.URL, seconds: float) -> Destination:
+async def locate(url: httpx2.URL, seconds: float) -> Destination:
     try:
         return await asyncio.wait_for(asyncio.to_thread(_locate, url), seconds)
     except (OSError, UnicodeError) as error:
@@ -55,16 +56,16 @@ async def download(destination: Destination, headers: Mapping[str, str], seconds
             aclosing(await _send(client, destination, headers)) as response,
         ):
             return Answer(response, b"" if response.has_redirect_location else await _body(response))
-    except (TimeoutError, httpx.TimeoutException):
+    except (TimeoutError, httpx2.TimeoutException):
         raise Refusal(f"{host} did not answer in time. Try again, or raise `web.timeout` from {seconds:g} s.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         cause = error_text(error) or type(error).__name__
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             raise Refusal(f"The certificate of {host} is not trusted ({cause}). SSL_CERT_FILE names a CA.") from None
         raise Refusal(f"The request to {host} failed ({cause}). Check the URL, the network and any proxy.") from None
 
 
-def _locate(url: httpx.URL) -> Destination:
+def _locate(url: httpx2.URL) -> Destination:
     proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if proxy and not addresses.is_loopback(url) and not urllib.request.proxy_bypass(addresses.host_of(url)):
@@ -78,25 +79,26 @@ def _locate(url: httpx.URL) -> Destination:
 
 @cache
 def _certificates() -> ssl.SSLContext:
+    """Those that a provider is checked against. httpx2 would take the system's, which a container may lack."""
     return httpx.create_ssl_context()
 
 
-def _client(destination: Destination) -> httpx.AsyncClient:
+def _client(destination: Destination) -> httpx2.AsyncClient:
     try:
-        return httpx.AsyncClient(
-            headers={"User-Agent": "lsp-agent", "Accept-Encoding": "gzip"},
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+        return httpx2.AsyncClient(
+            headers={"User-Agent": "lsp-agent", "Accept-Encoding": "gzip, deflate"},
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             verify=destination.url.scheme == "https" and _certificates(),
             proxy=destination.proxy,
             trust_env=False,
         )
     except OSError as error:
         raise Refusal(f"The certificates cannot be read ({error.strerror}). Correct SSL_CERT_FILE.") from None
-    except (ImportError, ValueError, httpx.InvalidURL):
+    except (ImportError, ValueError, httpx2.InvalidURL):
         raise Refusal("The proxy cannot be used. Give HTTPS_PROXY or ALL_PROXY as http://HOST:PORT.") from None
 
 
-async def _send(client: httpx.AsyncClient, destination: Destination, headers: Mapping[str, str]) -> httpx.Response:
+async def _send(client: httpx2.AsyncClient, destination: Destination, headers: Mapping[str, str]) -> httpx2.Response:
     """The name goes into the header and the handshake alone, so a second look-up cannot lead elsewhere."""
     url, found = destination.url, destination.found
     request = client.build_request("GET", url, headers=headers)
@@ -105,25 +107,23 @@ async def _send(client: httpx.AsyncClient, destination: Destination, headers: Ma
         request.extensions["sni_hostname"] = addresses.name_of(url)
         try:
             return await client.send(request, stream=True)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             if address == found[-1] or "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise
     return await client.send(request, stream=True)
 
 
-async def _body(response: httpx.Response) -> bytes:
-    """httpx would inflate each piece whole, however large it turns out to be."""
-    encoding = response.headers.get("content-encoding", "").lower()
-    if encoding in ("br", "zstd", "compress") or "," in encoding:
-        raise Refusal(f"The server compressed its answer with {encoding}, unasked. Download it with a command.")
+async def _body(response: httpx2.Response) -> bytes:
+    """Unlike httpx, httpx2 inflates a megabyte at a time, so a small answer cannot fill the memory."""
+    used = response.headers.get_list("content-encoding", split_commas=True)
+    if unasked := _UNASKED_COMPRESSIONS.intersection(map(str.lower, used)):
+        raise Refusal(f"The server compressed its answer with {min(unasked)}, unasked. Download it with a command.")
     if int(response.headers.get("content-length", "0")) > LARGEST:
         raise Refusal(_TOO_LARGE)
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if encoding in ("gzip", "x-gzip", "deflate") else None
     body = bytearray()
-    async for piece in response.aiter_raw():
-        body += inflater.decompress(piece, LARGEST + 1 - len(body)) if inflater else piece
-        if max(len(body), response.num_bytes_downloaded) > LARGEST:
-            raise Refusal(_TOO_LARGE)
-    if inflater and response.num_bytes_downloaded and not inflater.eof:
-        raise zlib.error("its compressed answer broke off")
+    async with aclosing(response.aiter_bytes()) as pieces:
+        async for piece in pieces:
+            body += piece
+            if len(body) > LARGEST:
+                raise Refusal(_TOO_LARGE)
     return bytes(body)

@@ -5,6 +5,8 @@ import ssl
 import subprocess
 import threading
 import time
+import tracemalloc
+import zlib
 
 import pytest
 
@@ -69,6 +71,40 @@ def test_run_reads_pages_text_json_and_pdfs(project, site):
     ]
 
 
+def test_deflate_is_read_with_or_without_its_wrapper(project, site):
+    bodies = [zlib.compress(b"some text", wbits=bits) for bits in (zlib.MAX_WBITS, -zlib.MAX_WBITS)]
+    urls = [site.page(f"/{n}", body, Content_Encoding="deflate") for n, body in enumerate(bodies)]
+    project.act(fetch(*urls), mode="bypass")
+    assert project.model.results == ["some text"] * 2
+
+
+def test_an_answer_that_inflates_without_end_is_refused_in_little_memory(project, site):
+    url = site.page("/", gzip.compress(gzip.compress(bytes(8 << 20)) * 128), Content_Encoding="gzip, gzip")
+    tracemalloc.start()
+    try:
+        assert "over 20 MB" in project.result_of(fetch(url), mode="bypass")
+        assert tracemalloc.get_traced_memory()[1] < 60 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_text_is_decoded_as_its_standard_says(project, site):
+    text, late = "Café – 5 €", f"<!--{'.' * 5000}--><meta charset=utf-8>"
+    answers = [
+        (text.encode("cp1252"), "text/html"),
+        (f"<html>{text}".encode("cp1252"), None),
+        (text.encode("cp1252"), "text/plain; charset=iso-8859-1"),
+        (text.encode("utf-8-sig"), "text/html"),
+        ((late + text).encode(), "text/html"),
+        ((late + text).encode(), "text/html; charset=nonsense"),
+        (f"<meta charset=latin1>{text}".encode(), "text/html; charset=utf-8"),
+        (text.encode(), "application/xhtml+xml"),
+        (text.encode(), "text/markdown"),
+    ]
+    project.act(fetch(*(site.page(f"/{n}", *answer) for n, answer in enumerate(answers))), mode="bypass")
+    assert project.model.results == [text] * len(answers)
+
+
 def test_run_says_why_a_fetch_failed(project, site):
     failures = {
         site.url + "/missing": "answered 404 Not Found. No such page",
@@ -76,7 +112,8 @@ def test_run_says_why_a_fetch_failed(project, site):
         site.page("/broken", b"%PDF-1.4 and no more"): "damaged or locked",
         site.page("/endless", lambda: itertools.repeat(b"x" * 65536)): "over 20 MB",
         site.page("/packed", gzip.compress(bytes(21 << 20)), Content_Encoding="gzip"): "over 20 MB",
-        site.page("/half", gzip.compress(b"some text")[:-9], Content_Encoding="gzip"): "broke off",
+        site.page("/half", gzip.compress(b"some text")[:-9], Content_Encoding="gzip"): "Gzip data is incomplete",
+        site.page("/brotli", b"\x0b\x01\x80abc\x03", Content_Encoding="br"): "with br, unasked",
         site.redirect("/circle", "/circle"): "more than 10 times",
         site.redirect("/file", f"file://{project.home}/x"): "Only http and https",
     }
