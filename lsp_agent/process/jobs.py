@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import os
-import shutil
 from collections.abc import Coroutine
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job, Launch
 from lsp_agent.process.reaper import reaper
+from lsp_agent.process.scratch import make_scratch, remove_scratch
 from lsp_agent.process.sweep import sweep
 
 J = TypeVar("J", bound=Job)
@@ -42,10 +42,7 @@ class Jobs:
     @cached_property
     def scratch(self) -> Path:
         """A private folder that lasts as long as the session."""
-        import tempfile
-
-        reaper.watch(folder := Path(tempfile.mkdtemp(prefix="lsp-agent-")).resolve())
-        return folder
+        return make_scratch()
 
     @property
     def running(self) -> list[Job]:
@@ -100,5 +97,4 @@ class Jobs:
         sweep([], [self._mark])
         reaper.forget(self._mark)
         if "scratch" in vars(self):
-            await asyncio.to_thread(shutil.rmtree, self.scratch, ignore_errors=True)
-            reaper.forget(self.scratch)
+            await remove_scratch(self.scratch)

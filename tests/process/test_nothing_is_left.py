@@ -1,5 +1,6 @@
 """Each command starts processes that try to stay behind, and writes down their ids."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.model import call, held, say
-from tests.support.project import eventually, is_running
+from tests.support.project import eventually, is_running, require
 
 STRAYS = f"""
 sleep 40 & echo $! >> pids
@@ -79,3 +80,25 @@ def test_the_scratch_folder_goes_too(project, model, tmp_path, ending):
         assert list(temporary.iterdir())
         run.send_signal(ending)
     eventually(lambda: not list(temporary.iterdir()))
+
+
+@pytest.mark.parametrize(
+    ("command", "stalls_at"), [("accept --patch a.patch", "apply"), ("artifacts push", "read-tree")]
+)
+def test_so_do_the_folders_in_which_git_works(project, tmp_path, command, stalls_at):
+    (temporary := tmp_path / "temporary").mkdir()
+    stalled, git = project.home / "stalled", project.home / "bin/git"
+    script = (
+        f"""#!/bin/sh\n[ "$1" != {stalls_at} ] || {{ touch '{stalled}'; sleep 40; }}\nexec '{require("git")}' "$@"\n"""
+    )
+    project.write({git: script, "a.patch": "diff --git a/a b/a\nnew file mode 100644\n"})
+    git.chmod(0o755)
+    for setup in ("init -q", "config user.name t", "config user.email t@t.invalid", "remote add origin ."):
+        project.git(*setup.split())
+    project.cli("trust")
+    project.env |= {"TMPDIR": str(temporary), "PATH": f"{git.parent}{os.pathsep}{project.env['PATH']}"}
+    with project.start(*command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        eventually(stalled.exists)
+        assert list(temporary.iterdir())
+        run.kill()
+    eventually(lambda: not list(temporary.iterdir()), seconds=10)

@@ -4,12 +4,12 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal
+from lsp_agent.process.scratch import scratch_folder
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
 from lsp_agent.workspace.files import Form, read_bytes, read_text
@@ -81,8 +81,7 @@ class GitPatch:
 
 @asynccontextmanager
 async def git_patch_of(workspace: Workspace, data: bytes) -> AsyncIterator[GitPatch]:
-    with TemporaryDirectory() as folder:
-        copies = Path(folder)
+    async with scratch_folder() as copies:
         await git(workspace, copies, "init", "--quiet", "--template=")
         (copies / ".git/info").mkdir()
         (copies / ".git/info/attributes").write_text(_NO_CONVERSION)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path
 from lsp_agent import storage
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal
+from lsp_agent.process.scratch import scratch_folder
 from lsp_agent.tools.pages import render
 from lsp_agent.tools.pages.store import NAME, Page
 from lsp_agent.workspace.workspace import Workspace
@@ -50,8 +50,8 @@ async def push(pages: Sequence[Page], workspace: Workspace, remote: str, branch:
     if parent:
         await in_project("fetch", "--no-tags", "--no-write-fetch-head", "--", remote, ref)
     base = parent or await in_project("commit-tree", "-m", "Start", await in_project("mktree"))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch).resolve() / "pages"
+    async with scratch_folder() as scratch:
+        folder = scratch / "pages"
         in_site = partial(run, folder)
         await in_project("worktree", "add", "--detach", "--no-checkout", folder, base)
         try:

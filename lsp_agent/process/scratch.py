@@ -1,0 +1,34 @@
+"""Temporary folders that go when their owner does, even if it is killed."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from lsp_agent.process.reaper import reaper
+
+
+def make_scratch() -> Path:
+    """A private folder. Its owner must `remove_scratch` it."""
+    import tempfile
+
+    folder = Path(tempfile.gettempdir()).resolve() / f"lsp-agent-{os.urandom(8).hex()}"
+    reaper.watch(folder)  # first, so that there is no moment in which a kill would leave it
+    folder.mkdir(mode=0o700)
+    return folder
+
+
+async def remove_scratch(folder: Path) -> None:
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+    reaper.forget(folder)
+
+
+@asynccontextmanager
+async def scratch_folder() -> AsyncIterator[Path]:
+    folder = make_scratch()
+    try:
+        yield folder
+    finally:
+        await remove_scratch(folder)
