@@ -40,14 +40,13 @@ class Rule:
     def matches_path(self, path: Path, roots: Sequence[Path], *, any_case: bool = False) -> bool:
         """A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore."""
         from wcmatch import glob
-        from wcmatch._wcparse import PatternLimitException
 
         flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | (glob.IGNORECASE if any_case else 0)
         patterns = _path_patterns(self.pattern or "*", tuple(roots), os.path.expanduser("~"))
         try:
             return glob.globmatch(path.as_posix(), patterns, flags=flags)
-        except PatternLimitException:
-            raise UsageError(f"The braces in the rule {self} make too many patterns. Use `*`.") from None
+        except Exception as error:  # wcmatch has no public class for too many braces
+            raise UsageError(f"The rule {self} cannot be used: {error}. Simplify it, or use `*`.") from error
 
     @cached_property
     def _pieces(self) -> list[str]:

@@ -149,3 +149,8 @@ def test_the_jail(judge, file_call):
     assert verdicts("make 2>/dev/null", "git commit -m '/api/users is fixed'", "echo $X", "/usr/bin/make") == {"allow"}
     assert verdicts("cat $X", "touch $X", "ls > $X") == {"ask"}
     assert verdicts("cat $X", "touch $X", sandbox=True) == {"allow"}
+
+
+def test_a_rule_with_too_many_braces_is_named(project):
+    done = project.cli("permissions", "explain", "Read(a)", "--deny", f"Read({'{a,b}' * 20})")
+    assert done.returncode == 2 and "The rule Read({a,b}" in done.stderr
