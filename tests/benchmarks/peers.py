@@ -12,15 +12,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 from tests.support.editor import Editor
-from tests.support.model import ScriptedModel, Turn, call, edit, held, say
+from tests.support.model import LoopbackModel, ScriptedModel, Turn, call, edit, held, say
 from tests.support.project import Project, eventually
 
 ROUNDS, RUNS = 30, 3
@@ -38,32 +36,18 @@ model_providers.mock = {{ name = "mock", base_url = "{url}", wire_api = "respons
 )
 
 
-class InstantModel(ThreadingHTTPServer):
-    """Sends each body of `script` in turn, and notes when requests come and replies go."""
+class InstantModel(LoopbackModel):
+    """Sends each body of `script` in turn, parsing nothing, and notes when requests come and replies go."""
 
     def __init__(self, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.script, self.log = f"http://127.0.0.1:{self.server_port}/v1", script, []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.script, self.log = script, []
+        super().__init__()
 
-    def handle_error(self, *_):
-        pass
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
-    def do_POST(self):
-        arrived, request = time.perf_counter(), self.rfile.read(int(self.headers["Content-Length"]))
-        body = self.server.script.pop(0) if b'"tools"' in request else say("A title").body()
-        head = f"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: {len(body)}\r\n\r\n"
-        if b'"tools"' in request:
-            self.server.log.append((arrived, time.perf_counter(), request))
-        self.wfile.write(head.encode() + body)
+    def reply(self, handler):
+        if b'"tools"' not in handler.body:
+            return 200, say("A title").body()
+        self.log.append((handler.arrived, time.perf_counter(), handler.body))
+        return 200, self.script.pop(0)
 
 
 def responses_body(item):

@@ -74,21 +74,42 @@ def held(turn):
     return turn
 
 
-class ScriptedModel(ThreadingHTTPServer):
-    """A script's entry is a turn, or a function from the request to one. After the script, it says "Done."."""
+class LoopbackModel(ThreadingHTTPServer):
+    """Serves from a thread. A subclass's `reply(handler)` gives the status and the body for each POST."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        pass  # a cancelled client hangs up
+
+
+class ScriptedModel(LoopbackModel):
+    """A script's entry is a turn, or a function from the request to one. After the script, it says "Done."."""
+
+    def __init__(self):
         self.script = []
         self.requests = []
         self.headers = []
         self.arrivals = []
         self.connections = set()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        super().__init__()
 
-    def handle_error(self, request, client_address):
-        pass  # a cancelled client hangs up
+    def reply(self, handler):
+        self.arrivals.append(handler.arrived)
+        request = json.loads(handler.body)
+        turn = self.script.pop(0) if self.script else say("Done.")
+        turn = turn(request) if callable(turn) else turn
+        if not _every_call_is_answered(request["messages"]):
+            turn = Turn("a tool call has no result, or two", status=400)
+        self.connections.add(handler.client_address)
+        self.headers.append(handler.headers)
+        self.requests.append(request)
+        if turn.gate:
+            turn.gate.wait(60)
+        return turn.status, turn.body()
 
     @property
     def results(self):
@@ -108,23 +129,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        model = self.server
-        model.arrivals.append(time.perf_counter())
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        turn = model.script.pop(0) if model.script else say("Done.")
-        turn = turn(request) if callable(turn) else turn
-        if not _every_call_is_answered(request["messages"]):
-            turn = Turn("a tool call has no result, or two", status=400)
-        model.connections.add(self.client_address)
-        model.headers.append(self.headers)
-        model.requests.append(request)
-        if turn.gate:
-            turn.gate.wait(60)
-        body = turn.body()
-        kind = "text/event-stream" if turn.status == 200 else "application/json"
-        head = (
-            f"HTTP/1.1 {turn.status} -\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\nRetry-After: 0\r\n\r\n"
-        )
+        self.arrived = time.perf_counter()
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        status, body = self.server.reply(self)
+        kind = "text/event-stream" if status == 200 else "application/json"
+        head = f"HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\nRetry-After: 0\r\n\r\n"
         self.wfile.write(head.encode() + body)
 
 
