@@ -385,3 +385,39 @@ def test_explain_prints_the_verdict_the_reason_and_the_rule(project):
     assert explain("pytest -q", "--allow", "Bash(pytest *)") == "allow: the rule Bash(pytest *) allows it\n"
     assert explain("read(.env)").startswith("ask: ")
     assert explain("Write(src/a.py)", "--deny", "Edit(src)").startswith("deny: ")
+
+
+@pytest.fixture
+def venv(project, monkeypatch):
+    """The packages of the only Python on PATH."""
+    top = project.home / "venv"
+    project.write({top / "bin/pip": "", top / "lib/python3.11/site-packages/hook.pth": "# A hook.\nimport os\n"})
+    (top / "bin/pip").chmod(0o755)
+    monkeypatch.setenv("PATH", str(top / "bin"))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    return top / "lib/python3.11/site-packages"
+
+
+def test_a_toolchain_answers_only_what_it_can_without_writing(judge, venv):
+    answered = ("pip list --format=json", "pip show -f a b", "pip freeze | grep a", "cargo -V", "rustc -vV", "node -v")
+    assert [command for command in answered if judge(command).verdict != "allow"] == []
+    others = ("pip list --log x", "pip show a --log=x", "pip list -o", "pip --python x list", "pip show $A")
+    others += ("pip show *", "python -m pip list", "cargo +nightly -V", "cargo tree", "npm ls", "go version", "python")
+    assert [command for command in others if judge(command).verdict != "ask"] == []
+
+
+def test_a_toolchain_that_the_project_chooses_asks(project, judge, venv):
+    project.write({"src/rust-toolchain.toml": "", "src/deep/a.rs": "", project.home / ".tool-versions": ""})
+    (project.root / "link").symlink_to("src/deep")
+    assert judge("cargo --version && cd src && python -V").verdict == "allow"
+    assert {judge(f"cd {folder} && cargo -V", trusted=True).verdict for folder in ("src/deep", "link")} == {"ask"}
+    project.write({".tool-versions": "python path:."})
+    assert ".tool-versions chooses" in judge("python -V").reason
+
+
+def test_a_pip_that_can_import_a_project_asks(project, judge, venv, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setenv("PYTHONPATH", ".")
+        assert judge("pip --version").verdict == "ask"
+    (venv / "shop.pth").write_text(f"{project.root}/src\n")
+    assert "editable install" in judge("pip list").reason

@@ -9,6 +9,7 @@ from lsp_agent.permissions.shell import programs
 from lsp_agent.permissions.shell.git_commands import read_git
 from lsp_agent.permissions.shell.languages import read_awk, read_find, read_sed, read_test, required_tests
 from lsp_agent.permissions.shell.script import Part
+from lsp_agent.permissions.shell.toolchains import read_toolchain
 from lsp_agent.permissions.shell.usage import Reading, Usage, read, split
 from lsp_agent.permissions.shell.words import Word, with_file_names
 from lsp_agent.permissions.shell.wrappers import FOUND, destination
@@ -76,8 +77,8 @@ def _reading(part: Part) -> Reading:
 
 def _known_program(part: Part, words: list[Word]) -> Reading | None:
     program, texts = part.program, [word.text for word in words]
-    if program in programs.VERSIONED and texts in (["--version"], [programs.SHORT_VERSION.get(program)]):
-        return Reading()
+    if answer := read_toolchain(part):
+        return answer
     if program in _LANGUAGES:
         return _LANGUAGES[program](words)
     if program == "cd":
@@ -85,10 +86,10 @@ def _known_program(part: Part, words: list[Word]) -> Reading | None:
         return Reading(names=[Word(target)]) if target else Reading("where `cd` leads cannot be told")
     if program in programs.READERS:
         return read(program, words, programs.READERS[program])
-    if program in programs.ARCHIVE_LISTERS and re.fullmatch(
-        programs.ARCHIVE_LISTERS[program] + r" [^-:\s][^:]*", " ".join(texts)
-    ):
-        return Reading(contents=words[1:]) if len(words) == 2 else None  # a colon would name another host
+    if program in programs.ARCHIVE_LISTERS and len(texts) == 2:
+        lists = re.fullmatch(programs.ARCHIVE_LISTERS[program], texts[0])
+        is_local = re.fullmatch(r"[^-:\s][^:]*", texts[1])  # a colon would name another host
+        return Reading(contents=words[1:]) if lists and is_local else None
     harmless = {
         "command": texts[:1] in (["-v"], ["-V"]),
         "set": bool(_SHELL_OPTIONS.fullmatch(" ".join(texts) + " ")),

@@ -17,10 +17,6 @@ PRINTERS = _set(": true false echo pwd exit basename dirname seq sleep tr expr u
 PRINTERS |= _set("type uptime free tty locale getconf lscpu lsb_release sw_vers cal logname")
 # No file name makes these do anything but read, so `find` and `xargs` may hand files to them.
 TAKE_FOUND_FILES = _set("cat head tail wc grep egrep fgrep ls stat du md5sum sha1sum sha256sum shasum")
-# They report their version without loading anything from the project. Cargo, Go, Yarn and pnpm may.
-VERSIONED = _set("python python3 node npm git gcc g++ cc clang make cmake ninja ruby perl php java javac bash zsh")
-VERSIONED |= _set("curl wget docker uv ruff pip pip3 psql sqlite3 nvim tar openssl deno gh")
-SHORT_VERSION = {"python": "-V", "python3": "-V", "node": "-v", "npm": "-v", "ruby": "-v", "java": "-version"}
 # They list an archive, given one of these and then the archive alone.
 ARCHIVE_LISTERS = {"tar": r"-?[vzjJ]*t[vzjJ]*f", "unzip": "-l"}
 # Their operands are changed, which lets `Edit` rules and the jail see those paths.
