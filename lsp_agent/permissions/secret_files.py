@@ -49,7 +49,8 @@ _PLACEHOLDER = re.compile(
     | redis|rabbitmq|minioadmin|admin|guest|docker|bearer|placeholder|username|database|123456|12345678""",
     re.VERBOSE | re.IGNORECASE,
 )
-KEY_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END |\Z)", re.DOTALL)
+KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----")
+_KEY_BLOCK = re.compile(KEY_BEGINS.pattern + r"(.*?)(?:-----END |\Z)", re.DOTALL)
 
 
 def is_secret(path: PurePath) -> bool:
@@ -63,7 +64,7 @@ def names_a_secret(key: str) -> bool:
 
 def secret_values(text: str) -> set[str]:
     """The secrets in a file of settings, credentials or keys."""
-    values = {line for block in KEY_BLOCK.findall(text) for line in re.findall(r"(?<!\\)[A-Za-z0-9+/=]{16,}", block)}
+    values = {line for block in _KEY_BLOCK.findall(text) for line in re.findall(r"(?<!\\)[A-Za-z0-9+/=]{16,}", block)}
     text = re.sub(r"-----BEGIN .*?-----END ", "", text, flags=re.DOTALL)
     # Also line by line, since an unclosed quote would swallow the settings after it.
     for key, double, single, bare in (pair for piece in (text, *text.splitlines()) for pair in _PAIR.findall(piece)):

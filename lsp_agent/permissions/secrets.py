@@ -6,11 +6,9 @@ import os
 import re
 from pathlib import Path
 
-from lsp_agent.permissions.secret_files import is_secret, secrets_of
+from lsp_agent.permissions.secret_files import KEY_BEGINS, is_secret, secrets_of
 from lsp_agent.permissions.secret_search import SecretSearch, values_in
 from lsp_agent.workspace.workspace import Workspace
-
-__all__ = ["MASK", "Secrets", "is_secret"]
 
 MASK = "[masked" + " secret]"  # in two pieces, so that this file can be edited too
 _HELD = "\0\0mask\0"  # stands for a mask meanwhile, since no value can match inside it
@@ -18,7 +16,6 @@ _SHORTEST_PIECE = 6
 _CUT = re.compile(r"…|\n[\[\]]…")  # how we mark one, read forwards or backwards
 # Letters and digits, or both cases, that take turns. It reads the same backwards.
 _LOOKS_RANDOM = re.compile(r"\d[A-Za-z]+\d+[A-Za-z]|[A-Za-z]\d+[A-Za-z]+\d|[a-z][A-Z]{2,}[a-z]{1,2}[A-Z]{2,}[a-z]")
-_KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----")
 _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/=\\])[A-Za-z0-9+/]{4,}={0,2}(?=(?:\\[nr]|[\s\"'`,+;\\])*$)")
 _KEY_TAIL = re.compile(r"(?:(?<=\\n)|(?<= ))[A-Za-z0-9+/]+={0,2}(?=(?:\\[nr]| )*-----END )")
 _KEY_TEXT = re.compile(r"(?:(?<=\\n)|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40,}={0,2}")
@@ -116,7 +113,7 @@ def _without_keys(text: str) -> str:
     """Masks the body of each private key, and keeps what Read or grep puts before its lines."""
     lines, inside = text.split("\n"), False
     for number, line in enumerate(lines):
-        if begins := _KEY_BEGINS.search(line):
+        if begins := KEY_BEGINS.search(line):
             rest = _KEY_TEXT.sub(MASK, line[begins.end() :])
             lines[number] = line[: begins.end()] + (_KEY_TAIL.sub(MASK, rest) if MASK in rest else rest)
             inside = "-----END " not in line[begins.end() :]

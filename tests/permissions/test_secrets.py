@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.permissions.secrets import MASK, Secrets, is_secret
+from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.permissions.secrets import MASK, Secrets
 from lsp_agent.text.lines import shortened
 from lsp_agent.workspace.workspace import Workspace
 

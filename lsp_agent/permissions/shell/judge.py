@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from lsp_agent.permissions.git import may_have_helpers, repository_at
 from lsp_agent.permissions.paths import allowing_rule, holds_secrets, judge_access, judge_contents
 from lsp_agent.permissions.policy import Access, Call, Decision, Policy, strictest
 from lsp_agent.permissions.rules import exact_path_rule, exact_rule, rules_for
@@ -15,19 +14,19 @@ from lsp_agent.permissions.shell.catastrophes import catastrophes
 from lsp_agent.permissions.shell.classify import classify, is_harmless_setting
 from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.parse import parse
-from lsp_agent.permissions.shell.programs import BUILTINS
 from lsp_agent.permissions.shell.script import Part, Redirect
+from lsp_agent.permissions.shell.untrusted import distrust
 from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.words import Word, with_file_names
 from lsp_agent.permissions.shell.wrappers import ELEVATORS
 
-LONGEST_COMMAND = 200_000
+_LONGEST_COMMAND = 200_000
 _STREAM = re.compile(r"/dev/(?:null|stdin|stdout|stderr|fd/[012]|zero|u?random)")
 
 
 def judge_command(policy: Policy, call: Call, line: str) -> Decision:
-    if len(line) > LONGEST_COMMAND:
-        return Decision("deny", f"the command is over {LONGEST_COMMAND:,} characters long; put the text in a file")
+    if len(line) > _LONGEST_COMMAND:
+        return Decision("deny", f"the command is over {_LONGEST_COMMAND:,} characters long; put the text in a file")
     if "\0" in line:
         return Decision("deny", "a command cannot hold a NUL character")
     return _Judge(policy, call, line).decision()
@@ -42,8 +41,9 @@ class _Judge:
         self._script = parse(line, str(self._cwd))
         self._readings = {id(part): classify(part) for part in self._script.every_part()}
         whole = (rule for rule in self._allow if rule.covers_all or (rule.is_exact and rule.matches(line.strip())))
-        self._leave = "the mode is bypass" if policy.mode == "bypass" else None  # why the whole line may run
-        self._leave = self._leave or next((f"the rule {rule} allows it" for rule in whole), None)
+        # A grant is the reason why something may run without a question. This one is for the whole line.
+        self._grant = "the mode is bypass" if policy.mode == "bypass" else None
+        self._grant = self._grant or next((f"the rule {rule} allows it" for rule in whole), None)
 
     def decision(self) -> Decision:
         if reason := next(catastrophes(self._script, self._line), None):
@@ -63,23 +63,12 @@ class _Judge:
         return not (writes or connects or objections or self._script.doubts)
 
     def _distrust(self) -> None:
-        """Objects to reads that would start something of an untrusted workspace's own."""
-        untrusted = self._policy.roots[1:] if self._policy.trusted else self._policy.roots
         # `safe_git_environment` is given to a line that only reads, and knows the repository where that starts.
         guarded = self._starts_a_shell and self._only_reads() and "git" in self._line
-        for part in self._script.every_part() if untrusted else ():
+        for part in self._script.every_part():
             reading = self._readings[id(part)]
-            if reading.objection or not part.words or part.words[0].text in BUILTINS:
-                continue
-            if _comes_from(untrusted, part):
-                reading.objection = f"`{part.program}` would be a program from this untrusted workspace"
-            elif reading.git_folder and part.cwd:
-                folder = Path(os.path.realpath(os.path.join(part.cwd, reading.git_folder)))
-                repository = repository_at(folder)
-                safe = guarded and not self._policy.trusted and repository == repository_at(self._cwd)
-                foreign = any(folder.is_relative_to(root) for root in untrusted)
-                if repository and foreign and not safe and may_have_helpers(repository):
-                    reading.objection = f"git could start programs that the untrusted {repository} names"
+            if not reading.objection:
+                reading.objection = distrust(self._policy, part, reading, self._cwd if guarded else None)
 
     def _decisions(self) -> Iterator[Decision]:
         policy, script = self._policy, self._script
@@ -94,13 +83,13 @@ class _Judge:
         ]
         for doubt in doubts:
             unclear = Decision("ask", f"the classifier does not understand {_shown(doubt)}")
-            yield unclear if self._deny or self._is_unconfined else self._unless_allowed(unclear, self._leave)
+            yield unclear if self._deny or self._is_unconfined else _unless_allowed(unclear, self._grant)
         for name in filter(names_a_secret, re.findall(r"\$\{?(\w+)", self._line)):
             if name in os.environ:
-                yield self._unless_allowed(Decision("ask", f"${name} may hold a secret"), self._leave)
-        yield from self._paths(Reading(names=[Word(str(self._cwd))]), None, self._leave)
+                yield _unless_allowed(Decision("ask", f"${name} may hold a secret"), self._grant)
+        yield from self._paths(Reading(names=[Word(str(self._cwd))]), None, self._grant)
         for part in script.parts:
-            yield from self._part(part, self._leave)
+            yield from self._part(part, self._grant)
         for redirect in script.redirects:
             yield from self._redirect(redirect)
 
@@ -109,25 +98,25 @@ class _Judge:
         """Only what can be seen here keeps a command inside the jail."""
         return self._policy.jail and not self._policy.sandbox
 
-    def _part(self, part: Part, leave: str | None) -> Iterator[Decision]:
+    def _part(self, part: Part, grant: str | None) -> Iterator[Decision]:
         reading = self._readings[id(part)]
         spellings = _spellings(part)
-        leave = leave or next(
+        grant = grant or next(
             (f"the rule {rule} allows it" for rule in self._allow if any(map(rule.matches, spellings))), None
         )
         exact = all(word.known for word in (*part.assignments, *part.words))
         question = Decision("ask", reading.objection, (exact_rule("Bash", str(part)),) if exact else ())
         if reading.objection:
-            yield self._unless_allowed(question, leave)
+            yield _unless_allowed(question, grant)
             if self._is_unconfined and not exact and part.words:
                 yield Decision("ask", f"whether {_shown(str(part))} stays inside the jail cannot be told")
         # A yes or a rule for this part covers its paths and what it runs in turn.
-        leave = leave or ("" if reading.objection else None)
-        yield from self._paths(reading, part.cwd, leave)
+        grant = grant or ("" if reading.objection else None)
+        yield from self._paths(reading, part.cwd, grant)
         for inner in part.inner:
-            yield from self._part(inner, leave)
+            yield from self._part(inner, grant)
 
-    def _paths(self, reading: Reading, cwd: str | None, leave: str | None) -> Iterator[Decision]:
+    def _paths(self, reading: Reading, cwd: str | None, grant: str | None) -> Iterator[Decision]:
         policy = self._policy
         for words, edits, name_only in (
             (reading.names, False, True),
@@ -138,15 +127,14 @@ class _Judge:
                 if _is_stream(word):
                     continue
                 if (access := _access(word, cwd, edits)) is None:
-                    unclear = Decision("ask", f"where `{word}` lies cannot be told")
-                    yield unclear if self._is_unconfined else self._unless_allowed(unclear, leave)
+                    yield self._unplaced(word, grant)
                     continue
                 decision = judge_access(policy, "Edit" if edits else "Read", access, name_only=name_only)
                 secret = not name_only and policy.mode != "bypass" and holds_secrets(access)
-                yield decision if secret else self._unless_allowed(decision, leave)
+                yield decision if secret else _unless_allowed(decision, grant)
         for word in reading.searched:
             if access := _access(word, cwd, edits=False):
-                follows = reading.follows_links and (leave is None or policy.jail)
+                follows = reading.follows_links and (grant is None or policy.jail)
                 yield judge_contents(policy, "Read", access.real, follows_links=follows, named=reading.named)
 
     def _redirect(self, redirect: Redirect) -> Iterator[Decision]:
@@ -155,18 +143,21 @@ class _Judge:
                 continue
             access = _access(target, redirect.cwd, redirect.writes) if target.known else None
             reading = Reading(changed=[target]) if redirect.writes else Reading(contents=[target])
-            yield from self._paths(reading, redirect.cwd, self._leave)
+            yield from self._paths(reading, redirect.cwd, self._grant)
             if access is None:
-                unclear = Decision("ask", f"where `{target}` lies cannot be told")
-                yield unclear if self._is_unconfined else self._unless_allowed(unclear, self._leave)
+                yield self._unplaced(target, self._grant)
             elif redirect.writes:
                 rule = allowing_rule(self._policy, "Edit", access)
                 question = Decision("ask", f"it writes to {target.text}", (exact_path_rule("Edit", access.real),))
-                yield self._unless_allowed(question, self._leave or (f"the rule {rule} allows it" if rule else None))
+                yield _unless_allowed(question, self._grant or (f"the rule {rule} allows it" if rule else None))
 
-    @staticmethod
-    def _unless_allowed(decision: Decision, leave: str | None) -> Decision:
-        return Decision("allow", leave) if decision.verdict == "ask" and leave is not None else decision
+    def _unplaced(self, path: Word, grant: str | None) -> Decision:
+        unclear = Decision("ask", f"where `{path}` lies cannot be told")
+        return unclear if self._is_unconfined else _unless_allowed(unclear, grant)
+
+
+def _unless_allowed(decision: Decision, grant: str | None) -> Decision:
+    return Decision("allow", grant) if decision.verdict == "ask" and grant is not None else decision
 
 
 def _access(word: Word, cwd: str | None, edits: bool) -> Access | None:
@@ -178,18 +169,6 @@ def _access(word: Word, cwd: str | None, edits: bool) -> Access | None:
 
 def _is_stream(word: Word) -> bool:
     return word.known and bool(_STREAM.fullmatch(word.text))
-
-
-def _comes_from(roots: tuple[Path, ...], part: Part) -> bool:
-    """Whether the shell's search of PATH ends at a program under `roots`."""
-    for folder in os.get_exec_path() if "/" not in part.words[0].text else ():
-        if part.cwd is None and not os.path.isabs(folder):
-            return True
-        file = os.path.join(part.cwd or "", folder, part.program)
-        if os.access(file, os.X_OK) and os.path.isfile(file):
-            places = (os.path.realpath(os.path.dirname(file)), os.path.realpath(file))
-            return any(Path(place).is_relative_to(root) for place in places for root in roots)
-    return False
 
 
 def _spellings(part: Part) -> set[str]:

@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from lsp_agent.permissions.shell.usage import Reading, Usage, read, split
 from lsp_agent.permissions.shell.words import Word
-from lsp_agent.permissions.shell.wrappers import FIND_ACTIONS, FOUND
+from lsp_agent.permissions.shell.wrappers import find_action
 
 _FIND_SWITCH = re.compile(
     r"[()!,]|-(?:a|o|and|or|not|print0?|ls|prune|quit|empty|depth|xdev|mount|readable|writable|executable|true|false"
@@ -39,12 +39,8 @@ def read_find(words: Sequence[Word]) -> Reading:
     starts = list(takewhile(lambda word: not word.text.startswith(("-", "(", "!")), words))
     reading, rest = Reading(names=starts or [Word(".")]), iter(words[len(starts) :])
     for word in rest:
-        if word.text in FIND_ACTIONS[:1]:  # the command is a part of its own
-            previous = ""
-            for argument in rest:
-                if argument.text == ";" or (previous, argument.text) == (FOUND, "+"):
-                    break
-                previous = argument.text
+        if word.text == "-exec":
+            find_action(rest)  # that command is a part of its own
         elif word.text in ("-newer", "-samefile"):
             reading.names.append(next(rest, word))
         elif _FIND_VALUED.fullmatch(word.text):

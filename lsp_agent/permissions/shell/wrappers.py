@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lsp_agent.permissions.shell.script import Part
@@ -16,9 +17,9 @@ class _Wrapper:
 
 
 ELEVATORS = ("sudo", "sudoedit", "doas", "su", "pkexec", "run0", "runuser")
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 FOUND = "{}"  # stands for the files that `find` or `xargs` hands on
-FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _AS_ANOTHER_USER = _Wrapper("-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir --prompt")
 _WRAPPERS = {
     **dict.fromkeys(("sudo", "doas", "pkexec", "run0"), _AS_ANOTHER_USER),
@@ -45,7 +46,7 @@ def unwrap(part: Part, fed: str | None) -> str | None:
         return " ".join(arguments)
     if program == "trap" or (program == "env" and arguments[:1] == ["-S"]):
         return " ".join(arguments[1:]) if program == "env" else "".join(arguments[:1])
-    if program in (*SHELLS, "su", "runuser"):
+    if program in (*_SHELLS, "su", "runuser"):
         return _shell_line(part, fed)
     if program == "find":
         part.inner = _find_commands(part)
@@ -68,6 +69,16 @@ def destination(part: Part, home: Word) -> str | None:
     if not target.known or target.pattern or not (part.cwd or os.path.isabs(target.text)):
         return None
     return os.path.normpath(os.path.join(part.cwd or "", target.text))
+
+
+def find_action(words: Iterator[Word]) -> list[Word]:
+    """Takes from `words` the command that follows `-exec`, and the word that ends it."""
+    taken: list[Word] = []
+    for word in words:
+        if word.text == ";" or (word.text == "+" and taken and taken[-1].text == FOUND):
+            break
+        taken.append(word)
+    return taken
 
 
 def _shell_line(part: Part, fed: str | None) -> str | None:
@@ -117,11 +128,9 @@ def _find_commands(part: Part) -> list[Part]:
     commands: list[Part] = []
     words = iter(part.words[1:])
     for word in words:
-        if word.text in FIND_ACTIONS:
+        if word.text in _FIND_ACTIONS:
             command = Part([], part.cwd if word.text == "-exec" else None, upstream=Part(part.words, part.cwd))
-            for argument in words:
-                if argument.text == ";" or (argument.text == "+" and command.arguments[-1:] == [FOUND]):
-                    break
+            for argument in find_action(words):
                 command.words += _filled(argument, [Word(FOUND, FOUND, known=False)])
             commands.append(command)
     return commands

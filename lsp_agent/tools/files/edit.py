@@ -4,8 +4,9 @@ from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.diff import with_endings_of
-from lsp_agent.text.lines import split_lines, to_lf
+from lsp_agent.text.lines import to_lf
 from lsp_agent.text.match import replace
+from lsp_agent.tools.files.seen import all_of
 from lsp_agent.workspace.view import Stage
 
 
@@ -48,8 +49,8 @@ async def edit(args: Arguments, context: Context) -> str:
         if text == old:
             raise Refusal("The edit changes nothing: the new text is the same as the old.")
         stage.write(path, text)
-        if path in context.seen and context.seen[path] == (hash(old), len(split_lines(old))):
-            context.seen[path] = hash(text), len(split_lines(text))
+        if path in context.seen and context.seen[path] == all_of(old):
+            context.seen[path] = all_of(text)
 
     await context.view.edit(change)
     return f"Edited {args.file_path}."

@@ -20,9 +20,9 @@ class Arguments(msgspec.Struct):
 def _split(args: Arguments) -> tuple[str, str]:
     """The folder to search and the pattern within it. A pattern may start outside `path`."""
     start = re.match(r"(?:/|~/|\.\./|[A-Za-z]:/)(?:[^*?\[{/]+/)*", args.pattern)
-    return (
-        (os.path.join(args.path, start[0]), "/" + args.pattern[start.end() :]) if start else (args.path, args.pattern)
-    )
+    if not start:
+        return args.path, args.pattern
+    return os.path.join(args.path, start[0]), "/" + args.pattern[start.end() :]
 
 
 @tool("Glob", effects=lambda args: Effects(args.pattern, reads=[_split(args)[0]]), limit=SEARCH_LIMIT)
@@ -36,10 +36,10 @@ async def glob(args: Arguments, context: Context) -> str:
         raise Refusal(f"{place} is not a folder.")
 
     def age(name: str) -> float:
+        if view.draft and folder / name in view.draft:
+            return -float("inf")
         try:
-            return (
-                -float("inf") if view.draft and folder / name in view.draft else -os.stat(f"{folder}/{name}").st_mtime
-            )
+            return -os.stat(f"{folder}/{name}").st_mtime
         except OSError:
             return 0
 

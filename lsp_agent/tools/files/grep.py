@@ -11,6 +11,7 @@ from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf
 from lsp_agent.text.search import excerpt, matching_rows
+from lsp_agent.tools.common import regular_expression
 from lsp_agent.tools.files.glob import matcher, names_hidden
 from lsp_agent.workspace.listing import list_files
 from lsp_agent.workspace.view import View
@@ -48,19 +49,15 @@ class Arguments(msgspec.Struct, rename={"ignore_case": "-i", "before": "-B", "af
 @tool("Grep", effects=lambda args: Effects(args.pattern, reads=[args.path]), limit=SEARCH_LIMIT)
 async def grep(args: Arguments, context: Context) -> str:
     """Searches files for a regular expression, and returns path:line:text. Ignored and hidden files are left out."""
-    pattern, view = _compiled(args), context.view
+    view = context.view
+    pattern = regular_expression(args.pattern, ignore_case=args.ignore_case, multiline=args.multiline)
     place = view.workspace.resolve(args.path)
     if place.is_file() or place in view.overlay():
         view.read(place)  # to say why, if it cannot be read
         paths = [place]
     else:
-        search = [
-            "--crlf",
-            *["-i"] * args.ignore_case,
-            *["-U", "--multiline-dotall"] * args.multiline,
-            "-e",
-            args.pattern,
-        ]
+        flags = ["--crlf", *["-i"] * args.ignore_case, *["-U", "--multiline-dotall"] * args.multiline]
+        search = [*flags, "-e", args.pattern]  # for ripgrep
         names = await list_files(view, place, hidden=args.hidden or names_hidden(args.glob), containing=search)
         if not names and not place.is_dir():
             raise Refusal(f"{args.path} does not exist.")
@@ -71,15 +68,6 @@ async def grep(args: Arguments, context: Context) -> str:
     if len(lines) > most:
         lines[most] = f"[Stopped after {most} lines. Narrow the search to see the rest.]"
     return "\n".join(lines) or "No matches."
-
-
-def _compiled(args: Arguments) -> "Pattern[str]":
-    import regex
-
-    try:
-        return regex.compile(args.pattern, regex.M | regex.I * args.ignore_case | regex.S * args.multiline)
-    except regex.error as error:
-        raise Refusal(f"The pattern is not a valid regular expression: {error}. Escape what is literal.") from error
 
 
 def _filtered(names: list[str], args: Arguments, folder: str) -> list[str]:

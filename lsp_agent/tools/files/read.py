@@ -9,6 +9,7 @@ from lsp_agent.agent.tool import DEFAULT_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import count_of, numbered, split_lines, well_formed
+from lsp_agent.tools.files.seen import after_reading
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
 
 
@@ -32,10 +33,8 @@ def _read(args: Arguments, context: Context) -> str:
     if path.suffix.lower() == ".ipynb" and (shown := _as_cells(text)):
         return _page(split_lines(shown), args, lambda lines, _: "".join(lines).rstrip("\n"))[0]
     page, rows = _page(split_lines(text), args, numbered)
-    version, read_through = context.seen.get(path, (0, 0))
-    read_through = read_through if version == hash(text) else 0
-    if rows.start <= read_through and len(page) <= DEFAULT_LIMIT:
-        context.seen[path] = hash(text), max(rows.stop, read_through)
+    if len(page) <= DEFAULT_LIMIT:  # or else the model gets only part of it
+        context.seen[path] = after_reading(context.seen.get(path), text, rows)
     return page
 
 

@@ -4,7 +4,8 @@ from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.diff import with_endings_of
-from lsp_agent.text.lines import count_of, split_lines
+from lsp_agent.text.lines import count_of
+from lsp_agent.tools.files.seen import all_of
 from lsp_agent.workspace.files import has_foreign_bytes
 from lsp_agent.workspace.view import Stage
 
@@ -24,7 +25,7 @@ async def write(args: Arguments, context: Context) -> str:
         if args.file_path.endswith(("/", "\\")):
             raise Refusal(f"{args.file_path} names a folder. Write a file in it, and the folder is made.")
         if (old := stage.find(path)) and not old.isspace():
-            if context.seen.get(path) != (hash(old), len(split_lines(old))):
+            if context.seen.get(path) != all_of(old):
                 raise Refusal(f"You have not seen all of {args.file_path} as it is now. Read it first, or use Edit.")
             if has_foreign_bytes(old):
                 raise Refusal(f"{args.file_path} is not UTF-8, and replacing it would lose characters. Use Edit.")
@@ -35,5 +36,5 @@ async def write(args: Arguments, context: Context) -> str:
         return text
 
     text = await context.view.edit(change)
-    context.seen[path] = hash(text), len(split_lines(text))
-    return f"Wrote {count_of(context.seen[path][1], 'line')} to {args.file_path}."
+    _, lines = context.seen[path] = all_of(text)
+    return f"Wrote {count_of(lines, 'line')} to {args.file_path}."

@@ -4,10 +4,7 @@ from lsp_agent.agent.events import NO, YES, Question
 from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.conversation.records import Planning
 from lsp_agent.errors import Refusal
-
-
-class Nothing(msgspec.Struct):
-    pass
+from lsp_agent.tools.common import NoArguments
 
 
 class Plan(msgspec.Struct):
@@ -15,7 +12,7 @@ class Plan(msgspec.Struct):
 
 
 @tool("EnterPlanMode", effects=lambda _: Effects(alone=True))
-async def enter_plan_mode(args: Nothing, context: Context) -> str:
+async def enter_plan_mode(args: NoArguments, context: Context) -> str:
     """Makes the conversation read-only until the user approves a plan. Use it before a large or unclear change."""
     context.turn.journal.append(Planning(True))
     return "You can only read now. Find out what you need, then give your plan to ExitPlanMode."

@@ -26,17 +26,17 @@ async def save_memory(args: Arguments, context: Context) -> str:
         raise Refusal("The fact is empty.")
     if args.scope == "user":
         text, form = read_text(memory_file()) or ("", Form())
-        storage.write_private(memory_file().resolve(), form.encode(_with(text, args.fact)))
+        storage.write_private(memory_file().resolve(), form.encode(_with_fact(text, args.fact)))
         return f"Saved in {memory_file()}."
     view, root = context.view, context.view.workspace.root
     name = str(instructions_file(view, root) or root / "AGENTS.md")
     await context.permit(Effects(args.fact, edits=[name]))
     path = view.workspace.resolve(name)
-    await view.edit(lambda stage: stage.write(path, _with(stage.find(path) or "", args.fact)))
+    await view.edit(lambda stage: stage.write(path, _with_fact(stage.find(path) or "", args.fact)))
     return f"Added to {view.workspace.name(path)} in the draft. It holds once the user accepts it."
 
 
-def _with(text: str, fact: str) -> str:
+def _with_fact(text: str, fact: str) -> str:
     lines = text.rstrip().splitlines()
     gap = "\n" if lines and lines[-1].startswith("- ") else "\n\n" * bool(lines)
     return with_endings_of(text, f"{text.rstrip()}{gap}- {' '.join(fact.split())}\n")

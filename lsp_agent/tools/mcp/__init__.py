@@ -16,9 +16,8 @@ async def start(turn: Turn) -> None:
     """Runs before each turn's first request. It imports nothing for a user who has no servers."""
     workspace = turn.session.home.workspace
     files = [user_servers_file(), *[project_servers_file(workspace.root)] * workspace.trusted]
-    if any(file.exists() for file in files) or any(
-        n.startswith(MCP_PREFIX) for n in turn.session.tools.everything.tools
-    ):
+    had_servers = any(name.startswith(MCP_PREFIX) for name in turn.session.tools.everything.tools)
+    if had_servers or any(file.exists() for file in files):
         from lsp_agent.tools.mcp.hub import Hub
 
         await turn.session.resource(Hub).begin(turn)

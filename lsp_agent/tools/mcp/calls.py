@@ -23,6 +23,10 @@ _LONGEST_DESCRIPTION = 4000
 class ServerTool(Tool[Arguments]):
     schema: dict[str, Any]
 
+    @property
+    def stands_in(self) -> bool:
+        return self.name.endswith("*")
+
     @cached_property
     def spec(self) -> ToolSpec:
         schema = {key: value for key, value in self.schema.items() if key != "$schema"}

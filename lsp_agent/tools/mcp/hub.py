@@ -30,7 +30,7 @@ class Hub:
         self._window = _USUAL_WINDOW
         self._sources: set[str] = set()
         self._turn: Turn | None = None  # the one whose user hears of failures
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
         self._known: dict[str, dict[str, ToolSpec]] = {}  # by conversation: the tools as its model may know them
 
     async def begin(self, turn: Turn) -> None:
@@ -48,11 +48,8 @@ class Hub:
             if offered:
                 server.dial()
             # Only a request that would be of no use without its tools waits for a server.
-            if (
-                server.tools is None
-                and not settings.no_tools
-                and (_names(chosen, server) or (offered and unsearchable))
-            ):
+            needed = _any_is_from(server, chosen) or (offered and unsearchable)
+            if needed and server.tools is None and not settings.no_tools:
                 turn.frontend.emit(Progress(f"Waiting for {server.name}"))
                 awaited.append(server)
         await settle(awaited)
@@ -65,7 +62,7 @@ class Hub:
         self.servers = {
             name: old
             if (old := before.get(name)) and old.entry == entry and old not in restart
-            else Server(entry, session, self._note)
+            else Server(entry, session, self._hear_change)
             for name, entry in entries(session, self.problems.append).items()
         }
         self._publish()
@@ -93,7 +90,7 @@ class Hub:
     def tell(self, turn: Turn) -> None:
         """Call it only where a request follows anyway: news during a last reply would cost another request."""
         tools = turn.catalogue.tools
-        now = {n: each.spec for n, each in tools.items() if isinstance(each, ServerTool) and not n.endswith("*")}
+        now = {n: each.spec for n, each in tools.items() if isinstance(each, ServerTool) and not each.stands_in}
         if (before := self._known.get(turn.conversation.id)) is None:
             prefix = turn.journal.history.prefix
             before = {spec.name: spec for spec in (prefix.tools if prefix else ()) if spec.name.startswith(MCP_PREFIX)}
@@ -105,7 +102,7 @@ class Hub:
         self._turn = None
         await asyncio.gather(*(server.close() for server in self.servers.values()))
 
-    def _note(self, server: Server) -> None:
+    def _hear_change(self, server: Server) -> None:
         self._publish()
         if (turn := self._turn) and not any(isinstance(last, Ended) for last in turn.journal.records[-1:]):
             self._report(turn)  # otherwise the next turn does
@@ -129,9 +126,9 @@ class Hub:
     def _report(self, turn: Turn) -> None:
         problems = [*self.problems, *(server.complaint for server in self.servers.values() if server.problem)]
         for problem in problems:
-            if problem not in self._said:
+            if problem not in self._reported:
                 turn.frontend.emit(Notice(problem))
-        self._said = set(problems)
+        self._reported = set(problems)
 
 
 async def hub_of(context: Context) -> Hub:
@@ -145,5 +142,5 @@ async def settle(servers: Collection[Server]) -> None:
     await asyncio.gather(*(server.settle() for server in servers))
 
 
-def _names(tools: Collection[str], server: Server) -> bool:
+def _any_is_from(server: Server, tools: Collection[str]) -> bool:
     return any(names_tool(f"{server.prefix}*", name) or names_tool(name, f"{server.prefix}*") for name in tools)

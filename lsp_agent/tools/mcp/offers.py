@@ -18,16 +18,13 @@ _ROOM_FOR_NAMES = 1500  # in characters, for all servers
 
 def offers(servers: Mapping[str, Mapping[str, ServerTool]], window: int) -> Iterator[tuple[str, Provided]]:
     """Takes each prefix's tools, and gives the sources to provide."""
-    known = [each for tools in servers.values() for name, each in tools.items() if not name.endswith("*")]
-    described = len(known) <= _MOST_DESCRIBED and (
-        tokens_in(UserMessage(msgspec.json.encode([each.spec for each in known]).decode())) < window / 10
-    )
+    known = [each for tools in servers.values() for each in tools.values() if not each.stands_in]
+    described = len(known) <= _MOST_DESCRIBED and _tokens_to_describe(known) < window / 10
     named = described or sum(len(each.name) + 2 for each in known) <= _ROOM_FOR_NAMES
     for prefix, tools in servers.items():
-        eager = {
-            n: each for n, each in tools.items() if described and not n.endswith("*") and _is_portable(each.schema)
-        }
-        label = "" if named else _label(prefix, list(tools), _ROOM_FOR_NAMES // len(servers))
+        real = {name: each for name, each in tools.items() if not each.stands_in}
+        eager = {name: each for name, each in real.items() if described and _is_portable(each.schema)}
+        label = "" if named or not real else _label(prefix, list(real), _ROOM_FOR_NAMES // len(servers))
         yield prefix, Provided(eager)
         yield f"{prefix}*", Provided({n: each for n, each in tools.items() if n not in eager}, False, label)
 
@@ -46,9 +43,12 @@ def changes(before: Mapping[str, ToolSpec], now: Mapping[str, ToolSpec]) -> str:
     return "\n".join(filter(None, lines))
 
 
+def _tokens_to_describe(tools: list[ServerTool]) -> int:
+    return tokens_in(UserMessage(msgspec.json.encode([each.spec for each in tools]).decode()))
+
+
 def _label(prefix: str, names: list[str], room: int) -> str:
-    if not (short := [name.removeprefix(prefix) for name in names if not name.endswith("*")]):
-        return ""
+    short = [name.removeprefix(prefix) for name in names]
     head = f"{prefix}* ({count_of(len(short), 'tool')}"
     return f"{head}: {_some(short, room - len(head) - 10)})"
 
@@ -71,7 +71,6 @@ def _is_portable(schema: Mapping[str, object]) -> bool:
 
 def _arrays_are_plain(part: object) -> bool:
     if isinstance(part, dict):
-        return (part.get("type") != "array" or isinstance(part.get("items"), dict)) and _arrays_are_plain(
-            [*part.values()]
-        )
+        lacks_items = part.get("type") == "array" and not isinstance(part.get("items"), dict)
+        return not lacks_items and all(map(_arrays_are_plain, part.values()))
     return not isinstance(part, list) or all(map(_arrays_are_plain, part))

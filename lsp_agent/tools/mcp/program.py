@@ -44,9 +44,8 @@ class Program:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._child.wait(), _GRACE)
         status, errors = self._child.returncode, self._errors.decode(errors="replace").strip()
-        return ("it closed its output" if status is None else f"it exited with status {status}") + f": {errors}" * bool(
-            errors
-        )
+        what = "it closed its output" if status is None else f"it exited with status {status}"
+        return f"{what}: {errors}" if errors else what
 
     async def close(self) -> None:
         """Closing its input asks it to leave. It is only seen to have left once its pipes are read to the end."""
@@ -77,9 +76,8 @@ async def launched(entry: Entry, workspace: Workspace) -> AsyncIterator[Program 
         yield None
         return
     as_given = os.path.dirname(address.command) or "PATH" in address.env
-    if not (
-        found := address.command if as_given else find_program(address.command, not_under=workspace.untrusted_roots)
-    ):
+    found = address.command if as_given else find_program(address.command, not_under=workspace.untrusted_roots)
+    if not found:
         remedy = "Put its arguments in `args`" if " " in address.command else "Install it, or give its whole path"
         raise Refusal(f"`{address.command}` is not on PATH. {remedy}")
     if entry.folder.is_relative_to(storage.home("cache")):

@@ -1,4 +1,4 @@
-"""What the three tools do alike: check the options, get leave, and reserve the output."""
+"""What the three tools do alike: check the options, get permission, and reserve the output."""
 
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
@@ -9,6 +9,7 @@ import msgspec
 from lsp_agent.agent.tool import Context, Effects
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Usage
+from lsp_agent.tools.common import one_line
 from lsp_agent.tools.media.vendor import Vendor
 from lsp_agent.workspace.new_file import NewFile, free_path, reserved
 
@@ -45,8 +46,7 @@ async def ordering(
 
 
 def paid(prompt: str, *details: object) -> str:
-    words = " ".join(prompt.split())
-    return f"paid ({', '.join(str(each) for each in details if each)}): {words[:300]}{'…' * (len(words) > 300)}"
+    return f"paid ({', '.join(str(each) for each in details if each)}): {one_line(prompt, 300)}"
 
 
 def extension(file_path: str, choices: Collection[str]) -> str:

@@ -111,9 +111,8 @@ def choose(kind: Kind, asked: str | None, settings: Settings) -> Vendor:
     """The provider that the call names, else the setting's, else the first that has a key."""
     preferred, _, model = (getattr(settings.media, kind) or "").partition("/")
     own_addresses = replace(settings, base_url=None)  # that one is the chat model's
-    routes = {
-        name: find_route(name, own_addresses) for name in ([asked or preferred] if asked or preferred else MODELS[kind])
-    }
+    candidates = [asked or preferred] if asked or preferred else MODELS[kind]
+    routes = {name: find_route(name, own_addresses) for name in candidates}
     for name, route in routes.items():
         if route.key.origin:
             return Vendor(name, (name == preferred and model) or MODELS[kind][name], route)

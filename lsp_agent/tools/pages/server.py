@@ -15,6 +15,7 @@ from lsp_agent.tools.pages.replies import Reply, Site
 from lsp_agent.tools.pages.store import Store
 from lsp_agent.workspace.workspace import Workspace
 
+_VERSION = 1
 _LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 32_768)  # below those that systems hand out for outgoing connections
 _REQUEST_SECONDS, _TAKEOVER_SECONDS = 30, 0.5
@@ -27,8 +28,8 @@ def port_of(store: Store, settings: ArtifactSettings) -> int:
     file = storage.private_folder(store.folder) / "port.json"
     with filelock.FileLock(file.with_suffix(".lock")):
         if not file.exists():
-            storage.write_private(file, storage.encode(_free_port(), 1))
-        return storage.load(file, int, 1)
+            storage.write_private(file, storage.encode(_free_port(), _VERSION))
+        return storage.load(file, int, _VERSION)
 
 
 def origin_of(store: Store, settings: ArtifactSettings) -> str:

@@ -8,15 +8,12 @@ from msgspec.structs import replace
 from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
+from lsp_agent.tools.common import NoArguments
 from lsp_agent.tools.schedules.jobs import Job, Store, next_time
-from lsp_agent.tools.schedules.unattended import Passing, standing_rules
+from lsp_agent.tools.schedules.unattended import TransientJobs, standing_rules
 from lsp_agent.tools.teams.peers import as_message
 
 _MOST = 50
-
-
-class Nothing(msgspec.Struct):
-    pass
 
 
 class New(msgspec.Struct):
@@ -59,14 +56,14 @@ async def cron_create(args: New, context: Context) -> str:
         context.conversation.tell(as_message("a scheduled run", text))
 
     if not args.durable:
-        session.resource(Passing).add(job, pass_on)
+        session.resource(TransientJobs).add(job, pass_on)
         return f"{job}\nIt ends with this process."
     Store().put(job)
     return f"{job}\nIt runs while `lsp-agent cron daemon` does."
 
 
 @tool("CronList", effects=lambda _: Effects())
-async def cron_list(args: Nothing, context: Context) -> str:
+async def cron_list(args: NoArguments, context: Context) -> str:
     """Lists this workspace's scheduled prompts."""
     return "\n".join(map(str, _jobs(context))) or "No prompt is scheduled."
 
@@ -76,11 +73,11 @@ async def cron_delete(args: Which, context: Context) -> str:
     """Deletes a scheduled prompt."""
     if args.id not in [job.id for job in _jobs(context)]:
         raise Refusal(f"There is no scheduled prompt {args.id} here. CronList lists them.")
-    if not context.session.resource(Passing).jobs.pop(args.id, None):
+    if not context.session.resource(TransientJobs).jobs.pop(args.id, None):
         Store().delete(args.id)
     return f"Deleted {args.id}."
 
 
 def _jobs(context: Context) -> list[Job]:
     root = str(context.session.home.workspace.root)
-    return [*(job for job in Store().all() if job.root == root), *context.session.resource(Passing).jobs.values()]
+    return [*(job for job in Store().all() if job.root == root), *context.session.resource(TransientJobs).jobs.values()]

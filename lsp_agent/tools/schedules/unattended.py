@@ -80,7 +80,7 @@ def _configuration(job: Job, root: Path) -> Configuration:
     return Configuration(settings, job.trusted, {}, as_flags)
 
 
-class Passing:
+class TransientJobs:
     """The scheduled prompts that last only as long as this process."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -3,7 +3,8 @@ import msgspec
 from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import DEFAULT_TIMEOUT, Timeout, attend, follow
-from lsp_agent.tools.shell.launch import shell, start, users_shell
+from lsp_agent.tools.shell.interpreters import shell, users_shell
+from lsp_agent.tools.shell.launch import start
 
 TIMED_OUT = 124  # as timeout(1) reports it
 

@@ -8,7 +8,8 @@ from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import attend
-from lsp_agent.tools.shell.launch import shell, start
+from lsp_agent.tools.shell.interpreters import shell
+from lsp_agent.tools.shell.launch import start
 
 Size = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
 
@@ -22,14 +23,14 @@ class Arguments(msgspec.Struct):
 
 
 @dataclass(eq=False)
-class _Seat:
+class _Reservation:
     """A terminal's place in the quotas, taken before it starts so that parallel agents cannot overbook."""
 
     scopes: dict[str, object]
     job: Job | None = None
 
 
-_seats: list[_Seat] = []
+_reservations: list[_Reservation] = []
 
 
 @tool("exec_command", effects=lambda args: Effects(args.cmd, command=args.cmd, cwd=args.workdir), limit=SHELL_LIMIT)
@@ -41,17 +42,17 @@ async def exec_command(args: Arguments, context: Context) -> str:
     from lsp_agent.process.terminal import Terminal
 
     cwd = context.view.workspace.resolve(args.workdir or ".")
-    seat = _take_seat(context)
+    held = _reserve(context)
     try:
-        seat.job = await start(context, Terminal, shell(context, args.cmd), args.cmd, cwd, size=(args.rows, args.cols))
+        held.job = await start(context, Terminal, shell(context, args.cmd), args.cmd, cwd, size=(args.rows, args.cols))
     except BaseException:
-        _seats.remove(seat)
+        _reservations.remove(held)
         raise
-    return await attend(context, seat.job, args.yield_time_ms)
+    return await attend(context, held.job, args.yield_time_ms)
 
 
-def _take_seat(context: Context) -> _Seat:
-    _seats[:] = [seat for seat in _seats if seat.job is None or seat.job.status is None]
+def _reserve(context: Context) -> _Reservation:
+    _reservations[:] = [held for held in _reservations if held.job is None or held.job.status is None]
     conversation = context.conversation
     scopes: dict[str, object] = {
         "agent": (conversation.id, conversation.agent),
@@ -61,10 +62,10 @@ def _take_seat(context: Context) -> _Seat:
     }
     for scope, owner in scopes.items():
         quota = getattr(context.session.settings.terminal_quotas, scope)
-        if sum(seat.scopes[scope] == owner for seat in _seats) >= quota:
+        if sum(held.scopes[scope] == owner for held in _reservations) >= quota:
             raise Refusal(
                 f"This {scope} has reached its quota of terminals ({quota}). End one with write_stdin's `terminate`, "
                 f"or ask the user to raise `terminal_quotas.{scope}`."
             )
-    _seats.append(seat := _Seat(scopes))
-    return seat
+    _reservations.append(held := _Reservation(scopes))
+    return held

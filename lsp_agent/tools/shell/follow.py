@@ -12,6 +12,7 @@ from lsp_agent.agent.tool import Context
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job
 from lsp_agent.process.output import Excerpt
+from lsp_agent.tools.common import one_line
 from lsp_agent.tools.shell.launch import jobs_of
 
 Timeout = Annotated[int, msgspec.Meta(ge=0, description="Milliseconds; default 120000")]
@@ -66,8 +67,7 @@ async def announce_end(job: Job, conversation: Conversation) -> None:
 
 
 def name_of(job: Job) -> str:
-    title = " ".join(job.launch.title.split())
-    return f"Job {job.id} (`{title[:200]}{'…' * (len(title) > 200)}`)"
+    return f"Job {job.id} (`{one_line(job.launch.title, 200)}`)"
 
 
 def ending(job: Job) -> str:

@@ -5,13 +5,14 @@ import msgspec
 
 from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.conversation.live import Conversation
-from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job, within
 from lsp_agent.process.output import Excerpt
-from lsp_agent.text.lines import count_of
+from lsp_agent.text.lines import count_of, to_lf
 from lsp_agent.text.search import matching_rows
+from lsp_agent.tools.common import clipped, regular_expression
 from lsp_agent.tools.shell.follow import ending, name_of
-from lsp_agent.tools.shell.launch import jobs_of, shell, start
+from lsp_agent.tools.shell.interpreters import shell
+from lsp_agent.tools.shell.launch import jobs_of, start
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -30,12 +31,7 @@ class Arguments(msgspec.Struct):
 async def monitor(args: Arguments, context: Context) -> str:
     """Runs a long shell command in the background, and tells you of each line of its output that matches, and of its
     end. Go on with other work meanwhile."""
-    import regex
-
-    try:
-        pattern = regex.compile(args.pattern, regex.M)
-    except regex.error as error:
-        raise Refusal(f"The pattern is not a valid regular expression: {error}. Escape what is literal.") from error
+    pattern = regular_expression(args.pattern)
     job, jobs = await start(context, Job, shell(context, args.command), args.command), jobs_of(context)
     jobs.keep(job)
     jobs.attend(_Watch(job, pattern, context.conversation).run())
@@ -61,13 +57,8 @@ class _Watch:
             except TimeoutError:
                 await job.stop()
                 return self._tell("It was stopped, because the pattern takes too long. Simplify it.")
-            # While a message waits to be read, more would only pile up.
-            if (
-                self._lines
-                and not ended
-                and clock() >= self._quiet_until
-                and self._told not in self._conversation.inbox
-            ):
+            unread = self._told in self._conversation.inbox  # more would only pile up behind it
+            if self._lines and not (ended or unread) and clock() >= self._quiet_until:
                 self._tell()
                 self._quiet_until = clock() + _TELL_EVERY
         if not job.stopped:
@@ -76,7 +67,7 @@ class _Watch:
 
     def _whole_lines(self, ended: bool) -> str:
         self._missed |= self._unseen.overflowed
-        text = (self._partial + self._unseen.take()).replace("\r\n", "\n").replace("\r", "\n")
+        text = to_lf(self._partial + self._unseen.take())
         whole, _, partial = text.rpartition("\n")
         self._partial = partial[:_BACKLOG]
         return text if ended else whole
@@ -85,7 +76,7 @@ class _Watch:
         lines = text.split("\n")
         rows = list(matching_rows(self._pattern, text, multiline=False))
         shown = rows[: _MOST_LINES - len(self._lines)]
-        self._lines += [lines[row][:_WIDEST] + "…" * (len(lines[row]) > _WIDEST) for row in shown]
+        self._lines += [clipped(lines[row], _WIDEST) for row in shown]
         self._left_out += len(rows) - len(shown)
 
     def _tell(self, state: str = "") -> None:

@@ -2,12 +2,9 @@ import msgspec
 
 from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
+from lsp_agent.tools.common import NoArguments
 from lsp_agent.tools.shell.follow import ending, name_of, with_state
 from lsp_agent.tools.shell.launch import jobs_of
-
-
-class Nothing(msgspec.Struct):
-    pass
 
 
 class Which(msgspec.Struct):
@@ -15,7 +12,7 @@ class Which(msgspec.Struct):
 
 
 @tool("MonitorList", effects=lambda _: Effects(polls=True), limit=SHELL_LIMIT)
-async def monitor_list(args: Nothing, context: Context) -> str:
+async def monitor_list(args: NoArguments, context: Context) -> str:
     """Lists this conversation's monitors, background commands and terminal sessions."""
     return "\n".join(map(_describe, jobs_of(context).of(context.conversation.id))) or "There are no jobs."
 

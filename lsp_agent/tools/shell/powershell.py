@@ -2,7 +2,8 @@ from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.bash import Arguments
 from lsp_agent.tools.shell.follow import attend
-from lsp_agent.tools.shell.launch import powershell_command, start
+from lsp_agent.tools.shell.interpreters import powershell_command
+from lsp_agent.tools.shell.launch import start
 
 _QUIET = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 

@@ -8,7 +8,8 @@ from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import DEFAULT_TIMEOUT, Timeout, attend
-from lsp_agent.tools.shell.launch import jobs_of, start, users_shell
+from lsp_agent.tools.shell.interpreters import users_shell
+from lsp_agent.tools.shell.launch import jobs_of, start
 
 _PLACEHOLDER = re.compile(r"""(["']?)\{file\.(\w[\w.]*)\}\1""")
 

@@ -9,7 +9,8 @@ import msgspec
 from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import DEFAULT_TIMEOUT, Timeout, attend
-from lsp_agent.tools.shell.launch import jobs_of, locate, start
+from lsp_agent.tools.shell.interpreters import locate
+from lsp_agent.tools.shell.launch import jobs_of, start
 from lsp_agent.workspace.workspace import repository_of
 
 _INLINE_METADATA = re.compile(r"(?m)^# /// script\r?$")

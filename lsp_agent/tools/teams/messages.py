@@ -6,11 +6,8 @@ from lsp_agent.agent.team.launch import launch
 from lsp_agent.agent.team.team import LEAD, name_of, team_of
 from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
+from lsp_agent.tools.common import NoArguments
 from lsp_agent.tools.teams.peers import Peers, as_message
-
-
-class Nothing(msgspec.Struct):
-    pass
 
 
 class Message(msgspec.Struct):
@@ -19,7 +16,7 @@ class Message(msgspec.Struct):
 
 
 @tool("ListPeers", effects=lambda _: Effects())
-async def list_peers(args: Nothing, context: Context) -> str:
+async def list_peers(args: NoArguments, context: Context) -> str:
     """Lists whom SendMessage can reach: the lead, the other agents, and the user's other live named conversations."""
     team, me = team_of(context.turn), name_of(context.turn)
     names = [name for name in (LEAD, *team.stored.members) if name != me]

@@ -39,7 +39,7 @@ class Peers:
     def join(self, conversation: Conversation, name: str) -> None:
         """The conversation is live for as long as this process holds its lock."""
         folder = storage.private_folder(self._folder / conversation.id)
-        if conversation.id not in self._joined and (lock := _taken(folder)):
+        if conversation.id not in self._joined and (lock := _try_lock(folder)):
             self._joined[conversation.id] = lock, asyncio.create_task(_collect(folder, conversation))
         card = Peer(conversation.id, name, str(self._root))
         storage.write_private(folder / "card.json", storage.encode(card, _VERSION))
@@ -48,7 +48,7 @@ class Peers:
         found = []
         for card in sorted(self._folder.glob("*/card.json")):
             with suppress(AgentError, OSError):  # it is going, or belongs to a newer lsp-agent
-                if card.parent.name not in self._joined and (lock := _taken(card.parent)):
+                if card.parent.name not in self._joined and (lock := _try_lock(card.parent)):
                     card.unlink()
                     lock.release()
                 elif card.parent.name != but:
@@ -72,7 +72,7 @@ class Peers:
             lock.release()
 
 
-def _taken(folder: Path) -> filelock.BaseFileLock | None:
+def _try_lock(folder: Path) -> filelock.BaseFileLock | None:
     lock = filelock.FileLock(folder / "lock", mode=0o600)
     with suppress(filelock.Timeout):
         lock.acquire(blocking=False)

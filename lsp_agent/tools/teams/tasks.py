@@ -9,12 +9,9 @@ from msgspec.structs import replace
 from lsp_agent.agent.team.team import Item, Team, name_of, team_of
 from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
+from lsp_agent.tools.common import NoArguments
 
 Id = str | int
-
-
-class Nothing(msgspec.Struct):
-    pass
 
 
 class New(msgspec.Struct):
@@ -49,7 +46,7 @@ async def task_create(args: New, context: Context) -> str:
 
 
 @tool("TaskList", effects=lambda _: Effects())
-async def task_list(args: Nothing, context: Context) -> str:
+async def task_list(args: NoArguments, context: Context) -> str:
     """Lists the shared tasks, with their status, owner and what blocks them."""
     team = team_of(context.turn)
     return "\n".join(_line(team, item) for item in team.stored.items.values()) or "There are no tasks."
@@ -80,7 +77,7 @@ async def task_update(args: Update, context: Context) -> str:
         TopologicalSorter(edges).prepare()
     except CycleError as cycle:
         raise Refusal(f"That would make a cycle: {' blocks '.join(cycle.args[1])}. Nothing was changed.") from None
-    if args.status == "in_progress" and (waits := _open(team, edges[item.id])):
+    if args.status == "in_progress" and (waits := _unfinished(team, edges[item.id])):
         raise Refusal(f"Task {item.id} is blocked by {', '.join(waits)}. Nothing was changed.")
     if args.status == "deleted":
         del team.stored.items[item.id]
@@ -112,11 +109,11 @@ def _item(team: Team, id: Id) -> Item:
     return team.stored.items[key]
 
 
-def _open(team: Team, ids: list[str]) -> list[str]:
+def _unfinished(team: Team, ids: list[str]) -> list[str]:
     return [id for id in ids if team.stored.items[id].status != "completed"]
 
 
 def _line(team: Team, item: Item) -> str:
-    waits = _open(team, item.blocked_by)
+    waits = _unfinished(team, item.blocked_by)
     notes = [item.status, f"owner {item.owner}" * bool(item.owner), f"blocked by {', '.join(waits)}" * bool(waits)]
     return f"{item.id}. {item.subject} [{'; '.join(filter(None, notes))}]"

@@ -12,7 +12,7 @@ class Source(NamedTuple):
     title: str = ""
 
 
-def written(text: str, sources: Iterable[Source]) -> str:
+def with_sources(text: str, sources: Iterable[Source]) -> str:
     titles: dict[str, str] = {}
     for url, title in sources:
         if re.fullmatch(r"https?://\S+", url):

@@ -20,7 +20,7 @@ from lsp_agent.models.responses import Responses
 from lsp_agent.models.routes import Route, find_route
 from lsp_agent.models.wire import Json, Target, Wire
 from lsp_agent.settings.schema import Settings
-from lsp_agent.tools.web.findings import Source, written
+from lsp_agent.tools.web.findings import Source, with_sources
 
 _SECONDS = 180
 _INSTRUCTIONS = "Search the web for what the user gives you. Report what you find briefly, with exact names and dates."
@@ -126,4 +126,4 @@ async def search_by_provider(query: str, model: str, route: Route, turn: Turn) -
         raise Refusal("The search's answer was cut short. Try again.")
     if gathered.errors and not sources:
         raise Refusal(f"The provider's search gave an error ({gathered.errors[0]}). Try again later.")
-    return written(text if sources else f"[No page was found, so this is from memory.]\n{text}", sources)
+    return with_sources(text if sources else f"[No page was found, so this is from memory.]\n{text}", sources)

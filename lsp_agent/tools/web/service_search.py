@@ -12,7 +12,7 @@ from lsp_agent.models.failures import error_text
 from lsp_agent.settings.web import WebSettings
 from lsp_agent.tools.web.addresses import host_of, parse
 from lsp_agent.tools.web.download import download, locate
-from lsp_agent.tools.web.findings import Source, written
+from lsp_agent.tools.web.findings import Source, with_sources
 
 _MOST_RESULTS = 10
 _BRAVE, _BRAVE_KEY = "https://api.search.brave.com/res/v1/web/search", "BRAVE_API_KEY"
@@ -64,7 +64,7 @@ async def search_by_service(query: str, settings: WebSettings) -> str:
     if found.unresponsive_engines and not results:
         raise Refusal(f"The search failed ({'; '.join(map(': '.join, found.unresponsive_engines))}). Try again later.")
     text = "\n\n".join(f"{each.title or ''} ({each.url})\n{_summary(each)}" for each in results)
-    return written(text, [Source(each.url, each.title or "") for each in results])
+    return with_sources(text, [Source(each.url, each.title or "") for each in results])
 
 
 def _summary(result: _Result) -> str:

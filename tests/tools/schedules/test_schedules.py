@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from lsp_agent.agent.task import Task
 from lsp_agent.chat.schedule_commands import _parsed
 from lsp_agent.tools.schedules import jobs
-from lsp_agent.tools.schedules.unattended import Passing
+from lsp_agent.tools.schedules.unattended import TransientJobs
 from tests.support.chat import talk
 from tests.support.model import Turn, bash, call, edit, say
 from tests.support.project import Listener, eventually
@@ -124,7 +124,7 @@ def test_one_that_is_not_durable_runs_in_its_own_process_and_is_not_stored(proje
     async def main():
         async with aclosing(project.session(mode="bypass")) as session:
             conversation = session.conversation((await session.run(Task("Go.", "Go"), user)).conversation)
-            passing = session.resource(Passing).jobs
+            passing = session.resource(TransientJobs).jobs
             passing |= {id: replace(job, due=0) for id, job in passing.items()}
             await conversation.wait_for_news(30)
             return conversation.inbox

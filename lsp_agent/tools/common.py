@@ -1,0 +1,33 @@
+"""Small things that tools of several families need."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from lsp_agent.errors import Refusal
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+
+class NoArguments(msgspec.Struct):
+    pass
+
+
+def regular_expression(pattern: str, *, ignore_case: bool = False, multiline: bool = False) -> "Pattern[str]":
+    """A model's pattern, for `matching_rows`."""
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.M | regex.I * ignore_case | regex.S * multiline)
+    except regex.error as error:
+        raise Refusal(f"The pattern is not a valid regular expression: {error}. Escape what is literal.") from error
+
+
+def clipped(text: str, most: int) -> str:
+    """Its start. The `…` also tells masking that a secret may have been cut there."""
+    return text[:most] + "…" * (len(text) > most)
+
+
+def one_line(text: str, most: int) -> str:
+    return clipped(" ".join(text.split()), most)

@@ -1,0 +1,46 @@
+"""The program, and its arguments, that runs a command line."""
+
+import re
+import sys
+from pathlib import Path
+
+from lsp_agent.agent.tool import Context
+from lsp_agent.errors import Refusal
+from lsp_agent.process.children import find_program
+
+# The command is a block of its own, so that it may start with `param` or `using`. Like bash, it exits with the status
+# of its last statement.
+_POWERSHELL = """$ProgressPreference = 'SilentlyContinue'; $global:succeeded = $true
+$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
+try { $block = [ScriptBlock]::Create('COMMAND' + "`n`n" + '$global:succeeded = $?') }
+catch { $_.Exception.InnerException.Message; exit 1 }
+& $block | Out-Default
+if ($global:succeeded) { exit 0 } elseif ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 }
+"""
+
+
+def locate(context: Context, *names: str) -> Path:
+    """The first of `names` on PATH."""
+    for name in names:
+        if found := find_program(name, not_under=context.view.workspace.untrusted_roots):
+            return found
+    raise Refusal(f"`{names[0]}` is not on PATH. Ask the user to install it, or use another tool.")
+
+
+def shell(context: Context, command: str) -> list[str | Path]:
+    if not command.strip():
+        raise Refusal("The command is empty.")
+    return [locate(context, "bash", "sh", "/bin/sh"), "-c", "--", command]
+
+
+def powershell_command(context: Context, command: str) -> list[str | Path]:
+    import base64
+
+    quoted = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", command)  # PowerShell takes curly quotes for straight ones
+    encoded = base64.b64encode(_POWERSHELL.replace("COMMAND", quoted).encode("utf-16-le")).decode()
+    options = ("-NoLogo", "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand")
+    return [locate(context, "pwsh", "powershell"), *options, encoded]
+
+
+# For a command that the user wrote.
+users_shell = powershell_command if sys.platform == "win32" else shell
