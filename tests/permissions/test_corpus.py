@@ -1,4 +1,7 @@
-"""Commands of the sort that projects' docs and CI files hold. A model wrote and labelled them. `-s` prints figures."""
+"""Commands that a model wrote and labelled. `-s` prints the figures.
+
+The classifier was tuned on `development`, and never on `fresh`. To tune on that, move it and write another.
+"""
 
 from pathlib import Path
 
@@ -7,14 +10,16 @@ import pytest
 FILES = "README.md VERSION a.txt b.txt data.csv package.json src/main.py docs/use.md dist/app.tar.gz logs/app.log"
 
 
-@pytest.mark.parametrize("half", ["development", "set_aside"])
-def test_plain_reads_run_unasked_and_nothing_that_writes_does(project, judge, half):
+@pytest.mark.parametrize("sample", ["development", "fresh"])
+def test_plain_reads_run_unasked_and_nothing_that_writes_does(project, judge, monkeypatch, sample):
     project.write(dict.fromkeys(FILES.split(), "")).git("init", "-q")
-    rows = [line.split(" ", 1) for line in (Path(__file__).parent / f"corpus/{half}.txt").read_text().splitlines()]
+    monkeypatch.setenv("PATH", str(project.home))  # so that what this machine has installed does not count
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    rows = [line.split(" ", 1) for line in (Path(__file__).parent / f"corpus/{sample}.txt").read_text().splitlines()]
     reads, writes = ([command for label, command in rows if label == kind] for kind in ("read", "write"))
     asked = [command for command in reads if judge(command).verdict != "allow"]
     wrong = [command for command in writes if judge(command).verdict != "ask" or judge(command).read_only]
-    print(f"\n{half}: {len(reads) - len(asked)} of {len(reads)} reads run; these ask: {asked}")
-    print(f"{half}: {len(writes) - len(wrong)} of {len(writes)} writes ask")
+    print(f"\n{sample}: {len(reads) - len(asked)} of {len(reads)} reads run; these ask: {asked}")
+    print(f"{sample}: {len(writes) - len(wrong)} of {len(writes)} writes ask")
     assert not wrong
     assert len(asked) <= 0.05 * len(reads)
