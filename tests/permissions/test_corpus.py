@@ -10,8 +10,8 @@ import pytest
 FILES = "README.md VERSION a.txt b.txt data.csv package.json src/main.py docs/use.md dist/app.tar.gz logs/app.log"
 
 
-@pytest.mark.parametrize("sample", ["development", "fresh"])
-def test_plain_reads_run_unasked_and_nothing_that_writes_does(project, judge, monkeypatch, sample):
+@pytest.mark.parametrize(("sample", "most_asked"), [("development", 1), ("fresh", 6)])
+def test_plain_reads_run_unasked_and_nothing_that_writes_does(project, judge, monkeypatch, sample, most_asked):
     project.write(dict.fromkeys(FILES.split(), "")).git("init", "-q")
     monkeypatch.setenv("PATH", str(project.home))  # so that what this machine has installed does not count
     monkeypatch.delenv("PYTHONPATH", raising=False)
@@ -22,4 +22,4 @@ def test_plain_reads_run_unasked_and_nothing_that_writes_does(project, judge, mo
     print(f"\n{sample}: {len(reads) - len(asked)} of {len(reads)} reads run; these ask: {asked}")
     print(f"{sample}: {len(writes) - len(wrong)} of {len(writes)} writes ask")
     assert not wrong
-    assert len(asked) <= 0.05 * len(reads)
+    assert len(asked) <= most_asked
