@@ -80,7 +80,9 @@ def read_git(words: Sequence[Word]) -> Reading:
     elif _only_lists(name, arguments):
         reading = read(f"git {name}", arguments, replace(_HISTORY, operands="text"))
     else:
-        return Reading(f"`git {name}` can change the repository", names=[Word(folder)])
+        also_lists = name in _LISTINGS or name in _REF_LISTERS
+        why = "is not known to be read-only with these arguments" if also_lists else "can change the repository"
+        return Reading(f"`git {name}` {why}", names=[Word(folder)])
     # As in `git show HEAD:.env` and `git log -L 1,5:.env`.
     inside = [*reading.contents, *split(arguments, _HISTORY).values("-L")]
     reading.contents += [Word(word.text.rpartition(":")[2].lstrip("/")) for word in inside if ":" in word.text]
