@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lsp_agent.errors import UsageError
+from lsp_agent.text.lines import well_formed
 
 MCP_PREFIX = "mcp__"
 _RULE = re.compile(r"([\w*.:/-]+)(?:\((.*\S.*)\))?", re.DOTALL)
@@ -63,6 +64,8 @@ class Rule:
 def validate(rule: str) -> None:
     if "\0" in rule:
         raise UsageError(f"The rule {rule!r} holds a null character. Take it out.")
+    if (shown := well_formed(rule)) != rule:  # as a deny rule, it would silently match nothing
+        raise UsageError(f"The rule {shown} is not UTF-8. Save its file as UTF-8, or write `*` for that letter.")
     parse_rule(rule)
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secret_files import HOME_FILES, SECRET_NAME, secret_values
-from lsp_agent.workspace.files import read_text
+from lsp_agent.text.lines import well_formed
+from lsp_agent.workspace.files import Form, read_text
 
 # Other people's code, whose sample keys are no secret. A file there is still found once a result names it.
 _SKIPPED = frozenset({".git", "node_modules", "site-packages", "__pycache__", ".mypy_cache", ".ruff_cache"})
@@ -68,8 +69,7 @@ class SecretSearch:
                 status = os.stat(path)
                 if (stamp := (status.st_ctime_ns, status.st_size)) != seen and status.st_size <= 16 * _LARGEST:
                     self._files[path] = stamp if time.time_ns() - status.st_ctime_ns > _SETTLED else None
-                    text = found[0] if (found := read_text(Path(path))) else ""
-                    values |= values_in("\n".join(_GIT_LOGIN.findall(text)) if path.endswith(_GIT_CONFIG) else text)
+                    values |= _values_in_file(path)
             except (OSError, Refusal):
                 continue
         return values
@@ -103,6 +103,14 @@ class SecretSearch:
         self._add([entry.path for entry in entries if SECRET_NAME.match(entry.name)])
         self._folders[folder] = (changed if settled else 0, below)
         return below
+
+
+def _values_in_file(path: str) -> set[str]:
+    """Each also as `Read` and as `cat` show it, which differs where the file is not UTF-8."""
+    text, form = read_text(Path(path)) or ("", Form())
+    values = values_in("\n".join(_GIT_LOGIN.findall(text)) if path.endswith(_GIT_CONFIG) else text)
+    printed = (value.encode(form.encoding, "surrogateescape").decode(errors="replace") for value in values)
+    return {*values, *map(well_formed, values), *(each.strip("\0").replace("\0", "\ufffd") for each in printed)}
 
 
 def _secret_names(text: str) -> set[str]:

@@ -98,7 +98,12 @@ async def provide_custom_tools(turn: "Turn", folders: list[Path]) -> None:
             loaded[stamp] = [value for value in names.values() if isinstance(value, Tool)]
             require_own_names(loaded[stamp])
         except (Exception, SystemExit) as error:
-            cause = str(error) if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
-            turn.frontend.emit(Notice(f"The tool file {stamp[0]} is skipped: {cause}"))
+            turn.frontend.emit(Notice(f"The tool file {stamp[0]} is skipped: {_cause(error)}"))
             loaded[stamp] = []
     turn.session.tools.provide("files", Provided({each.name: each for stamp in stamps for each in loaded[stamp]}))
+
+
+def _cause(error: BaseException) -> str:
+    if "cannot contain null bytes" in str(error):
+        return "it may be UTF-16, which Python cannot run. Save it as UTF-8."
+    return str(error) if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"

@@ -65,3 +65,12 @@ def test_a_mask_is_not_typed_at_a_terminal(project, model):
         mode="bypass",
     )
     assert "would write the mask" in model.results[1]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16-le", "utf-16-be"])
+def test_values_are_masked_however_their_file_was_saved(project, model, encoding):
+    text = "\ufeff" * encoding.startswith("utf-16") + f"API_TOKEN={TOKEN}\r\nMAIL_PASSWORD=pässwort-4471\r\n"
+    project.write({".env": text.encode(encoding)})
+    project.act(call("Read", file_path=".env"), call("Grep", pattern="=", path=".env"), bash("cat .env"), mode="bypass")
+    assert [result.count(MASK) for result in model.results] == [2, 2, 2]
+    assert not [piece for piece in (TOKEN[:6], "4471") if piece in "".join(model.results).replace("\ufffd", "")]

@@ -48,7 +48,8 @@ async def load_patch(session: Session, path: Path, frontend: Frontend) -> Result
 
 async def _load_exactly(turn: Turn, data: bytes, top: Path) -> None:
     workspace = turn.session.workspace
-    async with git_patch_of(workspace, data) as patch:
+    whole = data if data.endswith(b"\n") else data + b"\n"  # copying and pasting drops the last line's end
+    async with git_patch_of(workspace, whole) as patch:
         paths = {name: top / name for name in await patch.names()}
         effects = Effects(", ".join(map(workspace.name, paths.values())), edits=list(map(str, paths.values())))
         await Gate(turn).consent.permit(apply_patch.name, effects)

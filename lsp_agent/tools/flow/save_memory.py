@@ -7,7 +7,7 @@ from lsp_agent.agent.habits.instructions import instructions_file, memory_file
 from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.text.diff import with_endings_of
-from lsp_agent.workspace.files import Form, read_text
+from lsp_agent.workspace.files import Form, has_foreign_bytes, read_text
 
 
 class Arguments(msgspec.Struct):
@@ -26,6 +26,8 @@ async def save_memory(args: Arguments, context: Context) -> str:
         raise Refusal("The fact is empty.")
     if args.scope == "user":
         text, form = read_text(memory_file()) or ("", Form())
+        if has_foreign_bytes(text) and not args.fact.isascii():
+            raise Refusal(f"{memory_file()} is not UTF-8, so only ASCII can be added to it. Have it converted.")
         storage.write_private(memory_file().resolve(), form.encode(_with_fact(text, args.fact)))
         return f"Saved in {memory_file()}."
     view, root = context.view, context.view.workspace.root

@@ -13,6 +13,7 @@ import msgspec
 
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secret_files import secrets_of
+from lsp_agent.workspace.files import has_foreign_bytes
 
 _LARGEST = 1 << 20
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -67,6 +68,8 @@ def parse(text: str, file: Path) -> dict[str, Any]:
     """The whole document, whose `mcpServers` is then a table."""
     if len(text) > _LARGEST:
         raise Refusal(f"{file} is over 1 MB, which is too large for a list of MCP servers.")
+    if has_foreign_bytes(text):
+        raise Refusal(f"{file} is not UTF-8, so its paths and arguments would be misread. Save it as UTF-8.")
     try:
         document = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError) as error:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from lsp_agent.text.lines import to_lf
 from lsp_agent.tools.pages.store import Format, Page
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:).*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:).*?^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _TITLE_WITHIN = 20_000  # characters of Markdown
 _STYLE = """\
 :root { color-scheme: light dark; font: 16px/1.6 system-ui, sans-serif }
@@ -30,7 +31,7 @@ def document(page: Page) -> str:
     if page.format == "html":
         return page.content
     markdown, taken = _markdown(), Counter[str]()
-    tokens = markdown.parse(_FRONT_MATTER.sub("", page.content))
+    tokens = markdown.parse(_body(page.content))
     for heading, text in _headings(tokens):  # named as GitHub does, so that links within the page work
         name = re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
         heading.attrSet("id", f"{name}-{taken[name]}" if taken[name] else name)
@@ -53,9 +54,13 @@ def title_in(content: str, format: Format) -> str:
         found = re.search(r"<title(?: [^<>]*)?>([^<]{1,200})</title>", content, re.IGNORECASE)
         title = html.unescape(found[1]) if found else ""
     else:
-        headings = _headings(_markdown().parse(_FRONT_MATTER.sub("", content[:_TITLE_WITHIN])))
+        headings = _headings(_markdown().parse(_body(content[:_TITLE_WITHIN])))
         title = next((text for heading, text in headings if heading.tag == "h1"), "")
     return " ".join(title.split())[:200]
+
+
+def _body(markdown: str) -> str:
+    return _FRONT_MATTER.sub("", to_lf(markdown))
 
 
 def _markdown() -> "MarkdownIt":
