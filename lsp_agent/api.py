@@ -13,7 +13,7 @@ from lsp_agent.agent.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.agent.tool import Tool
 from lsp_agent.chat.transcript import replay
-from lsp_agent.conversation.history import History
+from lsp_agent.conversation.journal import unknown_conversation
 from lsp_agent.errors import UsageError
 from lsp_agent.settings.load import load_configuration
 from lsp_agent.tools.catalogue import built_in_tools
@@ -74,6 +74,7 @@ class Agent:
         self._session.reload()
         self._frontend = _Callbacks(on_event, on_question)
         self._runner = asyncio.Runner()
+        self._closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -83,16 +84,22 @@ class Agent:
 
     def conversation(self, id: str | None = None) -> "Conversation":
         """A new conversation, or the stored one with that id."""
+        if id and not self._session.store.has(id):
+            raise unknown_conversation(id)
         return Conversation(self, id)
 
     def undo(self) -> None:
         self._run(self._session.review.undo)
 
     def close(self) -> None:
-        with self._runner:
-            self._run(self._session.aclose)
+        if not self._closed:
+            with self._runner:
+                self._run(self._session.aclose)
+            self._closed = True
 
     def _run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if self._closed:
+            raise UsageError("This agent is closed. Make a new one.")
         return self._runner.run(work())
 
 
@@ -127,9 +134,9 @@ class Conversation:
         """A copy up to that turn, counted from 1."""
         return Conversation(self._agent, self._session.store.branch(self._begun(), turn))
 
-    def approve(self) -> Result:
-        """Says yes to the question that a turn is waiting on, and goes on with it."""
-        return self._answer(YES)
+    def approve(self, answer: str = YES) -> Result:
+        """Answers the question that a turn is waiting on, and goes on with it."""
+        return self._answer(answer)
 
     def deny(self, reason: str = "") -> Result:
         return self._answer(f"{NO}: {reason}")
@@ -141,7 +148,7 @@ class Conversation:
         self._agent._run(partial(self._session.review.reject, self._begun(), hunks))
 
     def _answer(self, answer: str) -> Result:
-        if not (waiting := History(self._session.records(self._begun())).waiting):
+        if not (waiting := self._session.store.history(self._begun()).waiting):
             raise UsageError(f"Conversation {self.id} is not waiting for an answer.")
         return self._agent._run(
             partial(self._session.answer, self._begun(), waiting.call_id, answer, self._agent._frontend)

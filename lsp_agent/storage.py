@@ -41,7 +41,7 @@ def new_id() -> str:
 def valid_id(id: str) -> str:
     """An id becomes a file's name."""
     if not re.fullmatch(r"[\w-]{1,100}", id):
-        raise UsageError(f"`{id}` is not an id. `lsp-agent proposals` lists the pending ones.")
+        raise UsageError(f"`{id}` is not an id. `lsp-agent conversations` and `proposals` list them.")
     return id
 
 

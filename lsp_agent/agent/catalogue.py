@@ -73,10 +73,8 @@ class Catalogue:
     def extended(self, more: Provided) -> "Catalogue":
         """A tool from outside never takes the place of one that is here."""
         added = {name: each for name, each in more.tools.items() if name.casefold() not in self._spellings}
-        eager, labels = (
-            [*self.eager, *added] if more.eager else self.eager,
-            dict.fromkeys(added if more.label else (), more.label),
-        )
+        eager = [*self.eager, *added] if more.eager else self.eager
+        labels = dict.fromkeys(added, more.label) if more.label else {}
         return replace(self, tools={**self.tools, **added}, eager=eager, labels={**self.labels, **labels})
 
     def narrowed(self, allowed: Collection[str] | None, disallowed: Collection[str] = ()) -> "Catalogue":
@@ -89,11 +87,15 @@ class Catalogue:
         )
 
     def promoted(self, names: Collection[str]) -> "Catalogue":
+        """With these described in every request too."""
         wanted = self.meant(names).difference(self.stand_ins)
         return replace(self, core=[*self.core, *(name for name in self.deferred if name in wanted)]) if wanted else self
 
     def meant(self, names: Collection[str]) -> set[str]:
-        """A name that is merely unknown may be an outside tool's; one that is nearly ours is a slip."""
+        """The tools' own names for these aliases and patterns.
+
+        A name that is merely unknown may be an outside tool's; one that is nearly ours is a slip.
+        """
         matched: set[str] = set()
         for name in names:
             if "*" in name or name.casefold().startswith(MCP_PREFIX):
@@ -130,10 +132,15 @@ class Toolset:
         everything = self._built_in
         for more in self._provided.values():
             everything = everything.extended(more)
-        boxed = everything.meant([*settings.tools, *settings.ask_tools, *["Program"] * bool(settings.programs)])
-        boxed |= {"Codemode"} if settings.codemode or settings.codemode_only else set()
-        allowed = () if settings.no_tools else settings.allowed_tools and [*settings.allowed_tools, *boxed]
-        self.offered = everything.narrowed(allowed, settings.disallowed_tools).promoted(boxed)
+        toolbox = everything.meant([*settings.tools, *settings.ask_tools])
+        if settings.programs:
+            toolbox.add("Program")
+        if settings.codemode or settings.codemode_only:
+            toolbox.add("Codemode")
+        allowed = () if settings.no_tools else settings.allowed_tools  # None allows all
+        self.offered = everything.narrowed(allowed and [*allowed, *toolbox], settings.disallowed_tools).promoted(
+            toolbox
+        )
         if settings.codemode_only and "Codemode" in self.offered.tools:
             self.offered = replace(self.offered, core=["Codemode"], eager=(), direct=False)
         self.everything, self._settings = everything, settings

@@ -19,6 +19,7 @@ from lsp_agent.permissions.paths import denying_rule
 from lsp_agent.settings.saved_rules import save_rules, saved_rules
 from lsp_agent.storage import digest
 from lsp_agent.text.lines import count_of, well_formed
+from lsp_agent.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from lsp_agent.agent.turn import Turn
@@ -34,19 +35,9 @@ class Consent:
         self.rules: list[str] = lead.rules if lead else list(turn.journal.history.rules)
 
     def decide(self, tool: str, effects: Effects) -> Decision:
-        workspace = self._turn.session.workspace
-        accesses = tuple(
-            Access(workspace.spelled(name), workspace.resolve(name), edits)
-            for names, edits in ((effects.reads, False), (effects.edits, True))
-            for name in names
-        )
-        cwd = workspace.resolve(effects.cwd) if effects.cwd else None
-        call = Call(
-            tool, accesses, effects.acts, effects.subject, effects.command, cwd, effects.opaque, effects.always_asks
-        )
-        call, policy = replace(call, reaches=effects.reaches), self._turn.policy
-        decision = decide(replace(policy, allow=(*policy.allow, *self.rules)) if self.rules else policy, call)
         session = self._turn.session
+        call, policy = call_of(tool, effects, session.workspace), self._turn.policy
+        decision = decide(replace(policy, allow=(*policy.allow, *self.rules)) if self.rules else policy, call)
         if decision.verdict != "deny" and tool in session.tools.everything.meant(session.settings.ask_tools):
             return replace(decision, verdict="ask", reason=f"you had {tool} ask before every use", rules=())
         return decision
@@ -65,11 +56,11 @@ class Consent:
         if decision.verdict == "deny":
             raise Refusal(f"Not allowed: {decision.reason}.")
         needs_draft = effects.runs_code and not decision.read_only
-        if (decision.verdict == "ask" or needs_draft) and not (
-            by_user and (effects.runs_code or not effects.always_asks)
-        ):
+        users_own = by_user and (effects.runs_code or not effects.always_asks)  # typing the line was their yes
+        if (decision.verdict == "ask" or needs_draft) and not users_own:
             async with self._asking:
-                decision = self.decide(tool, effects) if decision.verdict == "ask" else decision  # by any new rule
+                if decision.verdict == "ask":  # an answer that came meanwhile may have added a rule
+                    decision = self.decide(tool, effects)
                 await self._agree(tool, effects, decision, call_id, needs_draft=needs_draft)
         return decision
 
@@ -95,7 +86,7 @@ class Consent:
             review = needs_draft and bool(turn.view.files()) and not (turn.applies_unasked or turn.applies_for_commands)
             if review or decision.verdict == "ask":
                 answer = await self._ask(tool, effects, decision, call_id, review=review)
-                self._take(FOR_TASK if effects.reaches and answer == YES else answer, decision, review=review)
+                self._act_on(FOR_TASK if effects.reaches and answer == YES else answer, decision, review=review)
             if needs_draft:
                 await turn.put_on_disk()
 
@@ -109,9 +100,12 @@ class Consent:
             turn.frontend.emit(Proposed(turn.journal.id))
             hunks = count_of(len(shown.hunks) if shown else 0, "hunk")
             text = f"Apply {hunks} ({turn.verdict}), then run {tool}: {subject}"
-        text += f"\nAsked because {decision.reason}." * asks
-        text += f"\n“{FOR_CONVERSATION}” and “{ALWAYS}” save the rule {', '.join(rules)}" * bool(rules)
-        wider = (*[FOR_TASK] * review, *[FOR_CONVERSATION, ALWAYS] * bool(rules))
+        wider = [FOR_TASK] if review else []  # the answers that hold for more than this call
+        if asks:
+            text += f"\nAsked because {decision.reason}."
+        if rules:
+            text += f"\n“{FOR_CONVERSATION}” and “{ALWAYS}” save the rule {', '.join(rules)}"
+            wider += [FOR_CONVERSATION, ALWAYS]
         least = (FOR_TASK if effects.reaches else ONCE) if wider else YES  # a yes to a host holds for the task
         question = Question(well_formed(text), (least, *wider, NO), proposal=shown)
         answer = await self.ask(question, call_id, f"{tool}: {subject}: {decision.reason}")
@@ -119,7 +113,7 @@ class Consent:
             turn.keep()
         return answer
 
-    def _take(self, answer: str | None, decision: Decision, *, review: bool) -> None:
+    def _act_on(self, answer: str | None, decision: Decision, *, review: bool) -> None:
         if answer not in (YES, ONCE, FOR_TASK, FOR_CONVERSATION, ALWAYS):
             raise Refusal(_refusal(answer, decision, review=review))
         self._turn.owner.applies_for_commands |= review and answer == FOR_TASK
@@ -133,15 +127,38 @@ class Consent:
             save_rules(session.workspace.root, session.saved_rules)
 
 
+def call_of(tool: str, effects: Effects, workspace: Workspace) -> Call:
+    """The effects as the permission engine takes them, with their paths resolved."""
+    return Call(
+        tool,
+        accesses=tuple(
+            Access(workspace.spelled(name), workspace.resolve(name), edits)
+            for names, edits in ((effects.reads, False), (effects.edits, True))
+            for name in names
+        ),
+        acts=effects.acts,
+        subject=effects.subject,
+        command=effects.command,
+        cwd=workspace.resolve(effects.cwd) if effects.cwd else None,
+        opaque=effects.opaque,
+        always_asks=effects.always_asks,
+        reaches=effects.reaches,
+    )
+
+
 def withholds(policy: Policy, path: Path, tool: str = "Read") -> bool:
     return bool(policy.deny) and denying_rule(policy, tool, Access(path, path, edits=False)) is not None
 
 
 def _refusal(answer: str | None, decision: Decision, *, review: bool) -> str:
-    asks = decision.verdict == "ask"
-    causes = [decision.reason] * asks + ["the command needs the draft applied first"] * review
+    causes, flags = [], []
+    if decision.verdict == "ask":
+        causes.append(decision.reason)
+        flags += [f"--allow '{rule}'" for rule in decision.rules]
+    if review:
+        causes.append("the command needs the draft applied first")
+        flags.append("--apply")
     if answer is None:
-        flags = [*(f"--allow '{rule}'" for rule in decision.rules * asks), *["--apply"] * review]
         outcome = "nobody is here to agree" + (f" (the user could pass {' '.join(flags)})" if flags else "")
     else:
         reason = answer.removeprefix(NO).lstrip(": ")

@@ -78,6 +78,10 @@ class Outcome(msgspec.Struct, frozen=True):
     message: str
     outcome: str
 
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0].rstrip()
+
 
 class Fixes(Tagged, frozen=True, tag="fixes"):
     """What became of each error that `fix` took on."""

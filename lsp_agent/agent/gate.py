@@ -83,11 +83,11 @@ class Gate:
             raise Refusal("That would write the mask of a secret. Use Edit on the text around it, to keep the value.")
 
     async def _run_batch(self, batch: list[tuple[ToolCall, Valid | Exception]]) -> list[ToolResult]:
+        can_wait = not (self._turn.scratch or self._turn.parent)
+
         async def answer(call: ToolCall, valid: Valid | Exception) -> ToolResult | Waiting:
             try:
-                return await self._answer(
-                    call, valid, Context(self._turn, can_wait=not (self._turn.scratch or self._turn.parent))
-                )
+                return await self._answer(call, valid, Context(self._turn, can_wait=can_wait))
             except Waiting as waiting:
                 return waiting
 
@@ -101,8 +101,10 @@ class Gate:
         return results
 
     def _only_reads(self, valid: Valid | Exception) -> bool:
-        if isinstance(valid, Exception) or valid.effects.command is None:
-            return isinstance(valid, Exception) or (valid.effects.read_only and not valid.effects.alone)
+        if isinstance(valid, Exception):  # it will not run at all
+            return True
+        if valid.effects.command is None:
+            return valid.effects.read_only and not valid.effects.alone
         try:
             return self.consent.decide(valid.tool.name, valid.effects).read_only and not valid.effects.acts
         except Refusal:

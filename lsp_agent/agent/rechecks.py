@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lsp_agent.agent.session import Session
-from lsp_agent.conversation.history import History
 from lsp_agent.workspace.apply import chosen_hunks
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.verdict import Problem, Verdict
@@ -14,11 +15,17 @@ from lsp_agent.workspace.view import View
 async def recheck(session: Session, proposal: Proposal) -> Verdict:
     """Makes a proposal's verdict again, for the text as it is now."""
     in_worktree = any(Path(name).is_relative_to(session.workspace.state) for name in proposal.files)
-    folder = History(session.records(proposal.id)).folder if in_worktree else None
+    folder = session.store.history(proposal.id).folder if in_worktree else None
     there = session.in_folder(Path(folder)) if folder else session
     verdict = await there.checker.check(proposal.whole(there.workspace))
     session.proposals.record_verdict(proposal, verdict)
     return verdict
+
+
+async def with_current_verdict(session: Session, proposal: Proposal) -> Proposal:
+    if proposal.is_stale(session.workspace):
+        return replace(proposal, verdict=await recheck(session, proposal))
+    return proposal
 
 
 async def needs_the_rest(session: Session, proposal: Proposal, hunks: Collection[str] | None) -> list[Problem]:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import closing
 from copy import copy
 from dataclasses import replace as replace_fields
 from functools import partial
@@ -20,7 +19,6 @@ from lsp_agent.agent.task import Task
 from lsp_agent.agent.team.worktree import denying_in_both
 from lsp_agent.agent.turn import Turn
 from lsp_agent.conversation.history import History
-from lsp_agent.conversation.journal import Journal, create_journal, read_records
 from lsp_agent.conversation.live import Conversation, LiveConversations
 from lsp_agent.conversation.records import Began, Record
 from lsp_agent.conversation.store import Store
@@ -35,7 +33,7 @@ from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.load import Configuration, load_configuration
 from lsp_agent.settings.saved_rules import saved_rules
 from lsp_agent.settings.schema import Reasoning, Settings
-from lsp_agent.settings.trust import grant_trust
+from lsp_agent.settings.trust import grant_trust, not_trusted
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.review import Review
 from lsp_agent.workspace.workspace import Workspace
@@ -67,7 +65,6 @@ class Session:
         self.checker = Checker(workspace, self.settings)
         self._models = ModelPool()
         self._conversations = LiveConversations(self.store.path)
-        self._unsaved: dict[str, Journal] = {}
         self._resources: dict[object, Resource] = {}
         self._elsewhere: dict[Path, Session] = {}
         self._own_folders: tuple[Path, ...] = (storage.home("config"), storage.home("state"))
@@ -95,6 +92,7 @@ class Session:
             rules.validate(rule)
         self.tools.configure(settings)
         self.settings = self.checker.settings = settings
+        self.store.saves = settings.save
         self.saved_rules = saved_rules(self.workspace.root)
         self.flags = dict(configuration.flags)
         self.workspace.other_roots = (*self.sibling_roots, *added)
@@ -111,17 +109,10 @@ class Session:
             self.reload()
         else:
             self._declined = wanted
-            frontend.emit(
-                Notice(f"This workspace is not trusted, so {wanted} is ignored. `lsp-agent trust` allows it.")
-            )
+            frontend.emit(Notice(not_trusted(wanted)))
 
     def records(self, id: str) -> list[Record]:
-        return self._unsaved[id].records if id in self._unsaved else read_records(self.store.path(id))
-
-    def note(self, id: str, record: Record) -> None:
-        """Adds a record between turns."""
-        with self.proposals.claim(id), closing(self.journal(id, new=False)) as journal:
-            journal.append(record)
+        return self.store.records(id)
 
     def conversation(self, id: str) -> Conversation:
         return self._conversations.get(id)
@@ -134,7 +125,7 @@ class Session:
         return cast(R, owner._resources[kind])
 
     def in_folder(self, root: Path, *, undo: str = "", index: type[Index] = Index) -> "Session":
-        """This session as it is in a worktree, which has its own view, checkers and index."""
+        """This session in a worktree, with its own view, checkers and index. `undo` names an undo stack of its own."""
         home = self.home
         if root not in home._elsewhere:
             there = home._elsewhere[root] = copy(home)
@@ -155,11 +146,8 @@ class Session:
             await asyncio.gather(there.checker.close(), *(each.close() for each in there._resources.values()))
 
     def has(self, conversation: str) -> bool:
-        return (
-            conversation in self._unsaved
-            or self.store.path(conversation).is_file()
-            or bool(self.proposals.find(conversation))
-        )
+        """An unsaved one leaves only its proposal behind."""
+        return self.store.has(conversation) or bool(self.proposals.find(conversation))
 
     def policy(self, *, read_only: bool, approved: bool = False) -> Policy:
         """`approved` says that the user has approved a plan, which ends plan mode."""
@@ -181,9 +169,8 @@ class Session:
         )
 
     async def model(self, frontend: Frontend, name: str | None = None, effort: Reasoning | None = None) -> Model:
-        model = await self._models.get(
-            replace(self.settings, reasoning=effort or self.settings.reasoning), frontend, name
-        )
+        settings = replace(self.settings, reasoning=effort or self.settings.reasoning)
+        model = await self._models.get(settings, frontend, name)
         for key in known_keys():
             self.resource(Secrets).known(key)
         return model
@@ -219,8 +206,8 @@ class Session:
         id = conversation or storage.new_id()
         await self.review.recover()
         with self.proposals.claim(id):
-            journal = self.journal(id, new=not conversation)
-            stored_title = "An unsaved conversation" if id in self._unsaved else title
+            journal = self.store.open(id) if conversation else self.store.create(id)
+            stored_title = title if self.store.is_saved(id) else "An unsaved conversation"
             turn = Turn(self, journal, frontend, stored_title)
             result = await turn.carry_out(work, title, prompt)
         self._conversations.keep(turn.conversation)  # many others may have begun during a long turn
@@ -229,15 +216,4 @@ class Session:
     async def aclose(self) -> None:
         owned: list[Resource] = [self.checker, self._models, *self._resources.values()]
         await asyncio.gather(*(each.close() for each in owned), *map(self.leave_folder, list(self._elsewhere)))
-        for id in self._unsaved:
-            self.store.remove_traces(id)
-
-    def journal(self, id: str, *, new: bool) -> Journal:
-        """The caller has claimed the conversation."""
-        if new and not self.settings.save:
-            self._unsaved[id] = Journal(id, None)
-        elif new:
-            create_journal(self.store.path(id), self.workspace.root)
-        elif not self.settings.save and id not in self._unsaved:
-            self._unsaved[id] = Journal(id, None, read_records(self.store.path(id)))
-        return self._unsaved.get(id) or Journal(id, self.store.path(id))
+        self.store.close()

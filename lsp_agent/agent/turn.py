@@ -54,7 +54,7 @@ class Turn:
         self.owner = self  # the turn whose draft this one edits
         self.owned: set[asyncio.Task[str]] = set()  # subagents, which end before it does
         self.read_only = False
-        self.aside = False  # the user does something with no model, so a pending draft is left as it is
+        self.aside = False  # the turn is a chat command, so a pending draft is left as it is
         self.applies_for_commands = False  # the user has said so for the rest of the task
         self.force: Force | None = None
         self.watched: list[Path] = []  # count as the task's files, should a command change them

@@ -1,3 +1,6 @@
+"""How a question that has to wait leaves the loop."""
+
+
 class Waiting(BaseException):
     """Nobody can answer a question now, so the turn is put away. No tool may take this for a failure of its own."""
 

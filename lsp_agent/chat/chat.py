@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.events import Frontend, Question, Result
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.agent.turn import Turn
+from lsp_agent.conversation.history import History
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import Attachment, UserMessage
 from lsp_agent.text.lines import fenced
+
+SLASH_COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)  # its name and its argument
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Chat:
         from lsp_agent.chat import registry, toolbox
 
         line = line.strip()
-        if named := re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", line, re.DOTALL):
+        if named := SLASH_COMMAND.fullmatch(line):
             outcome = await registry.find_command(self.session, named[1]).run(self, (named[2] or "").strip())
         else:
             outcome = await (toolbox.carry_out(self, line, task) if line.startswith("!") else self.run(task))
@@ -64,6 +67,17 @@ class Chat:
         if not self.conversation:
             raise UsageError("There is no conversation yet. Send a message, or use /resume.")
         return self.conversation
+
+    def own_proposal(self) -> str | None:
+        """Its id, or None if this conversation has none, which the review takes to mean the newest."""
+        return self.conversation if self.conversation and self.session.proposals.find(self.conversation) else None
+
+    def history(self) -> History:
+        return self.session.store.history(self.conversation)
+
+    async def pick(self, question: str, options: Sequence[str]) -> str | None:
+        answer = await self.frontend.ask(Question(question, (*options, "Keep it as it is")))
+        return answer if answer in options else None
 
     async def _without_model(self, line: str, work: Callable[[Turn], Awaitable[str]]) -> Result:
         async def aside(turn: Turn) -> str:

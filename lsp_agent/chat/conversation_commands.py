@@ -7,7 +7,6 @@ from lsp_agent.agent.turn import Turn
 from lsp_agent.agent.window import compact
 from lsp_agent.chat.chat import Chat
 from lsp_agent.chat.command import command
-from lsp_agent.chat.setting_commands import pick
 from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import UsageError
 from lsp_agent.text.markdown import literal
@@ -30,9 +29,9 @@ async def new(chat: Chat, _: str) -> str:
 @command("resume", "[ID]", _recent)
 async def resume(chat: Chat, id: str) -> str:
     """Goes on with an earlier conversation."""
-    if not id and not _recent(chat.session):
+    if not id and not chat.session.store.latest():
         raise UsageError("There is no earlier conversation in this workspace.")
-    if not (chosen := id or await pick(chat, "Which conversation?", _recent(chat.session))):
+    if not (chosen := id or await chat.pick("Which conversation?", _recent(chat.session))):
         return ""
     summary = chat.session.store.summary(chosen.split()[0])
     chat.conversation = summary.id
@@ -62,6 +61,7 @@ async def compact_now(chat: Chat, focus: str) -> Result:
     model = await chat.session.model(chat.frontend)
 
     async def work(turn: Turn) -> str:
+        turn.aside = True
         await compact(turn, model, model.window // 2, focus=focus)
         await turn.check()
         return ""

@@ -8,14 +8,14 @@ from lsp_agent.text.markdown import literal
 @command("accept")
 async def accept(chat: Chat, _: str) -> str:
     """Applies this conversation's proposal, or else the newest."""
-    await chat.session.review.accept(_proposal(chat))
+    await chat.session.review.accept(chat.own_proposal())
     return "Applied."
 
 
 @command("reject")
 async def reject(chat: Chat, _: str) -> str:
     """Drops this conversation's proposal, or else the newest."""
-    await chat.session.review.reject(_proposal(chat))
+    await chat.session.review.reject(chat.own_proposal())
     return "Rejected."
 
 
@@ -23,7 +23,3 @@ async def reject(chat: Chat, _: str) -> str:
 async def undo(chat: Chat, _: str) -> str:
     """Reverses the last applied change."""
     return f"Reversed: {literal(await chat.session.review.undo())}"
-
-
-def _proposal(chat: Chat) -> str | None:
-    return chat.conversation if chat.conversation and chat.session.proposals.find(chat.conversation) else None

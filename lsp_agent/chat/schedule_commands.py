@@ -6,14 +6,14 @@ import time
 
 from msgspec.structs import replace
 
-from lsp_agent.agent.events import ProposalSummary, Result
+from lsp_agent.agent.events import Result
 from lsp_agent.agent.habits.skills import Skills
+from lsp_agent.agent.summary import outcome
 from lsp_agent.agent.task import Task, title_of
-from lsp_agent.chat.chat import Chat
+from lsp_agent.chat.chat import SLASH_COMMAND, Chat
 from lsp_agent.chat.command import command
 from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Notice, Progress
-from lsp_agent.text.lines import count_of
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d{1,6}(?:\.\d+)?) ?(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)"
@@ -46,7 +46,7 @@ async def loop(chat: Chat, argument: str) -> Result:
         if (most := chat.session.settings.max_cost) and spent >= most:
             chat.frontend.emit(Notice(f"The loop has ended after spending ${spent:.4f}. `max_cost` limits it."))
             return result
-        changed = f"{_fate(result.proposal)} " if result.proposal else ""
+        changed = f"{outcome(result.proposal)}. " if result.proposal else ""  # only the last round has a result
         when = time.strftime("%H:%M:%S", time.localtime(time.time() + delay))
         chat.frontend.emit(Notice(f"{changed}The next round is at {when}."))
         chat.frontend.emit(Progress("Waiting"))
@@ -68,16 +68,9 @@ def _parsed(argument: str) -> tuple[float | None, str]:
 
 
 def _prompt_for(chat: Chat, said: str) -> str:
-    named = re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", said, re.DOTALL)
+    named = SLASH_COMMAND.fullmatch(said)
     if named and (skill := chat.session.resource(Skills).all().get(named[1])):
         return skill.prompt(named[2] or "")
     if named or said.startswith("!"):
         raise UsageError(f"A loop repeats a prompt or a skill, and `{said.split()[0]}` is neither.")
     return said
-
-
-def _fate(proposal: ProposalSummary) -> str:
-    """Only the last round has a result, which would show this."""
-    paths = ", ".join(dict.fromkeys(hunk.path for hunk in proposal.hunks))
-    state = "applied" if proposal.applied else "to review"
-    return f"{count_of(len(proposal.hunks), 'hunk')} {state} in {paths} ({proposal.check})."

@@ -3,16 +3,13 @@
 import os
 import re
 import tomllib
-from collections.abc import Sequence
 from typing import Any, get_args
 
 import msgspec
 
-from lsp_agent.agent.events import Question
 from lsp_agent.agent.session import Session
 from lsp_agent.chat.chat import Chat
 from lsp_agent.chat.command import command
-from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import Planning
 from lsp_agent.errors import UsageError
 from lsp_agent.models.presets import PRESETS
@@ -21,8 +18,6 @@ from lsp_agent.settings.save import save_settings
 from lsp_agent.settings.schema import Mode, Settings
 from lsp_agent.text.lines import fenced
 from lsp_agent.text.markdown import literal
-
-KEEP = "Keep it as it is"
 
 
 def _models(session: Session) -> list[str]:
@@ -35,15 +30,10 @@ def _models(session: Session) -> list[str]:
     return list(dict.fromkeys(filter(None, [settings.model, settings.quick_model, *defaults, "local"])))
 
 
-async def pick(chat: Chat, question: str, options: Sequence[str]) -> str | None:
-    answer = await chat.frontend.ask(Question(question, (*options, KEEP)))
-    return answer if answer in options else None
-
-
 @command("model", "[PROVIDER/ID]", _models)
 async def model(chat: Chat, name: str) -> str:
     """Switches the model, in the middle of a conversation too."""
-    if chosen := name or await pick(chat, "Which model?", _models(chat.session)):
+    if chosen := name or await chat.pick("Which model?", _models(chat.session)):
         await chat.session.model(chat.frontend, chosen)  # a wrong name fails now, and changes nothing
         chat.session.override(model=chosen)
     return f"The model is `{chat.session.settings.model or 'not set'}`."
@@ -52,21 +42,16 @@ async def model(chat: Chat, name: str) -> str:
 @command("mode", "[MODE]", lambda _: get_args(Mode))
 async def mode(chat: Chat, name: str) -> str:
     """Sets what the agent may do unasked."""
-    if chosen := name or await pick(chat, "Which mode?", get_args(Mode)):
+    if chosen := name or await chat.pick("Which mode?", get_args(Mode)):
         set_mode(chat, chosen)
-    return f"The mode is `{'plan' if model_is_planning(chat) else chat.session.settings.mode}`."
+    return f"The mode is `{'plan' if chat.history().planning else chat.session.settings.mode}`."
 
 
 def set_mode(chat: Chat, name: str) -> None:
     """The user's word ends a plan mode that the model began."""
     chat.session.override(mode=name)
-    if model_is_planning(chat):
-        chat.session.note(chat.current(), Planning(None))
-
-
-def model_is_planning(chat: Chat) -> bool:
-    session, id = chat.session, chat.conversation
-    return bool(id and session.has(id) and History(session.records(id)).planning)
+    if chat.history().planning:
+        chat.session.store.note(chat.current(), Planning(None))
 
 
 @command("jail", "[on|off]", lambda _: ("on", "off"))

@@ -24,12 +24,17 @@ class _Version(Action):
         parser.exit()
 
 
+def _resuming(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--resume", metavar="ID", default=None, help="go on with a conversation and its pending draft")
+    add("--continue", dest="go_on", action="store_true", default=False, help="go on with the latest conversation")
+
+
 def _run(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("prompt", metavar="PROMPT", help="what to do; @PATH attaches a file, and - reads the prompt from stdin")
     add("--attach", metavar="FILE", action="append", default=None, help="text, an image, a PDF or a video; repeatable")
-    add("--resume", metavar="ID", default=None, help="go on with a conversation and its pending draft")
-    add("--continue", dest="go_on", action="store_true", default=False, help="go on with the latest conversation")
+    _resuming(parser)
     add("--name", default=None, help="name the conversation, so that your other ones can send it messages")
     add("--force-tool", metavar="NAME", default=None, help="make the model start with this tool")
     add("--verify", metavar="COMMAND", default=None, help="a command that must pass")
@@ -49,9 +54,7 @@ def _fix(parser: ArgumentParser) -> None:
 
 
 def _chat(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--resume", metavar="ID", default=None, help="go on with a conversation and its pending draft")
-    add("--continue", dest="go_on", action="store_true", default=False, help="go on with the latest conversation")
+    _resuming(parser)
     add_settings(parser)
 
 
@@ -77,9 +80,7 @@ def _undo(parser: ArgumentParser) -> None:
 
 def _approve(parser: ArgumentParser) -> None:
     _answer(parser)
-    parser.add_argument(
-        "--answer", metavar="TEXT", default=None, help="the answer, where the model asked you to choose"
-    )
+    parser.add_argument("--answer", metavar="TEXT", default=None, help="your choice, where the model asked for one")
 
 
 def _answer(parser: ArgumentParser) -> None:
@@ -177,7 +178,7 @@ def build_parser(wanted: Collection[str] = _COMMANDS) -> ArgumentParser:
 
 
 def parse_arguments(words: Sequence[str]) -> Namespace:
-    parser = build_parser([word for word in words if word in _COMMANDS][:1])
+    parser = build_parser([word for word in words if word in _COMMANDS])  # an option's value may be such a word too
     arguments = parser.parse_args(words)
     if ("stdio" in arguments) == ("handler" in arguments):
         parser.error("give one command, or --stdio")

@@ -11,6 +11,7 @@ from lsp_agent.agent.summary import spending
 from lsp_agent.cli.main import DONE
 from lsp_agent.cli.output import Plain, harmless, note
 from lsp_agent.cli.wiring import configuration, with_session
+from lsp_agent.conversation.export import as_markdown
 from lsp_agent.text.lines import count_of
 
 
@@ -23,7 +24,8 @@ def conversations(arguments: Namespace) -> int:
             case "delete":
                 store.delete(arguments.id)
             case "export":
-                print(store.markdown(arguments.id), end="")
+                text = as_markdown(store.records(arguments.id))
+                print(harmless(text) if sys.stdout.isatty() else text, end="")
             case "branch":
                 print(store.branch(arguments.id, arguments.turn))
             case "request":

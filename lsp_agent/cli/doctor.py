@@ -5,14 +5,13 @@ import os
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from pathlib import Path
 from typing import Literal
 
 from lsp_agent import storage
 from lsp_agent.agent.session import Session
 from lsp_agent.cli.main import DONE, FAILED
 from lsp_agent.cli.output import harmless
-from lsp_agent.cli.wiring import configuration
+from lsp_agent.cli.wiring import configuration, new_session
 from lsp_agent.errors import AgentError
 from lsp_agent.languages.survey import survey
 from lsp_agent.models.providers import describe
@@ -20,15 +19,13 @@ from lsp_agent.process.children import find_program
 from lsp_agent.process.sandbox import require_sandbox
 from lsp_agent.settings.load import user_file, workspace_file
 from lsp_agent.settings.schema import ENVIRONMENT
-from lsp_agent.tools.catalogue import built_in_tools
-from lsp_agent.workspace.workspace import Workspace
 
 Finding = tuple[Literal["ok", "note", "problem"], str, str]
 
 
 def doctor(arguments: Namespace) -> int:
     async def main() -> list[Finding]:
-        async with aclosing(Session(Workspace(Path.cwd().resolve()), built_in_tools())) as session:
+        async with aclosing(new_session()) as session:
             return [finding async for finding in _findings(session, arguments)]
 
     findings = asyncio.run(main())
@@ -54,23 +51,18 @@ async def _findings(session: Session, arguments: Namespace) -> AsyncIterator[Fin
 
     model = await describe(session.settings)
     if model.model:
-        yield (
-            "ok",
-            "model",
-            model.model + f" at {model.address}" * bool(model.address) + f", as {model.reason}" * bool(model.reason),
-        )
+        where, why = f" at {model.address}" if model.address else "", f", as {model.reason}" if model.reason else ""
+        yield "ok", "model", f"{model.model}{where}{why}"
         yield "ok", "key", f"from {model.key_source}" if model.key_source else "none is set"
     if model.problem:
         yield "problem", "model", model.problem
 
     for language, ready, text in await survey(workspace, session.settings):
         yield "ok" if ready else "note", "checker", f"{language}: {text}"
-    ripgrep = find_program("rg", not_under=workspace.untrusted_roots)
-    yield (
-        ("ok", "ripgrep", str(ripgrep))
-        if ripgrep
-        else ("note", "ripgrep", "not found. Install it for faster searches.")
-    )
+    if ripgrep := find_program("rg", not_under=workspace.untrusted_roots):
+        yield "ok", "ripgrep", str(ripgrep)
+    else:
+        yield "note", "ripgrep", "not found. Install it for faster searches."
     try:
         yield "ok", "sandbox", str(require_sandbox(workspace))
     except AgentError as error:

@@ -59,7 +59,7 @@ def fixes_table(fixes: Fixes) -> Table:
     table = Table("Where", "Error", "Outcome", box=None, header_style="bold", pad_edge=False)
     for row in fixes.errors:
         outcome = plain(row.outcome, "green" if row.outcome.startswith("fixed") else "yellow")
-        table.add_row(plain(f"{row.path}:{row.line}"), plain(row.message.splitlines()[0]), outcome)
+        table.add_row(plain(f"{row.path}:{row.line}"), plain(row.headline), outcome)
     return table
 
 

@@ -11,6 +11,7 @@ from lsp_agent.cli.output import harmless, note
 from lsp_agent.cli.wiring import with_session
 from lsp_agent.errors import AgentError, Refusal, UsageError
 from lsp_agent.settings.mcp import project_servers_file, user_servers_file
+from lsp_agent.settings.trust import not_trusted
 from lsp_agent.tools.mcp.hub import Hub, settle
 from lsp_agent.tools.mcp.names import legal_names
 from lsp_agent.tools.mcp.server import Server
@@ -29,7 +30,7 @@ def mcp(arguments: Namespace) -> int:
         hub, shared = session.resource(Hub), project_servers_file(session.workspace.root)
         await hub.load(session)
         if shared.exists() and not session.workspace.trusted:
-            note("This workspace is not trusted, so .mcp.json is ignored. `lsp-agent trust` allows it.")
+            note(not_trusted(shared.name))
         for problem in hub.problems:
             note(problem)
         if not hub.servers:

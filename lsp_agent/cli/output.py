@@ -11,6 +11,7 @@ from lsp_agent.agent.summary import spending
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.workspace.verdict import Verdict
 
+HOW_TO_UNDO = "`lsp-agent undo` reverses it."
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -30,20 +31,23 @@ def verdict_lines(verdict: Verdict) -> list[str]:
     return [head, *(f"  {line}" for line in details)]
 
 
-def afterword(result: Result) -> list[str]:
+def cautions(result: Result) -> list[str]:
     lines = [f"Look at this test change: {change}" for change in result.weakened_tests]
     if result.status == "waiting":
-        lines.append(
-            f"Answer with `lsp-agent approve {result.conversation}` or `lsp-agent deny {result.conversation}`."
-        )
-    return [*lines, *filter(None, [spending(result.usage)])]
+        id = result.conversation
+        lines.append(f"Answer with `lsp-agent approve {id}` or `lsp-agent deny {id}`.")
+    return lines
+
+
+def afterword(result: Result) -> list[str]:
+    return [*cautions(result), *filter(None, [spending(result.usage)])]
 
 
 class Plain:
     """The answer and the diff go to stdout, and all else to stderr."""
 
     def __init__(self) -> None:
-        self._bar = ""
+        self._progress = ""  # the last that was noted
 
     def __enter__(self) -> Self:
         return self
@@ -57,9 +61,9 @@ class Plain:
                 note(event.text)
             case Fixes():
                 for row in event.errors:
-                    note(f"{row.path}:{row.line}: {row.outcome}: {row.message.splitlines()[0]}")
-            case Progress() if event.total and event.text != self._bar:
-                self._bar = event.text
+                    note(f"{row.path}:{row.line}: {row.outcome}: {row.headline}")
+            case Progress() if event.total and event.text != self._progress:
+                self._progress = event.text
                 note(event.text)
             case Result():
                 if event.status != "done":
@@ -76,7 +80,9 @@ class Plain:
 
     def show(self, proposal: ProposalSummary) -> None:
         print(proposal.diff, end="")
-        note("\n".join(verdict_lines(proposal.check) + ["Applied. `lsp-agent undo` reverses it."] * proposal.applied))
+        note("\n".join(verdict_lines(proposal.check)))
+        if proposal.applied:
+            note(f"Applied. {HOW_TO_UNDO}")
 
 
 class JsonLines(Plain):

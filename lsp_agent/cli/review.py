@@ -4,13 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
-from lsp_agent.agent.rechecks import needs_the_rest, recheck
+from lsp_agent.agent.rechecks import needs_the_rest, with_current_verdict
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import summarize
 from lsp_agent.cli.main import ADDS_ERRORS, DONE
-from lsp_agent.cli.output import harmless, note, verdict_lines
+from lsp_agent.cli.output import HOW_TO_UNDO, harmless, note, verdict_lines
 from lsp_agent.cli.task_runner import carry_out
 from lsp_agent.cli.wiring import text_output, with_session
 from lsp_agent.text.lines import count_of
@@ -21,7 +20,7 @@ from lsp_agent.workspace.proposals import Proposal
 def proposals(arguments: Namespace) -> int:
     async def command(session: Session) -> int:
         chosen = [session.proposals.choose(arguments.id)] if arguments.id else session.proposals.pending()
-        current = [await _with_current_verdict(session, proposal) for proposal in chosen]
+        current = [await with_current_verdict(session, proposal) for proposal in chosen]
         summaries = [summary for proposal in current if (summary := summarize(proposal, session.workspace))]
         if arguments.json:
             print(msgspec.json.encode(summaries).decode())
@@ -45,10 +44,10 @@ def accept(arguments: Namespace) -> int:
         return carry_out(Namespace(**vars(arguments) | plain), lambda session, user: load_patch(session, path, user))
 
     async def command(session: Session) -> int:
-        proposal = await _with_current_verdict(session, session.proposals.choose(arguments.id))
+        proposal = await with_current_verdict(session, session.proposals.choose(arguments.id))
         needed = await needs_the_rest(session, proposal, arguments.hunk)
         await session.review.accept(proposal.id, arguments.hunk)
-        print(harmless(f"Applied {_what(proposal, arguments)}. `lsp-agent undo` reverses it."))
+        print(harmless(f"Applied {_what(proposal, arguments)}. {HOW_TO_UNDO}"))
         if needed:
             note("\n".join(["These hunks need others that are still pending:", *(f"  {each}" for each in needed)]))
             return ADDS_ERRORS
@@ -77,12 +76,6 @@ def undo(arguments: Namespace) -> int:
         return DONE
 
     return with_session(arguments, command)
-
-
-async def _with_current_verdict(session: Session, proposal: Proposal) -> Proposal:
-    if proposal.is_stale(session.workspace):
-        return replace(proposal, verdict=await recheck(session, proposal))
-    return proposal
 
 
 def _what(proposal: Proposal, arguments: Namespace) -> str:

@@ -13,7 +13,7 @@ from lsp_agent.agent.turn import Turn
 from lsp_agent.cli.main import DONE
 from lsp_agent.cli.output import Plain
 from lsp_agent.cli.task_runner import carry_out
-from lsp_agent.cli.wiring import with_session
+from lsp_agent.cli.wiring import resumed, with_session
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.journal import Journal, journal_path, read_records
 from lsp_agent.conversation.store import workspace_of
@@ -50,17 +50,12 @@ def deny(arguments: Namespace) -> int:
 
 
 def _task(arguments: Namespace, prompt: str, session: Session) -> Task:
-    conversation = arguments.resume
-    if arguments.go_on:
-        if not (latest := session.store.summaries(1)):
-            raise UsageError("There is no conversation to continue in this folder.")
-        conversation = latest[0].id
     force = Force(arguments.force_tool) if arguments.force_tool else None
     files = tuple(map(session.workspace.resolve, arguments.attach or ()))
     return Task(
         prompt,
         title_of(prompt),
-        conversation,
+        resumed(arguments, session),
         said=prompt,
         attachments=files,
         verify=arguments.verify,
@@ -81,7 +76,7 @@ def _read_prompt() -> str:
 async def _show_request(session: Session, task: Task) -> int:
     output = Plain()
     model = await session.model(output)
-    earlier = read_records(session.store.path(task.conversation)) if task.conversation else ()
+    earlier = session.records(task.conversation) if task.conversation else ()
     turn = Turn(session, Journal(task.conversation or "dry-run", None, earlier), output, task.title, scratch=True)
     if pending := session.proposals.find(turn.journal.id):
         turn.view.draft = pending.view(session.workspace).draft

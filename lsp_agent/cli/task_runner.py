@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lsp_agent.agent.events import Event, Frontend, Proposed, Question, Result
 from lsp_agent.agent.session import Session
 from lsp_agent.cli.main import ADDS_ERRORS, DONE, FAILED, INTERRUPTED, WAITING
-from lsp_agent.cli.output import JsonLines, note
+from lsp_agent.cli.output import HOW_TO_UNDO, JsonLines, note
 from lsp_agent.cli.wiring import text_output, with_session
 from lsp_agent.errors import UsageError
 from lsp_agent.workspace.diffs import git_patch
@@ -69,7 +69,7 @@ async def _review(session: Session, result: Result, output: Frontend) -> None:
     answer = await output.ask(question) if result.status == "done" else None
     if answer == _APPLY:
         await session.review.accept(id)
-        note("Applied. `lsp-agent undo` reverses it.")
+        note(f"Applied. {HOW_TO_UNDO}")
     elif answer == _REJECT:
         await session.review.reject(id)
         note("Rejected.")

@@ -34,7 +34,7 @@ from lsp_agent.cli.drawings import (
     todo_list,
     tool_heading,
 )
-from lsp_agent.cli.output import Plain, afterword, harmless
+from lsp_agent.cli.output import HOW_TO_UNDO, Plain, afterword, harmless
 from lsp_agent.models.messages import Notice, Progress, Retrying, TextDelta
 
 
@@ -110,7 +110,7 @@ class Terminal(Plain):
     def show(self, proposal: ProposalSummary) -> None:
         self._console.print(proposal_text(proposal), soft_wrap=True)
         if proposal.applied:
-            self._print("Applied. `lsp-agent undo` reverses it.")
+            self._print(f"Applied. {HOW_TO_UNDO}")
 
     def _stream(self, text: str) -> None:
         self._streamed += text

@@ -1,8 +1,8 @@
-"""A workspace's stored conversations, as the user lists and manages them."""
+"""A workspace's conversations: on disk, or under `--no-save` in memory."""
 
-import json
-from collections.abc import Iterator
-from contextlib import closing, suppress
+import time
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -20,11 +20,12 @@ from lsp_agent.conversation.journal import (
 from lsp_agent.conversation.records import Answered, Began, Ended, Record, Renamed
 from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import AgentError, UsageError
-from lsp_agent.models.messages import AssistantMessage, ToolResult, Usage, UserMessage
-from lsp_agent.text.lines import count_of, fenced, well_formed
-from lsp_agent.text.markdown import inert, literal
+from lsp_agent.models.messages import AssistantMessage, Usage, UserMessage
+from lsp_agent.text.lines import count_of, well_formed
 from lsp_agent.workspace.proposals import Proposals
 from lsp_agent.workspace.workspace import Workspace
+
+_TRACES = ("overflow", "answers", "offers", "teams", "scripts")  # folders whose files start with an id
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -40,39 +41,72 @@ class Summary(msgspec.Struct, frozen=True):
 class Store:
     def __init__(self, workspace: Workspace, proposals: Proposals) -> None:
         self._workspace, self._proposals = workspace, proposals
+        self._unsaved: dict[str, Journal] = {}
+        self._saved_traces: set[Path] = set()  # of stored conversations that go on unsaved
+        self.saves = True  # otherwise what is added to a conversation stays in memory
 
     def path(self, id: str) -> Path:
         return journal_path(self._workspace.state, id)
 
+    def has(self, id: str) -> bool:
+        return id in self._unsaved or self.path(id).is_file()
+
+    def is_saved(self, id: str) -> bool:
+        return id not in self._unsaved
+
+    def records(self, id: str) -> list[Record]:
+        return self._unsaved[id].records if id in self._unsaved else read_records(self.path(id))
+
+    def history(self, id: str | None) -> History:
+        """Empty where there is no such conversation."""
+        return History(self.records(id) if id and self.has(id) else ())
+
+    def create(self, id: str, records: Iterable[Record] = ()) -> Journal:
+        if self.saves:
+            create_journal(self.path(id), self._workspace.root, records)
+        else:
+            self._unsaved[id] = Journal(id, None, records)
+        return self.open(id)
+
+    def open(self, id: str) -> Journal:
+        """The caller has claimed the conversation."""
+        if not self.saves and id not in self._unsaved:
+            self._unsaved[id] = Journal(id, None, self.records(id))
+            self._saved_traces.update(self._traces(id))
+        return self._journal(id)
+
+    def note(self, id: str, record: Record) -> None:
+        """Adds a record between turns."""
+        with self._proposals.claim(id), closing(self.open(id)) as journal:
+            journal.append(record)
+
+    def latest(self, most: int | None = None) -> list[str]:
+        """Ids, the latest first. A subagent's has its lead's id, `_` and its name, and is left out."""
+        paths = [path for path in self.path("any").parent.glob("*.jsonl") if "_" not in path.stem]
+        return [path.stem for path in sorted(paths, key=lambda path: -path.stat().st_mtime)[:most]]
+
     def summaries(self, most: int | None = None) -> list[Summary]:
-        """The latest first. A subagent's has its lead's id, `_` and its name, and is left out."""
-        found = sorted(
-            (path for path in self.path("any").parent.glob("*.jsonl") if "_" not in path.stem),
-            key=lambda path: -path.stat().st_mtime,
-        )
-        return [self.summary(path.stem) for path in found[:most]]
+        return [self.summary(id) for id in self.latest(most)]
 
     def summary(self, id: str) -> Summary:
-        if not self.path(id).exists():
+        if not self.has(id):
             raise unknown_conversation(id)
-        updated = self.path(id).stat().st_mtime
+        updated = self.path(id).stat().st_mtime if self.is_saved(id) else time.time()
         try:
-            records = read_records(self.path(id))
+            records = self.records(id)
         except AgentError as error:
             return Summary(id, str(error), updated)
         history = History(records)
         last = next((r for r in reversed(records) if isinstance(r, Began | Answered | Ended)), None)
         status = last.status if isinstance(last, Ended) else "unfinished"
         turns = sum(isinstance(record, Began) for record in records)
-        usage = spent_in(records)
-        return Summary(
-            id, history.title, updated, turns, status, history.waiting.question if history.waiting else None, usage
-        )
+        question = history.waiting.question if history.waiting else None
+        return Summary(id, history.title, updated, turns, status, question, spent_in(records))
 
     def rename(self, id: str, title: str) -> None:
         if not title.strip():
             raise UsageError("The title is empty.")
-        with self._proposals.claim(id), closing(Journal(id, self.path(id))) as journal:
+        with self._proposals.claim(id), closing(self._journal(id)) as journal:
             journal.append(Renamed(well_formed(" ".join(title.split()))))
 
     def delete(self, id: str) -> None:
@@ -80,71 +114,46 @@ class Store:
         with self._proposals.claim(id):
             if not self.path(id).exists():
                 raise unknown_conversation(id)
-            self.path(id).unlink()
             self._proposals.path(id).unlink(missing_ok=True)
-            self.remove_traces(id)
-
-    def remove_traces(self, id: str) -> None:
-        """Removes all else that was kept for a conversation, and its subagents' journals."""
-        for child in self.path(id).parent.glob(f"{id}_*"):
-            child.unlink()
-        for folder in ("overflow", "answers", "offers", "teams", "scripts"):
-            for kept in (self._workspace.state / folder).glob(f"{id}*"):
-                kept.unlink()
+            for path in (self.path(id), *self._traces(id)):
+                path.unlink()
 
     def branch(self, id: str, turns: int | None = None) -> str:
         """A new conversation with the first `turns` turns of this one, or all of them, and an empty draft."""
-        records = read_records(self.path(id))
+        records = self.records(id)
         starts = [index for index, record in enumerate(records) if isinstance(record, Began)]
         if turns is not None and not 1 <= turns <= len(starts):
             raise UsageError(f"Conversation {id} has {count_of(len(starts), 'turn')}, counted from 1.")
         kept = records[: starts[turns]] if turns and turns < len(starts) else records
-        copy = storage.new_id()
-        create_journal(self.path(copy), self._workspace.root, kept)
-        with closing(Journal(copy, self.path(copy))) as journal:
+        with closing(self.create(storage.new_id(), kept)) as journal:
             journal.answer_the_rest("Not run: the conversation was branched here.")  # or it could be approved twice
             journal.append(Renamed(f"{journal.history.title} (branch)"))
             journal.append(UserMessage("This is a branch. Edits above that the user had not accepted are not in it."))
-        return copy
+        return journal.id
 
     def last_request(self, id: str) -> History:
         """The history as it was when the model was last asked."""
-        records = read_records(self.path(id))
+        records = self.records(id)
         for index, record in reversed(list(enumerate(records))):
             if isinstance(record, AssistantMessage) or (isinstance(record, Ended) and record.unanswered_request):
                 return History(records[:index])
         raise AgentError(f"Conversation {id} has made no request.")
 
-    def markdown(self, id: str) -> str:
-        records = read_records(self.path(id))
-        return "\n\n".join([f"# {literal(History(records).title)}", *_sections(records)]) + "\n"
+    def close(self) -> None:
+        """Nothing stays of the turns that were not saved."""
+        for path in {path for id in self._unsaved for path in self._traces(id)} - self._saved_traces:
+            path.unlink(missing_ok=True)
+
+    def _journal(self, id: str) -> Journal:
+        return self._unsaved.get(id) or Journal(id, self.path(id))
+
+    def _traces(self, id: str) -> list[Path]:
+        """Its subagents' journals, and all else that is kept for it but its draft."""
+        kept = [path for folder in _TRACES for path in (self._workspace.state / folder).glob(f"{id}*")]
+        return [*self.path(id).parent.glob(f"{id}_*"), *kept]
 
 
 def workspace_of(id: str) -> Path | None:
     """The root of the workspace that holds a conversation, wherever that is."""
     found = next(storage.home("state").glob(f"workspaces/*/conversations/{storage.valid_id(id)}.jsonl"), None)
     return Path(read_header(found).root) if found else None
-
-
-def _sections(records: list[Record]) -> Iterator[str]:
-    turns = 0
-    for record in records:
-        match record:
-            case Began():
-                yield f"## Turn {(turns := turns + 1)}: {literal(record.title)}"
-            case UserMessage():
-                yield "> " + inert(record.text).replace("\n", "\n> ")
-            case AssistantMessage():
-                yield from [inert(record.text)] * bool(record.text)
-                for call in record.calls:
-                    yield f"**{literal(call.name)}**\n\n{fenced(_pretty(call.arguments), 'json')}"
-            case ToolResult():
-                yield fenced(record.text, "text")
-            case Ended() if record.status != "done":
-                yield f"*{record.status.capitalize()}: {literal(record.text)}*"
-
-
-def _pretty(arguments: str) -> str:
-    with suppress(ValueError):
-        return well_formed(json.dumps(json.loads(arguments), indent=2, ensure_ascii=False))
-    return arguments

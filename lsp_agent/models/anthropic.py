@@ -6,10 +6,9 @@ import msgspec
 
 from lsp_agent.errors import ContextOverflow
 from lsp_agent.models.failures import declined, garbled, stream_failure
-from lsp_agent.models.history import call_name
 from lsp_agent.models.messages import AssistantMessage, Report, Request, ToolResult, Usage, UserMessage
 from lsp_agent.models.presets import BUDGETS, SHORT_REPLIES, THINKS_BY_BUDGET
-from lsp_agent.models.wire import Json, Reply, Round, Wire, as_object, kind_of
+from lsp_agent.models.wire import Json, Reply, Round, Wire, as_object, call_name, kind_of
 
 _API_VERSION = "2026-10-21"
 _LONGEST_REPLY = 32_000

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from lsp_agent.models.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
 from lsp_agent.models.presets import models_that_view
-from lsp_agent.models.wire import Round, Wire, as_object, kind_of
+from lsp_agent.models.wire import Round, Wire, call_name, kind_of, valid_arguments
 
 _Input = TypeVar("_Input", UserMessage, ToolResult)
 _OPENING = UserMessage("(The conversation so far is left out.)")  # the user must speak first
 _CONVERSATIONS = 8  # that one model serves side by side, before it encodes one again
 
 
-class History:
+class HistoryEncoder:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._recent: list[_Transcript] = []
@@ -85,7 +85,7 @@ class _Transcript:
             ToolCall(
                 call.id if own else self._foreign_id(call.id, position),
                 call_name(call.name),
-                call.arguments if as_object(call.arguments) else "{}",
+                valid_arguments(call.arguments),
             )
             for call in reply.calls
         )
@@ -113,11 +113,6 @@ class _Transcript:
         return (
             kind in self._wire.media and kind in self._target.preset.media and attachment not in self._target.withheld
         )
-
-
-def call_name(name: str) -> str:
-    """A model may make up a name that servers refuse to read back."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
 def _placeholder(attachment: Attachment) -> str:

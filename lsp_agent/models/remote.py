@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lsp_agent.errors import ModelError
 from lsp_agent.models import prices
 from lsp_agent.models.failures import Passing, Rejected, Unauthorised
-from lsp_agent.models.history import History
+from lsp_agent.models.history import HistoryEncoder
 from lsp_agent.models.http import Endpoint
 from lsp_agent.models.messages import AssistantMessage, Notice, Report, Request, Retrying, UserMessage
 from lsp_agent.models.routes import Route
@@ -22,16 +22,16 @@ _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30, 120
 class Encoder:
     def __init__(self, wire: Wire) -> None:
         self.wire, self.target = wire, wire.target
-        self._history = History(wire)
+        self._history = HistoryEncoder(wire)
 
-    def pleads(self, request: Request) -> bool:
-        """Whether it must ask in words for the tool that it cannot force."""
+    def asks_in_words(self, request: Request) -> bool:
+        """Whether the request names a tool that this model cannot be forced to call."""
         return bool(request.force_tool) and not (self.wire.can_force and self.target.can_be_forced)
 
     def body(self, request: Request) -> bytes:
-        if self.pleads(request):
-            plea = UserMessage(f"Answer by calling the {request.force_tool} tool.")
-            request = Request(request.system, request.tools, [*request.messages, plea])
+        if self.asks_in_words(request):
+            asked = UserMessage(f"Answer by calling the {request.force_tool} tool.")
+            request = Request(request.system, request.tools, [*request.messages, asked])
         if not self.target.takes_tools:
             request = Request(request.system, (), request.messages)
         envelope = self.wire.envelope(request, self._history.encode(request.messages))
@@ -60,7 +60,7 @@ class RemoteModel:
         encoder, notices = self._encoder, []
         while True:
             try:
-                message = await self._persist(encoder, request, report)
+                message = await self._with_retries(encoder, request, report)
                 break
             except Rejected as error:
                 if not (concession := self._concede(encoder, request, error)):
@@ -78,7 +78,7 @@ class RemoteModel:
     async def close(self) -> None:
         await self._endpoint.aclose()
 
-    async def _persist(self, encoder: Encoder, request: Request, report: Report) -> AssistantMessage:
+    async def _with_retries(self, encoder: Encoder, request: Request, report: Report) -> AssistantMessage:
         body, failures, renewed = encoder.body(request), 0, False
         while True:
             try:
@@ -131,7 +131,7 @@ class RemoteModel:
             from lsp_agent.models.printed_calls import with_printed_calls
 
             message = with_printed_calls(message, request.tools)
-        replay = () if encoder.pleads(request) else message.replay  # it is signed over a plea that history lacks
+        replay = () if encoder.asks_in_words(request) else message.replay  # it is signed over words that history lacks
         return replace(message, model=self.name, replay=replay, usage=await prices.priced(message.usage, target))
 
 

@@ -6,10 +6,9 @@ import re
 import msgspec
 
 from lsp_agent.models.failures import declined, stream_failure
-from lsp_agent.models.history import call_name
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, ToolResult, Usage, UserMessage
 from lsp_agent.models.presets import CAN_SKIP_CACHE
-from lsp_agent.models.wire import Json, Reply, Round, Wire, as_object, data_url, kind_of
+from lsp_agent.models.wire import Json, Reply, Round, Wire, call_name, data_url, kind_of, valid_arguments
 
 _CALLS = {"function_call": "arguments", "custom_tool_call": "input", "apply_patch_call": "operation"}
 
@@ -57,9 +56,7 @@ class _Reply(Reply):
         elif field := _CALLS.get(item["type"]):
             self.add_call(item.get("call_id"), item.get("name") or item["type"].removesuffix("_call"), item[field])
             call = self.calls[-1]
-            self._items.append(
-                _call(call.id, call_name(call.name), call.arguments if as_object(call.arguments) else "{}")
-            )
+            self._items.append(_call(call.id, call_name(call.name), valid_arguments(call.arguments)))
 
     def _finish(self, status: str, response: Json) -> None:
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":

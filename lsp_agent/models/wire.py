@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -158,6 +159,15 @@ def as_object(arguments: str) -> Json:
         return msgspec.json.decode(arguments, type=Json)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return {}
+
+
+def valid_arguments(arguments: str) -> str:
+    return arguments if as_object(arguments) else "{}"
+
+
+def call_name(name: str) -> str:
+    """A model may make up a name that servers refuse to read back."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
 def kind_of(attachment: Attachment) -> str:

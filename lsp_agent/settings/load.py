@@ -12,6 +12,7 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import UsageError
+from lsp_agent.settings.mcp import project_servers_file
 from lsp_agent.settings.providers import with_paired_address
 from lsp_agent.settings.schema import ENVIRONMENT, HARMLESS, Settings
 from lsp_agent.settings.trust import is_trusted
@@ -19,8 +20,8 @@ from lsp_agent.settings.trust import is_trusted
 _LARGEST = 1 << 20
 
 
-class _Content(str):
-    """The digest of a file."""
+class _FileDigest(str):
+    """Stands for a file's content among the requested settings. The user is shown only its name."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Configuration:
     @property
     def wanted(self) -> str:
         return ", ".join(
-            key if isinstance(value, _Content) else f"{key} = {json.dumps(value, default=str)}"
+            key if isinstance(value, _FileDigest) else f"{key} = {json.dumps(value, default=str)}"
             for key, value in self.requested.items()
         )
 
@@ -87,9 +88,9 @@ def load_configuration(
 
 def _programs_requested(root: Path) -> dict[str, Any]:
     """What else in the workspace would start programs or load code, so that a change to it is asked about too."""
-    servers, tools = root / ".mcp.json", root / ".lsp-agent" / "tools"
+    servers, tools = project_servers_file(root), root / ".lsp-agent" / "tools"
     files = [file for file in (servers, *(sorted(tools.glob("*.py")) if tools.is_dir() else ())) if file.is_file()]
-    return {file.relative_to(root).as_posix(): _Content(storage.digest(_head(file))) for file in files}
+    return {file.relative_to(root).as_posix(): _FileDigest(storage.digest(_head(file))) for file in files}
 
 
 def _head(path: Path) -> bytes:
@@ -113,6 +114,12 @@ def combined(key: str, earlier: Any, later: Any) -> Any:
     return earlier | later if isinstance(earlier, dict) and isinstance(later, dict) else later
 
 
+def text_of(path: Path) -> str:
+    import webencodings
+
+    return str(webencodings.decode(path.read_bytes(), "utf-8", "surrogateescape")[0])
+
+
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
@@ -120,10 +127,8 @@ def _read(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is over 1 MB, which is too large for a settings file.")
     import tomllib
 
-    import webencodings
-
     try:
-        return _valid(tomllib.loads(webencodings.decode(path.read_bytes(), "utf-8", "surrogateescape")[0]), str(path))
+        return _valid(tomllib.loads(text_of(path)), str(path))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
 

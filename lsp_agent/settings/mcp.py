@@ -1,18 +1,14 @@
 """The `[mcp]` table, and where the servers are listed."""
 
 from pathlib import Path
-from typing import Annotated
-
-import msgspec
 
 from lsp_agent import storage
+from lsp_agent.settings.kinds import Amount, Table
 
-Seconds = Annotated[float, msgspec.Meta(gt=0)]
 
-
-class McpSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    start_timeout: Seconds = 60
-    call_timeout: Seconds = 300
+class McpSettings(Table, frozen=True, kw_only=True):
+    start_timeout: Amount = 60
+    call_timeout: Amount = 300
     # Each of these names servers.
     disabled: tuple[str, ...] = ()
     believe_read_only: tuple[str, ...] = ()

@@ -4,8 +4,10 @@ from typing import Annotated
 
 import msgspec
 
+from lsp_agent.settings.kinds import Table
 
-class MediaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+
+class MediaSettings(Table, frozen=True, kw_only=True):
     image: Annotated[str, msgspec.Meta(pattern="^(openai|xai)(/.+)?$")] | None = None
     video: Annotated[str, msgspec.Meta(pattern="^(qwen|xai)(/.+)?$")] | None = None
     speech: Annotated[str, msgspec.Meta(pattern="^(qwen(/.+)?|xai)$")] | None = None

@@ -1,18 +1,18 @@
 """The `[providers.NAME]` tables, which say where a provider is and how its key is got."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-import msgspec
+from lsp_agent.settings.kinds import Amount, Table, Url
 
 Format = Literal["chat-completions", "responses", "anthropic", "gemini", "ollama"]
 
 
-class ProviderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    base_url: Annotated[str, msgspec.Meta(pattern="^https?://")] | None = None
+class ProviderSettings(Table, frozen=True, kw_only=True):
+    base_url: Url | None = None
     key_command: str | None = None
     format: Format | None = None
-    stall_seconds: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    stall_seconds: Amount | None = None
 
 
 def with_paired_address(merged: dict[str, Any], layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

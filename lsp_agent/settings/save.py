@@ -3,19 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-import webencodings
-
 from lsp_agent import storage
-from lsp_agent.settings.load import combined, user_file
+from lsp_agent.settings.load import combined, text_of, user_file
 
 
 def save_settings(settings: Mapping[str, Any]) -> None:
     import tomlkit
 
     path = user_file().resolve()  # it may be a link into the user's dotfiles
-    document = tomlkit.parse(
-        webencodings.decode(path.read_bytes() if path.exists() else b"", "utf-8", "surrogateescape")[0]
-    )
+    document = tomlkit.parse(text_of(path) if path.exists() else "")
     for key, value in settings.items():
         if value not in (None, []):
             document[key] = combined(key, document.unwrap().get(key), value)

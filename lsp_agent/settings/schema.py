@@ -1,9 +1,10 @@
 """Every setting. A key is its command-line option with underscores."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 
+from lsp_agent.settings.kinds import Amount, Count, Table, Url
 from lsp_agent.settings.mcp import McpSettings
 from lsp_agent.settings.media import MediaSettings
 from lsp_agent.settings.pages import ArtifactSettings
@@ -13,12 +14,9 @@ from lsp_agent.settings.web import WebSettings
 
 Mode = Literal["default", "accept-edits", "plan", "bypass"]
 Reasoning = Literal["off", "low", "medium", "high", "max"]
-Count = Annotated[int, msgspec.Meta(gt=0)]
-Url = Annotated[str, msgspec.Meta(pattern="^https?://")]
-Amount = Annotated[float, msgspec.Meta(gt=0)]
 
 
-class TerminalQuotas(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class TerminalQuotas(Table, frozen=True, kw_only=True):
     """How many `exec_command` sessions may be open at once."""
 
     agent: Count = 8
@@ -27,7 +25,7 @@ class TerminalQuotas(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     process: Count = 64
 
 
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class Settings(Table, frozen=True, kw_only=True):
     # Models
     model: str | None = None
     quick_model: str | None = None

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import msgspec
+from lsp_agent.settings.kinds import Table
 
 
-class ServerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class ServerSettings(Table, frozen=True, kw_only=True):
     """What is left out keeps its built-in value."""
 
     command: tuple[str, ...] = ()

@@ -22,6 +22,10 @@ def revoke_trust(root: Path) -> None:
     _record(root).unlink(missing_ok=True)
 
 
+def not_trusted(ignored: str) -> str:
+    return f"This workspace is not trusted, so {ignored} is ignored. `lsp-agent trust` allows it."
+
+
 def _record(root: Path) -> Path:
     return storage.home("state") / "trust" / f"{storage.digest(root)}.json"
 

@@ -80,3 +80,12 @@ def test_a_worktree_that_cannot_be_made_fails_its_agent_and_leaves_nothing(proje
     told = project.result_of(agent("kid", isolation="worktree"), write("f", "x"))
     assert "Failed: git failed" in told and list(project.tree()) == ["a.py"]
     assert not list(project.home.rglob("worktrees/*"))
+
+
+def test_an_unsaved_turn_of_a_stored_conversation_takes_nothing_from_it_and_adds_nothing(project, team):
+    project.write({"big": "albatross\n" * 9000})
+    id = team(agent("kid"), kid=[say("The word is heron.")]).result["conversation"]
+    team(call("Grep", pattern="albatross"), flags=["--resume", id, "--no-save"])
+    assert not [path for path in project.home.rglob("*") if path.is_file() and b"albatross" in path.read_bytes()]
+    team(call("SendMessage", to="kid", message="Again?"), kid=[], flags=["--resume", id])
+    assert "The word is heron." in str(project.heard["kid"])

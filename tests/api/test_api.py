@@ -66,3 +66,21 @@ def test_a_function_named_as_a_built_in_tool_does_not_hand_that_tool_over(projec
 
     with pytest.raises(UsageError, match="built-in tool Bash"):
         Agent(project.root, tools=[sh])
+
+
+def test_a_wrong_id_and_a_closed_agent_are_usage_errors(project):
+    with Agent(project.root) as agent:
+        with pytest.raises(UsageError, match="no conversation nothing"):
+            agent.conversation("nothing")
+        agent.close()
+    with pytest.raises(UsageError, match="closed"):
+        agent.conversation().say("Go.")
+
+
+def test_a_question_that_waits_takes_an_answer(project):
+    question = {"question": "Which?", "options": ["heron", "stork"]}
+    project.model.script[:] = [call("AskUserQuestion", questions=[question])]
+    with Agent(project.root, on_ask="wait") as agent:
+        chat = agent.conversation()
+        assert (chat.say("Go.").status, chat.approve("stork").status) == ("waiting", "done")
+    assert "stork" in project.model.results[-1]

@@ -112,3 +112,13 @@ def test_bash_completes_commands_and_options(project):
     script = project.cli("completion", "bash").stdout
     ask = 'COMP_WORDS=(lsp-agent run --ap); COMP_CWORD=2; _shtab_lsp_agent; echo "${COMPREPLY[@]}"'
     assert subprocess.check_output(["bash"], input=f"{script}\n{ask}", text=True).split() == ["--apply"]
+
+
+def test_an_options_value_may_be_the_name_of_a_command(project):
+    assert project.cli("--add-dir", "chat", "run", "Go.").stderr.endswith("chat is not a folder.\n")
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("--allow", "allow"), ("--deny", "deny")])
+def test_explaining_a_fetch_goes_by_its_host_as_the_gate_does(project, flag, verdict):
+    done = project.cli("permissions", "explain", "WebFetch(https://a.invalid/page)", flag, "WebFetch(a.invalid)")
+    assert done.stdout.startswith(f"{verdict}: the rule WebFetch(a.invalid)")

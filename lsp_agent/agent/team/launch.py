@@ -75,8 +75,8 @@ async def _child_turn(
     parent: Turn, member: Member, isolation: Isolation | None, inherited: Sequence[Record]
 ) -> AsyncIterator[ChildTurn]:
     id, session = member.conversation, parent.session
-    new = not session.has(id)
-    with session.proposals.claim(id), closing(session.journal(id, new=new)) as journal:
+    journal_of = session.store.open if session.store.has(id) else session.store.create
+    with session.proposals.claim(id), closing(journal_of(id)) as journal:
         for record in inherited:
             journal.append(record)
         journal.answer_the_rest("The conversation was forked here, and you are the copy.")

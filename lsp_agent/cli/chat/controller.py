@@ -1,35 +1,33 @@
 """Takes the user's lines to the core, one at a time, and is the front end that the core talks to."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rich.console import Group, RenderableType
 from rich.text import Text
 
 from lsp_agent.agent.events import Event, Question, Result, Started, ToolFinished
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import summarize
 from lsp_agent.agent.task import Task, title_of
-from lsp_agent.chat import toolbox
 from lsp_agent.chat.chat import Chat
 from lsp_agent.chat.setting_commands import set_mode
 from lsp_agent.chat.transcript import replay
 from lsp_agent.cli.chat import images, keys
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.completer import OWN_COMMANDS, ChatCompleter
-from lsp_agent.cli.chat.drops import dropped_files
+from lsp_agent.cli.chat.drops import Drops
 from lsp_agent.cli.chat.feed import Feed
-from lsp_agent.cli.chat.footer import footer, greeting
-from lsp_agent.cli.chat.history import Lines
+from lsp_agent.cli.chat.footer import greeting
+from lsp_agent.cli.chat.history import InputHistory
 from lsp_agent.cli.chat.outbox import Outbox
+from lsp_agent.cli.chat.panel import Panel
 from lsp_agent.cli.chat.review import Reviewer
 from lsp_agent.cli.chat.screen import Screen
-from lsp_agent.cli.drawings import flattened, one_line
 from lsp_agent.cli.markdown import Markdown
-from lsp_agent.conversation.history import History
+from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import AgentError, explain
 from lsp_agent.models.messages import Attachment
 from lsp_agent.models.providers import describe
@@ -58,19 +56,12 @@ class Controller:
         self.screen = screen = Screen()
         self.feed = Feed(screen.paper, lambda: self._chat.session)
         self.asker = Asker(screen, self.feed)
-        screen.input.history = self._history = Lines(session)
-        screen.input.completer = ChatCompleter(self._chat, lambda: not self.asker.menu)
-        screen.live, screen.footer, screen.prompt, screen.placeholder = (
-            self._live,
-            self._footer,
-            self._prompt,
-            self._hint,
-        )
+        self.drops = Drops(lambda: self._chat.session.workspace)
         self._outbox = Outbox()
+        self._panel = Panel(screen, self._chat, self.feed, self.asker, self._outbox)
         self._work: asyncio.Task[Any] | None = None
-        self._drops: dict[str, Path] = {}  # by the label that stands for each in the input
-        self._model = ""  # the one that is used when the settings name none
-        self._planning = self._in_worktree = False  # as the conversation's journal has it
+        screen.input.history = self._history = InputHistory(session)
+        screen.input.completer = ChatCompleter(self._chat, lambda: not self.asker.menu)
 
     async def run(self) -> None:
         self.screen.paper.print(greeting(self._chat.session))
@@ -92,7 +83,7 @@ class Controller:
         if isinstance(event, Started) and not self._outbox.turn:
             self._outbox.turn = self._chat.session.conversation(event.conversation)
         if isinstance(event, ToolFinished) and event.tool in _SEEN_IN_FOOTER and self._outbox.turn:
-            self._take_stock(self._outbox.turn.id)
+            self._panel.read_journal(self._outbox.turn.id)
         self._show_steering()
         self.feed.draw(event)
 
@@ -108,13 +99,8 @@ class Controller:
         if line.strip() in ("/quit", "/exit"):
             self.leave()
         else:
-            self._outbox.send(line, may_steer=not (line.lstrip().startswith(("/", "!")) or self._attached(line)))
-
-    def drop(self, path: Path) -> str:
-        """Returns the file's label. The file goes with any message that holds it."""
-        label = f"[{flattened(well_formed(self._chat.session.workspace.name(path)))}]"
-        self._drops[label] = path
-        return label
+            is_command = line.lstrip().startswith(("/", "!"))
+            self._outbox.send(line, may_steer=not (is_command or self.drops.attached_to(line)))
 
     def cancel(self) -> None:
         if self._work and not self._work.cancelling():
@@ -129,10 +115,8 @@ class Controller:
             self.feed.note("The mode can change once this turn has ended.")
             return
         try:
-            set_mode(
-                self._chat, _NEXT_MODE.get("plan" if self._planning else self._chat.session.settings.mode, "default")
-            )
-            self._planning = False
+            set_mode(self._chat, _NEXT_MODE.get(self._panel.mode, "default"))
+            self._panel.read_journal(self._chat.conversation)
         except AgentError as error:
             self.feed.note(explain(error), "red")
 
@@ -157,10 +141,11 @@ class Controller:
         """Runs `work` where Esc can cancel it. The chat outlives whatever goes wrong in it."""
         self.feed.begin()
         self._work = task = asyncio.create_task(work)
+        self._panel.working = True
         while not (await asyncio.wait([task], timeout=_TICK_SECONDS))[0]:
             if not self.asker.menu:
                 self.screen.paper.changed()
-        self._work = None
+        self._work, self._panel.working = None, False
         self._show_steering()
         self._outbox.end_turn()
         if task.cancelling():  # what was typed ahead counted on this work
@@ -180,13 +165,13 @@ class Controller:
         self._draw_conversation()
         await session.prepare(self)
         found = await describe(session.settings)
-        self._model = found.model or ""
+        self._panel.model = found.model or ""
         if found.problem:
             self.feed.note(found.problem, "yellow")
 
     async def _submit(self, line: str) -> Result | None:
         """Returns the result if it has a change to review, which the user has not put off already."""
-        chat, files = self._chat, self._attached(line)
+        chat, files = self._chat, self.drops.attached_to(line)
         session, conversation = chat.session, chat.conversation
         self.feed.said(line)
         await self._save_history()
@@ -201,7 +186,7 @@ class Controller:
         put_off = summarize(earlier, session.workspace) if earlier else None
         result = await chat.submit(line, Task(line, title_of(line), said=line, attachments=files))
         chat.conversation = result.conversation or None
-        self._take_stock(chat.conversation)
+        self._panel.read_journal(chat.conversation)
         if chat.session is not session:
             self.screen.paper.print(greeting(chat.session))
             await self._arrive()
@@ -221,60 +206,16 @@ class Controller:
 
     async def _review(self, proposal: str | None = None) -> None:
         reviewer = Reviewer(self._chat.session, self.asker, self.feed)
-        if words := await (reviewer.review(proposal) if proposal else reviewer.reopen(self._chat.conversation)):
+        if words := await (reviewer.review(proposal) if proposal else reviewer.reopen(self._chat.own_proposal())):
             self.enter(words)
 
     def _draw_conversation(self) -> None:
         session, id = self._chat.session, self._chat.conversation
-        self.feed.forget()
-        self._take_stock(id)
-        for event in replay(id, session.records(id), session.catalogue) if id else ():
-            self.feed.redraw(event)
-
-    def _take_stock(self, id: str | None) -> None:
-        session = self._chat.session
-        history = History(session.records(id) if id and session.has(id) else ())
-        self._planning, self._in_worktree = bool(history.planning), bool(history.folder)
-
-    def _attached(self, line: str) -> tuple[Path, ...]:
-        """Some terminals type a dropped file's path instead of pasting it."""
-        labelled = [path for label, path in self._drops.items() if label in line]
-        return tuple(labelled or dropped_files(line))
+        records = session.records(id) if id else []
+        self._panel.read_journal(id)
+        self.feed.replay(replay(id or "", records, session.catalogue), spent_in(records))
 
     def _show_steering(self) -> None:
         """A line is drawn where the model got it."""
         for line in self._outbox.take_told():
             self.feed.said(line)
-
-    def _live(self) -> Iterator[RenderableType]:
-        self.feed.settle()
-        if menu := self.asker.menu:
-            yield menu.draw(self.screen.input.text)
-            return
-        yield from self.feed.live(working=self.busy)
-        if self.busy and (waiting := self._outbox.waiting):
-            yield Group(*(one_line((f"↳ {flattened(line)}", "dim")) for line in waiting))
-
-    def _footer(self) -> RenderableType:
-        if menu := self.asker.menu:
-            return Text(" · ".join(menu.hints()), "dim")
-        session, id = self._chat.session, self._chat.conversation
-        pending = bool(id and not self.busy and session.proposals.path(id).exists())
-        marks = {"worktree": self._in_worktree, "a change awaits /review": pending, "expanded": self.feed.expanded}
-        remarks = [mark for mark, holds in marks.items() if holds]
-        return footer(session, self._model, self.feed.spent, remarks, self.screen.paper.width, planning=self._planning)
-
-    def _prompt(self) -> str:
-        box = "" if self.asker.menu else flattened(toolbox.status(self._chat.session))
-        room = self.screen.paper.width // 2
-        return f"[{box[:room]}{'…' * (len(box) > room)}] › " if box else "› "
-
-    def _hint(self) -> str:
-        if self.asker.menu:
-            return ""
-        hints = (
-            ("Type to steer",)
-            if self._outbox.turn
-            else ("Ask for a change · @file · !command · /help", "Ask for a change")
-        )
-        return next((hint for hint in hints if len(self._prompt() + hint) < self.screen.paper.width), "")

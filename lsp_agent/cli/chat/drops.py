@@ -2,11 +2,32 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
+from lsp_agent.cli.drawings import flattened
+from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.uris import path_of
+from lsp_agent.workspace.workspace import Workspace
 
 _LONGEST = 20_000
+
+
+class Drops:
+    """In the input, a label stands for each file. The file goes with any message that holds its label."""
+
+    def __init__(self, workspace: Callable[[], Workspace]) -> None:
+        self._workspace = workspace
+        self._by_label: dict[str, Path] = {}
+
+    def label(self, path: Path) -> str:
+        label = f"[{flattened(well_formed(self._workspace().name(path)))}]"
+        self._by_label[label] = path
+        return label
+
+    def attached_to(self, line: str) -> tuple[Path, ...]:
+        """Some terminals type a dropped file's path instead of pasting it."""
+        return tuple([path for label, path in self._by_label.items() if label in line] or dropped_files(line))
 
 
 def dropped_files(text: str) -> list[Path]:

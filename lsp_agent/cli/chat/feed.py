@@ -1,7 +1,7 @@
 """Draws events: on the paper once they are final, and above the input until then."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from rich.console import RenderableType
 from rich.spinner import Spinner
@@ -23,44 +23,43 @@ from lsp_agent.agent.events import (
     ToolStarted,
 )
 from lsp_agent.agent.session import Session
-from lsp_agent.agent.summary import spending
-from lsp_agent.cli.chat import images
+from lsp_agent.cli.chat.call_log import CallLog
 from lsp_agent.cli.chat.paper import Paper
-from lsp_agent.cli.chat.tool_calls import Call, draw_call
+from lsp_agent.cli.chat.prose import Prose
 from lsp_agent.cli.coloured_diff import coloured_diff
 from lsp_agent.cli.drawings import fixes_table, new_errors, plain, proposal_text, status_row, todo_list
-from lsp_agent.cli.markdown import Markdown, finished_blocks
-from lsp_agent.cli.output import afterword
+from lsp_agent.cli.markdown import Markdown
+from lsp_agent.cli.output import cautions
 from lsp_agent.conversation.usage import total
 from lsp_agent.models.messages import Notice, Progress, ReasoningDelta, Retrying, TextDelta, Usage
-from lsp_agent.text.lines import to_lf
 
 _THINKING = Progress("Thinking")
-_QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
-_DRAWN_ALREADY = ("TodoWrite", *_QUESTIONS)
-_RUNNING_OUTPUT, _REASONING = 4000, 300  # characters kept on show
 
 
 class Feed:
     def __init__(self, paper: Paper, session: Callable[[], Session]) -> None:
-        self._paper, self._session = paper, session
+        self._paper = paper
+        self.prose, self.calls = Prose(paper), CallLog(paper, session)
         self._spinner = Spinner("dots", style="cyan")
         self._status, self._began = _THINKING, 0.0
-        self._unfinished = self._reply = self._reasoning = self._shown_diff = ""
-        self._running: dict[str, Call] = {}
-        self._collapsed: list[Call] = []  # of the last turn that had any
-        self._calls_are_old = self._by_command = False
-        self._held: Call | None = None  # a command's call, until it is known whether its result is the same text
+        self._shown_diff = ""
+        self._by_command = False  # a finished call then waits to see whether the result is the same text
         self._todos: tuple[Todo, ...] = ()
-        self.expanded = False
         self.spent = Usage()  # by the conversation
 
-    def forget(self) -> None:
-        """Another conversation follows."""
-        self._todos, self._collapsed, self.spent = (), [], Usage()
+    def replay(self, events: Iterable[Event], spent: Usage) -> None:
+        """Goes on with another conversation, whose stored events these are."""
+        self._todos, self.spent = (), spent
+        self.calls.forget()
+        for event in events:
+            if isinstance(event, Started):
+                self.said(event.prompt or event.title)
+            self.draw(event, replayed=True)
 
     def begin(self) -> None:
-        self._status, self._began, self._reply, self._calls_are_old = _THINKING, time.monotonic(), "", True
+        self._status, self._began = _THINKING, time.monotonic()
+        self.prose.begin()
+        self.calls.begin()
 
     def said(self, line: str) -> None:
         self.end_text()
@@ -74,22 +73,20 @@ class Feed:
         self.end_text()
         self._paper.print(plain(text, style), group="notes")
 
-    def draw(self, event: Event) -> None:
+    def draw(self, event: Event, *, replayed: bool = False) -> None:
         if not isinstance(event, Result | Proposed):
-            self._print_held()
+            self.calls.print_finished()
         match event:
             case Started():
                 self.begin()
                 self._by_command, self._shown_diff = event.prompt.startswith(("!", "/")), ""
             case TextDelta():
-                self._end_reasoning()
                 self._status = _THINKING
-                self._unfinished += event.text
-                self._reply += event.text
+                self.prose.say(event.text)
             case ReasoningDelta():
-                self._reasoning += event.text
+                self.prose.think(event.text)
             case Retrying():
-                self._unfinished = self._reasoning = self._reply = ""
+                self.prose.discard()
                 self.note(event.text, "yellow")
             case Notice():
                 self.note(event.text, "yellow")
@@ -97,16 +94,14 @@ class Feed:
                 self._status = event
             case ToolStarted():
                 self.end_text()
-                self._running[event.call] = Call(event.tool, event.subject)
-            case ToolOutput() if call := self._running.get(event.call):
-                call.output = (call.output + event.text)[-_RUNNING_OUTPUT:]
+                self.calls.start(event)
+            case ToolOutput():
+                self.calls.add_output(event)
             case ToolFinished():
-                self._running.pop(event.call, None)
                 self._status = _THINKING
-                if event.failed or event.tool not in _DRAWN_ALREADY:
-                    self._held = Call(event.tool, event.subject, event.output, event.failed)
+                self.calls.finish(event, replayed=replayed)
                 if not self._by_command:
-                    self._print_held()
+                    self.calls.print_finished()
             case Spent():
                 self.end_text()
                 self.spent = total([self.spent, event.usage])
@@ -123,18 +118,6 @@ class Feed:
                 self._finish(event)
         self._paper.changed()
 
-    def redraw(self, event: Event) -> None:
-        """An event of a stored conversation, which has its prompts in it and no `Spent`."""
-        if isinstance(event, Started):
-            self.said(event.prompt or event.title)
-        if isinstance(event, Result):
-            self.spent = total([self.spent, event.usage])
-        if isinstance(event, ToolFinished) and event.tool in _QUESTIONS:
-            self._running.pop(event.call, None)
-            self._print_call(Call(event.tool, event.subject, event.output, event.failed))
-        else:
-            self.draw(event)
-
     def show(self, proposal: ProposalSummary) -> None:
         self.end_text()
         self._shown_diff = proposal.diff
@@ -145,92 +128,41 @@ class Feed:
         self._paper.print(coloured_diff(diff)[1:-1], soft_wrap=True)
 
     def toggle(self) -> None:
-        """Scrollback cannot be redrawn, so the calls that were collapsed are drawn again below."""
-        self.expanded = not self.expanded
-        if self.expanded:
-            calls, self._collapsed = self._collapsed, []
-            for call in calls:
-                self._print_call(call)
-
-    def settle(self) -> None:
-        """Moves the blocks that have ended to the paper."""
-        if "\n" in self._unfinished and not self._unfinished.endswith("\r"):
-            done, self._unfinished = finished_blocks(to_lf(self._unfinished))
-            if done.strip():
-                self._paper.print(Markdown(done))
+        self.calls.toggle()
+        self.prose.keeps_reasoning = self.calls.expanded
 
     def end_text(self) -> None:
-        self._print_held()
-        self._end_reasoning()
-        text, self._unfinished = self._unfinished, ""
-        if text.strip():
-            self._paper.print(Markdown(text))
+        self.calls.print_finished()
+        self.prose.end()
 
     def live(self, *, working: bool) -> Iterator[RenderableType]:
-        if self._reasoning.strip():
-            yield plain(
-                "…" * (len(self._reasoning) > _REASONING) + " ".join(self._reasoning[-_REASONING:].split()),
-                "dim italic",
-            )
-        if self._unfinished.strip():
-            first, *rest = self._unfinished.split("\n")  # the first line says what kind of block it is
-            yield Markdown("\n".join([first, *rest[-self._paper.height :]]))
+        yield from self.prose.live()
         if working:
-            yield from (self._drawn(call) for call in (self._held, *self._running.values()) if call)
+            yield from self.calls.live()
         if self._todos:
             yield todo_list(self._todos)
         if working:
-            keys = " · Ctrl+B for background" * any(
-                call.tool in ("Bash", "PowerShell") for call in self._running.values()
-            )
-            status = Progress("Running") if self._running and self._status is _THINKING else self._status
-            yield status_row(self._spinner, status, f" · {time.monotonic() - self._began:.0f}s · Esc cancels{keys}")
+            yield self._status_row()
 
-    def _collapses(self) -> bool:
-        return self._session().settings.collapse_tools and not self.expanded
-
-    def _drawn(self, call: Call) -> RenderableType:
-        style = self._session().settings.tool_style
-        return draw_call(call, style, collapsed=self._collapses(), width=self._paper.width)
-
-    def _print_held(self, whole: str | None = None) -> None:
-        """With its `whole` output it is the user's own command, which is never collapsed."""
-        call, self._held = self._held, None
-        if call and whole is not None:
-            call.output, style = whole, self._session().settings.tool_style
-            self._paper.print(draw_call(call, style, collapsed=False, width=self._paper.width))
-        elif call:
-            self._print_call(call)
-        if call and not call.failed:
-            images.show_named(self._paper, self._session().workspace, call)
-
-    def _print_call(self, call: Call) -> None:
-        if self._calls_are_old:
-            self._collapsed, self._calls_are_old = [], False
-        if self._collapses():
-            self._collapsed.append(call)
-        self._paper.print(self._drawn(call), group="calls")
-
-    def _end_reasoning(self) -> None:
-        reasoning, self._reasoning = self._reasoning.strip(), ""
-        if reasoning and self.expanded:
-            self._paper.print(plain(reasoning, "dim italic"))
+    def _status_row(self) -> RenderableType:
+        running = self.calls.running.values()
+        more = f" · {time.monotonic() - self._began:.0f}s · Esc cancels"
+        if any(call.tool in ("Bash", "PowerShell") for call in running):
+            more += " · Ctrl+B for background"
+        status = Progress("Running") if running and self._status is _THINKING else self._status
+        return status_row(self._spinner, status, more)
 
     def _print_outcome(self, result: Result) -> None:
         if result.status != "done":
             self._paper.print(plain(result.text, "yellow" if result.status == "cancelled" else "red"))
-        elif not self._reply.rstrip().endswith(result.text.strip()):
+        elif not self.prose.ends_with(result.text):
             self._paper.print(Markdown(result.text))
 
     def _finish(self, result: Result) -> None:
-        unfenced = result.text if result.status == "failed" else "\n".join(result.text.split("\n")[1:-1])
-        if repeats := bool(self._held and unfenced and unfenced.startswith(self._held.output[:200].rstrip())):
-            self._print_held(unfenced)
+        printed = self.calls.print_as(result)
         self.end_text()
-        for call in self._running.values():
-            self._print_call(Call(call.tool, call.subject, call.output, failed=True))
-        self._running.clear()
-        if not repeats:
+        self.calls.fail_the_rest()
+        if not printed:
             self._print_outcome(result)
         if self._todos:
             self._paper.print(todo_list(self._todos))
@@ -239,6 +171,5 @@ class Feed:
             if result.proposal.diff != self._shown_diff:
                 self.show(result.proposal)
             self.note("Applied. /undo reverses it.")
-        for line in afterword(result):
-            if line != spending(result.usage):  # the footer has that
-                self.note(line, "yellow")
+        for line in cautions(result):
+            self.note(line, "yellow")

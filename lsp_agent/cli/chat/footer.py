@@ -20,16 +20,11 @@ def greeting(session: Session) -> Text:
     return Text.assemble(("lsp-agent", "bold cyan"), " in ", plain(well_formed(str(folder))))
 
 
-def footer(
-    session: Session, model: str, spent: Usage, remarks: list[str], width: int, *, planning: bool = False
-) -> RenderableType:
+def footer(mode: str, marks: list[str], model: str, spent: Usage, width: int) -> RenderableType:
     """In a narrow window the model's name gives way first, and the mode last."""
-    settings = session.settings
-    in_force = "plan" if planning else settings.mode
-    mode = [Text(in_force, _MODE_STYLES[in_force])] if in_force in _MODE_STYLES else []
-    marks = [Text(mark, "yellow") for mark in (*["jail"] * settings.jail, *remarks)]
-    name = Text(flattened(settings.model or model or "no model"), "dim")
-    left, right = one_line(Text(" · ", "dim").join([*mode, *marks, name])), Text(_spending(spent), "dim")
+    parts = [Text(mode, _MODE_STYLES[mode])] if mode in _MODE_STYLES else []
+    parts += [*(Text(mark, "yellow") for mark in marks), Text(flattened(model), "dim")]
+    left, right = one_line(Text(" · ", "dim").join(parts)), Text(_spending(spent), "dim")
     if len(right) + 24 > width:
         return left
     row = Table.grid(expand=True, padding=(0, 2))

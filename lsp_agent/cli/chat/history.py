@@ -14,7 +14,7 @@ _VERSION = 1
 _MOST_LINES, _LONGEST_LINE = 1000, 10_000
 
 
-class Lines(History):
+class InputHistory(History):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._path = session.workspace.state / "history.json"

@@ -99,7 +99,7 @@ def key_bindings(chat: "Controller") -> KeyBindingsBase:
         text = to_lf(well_formed(event.data))
         is_message = not (asker.menu or box.text.startswith(("/", "!")))
         files = dropped_files(event.data) if is_message else []
-        box.insert_text("".join(f"{chat.drop(path)} " for path in files) or harmless(text))
+        box.insert_text("".join(f"{chat.drops.label(path)} " for path in files) or harmless(text))
 
     keys.add("c-d", filter=empty)(lambda _: chat.leave())
     keys.add("c-b", filter=Condition(lambda: chat.busy))(lambda _: chat.detach())

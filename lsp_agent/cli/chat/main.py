@@ -11,10 +11,8 @@ from pathlib import Path
 
 from lsp_agent.agent.session import Session
 from lsp_agent.cli.main import DONE
-from lsp_agent.cli.wiring import configuration, with_session
+from lsp_agent.cli.wiring import configuration, new_session, resumed, with_session
 from lsp_agent.errors import UsageError
-from lsp_agent.tools.catalogue import built_in_tools
-from lsp_agent.workspace.workspace import Workspace
 
 
 def chat(arguments: Namespace) -> int:
@@ -23,7 +21,7 @@ def chat(arguments: Namespace) -> int:
     from lsp_agent.cli.chat.controller import Controller
 
     async def converse(session: Session) -> int:
-        conversation = _conversation(arguments, session)
+        conversation = resumed(arguments, session)
         if sys.platform != "win32" and (task := asyncio.current_task()):
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, task.cancel)  # the window was closed
         async with AsyncExitStack() as owned:
@@ -31,14 +29,6 @@ def chat(arguments: Namespace) -> int:
         return DONE
 
     return with_session(arguments, converse)
-
-
-def _conversation(arguments: Namespace, session: Session) -> str | None:
-    if not arguments.go_on:
-        return session.store.summary(arguments.resume).id if arguments.resume else None
-    if not (latest := session.store.summaries(1)):
-        raise UsageError("There is no conversation to continue in this folder.")
-    return latest[0].id
 
 
 class _Folders:
@@ -54,7 +44,7 @@ class _Folders:
 
     async def open(self, folder: Path) -> Session:
         if folder not in self._sessions:
-            made = await self._owned.enter_async_context(aclosing(Session(Workspace(folder), built_in_tools())))
+            made = await self._owned.enter_async_context(aclosing(new_session(folder)))
             made.load = partial(configuration, self._flags)
             self._sessions[folder] = made
         session = self._sessions[folder]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lsp_agent.agent.events import NO, YES, Question
-from lsp_agent.agent.rechecks import needs_the_rest, recheck
+from lsp_agent.agent.rechecks import needs_the_rest, with_current_verdict
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import summarize
 from lsp_agent.cli.chat.asker import Asker
@@ -21,13 +21,10 @@ class Reviewer:
     asker: Asker
     feed: Feed
 
-    async def reopen(self, conversation: str | None) -> str:
-        """The conversation's proposal, or else the newest, with a verdict on the files as they are now."""
-        session = self.session
-        proposal = session.proposals.choose(conversation if session.proposals.find(conversation or "none") else None)
-        if proposal.is_stale(session.workspace):
-            await recheck(session, proposal)
-        if summary := summarize(session.proposals.choose(proposal.id), session.workspace):
+    async def reopen(self, id: str | None) -> str:
+        """That proposal, or else the newest, with a verdict on the files as they are now."""
+        proposal = await with_current_verdict(self.session, self.session.proposals.choose(id))
+        if summary := summarize(proposal, self.session.workspace):
             self.feed.show(summary)
         return await self.review(proposal.id)
 

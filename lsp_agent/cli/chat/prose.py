@@ -1,0 +1,63 @@
+"""The model's reply and reasoning, as they stream in."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from lsp_agent.cli.chat.paper import Paper
+from lsp_agent.cli.drawings import plain
+from lsp_agent.cli.markdown import Markdown, finished_blocks
+from lsp_agent.text.lines import to_lf
+
+_REASONING_SHOWN = 300  # characters
+
+
+class Prose:
+    def __init__(self, paper: Paper) -> None:
+        self._paper = paper
+        self._unfinished = self._reasoning = ""  # neither is on the paper yet
+        self._reply = ""  # all of this turn's text
+        self.keeps_reasoning = False
+
+    def begin(self) -> None:
+        self._reply = ""
+
+    def say(self, text: str) -> None:
+        self._end_reasoning()
+        self._unfinished += text
+        self._reply += text
+
+    def think(self, text: str) -> None:
+        self._reasoning += text
+
+    def discard(self) -> None:
+        self._unfinished = self._reasoning = self._reply = ""
+
+    def ends_with(self, text: str) -> bool:
+        return self._reply.rstrip().endswith(text.strip())
+
+    def settle(self) -> None:
+        """Moves the blocks that have ended to the paper."""
+        if "\n" in self._unfinished and not self._unfinished.endswith("\r"):
+            done, self._unfinished = finished_blocks(to_lf(self._unfinished))
+            if done.strip():
+                self._paper.print(Markdown(done))
+
+    def end(self) -> None:
+        self._end_reasoning()
+        text, self._unfinished = self._unfinished, ""
+        if text.strip():
+            self._paper.print(Markdown(text))
+
+    def live(self) -> Iterator[RenderableType]:
+        if self._reasoning.strip():
+            latest = " ".join(self._reasoning[-_REASONING_SHOWN:].split())
+            yield plain(f"…{latest}" if len(self._reasoning) > _REASONING_SHOWN else latest, "dim italic")
+        if self._unfinished.strip():
+            first, *rest = self._unfinished.split("\n")  # the first line says what kind of block it is
+            yield Markdown("\n".join([first, *rest[-self._paper.height :]]))
+
+    def _end_reasoning(self) -> None:
+        reasoning, self._reasoning = self._reasoning.strip(), ""
+        if reasoning and self.keeps_reasoning:
+            self._paper.print(plain(reasoning, "dim italic"))
