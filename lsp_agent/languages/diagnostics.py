@@ -13,7 +13,8 @@ from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.uris import path_of
 
 _path_of = lru_cache(maxsize=4096)(path_of)
-_PLACE = re.compile(r"(?<=\w):\d+(:\d+)?|(?<=line )\d+")  # a message may say where something else is, and that moves
+# A message may say where something is, and that moves.
+_PLACE = re.compile(r"(?<=\w):\d+(:\d+)?|(?<=line )\d+|, in cell `.*`")
 
 UNFOLLOWED = "so its use went unchecked. Install the project and its dependencies in a virtual environment"
 

@@ -15,7 +15,7 @@ from lsp_agent.workspace.view import Stage
 def paths_of(edit: Json) -> list[Path]:
     uris = (
         place[key]
-        for step in _steps(edit)
+        for step in steps_of(edit)
         for place in (step, step.get("textDocument", {}))
         for key in ("uri", "oldUri", "newUri")
         if key in place
@@ -24,7 +24,7 @@ def paths_of(edit: Json) -> list[Path]:
 
 
 def apply_edit(stage: Stage, edit: Json) -> None:
-    for step in _steps(edit):
+    for step in steps_of(edit):
         match step.get("kind"):
             case "create":
                 if stage.find(_path(step["uri"])) is None:
@@ -49,7 +49,7 @@ def edited(text: str, edits: list[Json]) -> str:
     return with_endings_of(text, "".join(lines))
 
 
-def _steps(edit: Json) -> Iterator[Json]:
+def steps_of(edit: Json) -> Iterator[Json]:
     if edit.get("documentChanges"):
         yield from edit["documentChanges"]
     else:

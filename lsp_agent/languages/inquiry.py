@@ -14,6 +14,7 @@ from lsp_agent.languages.projects import includers
 from lsp_agent.languages.server import LanguageServer, text_on_disk
 from lsp_agent.languages.specs import Spec
 from lsp_agent.languages.unresolved import is_unresolved
+from lsp_agent.languages.users import users_of
 
 Texts = Mapping[Path, str | None]
 
@@ -65,6 +66,19 @@ class Inquiry:
             return Answer(errors_of(self._spec, old), self._present(base) - before.keys()), Answer(
                 errors_of(self._spec, new), unseen
             )
+
+        return await self._pool.use(self._launch, work)
+
+    async def overlooked(self, names: set[str]) -> dict[Path, str]:
+        """The files that use one of `names`, and that the server passes in silence whatever they hold."""
+
+        async def work(running: Running) -> dict[Path, str]:
+            unproven = self._files - running.proven.difference(self._buffers)
+            users = await asyncio.to_thread(users_of, names, unproven, self._buffers)
+            saved = await asyncio.to_thread(lambda: {path: text_on_disk(path) or "" for path in users})
+            missed = await reports.overlooked(running.server, shown_to(self._spec, {**saved, **self._buffers}), users)
+            running.proven.update(users.keys() - missed - self._buffers.keys())
+            return {path: users[path] for path in missed}
 
         return await self._pool.use(self._launch, work)
 
@@ -137,7 +151,8 @@ async def mirrored(pool: Pool, launch: Launch, texts: Texts) -> AsyncIterator[tu
                 folder=copy.place(launch.folder),
                 venv=launch.venv and copy.place(launch.venv),
                 untrusted=(*launch.untrusted, *map(copy.place, launch.untrusted)),
-            )
+            ),
+            list(map(copy.place, pool.unfound(launch))),
         )
         await server.start()
         async with aclosing(server.connection):

@@ -1,8 +1,8 @@
 """Makes the verdict on one revision of a draft."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
 from lsp_agent.errors import explain
@@ -10,17 +10,21 @@ from lsp_agent.index.grammars import language_of
 from lsp_agent.index.syntax import syntax_errors
 from lsp_agent.languages.connection import ServerFailed
 from lsp_agent.languages.diagnostics import Answer, Diagnostic, compare, merged
+from lsp_agent.languages.exports import stranded
 from lsp_agent.languages.inquiry import Inquiry, Texts
 from lsp_agent.languages.launch import Launch
 from lsp_agent.languages.pool import Pool
 from lsp_agent.languages.projects import Project, by_language
+from lsp_agent.languages.server import text_on_disk
 from lsp_agent.languages.specs import Spec
 from lsp_agent.languages.unresolved import blind_spots
+from lsp_agent.languages.users import altered_names, users_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.verdict import Problem, Verdict
 from lsp_agent.workspace.view import Stage, View
 
 _MOST_OTHER_PROJECTS = 16  # each needs a server of its own
+_MOST_NAMED = 10
 
 
 @asynccontextmanager
@@ -54,6 +58,7 @@ class Judge:
         self._checkers: set[str] = set()
         self._gaps = dict.fromkeys(self._files, "no checker for it")  # each of these rules out `clean`
         self._notes: dict[str, None] = {}
+        self._answered: list[tuple[Launch, Project, set[Path]]] = []  # each with the files that were left out
 
     async def verdict(self, specs: Sequence[Spec]) -> Verdict:
         languages = [
@@ -61,11 +66,21 @@ class Judge:
             for candidates in by_language(specs)
             if any(candidates[0].reads(path) or candidates[0].is_set_by(path) for path in self._files)
         ]
-        if languages:
-            async with self._pool.turn(specs):
+        async with self._pool.turn(specs) if languages else nullcontext():
+            for candidates in languages:
+                await self._check_language(candidates)
+            fixed, added = await asyncio.to_thread(self._compare)
+            if not added:  # otherwise it is not clean anyway, and this takes time
                 for candidates in languages:
-                    await self._check_language(candidates)
-        return await asyncio.to_thread(self._conclude)
+                    await self._find_unchecked_users(candidates[0])
+        return Verdict(
+            "problems" if added else "unchecked" if self._gaps or not self._files else "clean",
+            fixed,
+            tuple(Problem(self._name(error.path), error.row + 1, error.message, error.source) for error in added),
+            tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
+            (*(f"{self._name(path)}: {cause}" for path, cause in self._gaps.items()), *self._notes),
+            self._revision,
+        )
 
     async def _check_language(self, candidates: Sequence[Spec]) -> None:
         spec = candidates[0]
@@ -94,6 +109,7 @@ class Judge:
         spec, (before, after) = launches[0].spec, answers[0]
         old, new = before.errors, after.errors
         self._checkers.add(spec.name)
+        self._answered.append((launches[0], project, after.unseen))
         notes = [excuse, spec.blind_spot]
         for linter, answer in zip(launches[1:], answers[1:], strict=False):
             if isinstance(answer, str):
@@ -128,7 +144,36 @@ class Judge:
         except ServerFailed as failure:
             return str(failure)
 
-    def _conclude(self) -> Verdict:
+    async def _find_unchecked_users(self, spec: Spec) -> None:
+        """A checker is as silent about a file that it skips as about a sound one."""
+        unread = [path for path in self._pool.listed if spec.passes_over(path)] if spec.kin else []
+        if unread:
+            self._notes[f"{count_of(len(unread), 'file')} that no checker reads, such as {self._name(unread[0])}"] = (
+                None
+            )
+        names = await asyncio.to_thread(altered_names, {p: file for p, file in self._files.items() if spec.reads(p)})
+        if not names:
+            return
+        users: dict[Path, str] = {}
+        for launch, project, unseen in self._answered:
+            if launch.spec.language != spec.language:
+                continue
+            unread += unseen
+            if launch.spec.asked_by != "cargo" and launch.spec.canary and not launch.spec.includes:
+                inquiry = Inquiry(self._pool, launch, project.files - unseen - self._files.keys(), self._buffers)
+                try:
+                    async with deadline(launch, self._timeout):
+                        users |= await inquiry.overlooked(names)
+                except ServerFailed as failure:
+                    self._gaps[project.folder] = str(failure)
+        users |= await asyncio.to_thread(users_of, names, unread, self._buffers)
+        named = sorted(users.keys() - self._gaps.keys())
+        for path in named[:_MOST_NAMED]:
+            self._gaps[path] = f"it uses `{users[path]}`, which has changed, and no checker looks at it"
+        if more := len(named[_MOST_NAMED:]):
+            self._gaps[named[_MOST_NAMED - 1]] += f", nor at {count_of(more, 'more such file')}"
+
+    def _compare(self) -> tuple[int, list[Diagnostic]]:
         before, after = self._before, self._after
         reported = {error.path for error in after}
         if parsed := [
@@ -140,14 +185,15 @@ class Judge:
         fixed, added = compare(before, after, self._files)
         added, gaps = blind_spots(before, after, added, self._files)
         self._gaps.update(gaps)
-        return Verdict(
-            "problems" if added else "unchecked" if self._gaps or not self._files else "clean",
-            fixed,
-            tuple(Problem(self._name(error.path), error.row + 1, error.message, error.source) for error in added),
-            tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
-            (*(f"{self._name(path)}: {cause}" for path, cause in self._gaps.items()), *self._notes),
-            self._revision,
-        )
+        exports = [
+            Diagnostic(path, row, f"`__all__` lists `{name}`, which this module does not have", "tree-sitter")
+            for path, row, _, name in stranded(self._files, _reader(self._base), _reader(self._drafted))
+        ]
+        return fixed, merged(added, exports)
+
+
+def _reader(texts: Texts) -> Callable[[Path], str | None]:
+    return lambda path: texts[path] if path in texts else text_on_disk(path)
 
 
 def _syntax_errors(paths: list[Path], texts: Texts) -> list[Diagnostic]:

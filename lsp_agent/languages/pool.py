@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from lsp_agent.languages.connection import ServerFailed
 from lsp_agent.languages.diagnostics import Answer
 from lsp_agent.languages.disk import Disk, Stamps
 from lsp_agent.languages.launch import Launch, site_packages
+from lsp_agent.languages.notebooks import is_notebook
 from lsp_agent.languages.projects import Project, divide
 from lsp_agent.languages.reports import Reports
 from lsp_agent.languages.server import LanguageServer
@@ -30,6 +31,7 @@ class Running:
     used: float = 0
     spoiled: bool = False
     base: tuple[object, Reports] | None = None  # the last answer without a draft, and what it was an answer to
+    proven: set[Path] = field(default_factory=set)  # files in which it has found a planted error
 
 
 class Pool:
@@ -38,6 +40,7 @@ class Pool:
         self.stamps: Stamps = {}
         self.listed: list[Path] = []
         self.builds: dict[Path, tuple[object, Answer]] = {}  # like `Running.base`, for a checker that is no server
+        self._unfound: list[Path] = []
         self._disks: dict[Path, Disk] = {}
         self._running: dict[tuple[str, Path], Running] = {}
         self._divided: dict[str, tuple[object, list[Project]]] = {}
@@ -53,6 +56,7 @@ class Pool:
                 await disk.refresh(specs, self.workspace)
             self.stamps = {name: stamp for disk in self._disks.values() for name, stamp in disk.stamps.items()}
             self.listed = [path for disk in self._disks.values() for path in disk.listed]
+            self._unfound = [path for path in self.listed if "." not in path.name or is_notebook(path)]
             yield
 
     async def projects(self, candidates: Sequence[Spec], also: Collection[Path] = ()) -> list[Project]:
@@ -67,6 +71,11 @@ class Pool:
         """What a mirror must copy. Lock files count even if ignored, since a tool may write to them."""
         own = [path for path in self.listed if spec.reads(path) or spec.is_set_by(path)]
         return own + [Path(name) for name in self.stamps if name.endswith(spec.markers)]
+
+    def unfound(self, launch: Launch) -> list[Path]:
+        """The scripts and notebooks that a checker has to be shown. A linter is asked about changed files only."""
+        spec = launch.spec
+        return [] if spec.lints else [p for p in self._unfound if spec.reads(p) and p.is_relative_to(launch.folder)]
 
     async def use(self, launch: Launch, work: Callable[[Running], Awaitable[T]]) -> T:
         """Call it during a turn. If the server crashes, a new one gets a second try."""
@@ -104,10 +113,11 @@ class Pool:
                 if changes := {path: kind for path, kind in changes.items() if launch.spec.reads(path)}:
                     running.server.disk_changed(changes)
                     running.base = None
-                running.stamps = now
+                    running.proven.difference_update(changes)
+                running.stamps, running.server.unfound = now, self.unfound(launch)
                 return running
             await self._stop(key)
-        server = LanguageServer(launch)
+        server = LanguageServer(launch, self.unfound(launch))
         await server.start()
         running = self._running[key] = Running(server, self.stamps, installed, time.monotonic())
         if not self._sweeper or self._sweeper.done():

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from lsp_agent.errors import Refusal
 from lsp_agent.languages.connection import Declined, Json
 from lsp_agent.languages.diagnostics import is_error
+from lsp_agent.languages.notebooks import file_of, is_notebook
 from lsp_agent.languages.server import LanguageServer
 from lsp_agent.text.lines import split_lines
-from lsp_agent.workspace.uris import path_of
+from lsp_agent.text.notebook import cells, insert_cell
 
 Reports = dict[Path, list[Json]]
 _AT_ONCE = 16
@@ -25,10 +27,13 @@ async def of_project(server: LanguageServer, texts: Mapping[Path, str], files: C
     for report in (await server.connection.request("workspace/diagnostic", {"previousResultIds": known}))["items"]:
         if report["kind"] == "full":
             server.reports.pop(report["uri"], None)
-            if report["items"] and (path := path_of(report["uri"])):
+            if report["items"] and (path := file_of(report["uri"])):
                 server.reports[report["uri"]] = report.get("resultId") or "", path, report["items"]
-    found = {path: items for _, path, items in server.reports.values()}
-    return {path: found.get(path, []) for path in files}
+    found = {
+        path: server.restored(items, path) if is_notebook(path) else items for _, path, items in server.reports.values()
+    }
+    refused = {path for path in (*server.unfound, *texts) if not server.is_open(path)}
+    return {path: found.get(path, []) for path in files if not refused or path not in refused}
 
 
 async def of_files(server: LanguageServer, texts: Mapping[Path, str], files: Collection[Path]) -> Reports:
@@ -63,9 +68,9 @@ async def overlooked(server: LanguageServer, texts: Mapping[Path, str], files: C
     """The `files` in which the server misses an error that we plant. Its silence about those proves nothing."""
     if not (server.spec.canary and files):
         return []
-    planted = {path: f"{texts[path]}\n\n{server.spec.canary}\n" for path in files}
+    planted = {path: _planted(path, texts[path], server.spec.canary) for path in files}
     reports = await of_files(server, {**texts, **planted}, files)
-    rows = {path: len(split_lines(texts[path])) for path in files}
+    rows = {path: 0 if is_notebook(path) else len(split_lines(texts[path])) for path in files}
     return [
         path
         for path in files
@@ -73,6 +78,15 @@ async def overlooked(server: LanguageServer, texts: Mapping[Path, str], files: C
             item["range"]["end"]["line"] >= rows[path] and is_error(server.spec, item) for item in reports.get(path, ())
         )
     ]
+
+
+def _planted(path: Path, text: str, canary: str) -> str:
+    if not is_notebook(path):
+        return f"{text}\n\n{canary}\n"
+    try:
+        return insert_cell(text, len(cells(text)), "code", canary)
+    except Refusal:
+        return text
 
 
 async def _pull(server: LanguageServer, path: Path) -> list[Json]:

@@ -5,18 +5,18 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lsp_agent.errors import Refusal
-from lsp_agent.languages.connection import Connection, Json, ServerFailed
+from lsp_agent.languages.connection import Connection, Declined, Json, ServerFailed
 from lsp_agent.languages.launch import Launch
+from lsp_agent.languages.notebooks import Script, file_of, is_notebook, restored, uri_of
 from lsp_agent.process.children import spawn
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.files import read_text
-from lsp_agent.workspace.uris import path_of
 
 _CAPABILITIES = {
     "workspace": {
@@ -44,11 +44,13 @@ _CAPABILITIES = {
 class LanguageServer:
     connection: Connection
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, unfound: Collection[Path]) -> None:
         self.launch, self.spec = launch, launch.spec
         self.pulls = False
         self.pushed: dict[Path, list[Json]] = {}  # for the open version of each file
         self.reports: dict[str, tuple[str, Path, list[Json]]] = {}  # of workspace diagnostics, with their result ids
+        self.unfound = unfound  # files that it would not find by itself, and so always has open
+        self._scripts: dict[Path | None, Script] = {}  # of the open notebooks
         self._numbers = itertools.count(1)
         self._open: dict[Path, tuple[int, str]] = {}
         self._on_disk: dict[Path, str | None] = {}
@@ -81,7 +83,14 @@ class LanguageServer:
 
     async def ask(self, method: str, path: Path, **params: object) -> Any:
         await self.ready()
-        return await self.connection.request(f"textDocument/{method}", {"textDocument": _named(path), **params})
+        if is_notebook(path) and (method != "diagnostic" or path not in self._scripts):
+            raise Declined(f"{self.spec.name} cannot answer for this notebook. Ask where the symbol is defined")
+        answer = await self.connection.request(f"textDocument/{method}", {"textDocument": _named(path), **params})
+        return self.restored(answer, path)
+
+    def restored(self, answer: Any, path: Path) -> Any:
+        """An answer about `path`, with its places in notebooks as they are in those files."""
+        return restored(answer, self._scripts, self._scripts.get(path)) if self._scripts else answer
 
     async def ready(self) -> None:
         while self.spec.reports_status and not self._status.get("quiescent"):
@@ -111,36 +120,49 @@ class LanguageServer:
         """Each change is a FileChangeType."""
         for path in changes:
             self._on_disk.pop(path, None)
-        events = [{**_named(path), "type": kind} for path, kind in changes.items()]
+        events = [{"uri": path.as_uri(), "type": kind} for path, kind in changes.items()]
         self.connection.notify("workspace/didChangeWatchedFiles", {"changes": events})
 
     async def show(self, texts: Mapping[Path, str], also: Iterable[Path] = ()) -> None:
         """Makes `texts` the open files, and `also` those that are as on disk."""
-        others = [path for path in also if path not in texts]
+        others = [path for path in (*also, *self.unfound) if path not in texts]
         if unread := [path for path in others if path not in self._on_disk]:
             self._on_disk.update(await asyncio.to_thread(lambda: {path: text_on_disk(path) for path in unread}))
         wanted = {**texts, **{path: text for path in others if (text := self._on_disk[path]) is not None}}
-        for path in self._open.keys() - wanted.keys():
-            self.connection.notify("textDocument/didClose", {"textDocument": _named(path)})
-            del self._open[path]
-            self.pushed.pop(path, None)
+        self._close(self._open.keys() - wanted.keys())
         for path, text in wanted.items():
             if path in self._open and self._open[path][1] == text:
                 continue
-            version = next(self._numbers)
-            document = {**_named(path), "version": version}
-            if path in self._open:
-                change = {"textDocument": document, "contentChanges": [{"text": well_formed(text)}]}
-                self.connection.notify("textDocument/didChange", change)
-            else:
-                opened = {**document, "languageId": self.spec.language_id(path), "text": well_formed(text)}
-                self.connection.notify("textDocument/didOpen", {"textDocument": opened})
-            self._open[path] = version, text
+            if is_notebook(path):
+                try:
+                    self._scripts[path] = await asyncio.to_thread(Script, text)
+                except Refusal:
+                    self._close(self._open.keys() & {path})
+                    continue
+            self._send(path, text)
+
+    def _send(self, path: Path, text: str) -> None:
+        version, code = next(self._numbers), well_formed(self._scripts[path].text if is_notebook(path) else text)
+        document = {**_named(path), "version": version}
+        if path in self._open:
+            change = {"textDocument": document, "contentChanges": [{"text": code}]}
+            self.connection.notify("textDocument/didChange", change)
+        else:
+            opened = {**document, "languageId": self.spec.language_id(path), "text": code}
+            self.connection.notify("textDocument/didOpen", {"textDocument": opened})
+        self._open[path] = version, text
+        self.pushed.pop(path, None)
+
+    def _close(self, paths: set[Path]) -> None:
+        for path in paths:
+            self.connection.notify("textDocument/didClose", {"textDocument": _named(path)})
+            del self._open[path]
             self.pushed.pop(path, None)
+            self._scripts.pop(path, None)
 
     async def close_all(self) -> None:
         was_open = bool(self._open)
-        await self.show({})
+        self._close(set(self._open))
         if was_open and not self._versioned:  # its reply to the closing must not pass for the next answer
             self._last_news = time.monotonic()
             await self.quiet()
@@ -161,11 +183,11 @@ class LanguageServer:
         elif method == "$/progress" and isinstance(params["value"], dict):
             (self._jobs.discard if params["value"].get("kind") == "end" else self._jobs.add)(params["token"])
         elif method == "textDocument/publishDiagnostics":
-            path = path_of(params["uri"])
+            path = file_of(params["uri"])
             # A list with no version, from a server that gives them, only clears a file that was closed.
             self._versioned |= params.get("version") is not None
             if path in self._open and (not self._versioned or params.get("version") == self._open[path][0]):
-                self.pushed[path] = params["diagnostics"]
+                self.pushed[path] = self.restored(params["diagnostics"], path)
         else:
             return None
         self._last_news = time.monotonic()
@@ -180,4 +202,4 @@ def text_on_disk(path: Path) -> str | None:
 
 
 def _named(path: Path) -> Json:
-    return {"uri": path.as_uri()}
+    return {"uri": uri_of(path)}

@@ -1,6 +1,9 @@
 """The language servers that we know, as data."""
 
+import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
@@ -19,12 +22,23 @@ _LANGUAGE_IDS = {
     "cpp": ".h .cc .cpp .cxx .hh .hpp .hxx",
 }
 _LANGUAGE_OF = {suffix: name for name, suffixes in _LANGUAGE_IDS.items() for suffix in suffixes.split()}
+_INTERPRETERS = {"#!python": rb"python|pypy|uv +run", "#!node": rb"node|tsx|bun|deno"}
+
+
+def script_kind(path: Path) -> str:
+    """What stands for the extension of a script that has none."""
+    if "." not in path.name and os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as file:
+            line = file.readline(200)
+            return next((kind for kind, names in _INTERPRETERS.items() if re.match(rb"#!.*\b(%s)" % names, line)), "")
+    return ""
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     command: tuple[str, ...]
     extensions: tuple[str, ...]
+    kin: tuple[str, ...] = ()  # the extensions of files that may use this language's code, though it cannot check them
     language: str = ""  # of the servers for one language, the first that can run is used
     options: dict[str, Any] = {}  # initializationOptions
     settings: dict[str, Any] = {}  # answers to workspace/configuration, by section
@@ -45,7 +59,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     spoiled_by: str = ""  # after an error with these words it keeps stale state, and is started anew
 
     def reads(self, path: Path) -> bool:
-        return path.name.endswith(self.extensions)
+        return (script_kind(path) or path.name).endswith(self.extensions)
+
+    def passes_over(self, path: Path) -> bool:
+        return (script_kind(path) or path.name).endswith(self.kin) and not self.reads(path)
 
     def is_set_by(self, path: Path) -> bool:
         return any(fnmatchcase(path.name, pattern) for pattern in self.configs)
@@ -57,7 +74,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
 _PYTHON = Spec(
     name="ty",
     command=("ty", "server"),
-    extensions=(".py", ".pyi"),
+    extensions=(".py", ".pyi", ".pyw", ".ipynb", "#!python"),
+    kin=(".pyx", ".pxd", ".qmd"),
     language="python",
     markers=("pyproject.toml", "ty.toml", "pyrightconfig.json", "setup.py"),
     configs=("pyproject.toml", "ty.toml", "pyrightconfig.json"),
@@ -69,6 +87,7 @@ _TYPESCRIPT = Spec(
     name="tsc",
     command=("tsc", "--lsp", "--stdio"),
     extensions=(".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
+    kin=(".vue", ".svelte", ".astro", ".mdx", "#!node"),
     language="typescript",
     configs=("tsconfig*.json", "jsconfig*.json", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"),
     canary=";lspAgentCanary;",
@@ -111,6 +130,7 @@ BUILT_IN = (
         name="gopls",
         command=("gopls",),
         extensions=(".go",),
+        kin=(".templ",),
         language="go",
         options={"pullDiagnostics": True, "diagnosticsTrigger": "Save", "staticcheck": False},
         markers=("go.mod",),
@@ -129,7 +149,7 @@ BUILT_IN = (
         outer_marker="Cargo.toml",
         configs=("Cargo.toml", "rust-toolchain.toml"),
         asked_by="cargo",
-        blind_spot="Rust code behind features or platforms that are off by default",
+        blind_spot="Rust doc tests, and code behind features or platforms that are off by default",
     ),
     Spec(
         name="rust-analyzer",
@@ -154,6 +174,7 @@ BUILT_IN = (
         name="clangd",
         command=("clangd", "--use-dirty-headers", "--background-index=false", "--clang-tidy=false"),
         extensions=(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
+        kin=(".inc", ".inl", ".ipp", ".tpp", ".cppm", ".ixx", ".cu", ".cuh", ".m", ".mm", ".ino"),
         language="cpp",
         runs_code=False,
         configs=("compile_commands.json", "compile_flags.txt", ".clangd"),
@@ -178,6 +199,7 @@ def specs(tables: Mapping[str, ServerSettings]) -> list[Spec]:
                     spec,
                     command=table.command or spec.command,
                     extensions=_dotted(table.extensions) or spec.extensions,
+                    kin=(*spec.extensions, *spec.kin) if table.extensions else spec.kin,
                     language=table.language or spec.language,
                     options={**spec.options, **table.options},
                     settings={**spec.settings, **table.settings},
@@ -190,8 +212,10 @@ def specs(tables: Mapping[str, ServerSettings]) -> list[Spec]:
 def _added(name: str, table: ServerSettings) -> Spec:
     extensions = _dotted(table.extensions)
     same = next((spec for spec in BUILT_IN if set(extensions) & set(spec.extensions)), None)
-    language = same.language if same else "".join(extensions[:1]).lstrip(".")
-    return Spec(name=name, command=(name,), extensions=(), language=language, markers=same.markers if same else ())
+    spec = Spec(name=name, command=(name,), extensions=(), language="".join(extensions[:1]).lstrip("."))
+    if same:
+        return replace(spec, language=same.language, markers=same.markers, kin=(*same.extensions, *same.kin))
+    return spec
 
 
 def _dotted(extensions: tuple[str, ...]) -> tuple[str, ...]:

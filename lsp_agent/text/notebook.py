@@ -3,14 +3,15 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import count
 from typing import Any, NamedTuple
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import split_lines
-from lsp_agent.text.notebook_json import Container, Style
+from lsp_agent.text.notebook_json import Container, Style, character_offsets
 
 _LONGEST_OUTPUT = 2000
 # What an empty file stands for: that is how some editors make a new notebook.
@@ -39,6 +40,26 @@ def cells(text: str) -> list[Cell]:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise Refusal(f"This is not a valid notebook ({cause}). Repair its JSON with Edit.") from error
+
+
+def language_of_kernel(text: str) -> str:
+    """In lower case; empty if the notebook does not say."""
+    with suppress(AttributeError):
+        metadata = json.loads(text.strip() or _EMPTY).get("metadata", {})
+        name = metadata.get("language_info", {}).get("name") or metadata.get("kernelspec", {}).get("language")
+        return str(name or "").lower()
+    return ""
+
+
+def source_offsets(text: str) -> Iterator[list[int]]:
+    """For each cell of a valid notebook, where in `text` each character of its source is, and where that ends."""
+    if text.strip():
+        top = Container.of(text)
+        start, end = top.span_of("cells")
+        array = Container.of(text[start:end])
+        for (at, _), cell in zip(array.spans, array.parts, strict=True):
+            begin, stop = Container.of(cell).span_of("source")
+            yield [start + at + begin + offset for offset in character_offsets(cell[begin:stop])]
 
 
 def position_of(text: str, id: str) -> int:

@@ -10,6 +10,7 @@ from lsp_agent.text.lines import newline_of
 
 _DECODER = json.JSONDecoder()
 _PUNCTUATION = re.compile(r"[\s,:]*")
+_CHARACTER = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.|.", re.IGNORECASE)
 _ESCAPED_LETTER = re.compile(r"(?<!\\)(?:\\\\)*\\u(?!00[0-7])")
 
 
@@ -37,9 +38,19 @@ class Container(NamedTuple):
         parts = self.parts
         return dict(zip(map(json.loads, parts[::2]), parts[1::2], strict=True))
 
+    def span_of(self, key: str) -> tuple[int, int]:
+        return dict(zip(map(json.loads, self.parts[::2]), self.spans[1::2], strict=True))[key]
+
     def with_member(self, key: str, value: str) -> str:
-        start, end = dict(zip(map(json.loads, self.parts[::2]), self.spans[1::2], strict=True))[key]
+        start, end = self.span_of(key)
         return self.text[:start] + value + self.text[end:]
+
+
+def character_offsets(text: str) -> list[int]:
+    """Where each character of a string, or of an array of strings, is spelled; and then where the last one ends."""
+    spans = Container.of(text).spans if text.startswith("[") else [(0, len(text))]
+    found = [letter.span() for start, end in spans for letter in _CHARACTER.finditer(text, start + 1, end - 1)]
+    return [*(start for start, _ in found), found[-1][1] if found else 0]
 
 
 class Style(NamedTuple):

@@ -25,7 +25,7 @@ async def list_files(view: View, folder: Path, *, hidden: bool = False, containi
 
     `containing` holds ripgrep's arguments for a search. It only narrows the list: the caller still has to match.
     """
-    ignores = _Ignores(repository_of(folder) or view.workspace.root_of(folder) or folder, folder, hidden)
+    ignores = Ignores(view.workspace, folder, hidden)
     ripgrep = find_program("rg", not_under=view.workspace.untrusted_roots)
     usable = folder.is_dir() and not any(_stops_ripgrep(place / ".gitignore") for place in (folder, *folder.parents))
     found = await _ripgrep(ripgrep, folder, hidden, containing) if ripgrep and usable else None
@@ -73,11 +73,12 @@ async def _ripgrep(program: Path, folder: Path, hidden: bool, containing: Sequen
     return names if hidden else [name for name in names if "/." not in "/" + name]
 
 
-class _Ignores:
+class Ignores:
     """The same rules without ripgrep, and for files that are not on disk yet."""
 
-    def __init__(self, top: Path, start: Path, hidden: bool) -> None:
-        self._top, self._start, self._hidden = top, start, hidden
+    def __init__(self, workspace: Workspace, start: Path, hidden: bool) -> None:
+        self._top = repository_of(start) or workspace.root_of(start) or start
+        self._start, self._hidden = start, hidden
         self._rules_in = cache(self._load_rules)
 
     def walk(self, folder: Path, prefix: str) -> Iterator[str]:
@@ -94,9 +95,9 @@ class _Ignores:
             elif entry.is_file(follow_symlinks=False):
                 yield prefix + entry.name
 
-    def hides(self, file: Path) -> bool:
-        steps = [file, *file.parents][: len(file.parts) - len(self._start.parts)]
-        return any(self._excludes(step.parent, step.name, step != file) for step in steps)
+    def hides(self, path: Path, *, is_folder: bool = False) -> bool:
+        steps = [path, *path.parents][: len(path.parts) - len(self._start.parts)]
+        return any(self._excludes(step.parent, step.name, is_folder or step != path) for step in steps)
 
     def _excludes(self, folder: Path, name: str, is_folder: bool) -> bool:
         if name in _NEVER_LISTED or (name.startswith(".") and not self._hidden):

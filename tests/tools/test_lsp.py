@@ -1,10 +1,12 @@
 import asyncio
 import json
+import re
 from contextlib import aclosing
 
 from lsp_agent.agent.task import Task
 from lsp_agent.languages.diagnostics import Diagnostic
 from lsp_agent.tools.lsp.lsp import lsp
+from tests.languages.test_dependents import notebook
 from tests.support.model import call, edit, patch
 from tests.support.project import Listener
 
@@ -38,6 +40,21 @@ def test_rename_covers_a_file_that_only_the_draft_has(project):
     assert project.read("cart.py") == 'from price import gross\n\nTOTAL = ("😀 tax", gross(1))\n'
     assert project.read("price.py") == SHOP["price.py"].replace("def tax", "def gross")
     assert project.read("notes.py") == SHOP["notes.py"]
+
+
+def test_rename_covers_all_scripts_and_notebooks(project):
+    files = {
+        "p/price.py": '__all__ = ["é", "tax", "A"]\né = 1\ndef tax(): ...\nclass A:\n    def f(self, tax): ...\n',
+        "p/__init__.py": "from p.price import *\n\n__all__ = ('tax',)\n",
+        "tool": "#!/usr/bin/python\nfrom p.price import tax\n",
+        "n.ipynb": notebook("%time 1\nfrom p.price import tax", 'print("😀\\n", tax(), tax\n)', "tax"),
+    }
+    other = {"p/other.py": '__all__ = ["tax"]\ntax = 1\n'}
+    result = project.write(files | other).act(ask("rename", "p/price.py", line=3, symbol="tax", new_name="gross"))
+    assert {name: project.read(name) for name in files | other} == other | {
+        name: re.sub("(?<!self, )tax", "gross", text) for name, text in files.items()
+    }
+    assert result.proposal.check.state == "clean"
 
 
 def test_a_rename_that_reaches_a_denied_file_changes_nothing(project):

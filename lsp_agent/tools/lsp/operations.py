@@ -1,5 +1,6 @@
 """What each of the LSP tool's operations asks, and how its answer is told to the model."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,7 @@ from lsp_agent.agent.tool import Context, Effects
 from lsp_agent.errors import Refusal
 from lsp_agent.languages.connection import Json, ServerFailed
 from lsp_agent.languages.edits import apply_edit, paths_of
+from lsp_agent.languages.exports import with_exports
 from lsp_agent.languages.questions import Document
 from lsp_agent.text.lines import bare, count_of, split_lines
 from lsp_agent.text.positions import width
@@ -40,12 +42,16 @@ class Operations:
             case "references":
                 return await self._places(await self._ask_at("references", context={"includeDeclaration": True}))
             case "rename":
-                if not self._args.new_name:
-                    raise Refusal("rename needs new_name.")
-                return await self._apply(await self._ask_at("rename", newName=self._args.new_name))
+                return await self._rename()
             case "codeAction":
                 outcome = await self._checker.service.ask(self._view, self._path, self._code_action)
                 return outcome if isinstance(outcome, str) else await self._apply(outcome)
+
+    async def _rename(self) -> str:
+        if not (new := self._args.new_name):
+            raise Refusal("rename needs new_name.")
+        edit = await self._ask_at("rename", newName=new) or {}
+        return await self._apply(await asyncio.to_thread(with_exports, edit, self._view, self._name(), new))
 
     async def _ask(self, method: str, **params: object) -> Any:
         return await self._checker.service.ask(self._view, self._path, lambda document: document.ask(method, **params))
@@ -63,12 +69,15 @@ class Operations:
 
         return await self._checker.service.ask(self._view, self._path, first_answer)
 
+    def _name(self) -> str:
+        """The last part of the symbol."""
+        if not (symbol := self._args.symbol):
+            raise Refusal(f"{self._args.operation} needs symbol, the name as it is written on the line.")
+        return re.split(r"\.|::|->", symbol.removesuffix("()"))[-1] or symbol
+
     def _spans(self) -> list[Json]:
         """Where the symbol is: on the given line, or else on the only line that has it."""
-        args, lines = self._args, split_lines(self._view.read(self._path))
-        if not args.symbol:
-            raise Refusal(f"{args.operation} needs symbol, the name as it is written on the line.")
-        name = re.split(r"\.|::|->", args.symbol.removesuffix("()"))[-1] or args.symbol
+        args, name, lines = self._args, self._name(), split_lines(self._view.read(self._path))
         word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
         rows = [row for row, line in enumerate(lines) if word.search(line)]
         if not rows:
@@ -147,8 +156,8 @@ class Operations:
             raise Refusal(f"There is no such action. Give one of these titles:\n{listing}")
         return await document.edit_of(actions[args.action])
 
-    async def _apply(self, edit: Json | None) -> str:
-        if not edit or not (paths := paths_of(edit)):
+    async def _apply(self, edit: Json) -> str:
+        if not (paths := paths_of(edit)):
             raise Refusal("The server has no edit for that. Name the symbol where the project defines it, or use Edit.")
         names = ", ".join(map(self._workspace.name, paths))
         await self._context.permit(Effects(names, edits=[str(path) for path in paths]))

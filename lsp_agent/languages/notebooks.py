@@ -1,0 +1,108 @@
+"""Shows a server a notebook as one Python file, and turns its answers back into places in the notebook's JSON.
+
+LSP's notebook sync would take a request for each cell, and pyright does not have it.
+"""
+
+import json
+import re
+from array import array
+from bisect import bisect_right
+from collections.abc import Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from lsp_agent.errors import Refusal
+from lsp_agent.languages.connection import Json
+from lsp_agent.text.lines import split_lines
+from lsp_agent.text.notebook import cells, language_of_kernel, source_offsets
+from lsp_agent.text.positions import column, width
+from lsp_agent.workspace.uris import path_of
+
+_SUFFIX = ".cells.py"
+_OTHER_LANGUAGE = re.compile(r"\s*%%(?!(?:time|timeit|capture|prun)\b)")
+# `%magic`, `!command`, `name = !command`, `pip install` and `name?`. What stands in is IPython's `In`, of unknown type.
+_MAGIC = re.compile(
+    r"^([ \t]*(?:[\w, ]+= *)?)((?:%%?[a-zA-Z]|![^=\r\n]|(?:pip|conda|cd|ls) +[\w~/-])(?:\\\r?\n|[^\r\n])*"
+    r"|\?+[\w.]+|[\w.]+\?+(?=\s*$))",
+    re.MULTILINE,
+)
+_FINE_IN_IPYTHON = re.compile(
+    r'(Name |Undefined name |)[`"](display|get_ipython|In|Out)[`"]( used when| is not defined|$)'
+    r"|.*(outside (of )?an? (async\w* )?function|only within async function|__future__.* (top|beginning) of)"
+)
+
+
+def is_notebook(path: Path) -> bool:
+    return path.name.endswith(".ipynb")
+
+
+def uri_of(path: Path) -> str:
+    """The name that a server knows a file by."""
+    return path.as_uri() + _SUFFIX * is_notebook(path)
+
+
+def file_of(uri: str) -> Path | None:
+    return path_of(uri.removesuffix(_SUFFIX) if uri.endswith(f".ipynb{_SUFFIX}") else uri)
+
+
+class Script:
+    def __init__(self, notebook: str) -> None:
+        """Raises `Refusal` unless it is a valid notebook, in Python."""
+        every = cells(notebook)
+        if language_of_kernel(notebook) not in ("", "python"):
+            raise Refusal("This notebook is not in Python.")
+        self._notebook, self._offsets = notebook, array("q")  # in the notebook, for each character of the script
+        self._ids, sources = [], []
+        for cell, offsets in zip(every, source_offsets(notebook), strict=True):
+            if cell.type == "code" and not _OTHER_LANGUAGE.match(cell.source):
+                sources.append(_MAGIC.sub(lambda found: found[1] + "In".ljust(len(found[2])), cell.source) + "\n")
+                self._ids.append(cell.id)
+                self._offsets.extend(offsets)
+        self.text = "".join(sources)
+        self._cell_ends = list(accumulate(map(len, sources)))
+        self._lines = split_lines(self.text)
+        self._line_starts = [0, *accumulate(map(len, self._lines))]
+
+    def place(self, position: Json) -> Json:
+        offset = self._offsets[self._index(position)]
+        start = max(self._notebook.rfind(ending, 0, offset) for ending in "\r\n") + 1
+        row = self._notebook.count("\n", 0, start) or self._notebook.count("\r", 0, start)
+        return {"line": row, "character": width(self._notebook[start:offset], "utf-16")}
+
+    def cell_at(self, position: Json) -> str:
+        return self._ids[bisect_right(self._cell_ends, self._index(position))]
+
+    def _index(self, position: Json) -> int:
+        row = min(position["line"], len(self._lines))
+        inside = column(self._lines[row], position["character"], "utf-16") if row < len(self._lines) else 0
+        return int(min(self._line_starts[row] + inside, len(self.text) - 1))
+
+
+def restored(answer: Any, scripts: Mapping[Path | None, Script], script: Script | None = None) -> Any:
+    """Diagnostics, locations or a workspace edit, as they are in the notebooks. `script` is the one asked about."""
+    if isinstance(answer, list):
+        kept = (each for each in answer if not (script and _FINE_IN_IPYTHON.match(each.get("message", ""))))
+        return [restored(each, scripts, script) for each in kept]
+    if not isinstance(answer, dict):
+        return answer
+    if uri := answer.get("uri") or answer.get("textDocument", {}).get("uri"):
+        script = scripts.get(file_of(uri))
+    if script and "character" in answer:
+        return script.place(answer)
+    result = {}
+    for key, value in answer.items():
+        if key.endswith(f".ipynb{_SUFFIX}"):
+            result[key.removesuffix(_SUFFIX)] = restored(value, scripts, scripts.get(file_of(key)))
+        elif key == "data":  # the server's own
+            result[key] = value
+        elif script and key == "uri":
+            result[key] = value.removesuffix(_SUFFIX)
+        elif script and key == "newText":
+            result[key] = json.dumps(value, ensure_ascii=False)[1:-1]
+        elif script and key == "message" and "range" in answer:
+            first, newline, rest = value.partition("\n")
+            result[key] = f"{first}, in cell `{script.cell_at(answer['range']['start'])}`{newline}{rest}"
+        else:
+            result[key] = restored(value, scripts, script)
+    return result

@@ -1,0 +1,55 @@
+"""Finds, by name alone, the files that a change could break. It is for those that no checker has looked at."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
+from lsp_agent.index.grammars import language_of, parse_source, source_of
+from lsp_agent.index.mentions import mentions, words
+from lsp_agent.languages.server import text_on_disk
+from lsp_agent.workspace.draft import Draft
+
+_CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
+_PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
+
+
+def altered_names(files: Draft) -> set[str]:
+    """What is removed, moved, given another signature or value, or no longer passed on by an index file."""
+    names: set[str] = set()
+    for path, file in files.items():
+        if file.base is not None and (language := language_of(path)) and len(file.base) <= LARGEST_SOURCE:
+            sources = source_of(file.base), source_of(file.text or "")
+            old, new = (_offered(path, language, source) for source in sources)
+            names.update(name for name, *_ in old - new)
+    return names
+
+
+def users_of(names: set[str], paths: Iterable[Path], texts: Mapping[Path, str | None]) -> dict[Path, str]:
+    """Those of `paths` that have one of `names`, each with such a name. `texts` stand in for the disk."""
+    found = {}
+    wanted = {name.encode(): name for name in names}
+    for path in paths:
+        source, language = source_of(texts.get(path) or text_on_disk(path) or ""), language_of(path)
+        present = sorted(wanted[word] for word in wanted.keys() & words(source))
+        if present and language and len(source) <= LARGEST_SOURCE:
+            root = parse_source(language, source).root_node
+            present = [name for name in present if any(mentions(name, source, root))]
+        if present:
+            found[path] = present[0]
+    return found
+
+
+def _offered(path: Path, language: str, source: bytes) -> set[tuple[str, ...]]:
+    offered: set[tuple[str, ...]] = {
+        (
+            each.container.rpartition(".")[2] if each.name in _CALLED_AS_THEIR_CLASS else each.name,
+            each.container,
+            each.signature,
+        )
+        for each in definitions(language, source)
+        if not each.local
+    }
+    if language != "python" or path.stem == "__init__":
+        offered.update((word.decode(),) for lists in _PASSED_ON.findall(source) for word in words(b"".join(lists)))
+    return offered
