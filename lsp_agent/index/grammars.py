@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Tree
 
 _SUFFIXES = {
-    "python": ".py .pyi",
+    "python": ".py .pyi .pyw",
     "javascript": ".js .jsx .mjs .cjs",
     "typescript": ".ts .mts .cts",
     "tsx": ".tsx",

@@ -14,7 +14,7 @@ from lsp_agent.languages.projects import includers
 from lsp_agent.languages.server import LanguageServer, text_on_disk
 from lsp_agent.languages.specs import Spec
 from lsp_agent.languages.unresolved import is_unresolved
-from lsp_agent.languages.users import users_of
+from lsp_agent.languages.users import skipped_by_ty, users_of
 
 Texts = Mapping[Path, str | None]
 
@@ -76,7 +76,10 @@ class Inquiry:
             unproven = self._files - running.proven.difference(self._buffers)
             users = await asyncio.to_thread(users_of, names, unproven, self._buffers)
             saved = await asyncio.to_thread(lambda: {path: text_on_disk(path) or "" for path in users})
-            missed = await reports.overlooked(running.server, shown_to(self._spec, {**saved, **self._buffers}), users)
+            texts = shown_to(self._spec, {**saved, **self._buffers})
+            missed = await reports.overlooked(running.server, texts, users.keys() & texts.keys())
+            if self._spec.name == "ty":
+                missed += await asyncio.to_thread(skipped_by_ty, self._pool.workspace, saved)
             running.proven.update(users.keys() - missed - self._buffers.keys())
             return {path: users[path] for path in missed}
 

@@ -154,6 +154,9 @@ class Judge:
         names = await asyncio.to_thread(altered_names, {p: file for p, file in self._files.items() if spec.reads(p)})
         if not names:
             return
+        stubs = {path.with_suffix(".pyi") for path in self._files if path.suffix == ".py" and spec.reads(path)}
+        for stub, name in (await asyncio.to_thread(users_of, names, stubs - self._files.keys(), self._buffers)).items():
+            self._gaps[stub] = f"the uses of `{name}` are checked against this stub, which has not changed with it"
         users: dict[Path, str] = {}
         for launch, project, unseen in self._answered:
             if launch.spec.language != spec.language:

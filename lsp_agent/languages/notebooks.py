@@ -21,6 +21,7 @@ from lsp_agent.workspace.uris import path_of
 
 _SUFFIX = ".cells.py"
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!(?:time|timeit|capture|prun)\b)")
+_TIMED = re.compile(r"^([ \t]*)(%time(?:it)?)(?= +(?!(?:for|while|with|if)\b)\w)", re.MULTILINE)
 # `%magic`, `!command`, `name = !command`, `pip install` and `name?`. What stands in is IPython's `In`, of unknown type.
 _MAGIC = re.compile(
     r"^([ \t]*(?:[\w, ]+= *)?)((?:%%?[a-zA-Z]|![^=\r\n]|(?:pip|conda|cd|ls) +[\w~/-])(?:\\\r?\n|[^\r\n])*"
@@ -56,7 +57,7 @@ class Script:
         self._ids, sources = [], []
         for cell, offsets in zip(every, source_offsets(notebook), strict=True):
             if cell.type == "code" and not _OTHER_LANGUAGE.match(cell.source):
-                sources.append(_MAGIC.sub(lambda found: found[1] + "In".ljust(len(found[2])), cell.source) + "\n")
+                sources.append(_without_magics(cell.source) + "\n")
                 self._ids.append(cell.id)
                 self._offsets.extend(offsets)
         self.text = "".join(sources)
@@ -77,6 +78,12 @@ class Script:
         row = min(position["line"], len(self._lines))
         inside = column(self._lines[row], position["character"], "utf-16") if row < len(self._lines) else 0
         return int(min(self._line_starts[row] + inside, len(self.text) - 1))
+
+
+def _without_magics(source: str) -> str:
+    """Every other character keeps its place."""
+    source = _TIMED.sub(lambda found: found[1] + "if 1:".ljust(len(found[2])), source)
+    return _MAGIC.sub(lambda found: found[1] + "In".ljust(len(found[2])), source)
 
 
 def restored(answer: Any, scripts: Mapping[Path | None, Script], script: Script | None = None) -> Any:

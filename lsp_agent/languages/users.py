@@ -9,8 +9,12 @@ from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.mentions import mentions, words
 from lsp_agent.languages.server import text_on_disk
 from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.listing import Ignores
+from lsp_agent.workspace.workspace import Workspace
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
+_ALL_IGNORED = re.compile(r"(?:#.*\n|\r?\n)*?# *(?:type|ty): *ignore(?!\[)")
 _PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
 
 
@@ -38,6 +42,18 @@ def users_of(names: set[str], paths: Iterable[Path], texts: Mapping[Path, str | 
         if present:
             found[path] = present[0]
     return found
+
+
+def skipped_by_ty(workspace: Workspace, texts: Mapping[Path, str]) -> list[Path]:
+    """Those that it says nothing of, though it does report an error that is planted in them."""
+    rules = [(root, Ignores(workspace, root, True, ".ignore")) for root in workspace.roots]
+    return [
+        path
+        for path, text in texts.items()
+        if has_foreign_bytes(text)
+        or _ALL_IGNORED.match(text)
+        or any(path.is_relative_to(root) and ignores.hides(path) for root, ignores in rules)
+    ]
 
 
 def _offered(path: Path, language: str, source: bytes) -> set[tuple[str, ...]]:

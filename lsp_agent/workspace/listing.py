@@ -76,9 +76,9 @@ async def _ripgrep(program: Path, folder: Path, hidden: bool, containing: Sequen
 class Ignores:
     """The same rules without ripgrep, and for files that are not on disk yet."""
 
-    def __init__(self, workspace: Workspace, start: Path, hidden: bool) -> None:
+    def __init__(self, workspace: Workspace, start: Path, hidden: bool, rules: str = ".gitignore") -> None:
         self._top = repository_of(start) or workspace.root_of(start) or start
-        self._start, self._hidden = start, hidden
+        self._start, self._hidden, self._rules = start, hidden, rules
         self._rules_in = cache(self._load_rules)
 
     def walk(self, folder: Path, prefix: str) -> Iterator[str]:
@@ -111,7 +111,7 @@ class Ignores:
         """The rules that hold in `folder`, innermost first, each with the way from its own folder to here."""
         from pathspec import GitIgnoreSpec
 
-        sources = [folder / ".gitignore", *([folder / ".git/info/exclude"] if folder == self._top else [])]
+        sources = [folder / self._rules, *([folder / ".git/info/exclude"] if folder == self._top else [])]
         texts = [source.read_text("utf-8-sig", "replace") for source in sources if source.is_file()]
         own = [("", GitIgnoreSpec.from_lines(filter(_is_rule, text.splitlines()))) for text in texts]
         if folder == self._top:

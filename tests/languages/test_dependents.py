@@ -27,7 +27,7 @@ def notebook(*sources, language="python", indent=1):
 
 
 CALLERS = {
-    "n.ipynb": notebook(*IPYTHON, "from lib import f", "\nf(1)"),
+    "n.ipynb": notebook(*IPYTHON, "from lib import f", "\n%time one = f(1)\nprint(one)"),
     "bin/tool": "#!/usr/bin/env python3\n" + CALLER,
     "window.pyw": CALLER,
     ".github/scripts/release.py": CALLER,
@@ -80,11 +80,15 @@ IMPORT = 'import { f } from "./a";\nf(1);\n'
 GO = {"a.go": "package m\n\nfunc f(a int) {}\n", "go.mod": "module m\n\ngo 1.21\n"}
 SKIPPED = {
     "old/b.py": (None, {"lib.py": ONE, "ty.toml": '[src]\nexclude = ["old"]\n'}, CALLER),
+    "latin.py": (None, {"lib.py": ONE}, f"# coding: latin-1\n# é\n{CALLER}".encode("latin-1")),
+    "quiet.py": (None, {"lib.py": ONE}, f"# Generated.\n# type: ignore\n{CALLER}"),
+    "made.py": (None, {"lib.py": ONE, ".ignore": "made.py\n"}, CALLER),
+    "lib.pyi": (None, {"lib.py": ONE, "b.py": CALLER}, "def f(a: int) -> int: ...\n"),
     "b.pyx": (None, {"lib.py": ONE}, CALLER),
     "b.js": ("tsc", TYPESCRIPT, IMPORT),
     "b.ts": ("tsc", TYPESCRIPT, "// @ts-nocheck\n" + IMPORT),
     "B.vue": ("tsc", TYPESCRIPT, f"<script setup>\n{IMPORT}</script>\n"),
-    "b_plan9.go": ("gopls", GO, "//go:build rare\n\npackage m\n\nfunc g() { f(1) }\n"),
+    "rare.go": ("gopls", GO, "//go:build rare\n\npackage m\n\nfunc g() { f(1) }\n"),
 }
 
 
@@ -99,7 +103,7 @@ def test_a_skipped_file_that_uses_what_has_changed_is_named(project, monkeypatch
     async def steps(check, _):
         assert await check({name: source + "\n"}) == "clean"
         assert await check({name: source.replace(" f(", " h(")}) == "unchecked"
-        assert check.verdict.unchecked[0].startswith(f"{user}: it uses `f`")
+        assert check.verdict.unchecked[0].startswith(f"{user}: ") and "`f`" in check.verdict.unchecked[0]
 
     scenario(project.write({**files, user: text}), steps)
 
