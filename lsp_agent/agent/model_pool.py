@@ -8,7 +8,8 @@ from lsp_agent.models.messages import Model
 from lsp_agent.models.providers import NoModel, for_model, open_model
 from lsp_agent.settings.schema import Settings
 
-_SHAPING = ("model", "base_url", "providers", "reasoning", "prompt_cache", "context_window")
+# The settings that are built into an open model.
+_MODEL_SETTINGS = ("model", "base_url", "providers", "reasoning", "prompt_cache", "context_window")
 
 
 class ModelPool:
@@ -22,9 +23,8 @@ class ModelPool:
         async with self._opening:
             name = name or ("local" if self._chose_local and not settings.model else None)
             try:
-                return await self._open(
-                    for_model(settings, name) if name and name != settings.model else settings, frontend
-                )
+                chosen = for_model(settings, name) if name and name != settings.model else settings
+                return await self._open(chosen, frontend)
             except NoModel:
                 if await frontend.ask(Question(OFFER)) != YES:
                     raise
@@ -35,7 +35,7 @@ class ModelPool:
         await asyncio.gather(*(model.close() for model in self._models.values()))
 
     async def _open(self, settings: Settings, frontend: Frontend) -> Model:
-        key = repr([getattr(settings, field) for field in _SHAPING])
+        key = repr([getattr(settings, field) for field in _MODEL_SETTINGS])
         if key not in self._models:
             self._models[key] = await open_model(settings, frontend.emit)
         return self._models[key]

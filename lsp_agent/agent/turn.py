@@ -188,7 +188,7 @@ class Turn:
         """`work` fills the draft, checks it, and returns the answer."""
         self.frontend.emit(Started(self.journal.id, well_formed(title), well_formed(prompt)))
         status: Status = "done"
-        unanswered = False
+        model_failed = False
         with closing(self.journal):
             try:
                 text = await work(self)
@@ -199,14 +199,14 @@ class Turn:
             except UsageError:
                 raise
             except Exception as error:
-                status, text, unanswered = "failed", explain(error), isinstance(error, ModelError)
+                status, text, model_failed = "failed", explain(error), isinstance(error, ModelError)
             finally:
                 await self.end_owned()
             result = await self._conclude(status, well_formed(text))
             with suppress(OSError):  # a full disk, which the result already names
                 unread = tuple([await self.gate.outgoing(news) for news in self.conversation.lasting_news()])
                 cause = "" if result.status == "done" else result.text
-                self.journal.append(Ended(result.status, cause, unanswered, unread))
+                self.journal.append(Ended(result.status, cause, model_failed, unread))
                 self.journal.sync()
         return result
 

@@ -12,7 +12,8 @@ from lsp_agent.tools.catalogue import SHELL, SHORT_NAMES
 
 _TOOL = re.compile(r"""!(?P<sign>[-?]?)(?:'(?P<program>[^']+)'|(?P<name>[\w-]+))(?:\s+(?P<prompt>.+))?""", re.DOTALL)
 _FUNCTION = re.compile(r"""!fn-(py|sh|pyuv)(?:\(\s*name\s*=\s*["']?(\w+)["']?\s*\))?\s+(.+)""", re.DOTALL)
-_BOX = ("tools", "ask_tools", "programs", "disallowed_tools")
+_TOOL_LISTS = ("tools", "ask_tools", "disallowed_tools")
+_BOX = (*_TOOL_LISTS, "programs")  # the settings that make up the toolbox
 
 
 def status(session: Session) -> str:
@@ -20,10 +21,13 @@ def status(session: Session) -> str:
     settings = session.settings
     parts = [
         *(name for name in settings.tools if name not in settings.ask_tools),
-        *(f"?{n}" for n in settings.ask_tools),
+        *(f"?{name}" for name in settings.ask_tools),
+        *(f"'{program}'" for program in settings.programs),
+        *(f"-{name}" for name in settings.disallowed_tools),
     ]
-    parts += [*(f"'{program}'" for program in settings.programs), *(f"-{name}" for name in settings.disallowed_tools)]
-    return " ".join([*dict.fromkeys(parts), *["agentic:off"] * (not settings.is_agentic)])
+    if not settings.is_agentic:
+        parts.append("agentic:off")
+    return " ".join(dict.fromkeys(parts))
 
 
 async def carry_out(chat: Chat, line: str, task: Task) -> str | Result:
@@ -50,20 +54,20 @@ async def carry_out(chat: Chat, line: str, task: Task) -> str | Result:
 async def _use_box(
     chat: Chat, task: Task, sign: str, name: str, program: str | None, prompt: str | None
 ) -> str | Result:
-    session = chat.session
+    """`!x` adds the tool, `!?x` has it always ask, and `!-x` takes it away, or with a prompt uses it once."""
+    session, meant = chat.session, chat.session.tools.everything.meant
     before = {key: list(session.overrides.get(key, ())) for key in _BOX}
-    same = session.tools.everything.meant([name])
-    box = {
-        key: [each for each in before[key] if session.tools.everything.meant([each]) != same]
-        for key in _BOX
-        if key != "programs"
-    }
+    box = {key: [each for each in before[key] if meant([each]) != meant([name])] for key in _TOOL_LISTS}
     box["programs"] = [each for each in before["programs"] if each != program]
     if sign == "-" and not prompt:
-        box["disallowed_tools"] += [name] * (not program)
+        if not program:
+            box["disallowed_tools"].append(name)
     else:
         box["programs" if program else "tools"].append(program or name)
-        box["ask_tools"] = before["ask_tools"] if sign == "-" else box["ask_tools"] + [name] * (sign == "?")
+        if sign == "?":
+            box["ask_tools"].append(name)
+        elif sign == "-":
+            box["ask_tools"] = before["ask_tools"]
     session.override(**box)
     if not prompt:
         return _shown(session)

@@ -217,3 +217,9 @@ def test_a_call_that_was_killed_after_its_approval_is_not_run_again(project):
     assert "unfinished" in project.cli("conversations").stdout
     assert (project.cli("approve", id).returncode, project.run(flags=["--resume", id]).returncode) == (2, 0)
     assert project.read("log") == "once\n" and "Interrupted" in project.model.results[0]
+
+
+def test_a_waiting_question_takes_any_of_its_options(project):
+    id = project.run(bash("touch a"), flags=WAIT).result["conversation"]
+    assert project.cli("approve", id, "--answer", "Always").returncode == 0
+    assert (list(project.tree()), project.cli("permissions", "saved").stdout) == (["a"], "Bash(touch a)\n")
