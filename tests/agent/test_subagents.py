@@ -89,3 +89,11 @@ def test_an_unsaved_turn_of_a_stored_conversation_takes_nothing_from_it_and_adds
     assert not [path for path in project.home.rglob("*") if path.is_file() and b"albatross" in path.read_bytes()]
     team(call("SendMessage", to="kid", message="Again?"), kid=[], flags=["--resume", id])
     assert "The word is heron." in str(project.heard["kid"])
+
+
+def test_agents_that_fail_while_their_worktrees_are_made_leave_none(repository, team):
+    names = [f"kid{number}" for number in range(6)]
+    started = sum((agent(name, isolation="worktree") for name in names), Turn())
+    team(started, **{name: [Turn("no credit", status=402)] for name in names})
+    assert all("no credit" in report for report in repository.results("lead"))
+    assert not [*repository.root.glob(".git/worktrees/*"), *repository.home.rglob("worktrees/*")]

@@ -65,12 +65,13 @@ class Isolation:
         """The files are checked out while the model writes its first reply."""
         worktree = self._worktree
         self.session = self._parent.session.in_folder(worktree.root, undo=worktree.name, index=_IndexOnDemand)
+        self._registering = asyncio.create_task(self._list.register(worktree))
         self._making = asyncio.create_task(self._make(self._parent.view.overlay()))
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._making.cancel()
-        await asyncio.gather(self._making, return_exceptions=True)
+        await asyncio.gather(self._registering, self._making, return_exceptions=True)
         await self._parent.session.leave_folder(self._worktree.root)
         if self.kept or (self._may_hold_work and any(await self._work())):
             self.kept = self._worktree.root
@@ -107,7 +108,7 @@ class Isolation:
 
     async def _make(self, overlay: dict[Path, str | None]) -> None:
         worktree = self._worktree
-        await self._list.register(worktree)
+        await asyncio.shield(self._registering)  # git that is killed halfway leaves a locked entry in the repository
         self._start = await worktree.head()
         _, uncommitted = await asyncio.gather(worktree.check_out(), worktree.changed(self._start, self._source))
         await asyncio.to_thread(self._copy, uncommitted, overlay)
