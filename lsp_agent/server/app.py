@@ -21,9 +21,10 @@ from lsp_agent.server.actions import OTHER, QUICK_FIX, REWRITE, Actions
 from lsp_agent.server.client import Abilities, Client
 from lsp_agent.server.commands import Commands
 from lsp_agent.server.documents import Documents
+from lsp_agent.server.editor_undo import EditorUndo
+from lsp_agent.server.edits import BufferEditor
 from lsp_agent.server.extensions import Extensions
 from lsp_agent.server.folders import Folders
-from lsp_agent.server.guarded_edits import GuardedEditor
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.previews import Previews
 from lsp_agent.server.protocol import Protocol, converter
@@ -50,15 +51,19 @@ class App:
         self._protocol = protocol
         self._client = client = Client(protocol)
         documents = Documents(client)
-        self._folders = folders = Folders(documents, GuardedEditor(client, documents), flags, trust=trust)
+        undo = EditorUndo(client, documents)
+        editor = BufferEditor(client, documents, undo.remember)
+        self._folders = folders = Folders(documents, editor, flags, trust=trust)
         questions = Questions(client, documents)
         self._presenter = presenter = Presenter(client, documents, folders, questions)
         self._previews = Previews()
         self._tasks = Tasks(client, documents, questions, presenter.refresh)
         unfinished = UnfinishedChanges(client, documents)
-        parts = Parts(client, documents, folders, presenter, self._previews, questions, self._tasks, unfinished)
+        parts = Parts(
+            client, documents, editor, undo, folders, presenter, self._previews, questions, self._tasks, unfinished
+        )
         self._commands, self._extensions = Commands(parts), Extensions(parts)
-        documents.listeners += [presenter.typed, unfinished.typed]
+        documents.listeners += [presenter.typed, unfinished.typed, undo.typed]
         questions.on_change = client.on_reminder = presenter.redraw
         self._stop = threading.Event()
         self._status = 0

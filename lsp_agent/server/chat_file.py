@@ -12,7 +12,6 @@ from lsp_agent.agent.summary import spending
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.chat.chat import Chat
 from lsp_agent.errors import AgentError, explain
-from lsp_agent.server.guarded_edits import GuardedEditor
 from lsp_agent.server.parts import Parts
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import fenced, to_lf
@@ -75,7 +74,7 @@ class ChatFiles:
             if (text := documents.buffers.get(path)) is None:
                 break
             grown = FileDraft.between(path, text, with_endings_of(text, _with_reply(to_lf(text), message, result)))
-            now = (await GuardedEditor(client, documents).edit({path: grown}, "Reply"))[path] or ""
+            now = (await self._parts.editor.edit({path: grown}, "Reply"))[path] or ""
             if now.count(_AGENT) > text.count(_AGENT):
                 client.tell("The reply is at the end of the chat.")
                 return

@@ -22,6 +22,7 @@ class Abilities:
     versioned_edits: bool = False
     checks_few_versions: bool = False  # only the first file's in an edit, and never version 0
     deletes: bool = False
+    undoes_across_files: bool = False  # its undo offers to reverse a whole workspace edit
     previews_edits: bool = False
     shows_documents: bool = False
     shows_questions: bool = False
@@ -48,6 +49,7 @@ class Abilities:
             versioned_edits=bool(offered("workspace.workspace_edit.document_changes")) or neovim,
             checks_few_versions=neovim and not plugin,
             deletes="delete" in (offered("workspace.workspace_edit.resource_operations") or ()),
+            undoes_across_files=offered("workspace.workspace_edit.failure_handling") == "textOnlyTransactional",
             # Neovim claims it, but asks yes or no with no diff.
             previews_edits=bool(offered("workspace.workspace_edit.change_annotation_support.groups_on_label"))
             and not neovim,
@@ -85,7 +87,8 @@ class Client:
 
     @contextmanager
     def reminding(self, path: Path, text: str) -> Iterator[None]:
-        """Shows `text` as a diagnostic of `path`, which lasts where a message would pass."""
+        """Shows `text` as a message, and as a diagnostic of `path`, which lasts where the message passes."""
+        self.tell(text, lsp.MessageType.Warning)
         self.reminders.append((path, text))
         self.on_reminder(path)
         try:

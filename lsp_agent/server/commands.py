@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,6 @@ from lsp_agent.agent.rechecks import needs_the_rest
 from lsp_agent.agent.session import Session
 from lsp_agent.errors import AgentError, explain
 from lsp_agent.server.chat_file import ChatFiles
-from lsp_agent.server.guarded_edits import GuardedEditor
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
 from lsp_agent.server.requests import Run, task_for
@@ -117,9 +117,7 @@ class Commands:
     async def accept(self, argument: Choice) -> object:
         parts = self._parts
         session, proposal = parts.folders.choose(argument.proposal)
-        editor = GuardedEditor(
-            parts.client, parts.documents, preview=argument.preview and parts.client.can.previews_edits
-        )
+        editor = replace(parts.editor, preview=argument.preview and parts.client.can.previews_edits)
         needed = parts.client.in_background(_quietly(needs_the_rest(session, proposal, argument.hunks)))
         await asyncio.wait([needed], timeout=_SUBSET_SECONDS)
         await self._then_refresh(

@@ -53,12 +53,14 @@ def draw_file(uri: str, name: str, version: int | None, file: FileDraft) -> File
     return FileDrawing(uri, well_formed(name), kind, version, hunks)
 
 
+def _unmarked(lines: tuple[str, ...]) -> list[Line]:
+    return [[(well_formed(bare(line)), False)] for line in lines]
+
+
 @lru_cache(maxsize=4096)
 def _sides(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[list[Line], list[Line]]:
     if not (old and new):
-        return [[(well_formed(bare(line)), False)] for line in old], [
-            [(well_formed(bare(line)), False)] for line in new
-        ]
+        return _unmarked(old), _unmarked(new)
     segments = word_diff(*(well_formed(to_lf("".join(side))) for side in (old, new)))
     sides = []
     for kind, size in (("removed", len(old)), ("added", len(new))):

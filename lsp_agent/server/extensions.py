@@ -49,7 +49,7 @@ class Forwarded(msgspec.Struct):
 class Extensions:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        handlers = (self.chat, self.complete, self.transcript, self.status, self.sides, self.diagnostics)
+        handlers = (self.chat, self.complete, self.transcript, self.status, self.sides, self.diagnostics, self.stepped)
         self.methods = {f"lspAgent/{handler.__name__}": _answering(handler) for handler in handlers}
 
     async def chat(self, argument: Run) -> object:
@@ -103,6 +103,10 @@ class Extensions:
                 for item in argument.diagnostics
                 if item.source != SOURCE and (item.severity or 1) <= 2
             ]
+
+    async def stepped(self, argument: Place) -> None:
+        if argument.uri and (path := self._parts.documents.path_of(argument.uri)):
+            self._parts.editor_undo.stepped(path)
 
 
 def _answering(handler: Callable[[Any], Awaitable[object]]) -> Callable[[object], Awaitable[object]]:

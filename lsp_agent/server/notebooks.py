@@ -57,14 +57,15 @@ class Notebook:
 
     def splices(self, text: str) -> list[dict[str, object]]:
         """The runs of cells to replace so as to get those of `text`, the last first. A cell that `was` at some index
-        takes that cell's outputs and metadata with it."""
+        takes that cell's outputs and metadata with it. A new one gets the draft's id, by which undo knows it later."""
         old, new = self.contents, contents_of(text)
         origins = {to: at for to, at in ipynb.cell_origins(old, new).items() if old[at][0] == new[to][0]}
+        ids = [None if cell.id == f"cell-{at}" else cell.id for at, cell in enumerate(ipynb.cells(text))]
         splices: list[dict[str, object]] = []
         shift = 0
         for change in changes_between(list(map(repr, old)), list(map(repr, new))):
             places = range(change.start + shift, change.start + shift + len(change.new))
-            cells = [{"kind": new[to][0], "source": new[to][1], "was": origins.get(to)} for to in places]
+            cells = [{"kind": new[to][0], "source": new[to][1], "id": ids[to], "was": origins.get(to)} for to in places]
             splices.append({"start": change.start, "end": change.end, "cells": cells})
             shift += len(change.new) - (change.end - change.start)
         return splices[::-1]

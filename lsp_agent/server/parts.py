@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from lsp_agent.server.client import Client
 from lsp_agent.server.documents import Documents
+from lsp_agent.server.editor_undo import EditorUndo
+from lsp_agent.server.edits import BufferEditor
 from lsp_agent.server.folders import Folders
 from lsp_agent.server.previews import Previews
 from lsp_agent.server.questions import Questions
@@ -16,6 +18,8 @@ from lsp_agent.server.unfinished import UnfinishedChanges
 class Parts:
     client: Client
     documents: Documents
+    editor: BufferEditor
+    editor_undo: EditorUndo
     folders: Folders
     presenter: Presenter
     previews: Previews

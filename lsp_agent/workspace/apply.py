@@ -5,11 +5,13 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lsp_agent.errors import AgentError, Refusal
 from lsp_agent.text.lines import to_lf
 from lsp_agent.workspace import transaction
 from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.editor import Editor
+from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.files import Form, read_text, require_writable
 from lsp_agent.workspace.transaction import Write
 from lsp_agent.workspace.workspace import Workspace
@@ -39,6 +41,7 @@ async def apply(
     }
     on_disk = {path: file for path, file in wanted.items() if path not in in_editor}
     writes = [_disk_write(workspace.name(path), path, file) for path, file in on_disk.items()]
+    applied = _with_its_way_back(workspace, label, wanted, set(in_editor)) if editor else None
 
     async def commit(done: Draft, writes: list[Write]) -> None:
         landed = {hunk.id for file in done.values() for hunk in file.hunks}
@@ -57,6 +60,8 @@ async def apply(
     try:
         if skipped := [workspace.name(path) for path, file in in_editor.items() if done.get(path) != file]:
             raise Refusal(f"The editor did not apply all of the edit to {', '.join(skipped)}. The rest is pending.")
+        if editor and on_disk:
+            await editor.expect_writes(on_disk)
         await commit({**done, **on_disk}, writes)
     except (AgentError, OSError):
         if done:  # what the editor did apply can still be undone
@@ -65,6 +70,8 @@ async def apply(
     for path, file in wanted.items():
         if file.deletes or path in on_disk:  # a buffer that the editor still has is out of date
             buffers.pop(path, None)
+    if editor and applied:
+        editor.applied(applied)
 
 
 def chosen_hunks(draft: Draft, hunks: Collection[str] | None) -> set[str]:
@@ -89,6 +96,15 @@ def _require_applicable(name: str, path: Path, file: FileDraft) -> None:
     if Path(os.path.realpath(path)) != path:
         raise Refusal(f"{name} now leads elsewhere through a symlink. Nothing was applied.")
     require_writable(path)
+
+
+def _with_its_way_back(workspace: Workspace, label: str, files: Draft, in_editor: set[Path]) -> Applied:
+    """Made beforehand, while the disk still shows the form of what is deleted and which folders are new."""
+    forms = {
+        path: found[1] for path, file in files.items() if (file.deletes or file.form) and (found := read_text(path))
+    }
+    back = {path: replace(file.reversed(), form=forms.get(path)) for path, file in files.items()}
+    return Applied(workspace, label, files, back, in_editor, transaction.missing_folders(files))
 
 
 def _disk_write(name: str, path: Path, file: FileDraft) -> Write:

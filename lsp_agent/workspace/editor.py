@@ -1,10 +1,24 @@
 """What the workspace needs of an editor."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from lsp_agent.workspace.draft import Draft, FileDraft
+from lsp_agent.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A change that has reached all of its files."""
+
+    workspace: Workspace
+    label: str
+    forward: Draft
+    back: Draft
+    in_editor: set[Path]
+    new_folders: list[str]
 
 
 class Editor(Protocol):
@@ -16,6 +30,12 @@ class Editor(Protocol):
 
         Editors report success for edits that they skipped, so only the text counts.
         """
+
+    async def expect_writes(self, draft: Draft) -> None:
+        """Its last chance to see these files as they are, before they change on disk."""
+
+    def applied(self, change: Applied) -> None:
+        """Lets its own undo reach all of the change."""
 
     async def save(self, paths: Sequence[Path]) -> None:
         """Returns once these buffers, and no others, have been saved."""

@@ -16,7 +16,7 @@ import pytest
 
 from lsp_agent import storage
 from lsp_agent.errors import AgentError
-from lsp_agent.server.guarded_edits import GuardedEditor
+from lsp_agent.server.edits import BufferEditor
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
@@ -37,7 +37,7 @@ class Story:
         self.tally, self.numbers = tally, itertools.count()
         self.editor = SimulatedEditor(habits, random)
         self.workspace = Workspace(root, buffers=self.editor.documents.buffers)
-        self.review = Review(self.workspace, GuardedEditor(self.editor.client, self.editor.documents))
+        self.review = Review(self.workspace, BufferEditor(self.editor.client, self.editor.documents))
         self.paths = [root / name for name in ("a.x", "b c.y", "é.z")]
         self.typed = {path: set() for path in self.paths}
         self.removable = {path: set() for path in self.paths}  # lines that the agent has proposed to remove
@@ -178,7 +178,7 @@ def test_typing_that_overtakes_a_deletion_is_kept_in_a_copy(project, habits):
         editor.open(path)
         editor.flush()
         editor.change(path, "old\ntyped\n")
-        await GuardedEditor(editor.client, editor.documents).edit({path: FileDraft.between(path, "old\n", None)}, "")
+        await BufferEditor(editor.client, editor.documents).edit({path: FileDraft.between(path, "old\n", None)}, "")
 
     asyncio.run(main())
     assert [read(copy) for copy in storage.home("state").glob("overwritten/*")] == ["old\ntyped\n"]
