@@ -66,6 +66,34 @@ def test_typing_with_no_server_attached_does_not_hide_later_typing(project, neov
     assert nvim.text == "later\nunseen\n" + ROWS.replace("row 20", "twenty")
 
 
+def test_a_buffer_that_neovim_stopped_reporting_before_we_came_is_kept_in_step(project, neovim):
+    nvim = neovim("--cmd", "let g:loaded_lsp_agent = 1", project.write({"f": ROWS}).root / "f")
+    nvim.lua("vim.lsp.start({ name = 'other', cmd = { 'lsp-agent', '--stdio' } })")
+    nvim.until(lambda: nvim.get(ATTACHED))
+    nvim.lua("vim.lsp.get_clients()[1]:stop()")
+    nvim.until(lambda: not nvim.get("#vim.lsp.get_clients()"))
+    nvim.keys("ggOunseen<Esc>:write<CR>:unlet g:loaded_lsp_agent | runtime plugin/lsp-agent.lua<CR>")
+    text = "unseen\n" + ROWS
+    for row, keys in (("row 20", ""), ("row 30", ":write | edit<CR>")):
+        nvim.keys(keys)
+        nvim.until(lambda: nvim.get(ATTACHED))
+        project.model.script[:] = [edit("f", row, "changed")]
+        nvim.keys("ggOlater<Esc>:LspAgent ask Go<CR>")
+        nvim.until(lambda: nvim.status.startswith("1 hunk"))
+        nvim.keys("ggOlast<Esc>:LspAgent accept-all<CR>")
+        nvim.until(lambda: not nvim.status)
+        assert nvim.text == (text := "last\nlater\n" + text.replace(row, "changed"))
+
+
+def test_a_diagnostic_below_a_carriage_return_is_found(project, neovim):
+    nvim = neovim(project.write({"f": "a\rb\rc\nteh\n"}).root / "f")
+    nvim.lua("vim.diagnostic.set(vim.api.nvim_create_namespace('x'), 0, {{ lnum = 1, col = 0, message = 'Misspelt' }})")
+    nvim.until(lambda: nvim.get(ATTACHED))
+    nvim.keys("2G:LspAgent fix<CR>")
+    nvim.until(lambda: project.model.requests)
+    assert "Misspelt" in project.model.told
+
+
 def test_typing_cannot_agree_to_save_over_a_change_on_disk(project, neovim):
     project.write({"t.sh": "echo before\n"}).model.script[:] = [edit("t.sh", "before", "after"), bash("sh t.sh > out")]
     os.utime(project.root / "t.sh", (1, 1))

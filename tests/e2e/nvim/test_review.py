@@ -69,6 +69,35 @@ def test_one_u_reverses_one_accept_even_amid_typing(project, neovim):
     assert nvim.text == "before " + ROWS
 
 
+def test_one_u_in_any_of_its_files_reverses_an_accept_and_ctrl_r_brings_it_back(project, neovim):
+    project.write({"open": "a\n", "hidden": "a\n", "closed": "x\r\na", "gone": "\ufeffa\n"})
+    before = project.tree()
+    edits = edit("open", "a", "b") + edit("hidden", "a", "b") + edit("closed", "a", "b")
+    project.model.script[:] = [edits + write("new/file", "b\n") + patch("*** Delete File: gone\n")]
+    after = {"open": b"a\n", "hidden": b"a\n", "closed": b"x\r\nb", "new/file": b"b\n"}
+    nvim = neovim("hidden")
+    nvim.keys(":edit open<CR>:LspAgent ask Go<CR>")
+    nvim.until(lambda: nvim.status.startswith("5 hunks"))
+
+    def becomes(letter, tree):
+        nvim.until(lambda: nvim.buffer("open") == nvim.buffer("hidden") == f"{letter}\n" and project.tree() == tree)
+
+    nvim.command("accept-all")
+    becomes("b", after)
+    nvim.keys("u")
+    becomes("a", before)
+    nvim.says("Also undone in closed, gone, hidden, new/file.")
+    assert not (project.root / "new").exists()
+    nvim.keys("<C-r>")
+    becomes("b", after)
+    nvim.says("Also redone")
+    nvim.keys(":edit closed<CR>")
+    nvim.until(lambda: nvim.get("#vim.lsp.get_clients({ bufnr = 0 })"))
+    assert (nvim.text, nvim.get("vim.bo.modified")) == ("x\nb\n", False)
+    nvim.keys("u:set nofixeol | write<CR>")
+    becomes("a", before)
+
+
 def test_an_operator_edit_conflicts_with_typing_and_is_redone(project, neovim):
     project.write({"f": "a = 1\n"}).model.script[:] = [edit("f", "1", "2"), edit("f", "1", "2")]
     nvim = neovim("f")

@@ -92,9 +92,10 @@ end)
 ---@param client vim.lsp.Client
 ---@param buf integer
 function M.forward_diagnostics(client, buf)
+  local line_of = stray_returns.counter(buf)
   local diagnostics = vim.tbl_map(function(item)
-    local start = { line = item.lnum, character = item.col }
-    local range = { start = start, ["end"] = { line = item.end_lnum, character = item.end_col } }
+    local start = { line = line_of(item.lnum), character = item.col }
+    local range = { start = start, ["end"] = { line = line_of(item.end_lnum), character = item.end_col } }
     return { range = range, message = item.message, severity = item.severity, source = item.source, code = item.code }
   end, vim.diagnostic.get(buf))
   ---@diagnostic disable-next-line: param-type-mismatch (Neovim lists only the standard methods)

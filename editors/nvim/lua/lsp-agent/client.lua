@@ -123,8 +123,8 @@ function M.attach_all()
       end
       local client = M.running(root)
       if client and client.initialized and not client:is_stopped() and not client.attached_buffers[buf] then
-        require("lsp-agent.placeholder").attach(buf)
         vim.lsp.buf_attach_client(buf, client.id)
+        require("lsp-agent.unreported").watch(buf)
       end
     end
   end
@@ -145,6 +145,7 @@ function M.with(root, work)
   local client = M.running(root)
   if client and client.initialized and #waiting[root] == 0 then
     M.attach_all()
+    require("lsp-agent.unreported").flush()
     work(client)
   else
     table.insert(waiting[root], work)

@@ -21,8 +21,9 @@ local function place(rows)
     return util.say("This works in a file. Open one, or save this buffer.")
   end
   rows = win == vim.api.nvim_get_current_win() and rows or nil
-  local start = { line = stray_returns.line_of(buf, (rows or vim.api.nvim_win_get_cursor(win))[1] - 1), character = 0 }
-  local stop = rows and { line = stray_returns.line_of(buf, rows[2]), character = 0 } or start
+  local line_of = stray_returns.counter(buf)
+  local start = { line = line_of((rows or vim.api.nvim_win_get_cursor(win))[1] - 1), character = 0 }
+  local stop = rows and { line = line_of(rows[2]), character = 0 } or start
   return { uri = vim.uri_from_bufnr(buf), range = { start = start, ["end"] = stop } }
 end
 

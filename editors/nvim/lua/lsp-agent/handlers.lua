@@ -3,6 +3,7 @@ local buffers = require("lsp-agent.buffers")
 local chat = require("lsp-agent.chat")
 local questions = require("lsp-agent.chat.questions")
 local review = require("lsp-agent.review")
+local undo = require("lsp-agent.undo")
 local util = require("lsp-agent.util")
 
 local M = {}
@@ -23,6 +24,10 @@ function M.of(root)
     end,
     ["lspAgent/save"] = function(_, params)
       buffers.save(params.uris)
+      return vim.NIL
+    end,
+    ["lspAgent/willWrite"] = function(_, params)
+      vim.iter(params.files):each(undo.expect_write)
       return vim.NIL
     end,
     ["lspAgent/proposals"] = function(_, params)

@@ -1,28 +1,17 @@
 -- Buffers that show a ^M. LSP ends a line there and Neovim does not, so Neovim's own client would count their lines
 -- wrongly, and drop the ^M from what it edits.
+local util = require("lsp-agent.util")
+
 local M = {}
 
 ---@type table<integer, boolean>
 local holds = {} -- it has had one since it was attached
 
----@param buf integer
----@return string
-local function ending_of(buf)
-  return ({ dos = "\r\n", mac = "\r" })[vim.bo[buf].fileformat] or "\n"
-end
-
----@param buf integer
----@return string
-local function text_of(buf)
-  local ending = ending_of(buf)
-  return table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), ending) .. (vim.bo[buf].eol and ending or "")
-end
-
 ---Each line that LSP counts, by its number from 0: the bytes before it, and its row in the buffer.
 ---@param buf integer
 ---@return table<integer, {offset: integer, row: integer}>
 local function lsp_lines(buf)
-  local text, lines = text_of(buf), { [0] = { offset = 0, row = 0 } }
+  local text, lines = util.text(buf), { [0] = { offset = 0, row = 0 } }
   for ending, after in text:gmatch("([\r\n])()") do
     if text:sub(after - 1, after) ~= "\r\n" then
       table.insert(lines, { offset = after - 1, row = lines[#lines].row + (ending == "\n" and 1 or 0) })
@@ -48,10 +37,10 @@ function M.watch(client)
       local buf = vim.uri_to_bufnr(params.textDocument.uri)
       holds[buf] = holds[buf] and not opens
       for _, sent in ipairs(params.contentChanges or { params.textDocument }) do
-        holds[buf] = holds[buf] or sent.text:gsub(ending_of(buf), ""):find("\r") ~= nil
+        holds[buf] = holds[buf] or sent.text:gsub(util.ending(buf), ""):find("\r") ~= nil
       end
       if holds[buf] and not opens then
-        params.contentChanges = { { text = text_of(buf) } }
+        params.contentChanges = { { text = util.text(buf) } }
       end
     end
     ---@diagnostic disable-next-line: redundant-parameter (whatever another version of Neovim passes)
@@ -60,16 +49,15 @@ function M.watch(client)
 end
 
 ---@param buf integer
----@param row integer from 0
----@return integer line as the server counts
-function M.line_of(buf, row)
-  local lines = holds[buf] and row > 0 and lsp_lines(buf) or {}
-  for line, each in ipairs(lines) do
-    if each.row == row then
-      return line
-    end
+---@return fun(row: integer): integer line_of from a row of the buffer to the server's line, both from 0
+function M.counter(buf)
+  local firsts = { [0] = 0 }
+  for line, each in ipairs(holds[buf] and lsp_lines(buf) or {}) do
+    firsts[each.row] = firsts[each.row] or line
   end
-  return row
+  return function(row)
+    return firsts[row] or row
+  end
 end
 
 ---Turns the server's lines into the buffer's rows, in place.
@@ -92,7 +80,7 @@ end
 ---@param edits lsp.TextEdit[] from the top
 ---@param encoding "utf-8"|"utf-16"|"utf-32"
 function M.apply(buf, edits, encoding)
-  local text, lines = text_of(buf), lsp_lines(buf)
+  local text, lines = util.text(buf), lsp_lines(buf)
   local function offset_of(position)
     local start = lines[position.line] and lines[position.line].offset or #text
     return start + vim.str_byteindex(text:match("[^\r\n]*", start + 1), encoding, position.character, false)
@@ -100,20 +88,9 @@ function M.apply(buf, edits, encoding)
   local edited = text
   for edit in vim.iter(edits):rev() do
     edited = edited:sub(1, offset_of(edit.range.start)) .. edit.newText .. edited:sub(offset_of(edit.range["end"]) + 1)
-    local old = vim.api.nvim_buf_get_lines(buf, 0, -1, true)
-    local new = vim.split(edited, vim.bo[buf].fileformat == "dos" and "\r?\n" or "\n")
-    if new[#new] == "" then
-      table.remove(new)
-    end
-    local above, below, most = 0, 0, math.min(#old, #new)
-    while above < most and old[above + 1] == new[above + 1] do
-      above = above + 1
-    end
-    while above + below < most and old[#old - below] == new[#new - below] do
-      below = below + 1
-    end
-    vim.api.nvim_buf_set_lines(buf, above, #old - below, true, vim.list_slice(new, above + 1, #new - below))
   end
+  local new = vim.split(edited, vim.bo[buf].fileformat == "dos" and "\r?\n" or "\n")
+  util.set_lines(buf, new[#new] == "" and vim.list_slice(new, 1, #new - 1) or new)
 end
 
 return M

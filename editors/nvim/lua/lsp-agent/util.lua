@@ -68,6 +68,35 @@ function M.replace_from(buf, first, lines)
   vim.bo[buf].modifiable = false
 end
 
+---Touches only the lines that differ, so that marks on the others stay.
+---@param buf integer
+---@param lines string[]
+function M.set_lines(buf, lines)
+  local old = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), "\n") .. "\n"
+  ---@diagnostic disable-next-line: deprecated (0.11 has only the old name)
+  local runs = (vim.text.diff or vim.diff)(old, table.concat(lines, "\n") .. "\n", { result_type = "indices" })
+  ---@cast runs integer[][]
+  for index = #runs, 1, -1 do
+    local start, removed, from, added = unpack(runs[index])
+    start = removed == 0 and start or start - 1
+    vim.api.nvim_buf_set_lines(buf, start, start + removed, true, vim.list_slice(lines, from, from + added - 1))
+  end
+end
+
+---@param buf integer
+---@return string
+function M.ending(buf)
+  return ({ dos = "\r\n", mac = "\r" })[vim.bo[buf].fileformat] or "\n"
+end
+
+---As the server gets it.
+---@param buf integer
+---@return string
+function M.text(buf)
+  local ending = M.ending(buf)
+  return table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), ending) .. (vim.bo[buf].eol and ending or "")
+end
+
 ---A buffer for text that others wrote: it has no file, and its modelines are not run.
 ---@param name string
 ---@return integer
