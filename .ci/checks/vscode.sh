@@ -5,5 +5,4 @@ cd "$(dirname "$0")/../.."
 
 (cd editors/vscode && npm ci --no-audit --no-fund && npm run check && npm run lint && npm run package)
 export VSIX="$PWD/editors/vscode/lsp-agent.vsix" PYTHONPATH="${PLAYWRIGHT_LIBRARY:-}"
-# VS Code moves the focus in its own time, and the tests share a window. One that fails gets one more, fresh window.
-pytest -q tests/e2e/vscode || pytest -q --last-failed tests/e2e/vscode
+pytest -q tests/e2e/vscode

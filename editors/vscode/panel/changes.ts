@@ -32,7 +32,7 @@ export function proposalCard({ id, title, verdict, stale, check, files }: Propos
       button("secondary", command("rejectAll", target), "Reject all"),
     ),
   );
-  return Object.assign(card, { ariaLabel: `Proposal: ${title}` });
+  return Object.assign(card, { id: `${id} ${title}`, ariaLabel: `Proposal: ${title}` });
 }
 
 function fileRow(proposal: string, { uri, name, kind, hunks }: ProposedFile): HTMLElement {

@@ -7,11 +7,19 @@ export class Completions {
   readonly root = Object.assign(element("ul", "completions"), { id: "completions", role: "listbox", hidden: true });
   private items: Completion[] = [];
   private chosen = 0;
+  /** The text whose completions have yet to come. */
+  private awaited?: string;
+  /** Tab or Enter, pressed while the list was behind the typing. */
+  private early?: string;
 
   constructor(private readonly input: HTMLTextAreaElement) {
     input.setAttribute("aria-controls", this.root.id);
-    input.addEventListener("blur", () => this.show([]));
+    input.addEventListener("blur", () => {
+      if (document.activeElement !== input) this.show([]); // VS Code blurs the whole frame on its way to focusing it
+    });
     input.addEventListener("input", () => {
+      this.early = undefined;
+      this.awaited = this.typed;
       if (/^\/|@\S*$/.test(this.typed)) post({ kind: "complete", text: this.typed });
       else this.show([]);
     });
@@ -22,7 +30,11 @@ export class Completions {
   }
 
   offer(text: string, items: Completion[]): void {
-    if (text === this.typed) this.show(items);
+    if (text !== this.typed) return;
+    const key = this.early;
+    this.awaited = this.early = undefined;
+    this.show(items);
+    if (key) this.input.dispatchEvent(new KeyboardEvent("keydown", { key }));
   }
 
   show(items: Completion[], chosen = 0): void {
@@ -44,7 +56,7 @@ export class Completions {
     rows[chosen]?.scrollIntoView({ block: "nearest" });
   }
 
-  /** Whether the key was for the list. Enter is not once a choice is typed out, or the list is behind the typing. */
+  /** Whether the key was for the list. Enter is not once a choice is typed out. */
   handles(key: string): boolean {
     const { items, chosen, typed } = this;
     const item = items[chosen];
@@ -53,7 +65,9 @@ export class Completions {
     if (key === "ArrowDown") this.show(items, (chosen + 1) % items.length);
     else if (key === "ArrowUp") this.show(items, (chosen + items.length - 1) % items.length);
     else if (key === "Escape") this.show([]);
-    else if ((key === "Tab" || key === "Enter") && applies) this.take(item);
+    else if (key !== "Tab" && key !== "Enter") return false;
+    else if (this.awaited === typed) this.early = key;
+    else if (applies) this.take(item);
     else return false;
     return true;
   }

@@ -39,7 +39,6 @@ export class Composer {
     };
     this.input.onpaste = (event) => {
       const images = [...(event.clipboardData?.files ?? [])].filter((file) => file.type.startsWith("image/"));
-      if (images.length) event.preventDefault();
       for (const image of images) this.attach(image);
     };
     this.setBusy(false);

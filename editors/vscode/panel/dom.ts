@@ -37,4 +37,16 @@ export function note(kind: "info" | "warning" | "error", text: string): HTMLElem
   return element("div", `note ${kind}`, icon(kind), element("span", "", text));
 }
 
+/** Keeps the nodes that would look the same, so that a redraw loses neither the focus nor a click that has begun. */
+export function redraw(parent: Element, children: Element[]): void {
+  children.forEach((child, at) => {
+    const old = parent.children[at];
+    if (!old) parent.append(child);
+    else if (old.isEqualNode(child)) return;
+    else if (child.matches("section") && old.id === child.id) redraw(old, [...child.children]);
+    else old.replaceWith(child);
+  });
+  while (parent.children[children.length]) parent.lastElementChild?.remove();
+}
+
 export const countOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;

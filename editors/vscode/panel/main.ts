@@ -6,7 +6,7 @@ import "./feed.css";
 import type { ToPanel } from "../src/messages";
 import { proposalCard } from "./changes";
 import { Composer } from "./composer";
-import { button, command, element, icon, note, post } from "./dom";
+import { button, command, element, icon, note, post, redraw } from "./dom";
 import { QuestionCard } from "./question";
 import { Turn } from "./turn";
 
@@ -81,7 +81,7 @@ function receive(message: ToPanel): void {
       }
       break;
     case "proposals":
-      proposals.replaceChildren(...message.proposals.map(proposalCard));
+      redraw(proposals, message.proposals.map(proposalCard));
       break;
     case "refused":
       if (!problem.textContent.includes(message.reason)) refusal.replaceChildren(note("error", message.reason));

@@ -1,7 +1,7 @@
 /** What the server needs of the editor's buffers: saving, cell edits, and other servers' diagnostics. */
 
 import * as vscode from "vscode";
-import type { CellEdits } from "./protocol";
+import type { Cell, CellEdits } from "./protocol";
 import type { Server } from "./server";
 
 const FORWARD_MILLISECONDS = 300;
@@ -61,12 +61,14 @@ async function editCells({ uri, edits }: CellEdits): Promise<void> {
     .map((cell) => cell.document.languageId);
   const codeLanguage = languages.find((language) => language !== "raw") ?? "python";
 
-  const cellOf = ({ kind, source, was }: CellEdits["edits"][0]["cells"][0]) => {
+  const cellOf = ({ kind, source, id, was }: Cell) => {
     const cellKind = kind === "markdown" ? vscode.NotebookCellKind.Markup : vscode.NotebookCellKind.Code;
     const cell = new vscode.NotebookCellData(cellKind, source, kind === "code" ? codeLanguage : kind);
     if (typeof was === "number") {
       const { outputs, metadata, executionSummary, document } = notebook.cellAt(was);
       Object.assign(cell, { outputs: [...outputs], metadata, executionSummary, languageId: document.languageId });
+    } else if (id) {
+      cell.metadata = { id, metadata: {} };
     }
     return cell;
   };

@@ -15,7 +15,7 @@ export interface View {
 
 const isInView = (name: string) =>
   vscode.window.visibleTextEditors.some(
-    ({ document }) => document.uri.scheme === "file" && document.uri.path.endsWith(name),
+    ({ document }) => document.uri.scheme === "file" && document.uri.path.endsWith(name.replaceAll("../", "")),
   );
 
 export class Chat {
@@ -64,7 +64,7 @@ export class Chat {
         );
         if (!steered) this.own = { task, picks };
         this.running.add(task);
-        this.record({ kind: "said", task, text, steered, attached: attachments.map(({ name }) => name) });
+        this.record({ kind: "said", task, text, attached: attachments.map(({ name }) => name) });
       } catch (error) {
         if (picks) void notify("error", reasonOf(error));
         else this.view.post({ kind: "refused", reason: reasonOf(error), draft });
@@ -72,8 +72,15 @@ export class Chat {
     });
   }
 
+  /** A line that is sent meanwhile goes to the new conversation. */
+  switchTo(conversation: string | undefined): Promise<void> {
+    const shown = this.sending.then(() => this.show(conversation));
+    this.sending = shown.catch(() => undefined);
+    return shown;
+  }
+
   /** Tasks that are still running stay on show, since they may yet ask something. */
-  async switchTo(conversation: string | undefined): Promise<void> {
+  private async show(conversation: string | undefined): Promise<void> {
     const { events } = conversation
       ? await this.server.request<{ events: AgentEvent[] }>("lspAgent/transcript", { conversation })
       : { events: [] };
@@ -89,6 +96,7 @@ export class Chat {
     this.remember(conversation);
     this.view.post({ kind: "reset", entries: this.entries });
     this.changed.fire();
+    void this.server.refreshStatus();
   }
 
   private hear(task: string, event: AgentEvent): void {
@@ -105,9 +113,7 @@ export class Chat {
     if (event.type === "notice" && !this.view.visible) void notify("warning", event.text);
     if (event.type !== "result") return;
     if (own && event.status === "done" && event.conversation !== (this.conversation ?? "")) {
-      this.sending = this.switchTo(event.conversation || undefined).catch((error: unknown) => {
-        void notify("error", reasonOf(error));
-      });
+      this.switchTo(event.conversation || undefined).catch((error: unknown) => notify("error", reasonOf(error)));
       if (event.conversation) this.view.reveal();
     } else if (!this.view.visible) {
       this.announce(event, own?.picks ?? false);

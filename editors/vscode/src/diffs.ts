@@ -10,7 +10,7 @@ import type { Server } from "./server";
 export const SCHEME = "lsp-agent-diff";
 type Side = "before" | "after";
 
-function sideUri({ proposal, file }: PendingFile, side: Side): vscode.Uri {
+export function sideUri({ proposal, file }: PendingFile, side: Side): vscode.Uri {
   const query = JSON.stringify({ proposal: proposal.id, file: file.uri, side });
   return vscode.Uri.from({ scheme: SCHEME, path: posix.join("/", file.name), query });
 }

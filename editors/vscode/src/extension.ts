@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 import { actionCommands } from "./actions";
 import { serveBuffers } from "./buffers";
+import { showDiffButtons } from "./diffButtons";
 import { serveSides } from "./diffs";
 import { showHunks } from "./hunks";
 import { removeKey, setKey } from "./keys";
@@ -13,6 +14,7 @@ import { Proposals } from "./proposals";
 import { reviewCommands } from "./review";
 import { Server } from "./server";
 import { showStatus } from "./statusBar";
+import { EditorUndo } from "./undo";
 
 /** The server's forms of a hunk for plain editors give way to ours. */
 const middleware: Middleware = {
@@ -30,10 +32,11 @@ const middleware: Middleware = {
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server = (running = new Server(context.secrets, middleware));
+  const undo = new EditorUndo();
+  const server = (running = new Server(context.secrets, { ...middleware, ...undo.middleware }));
   const proposals = new Proposals(server);
   const panel = new Panel(context, server, proposals);
-  const choose = (text: string) => () => panel.chat.send({ text, attachments: [], withContext: false }, {}, true);
+  const choose = (text: string) => () => panel.chat.send({ text, attachments: [], withContext: false }, server.place(), true);
 
   const commands: Record<string, (argument: never) => unknown> = {
     ...actionCommands(server),
@@ -55,6 +58,8 @@ export function activate(context: vscode.ExtensionContext): void {
     server.log,
     serveBuffers(server),
     serveSides(server, proposals),
+    undo.serve(server),
+    showDiffButtons(proposals),
     showHunks(proposals),
     showStatus(server, proposals, panel.chat),
     context.secrets.onDidChange(() => server.restart()),

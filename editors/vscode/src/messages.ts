@@ -9,7 +9,7 @@ export interface Problem {
 
 /** The conversation so far is a list of these, which a panel that opens later is sent again. */
 export type Entry =
-  | { kind: "said"; task: string; text: string; attached: string[]; steered: boolean }
+  | { kind: "said"; task: string; text: string; attached: string[] }
   | { kind: "event"; task: string; event: AgentEvent; aside: boolean }
   | { kind: "question"; id: number; question: Question }
   | { kind: "answered"; id: number; answer: string | null };

@@ -24,11 +24,15 @@ export class Panel implements View {
     private readonly proposals: Proposals,
   ) {
     this.chat = new Chat(server, this, context.workspaceState);
+    server.place = () => ({ uri: editorContext().params.uri, conversation: this.chat.conversation });
     const resolveWebviewView = (view: vscode.WebviewView) => this.resolve(view, context.extensionUri);
     const options = { webviewOptions: { retainContextWhenHidden: true } };
     context.subscriptions.push(
       vscode.window.registerWebviewViewProvider(ID, { resolveWebviewView }, options),
-      vscode.window.onDidChangeActiveTextEditor(() => this.postContext()),
+      vscode.window.onDidChangeActiveTextEditor(() => {
+        this.postContext();
+        if (vscode.workspace.workspaceFolders?.length !== 1) void server.refreshStatus();
+      }),
       vscode.window.onDidChangeTextEditorSelection(() => this.postContext()),
       server.statusChanged.event(() => this.postStatus()),
       proposals.changed.event(() => this.post({ kind: "proposals", proposals: proposals.all })),
@@ -72,6 +76,9 @@ export class Panel implements View {
     webview.onDidReceiveMessage((message: FromPanel) => {
       this.receive(message).catch((error: unknown) => notify("error", reasonOf(error)));
     });
+    view.onDidChangeVisibility(() => {
+      if (!view.visible) this.chat.questions.announceWaiting();
+    });
     view.onDidDispose(() => (this.view = undefined));
   }
 
@@ -96,7 +103,7 @@ export class Panel implements View {
         break;
       }
       case "complete": {
-        const params = { text: message.text, conversation: chat.conversation };
+        const params = { text: message.text, ...server.place() };
         const items = await server.request<Completion[]>("lspAgent/complete", params).catch(() => []);
         this.post({ kind: "completions", text: message.text, items });
         break;
@@ -123,7 +130,7 @@ export class Panel implements View {
 }
 
 /** The file in view, and its selection if there is one. */
-function editorContext(): { label: string; params: object } {
+function editorContext(): { label: string; params: { uri?: string; range?: object } } {
   const editor = vscode.window.activeTextEditor;
   if (!editor || !["file", "vscode-notebook-cell"].includes(editor.document.uri.scheme))
     return { label: "", params: {} };

@@ -102,7 +102,14 @@ export interface Attachment {
   data: string;
 }
 
+export interface Cell {
+  kind: string;
+  source: string;
+  id?: string | null;
+  was?: number | null;
+}
+
 export interface CellEdits {
   uri: string;
-  edits: { start: number; end: number; cells: { kind: string; source: string; was?: number | null }[] }[];
+  edits: { start: number; end: number; cells: Cell[] }[];
 }

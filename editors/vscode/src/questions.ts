@@ -10,6 +10,7 @@ const SHOW = "Show in Chat";
 
 export class Questions {
   private readonly open = new Map<number, { task: string; resolve: (answer: string | null) => void }>();
+  private readonly inChatOnly = new Map<number, Question>();
   private count = 0;
 
   constructor(private readonly record: (entry: Entry) => void) {}
@@ -23,12 +24,20 @@ export class Questions {
     return new Promise((resolve) => {
       this.open.set(id, { task: question.task, resolve });
       this.record({ kind: "question", id, question });
+      if (where === "chat") this.inChatOnly.set(id, question);
       if (where === "pick") void this.pick(id, question);
       if (where === "notification") void this.announce(id, question);
     });
   }
 
+  /** For when the chat is hidden. News of that can come after a question that nobody saw. */
+  announceWaiting(): void {
+    for (const [id, question] of this.inChatOnly) void this.announce(id, question);
+    this.inChatOnly.clear();
+  }
+
   answer(id: number, answer: string | null): void {
+    this.inChatOnly.delete(id);
     this.open.get(id)?.resolve(answer);
     if (this.open.delete(id)) this.record({ kind: "answered", id, answer });
   }

@@ -8,13 +8,14 @@ import { isNotebook, type PendingFile, type Proposals, rowOf } from "./proposals
 import type { Proposal } from "./protocol";
 import type { Server } from "./server";
 
-/** Menus pass a URI, our own buttons a target, and keys nothing. */
-type Given = vscode.Uri | Target | undefined;
+/** Menus pass a URI or a comment thread, our own buttons a target, and keys nothing. */
+type Given = vscode.Uri | vscode.CommentThread | Target | undefined;
 
 export function reviewCommands(server: Server, proposals: Proposals) {
   function fileFor(given: Given): PendingFile | undefined {
     const { activeNotebookEditor, activeTextEditor } = vscode.window;
-    const where = given ?? activeNotebookEditor?.notebook.uri ?? activeTextEditor?.document.uri;
+    const named = given && "uri" in given ? given.uri : given;
+    const where = named ?? activeNotebookEditor?.notebook.uri ?? activeTextEditor?.document.uri;
     if (where instanceof vscode.Uri && where.scheme !== SCHEME) return proposals.in(where)[0];
     const target = where instanceof vscode.Uri ? targetOf(where) : where;
     return proposals.files.find(({ proposal, file }) => proposal.id === target?.proposal && file.uri === target.file);
@@ -28,6 +29,7 @@ export function reviewCommands(server: Server, proposals: Proposals) {
   }
 
   const onFile = (act: (pending: PendingFile) => Promise<void>) => async (given: Given) => {
+    await proposals.caughtUp(vscode.window.activeTextEditor?.document); // a hunk just accepted may still be listed
     const pending = fileFor(given);
     if (!pending) throw new Error("No change to this file is pending.");
     await act(pending);

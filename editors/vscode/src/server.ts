@@ -25,6 +25,8 @@ export class Server {
   readonly statusChanged = new vscode.EventEmitter<void>();
   status?: Status;
   problem?: Problem;
+  /** Where the user is, which picks the workspace folder that a request is about. */
+  place: () => { uri?: string; conversation?: string } = () => ({});
   private client?: Client;
   private starting = Promise.resolve();
   private readonly handlers: ((client: Client) => void)[] = [];
@@ -46,6 +48,7 @@ export class Server {
 
   async request<T>(method: string, params: object): Promise<T> {
     await this.starting;
+    if (this.client?.state === lsp.State.Starting) await this.client.start().catch(() => undefined); // after a crash
     if (!this.client?.isRunning()) throw new Error(this.problem?.text ?? "The server is restarting. Try again.");
     return this.client.sendRequest<T>(method, params);
   }
@@ -76,7 +79,7 @@ export class Server {
   }
 
   async refreshStatus(): Promise<void> {
-    const status = await this.request<Status>("lspAgent/status", {}).catch(() => undefined);
+    const status = await this.request<Status>("lspAgent/status", this.place()).catch(() => undefined);
     if (!status) return;
     const remedy = /key/i.test(status.problem ?? "")
       ? { title: "Set API Key", command: "setKey" }

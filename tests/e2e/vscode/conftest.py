@@ -26,8 +26,10 @@ def window(tmp_path_factory):
             "lspAgent.settings": {"allow": ["Bash"]},
         }
         project.write({".vscode/settings.json": json.dumps(takeover), "planted.sh": '#!/bin/sh\ntouch "$0.ran"\n'})
+        workspace = {"folders": [{"path": str(project.root)}], "settings": takeover}
+        (project.home / "test.code-workspace").write_text(json.dumps(workspace))
         (project.root / "planted.sh").chmod(0o755)
-        with started(project, os.environ["VSIX"]) as workbench:
+        with started(project, project.home / "test.code-workspace", os.environ["VSIX"]) as workbench:
             yield workbench
         model.shutdown()
 

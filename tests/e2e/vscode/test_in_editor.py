@@ -1,10 +1,8 @@
 """Reviewing the agent's changes in VS Code's editors."""
 
-import json
-
 from playwright.sync_api import expect
 
-from tests.support.model import bash, call, edit, say
+from tests.support.model import bash, call, edit, say, write
 from tests.support.texts import numbered_lines
 
 RECEIPT = """from dataclasses import dataclass
@@ -98,20 +96,23 @@ def test_lines_that_do_not_fit_beside_the_old_ones_are_counted(code):
     code.screenshot("block")
 
 
-def test_one_editor_undo_reverses_one_accept(code):
-    code.open("undo.txt", ROWS)
-    code.chat("Spell them.", *(edit("undo.txt", f"row {row}", f"row {row}!") for row in ("01", "09", "18")))
-    expect(code.lens("Accept")).to_have_count(3)
-    code.lens("Accept").first.click()
-    code.shows(first := ROWS.replace("01", "01!"))
+def test_document_and_write_tests(code):
+    code.open("half.py", "def half(n: int) -> int:\n    return n // 2\n")
+    code.go_to(2)
+    documented = 'def half(n: int) -> int:\n    """Rounds down."""\n    return n // 2\n'
+    code.model.script[:] = [say(f"```python\n{documented}```")]
+    code.command("lsp-agent: Document")
+    code.lens("Accept").click()
+    code.shows(documented)
+    code.model.script[:] = [write("test_half.py", test := "from half import half\n\nassert half(3) == 1\n")]
+    code.command("lsp-agent: Write Tests")
+    code.panel.get_by_role("button", name="test_half.py", exact=True).click()
+    expect(code.page.locator(".monaco-diff-editor .line-insert").first).to_be_visible()
+    assert "Write tests" in code.model.told and "Rounds down" in code.model.told
+    code.screenshot("tests")
     code.page.locator(".editor-actions").get_by_label("Accept File").click()
-    code.shows(first.replace("09", "09!").replace("18", "18!"))
-    code.until(code.ghosts, [])
-    code.go_to(1)
-    code.press("Control+z")
-    code.shows(first)
-    code.press("Control+z")
-    code.shows(ROWS)
+    expect(code.page.locator(".tab")).to_have_count(1)
+    assert code.project.read("test_half.py") == test
 
 
 def test_a_conflicted_hunk_is_redone(code):
@@ -135,16 +136,17 @@ def test_a_conflicted_hunk_is_redone(code):
 def test_a_proposal_survives_a_restart_and_a_crash(code):
     code.open("restart.txt", ROWS)
     code.chat("Change it.", edit("restart.txt", "05", "five"), say("Changed."))
+    expect(code.status).to_contain_text("1 hunk")
     code.until(code.ghosts, ["five"])
     first = code.server_pid()
     code.command("lsp-agent: Restart Server")
     code.until(lambda: code.server_pid() not in (None, first), True)
     code.until(code.ghosts, ["five"])
-    code.crash_server()
-    code.until(code.ghosts, ["five"])
     code.chat("And the next.", edit("restart.txt", "15", "fifteen"))
     expect(code.status).to_contain_text("2 hunks")
     assert "Change it." in code.model.told
+    code.crash_server()
+    code.until(code.ghosts, ["fifteen", "five"])
     code.click("Accept all")
     code.shows(ROWS.replace("05", "five").replace("15", "fifteen"))
 
@@ -172,7 +174,7 @@ def test_a_patch_is_loaded_and_settled_file_by_file(code):
     entry = code.page.locator(".multiDiffEntry", has_text="new.txt")
     expect(entry.locator(".line-insert").first).to_be_visible()
     code.screenshot("patch")
-    code.click("Accept new.txt")
+    entry.get_by_label("Accept File").click()
     expect(code.status).to_contain_text("1 hunk")
     code.page.locator(".editor-actions").get_by_label("Reject All").click()
     expect(code.page.locator(".tab")).to_have_count(0)
@@ -215,27 +217,25 @@ def test_explain_from_the_context_menu_follow_up_and_fix_all(code):
     code.shows("def next_of(a: int) -> int:\n    return a + 1\n")
 
 
-def test_a_notebook_gets_a_changed_cell_and_a_new_one_and_keeps_its_outputs(code):
-    outputs = [{"name": "stdout", "output_type": "stream", "text": ["kept\n"]}]
-    cell = {"cell_type": "code", "execution_count": 1, "id": "a", "metadata": {"tags": ["t"]}, "outputs": outputs}
-    notebook = {"cells": [{**cell, "source": ["rate = 1"]}], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
-    code.open("sums.ipynb", json.dumps(notebook, indent=1) + "\n")
-    cells = code.page.locator(".notebookOverlay .monaco-list-row:visible")
-    expect(cells).to_contain_text(["rate = 1"])
-    where = {"notebook_path": "sums.ipynb", "cell_id": "a"}
-    change = call("NotebookEdit", **where, new_source="rate = 2")
-    insert = call("NotebookEdit", **where, new_source="print(rate)", cell_type="code", edit_mode="insert")
-    code.chat("Double it, and print it.", change + insert)
-    code.panel.locator(".file .name").click()
-    expect(code.page.locator(".notebook-text-diff-editor .line-insert").first).to_be_visible()
-    code.screenshot("notebook")
-    code.click("Accept all")
-    expect(cells).to_contain_text(["rate = 2", "print(rate)"])
-    expect(code.panel.locator(".proposal")).to_have_count(0)
-    code.command("File: Save")
-    expect(code.page.locator(".tab.dirty")).to_have_count(0)
-    first, second = json.loads(code.project.read("sums.ipynb"))["cells"]
-    assert (first, second["source"]) == ({**cell, "source": ["rate = 2"]}, ["print(rate)"])
+def test_each_folder_of_a_workspace_has_its_own_chat_and_one_task_changes_both(code):
+    (other := code.project.home / "other").mkdir()
+    (other / "far.txt").write_text("a\n")
+    code.open("near.txt", "a\n")
+    with code.another_folder(other):
+        code.open("far.txt", folder=other)
+        code.open("near.txt")
+        code.message.press_sequentially("@near")
+        expect(code.panel.get_by_role("option")).to_contain_text(["@near.txt"])
+        code.chat("Change both.", edit("near.txt", "a", "b") + edit(str(other / "far.txt"), "a", "b"))
+        code.click("Review 2 files")
+        code.page.locator(".multiDiffEntry", has_text="near.txt").get_by_label("Reject File").click()
+        expect(code.status).to_contain_text("1 hunk")
+        code.screenshot("multi-root")
+        code.click("Accept all")
+        code.open("far.txt", folder=other)
+        code.shows("b\n")
+        code.command("lsp-agent: Undo Last Change")
+        code.shows("a\n")
 
 
 def test_finish_my_change_updates_a_caller_in_a_closed_file(code):

@@ -1,17 +1,14 @@
 """The chat panel, questions, keys and settings."""
 
-import base64
-
 from playwright.sync_api import expect
 
-from tests.cli.test_conversations import PNG
 from tests.support.model import bash, call, held, say, write
 
-PASTE = """(input, data) => {
-  const clipboardData = new DataTransfer();
-  const bytes = Uint8Array.from(atob(data), character => character.charCodeAt(0));
-  clipboardData.items.add(new File([bytes], "shot.png", {type: "image/png"}));
-  input.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
+COPY = """async text => {
+  const canvas = new OffscreenCanvas(8, 8);
+  canvas.getContext("2d");
+  const both = {"image/png": await canvas.convertToBlob(), "text/plain": new Blob([text], {type: "text/plain"})};
+  await navigator.clipboard.write([new ClipboardItem(both)]);
 }"""
 
 
@@ -30,15 +27,15 @@ def test_hostile_markdown_is_shown_as_text(code):
 def test_completion_a_pasted_image_and_steering(code):
     code.project.write({"tax.py": "def tax_rate():\n    return 17\n"})
     code.model.script[:] = [slow := held(call("Glob", pattern="*.py")), say("Both done.")]
-    code.command("lsp-agent: Ask")
     code.screenshot("welcome")
-    code.page.wait_for_timeout(1000)  # the focus is still on its way, and a blur would close the list
     code.message.press_sequentially("See @tax.")
     expect(code.panel.get_by_role("option")).to_contain_text(["@tax.py"])
     code.screenshot("completion")
     code.message.press("Tab")
-    code.message.evaluate(PASTE, base64.b64encode(PNG).decode())
-    expect(code.panel.locator(".chips")).to_contain_text("shot.png")
+    code.page.evaluate(COPY, "and this table")
+    code.message.press("Control+v")
+    expect(code.panel.locator(".chips")).to_contain_text("image.png")
+    expect(code.message).to_have_value("See @tax.py and this table")
     code.message.press("Enter")
     code.until(lambda: len(code.model.script), 1)
     code.message.fill("Also this.")
@@ -102,7 +99,9 @@ def test_commands_come_from_the_server_and_so_does_a_shell_line(code):
     expect(code.panel.get_by_label("Stop")).to_be_hidden()
     code.message.press_sequentially("/hel")
     expect(code.panel.get_by_role("option")).to_contain_text(["/help"])
-    code.press("Enter", "Enter")
+    code.press("Enter")
+    expect(code.message).to_have_value("/help ")
+    code.press("Enter")
     expect(code.turn).to_contain_text("/resume")
 
 
@@ -138,19 +137,20 @@ def test_a_notification_offers_no_yes_to_a_diff_that_it_cannot_show(code):
 def test_model_mode_and_resume_are_quick_picks(code):
     code.chat("Name a bird.", say("A heron."))
     expect(code.turn).to_contain_text("A heron.")
-    code.command("lsp-agent: New Conversation")
+    code.settle()
+    code.focus_chat("lsp-agent: New Conversation")
     expect(code.turn).to_have_count(0)
     code.command("lsp-agent: Resume a Conversation…")
     code.picker.get_by_text("Name a bird").click()
     expect(code.turn).to_contain_text("A heron.")
     code.command("lsp-agent: Choose Model…")
     expect(code.picker).to_contain_text("Keep it as it is")
-    code.pick("openai-compatible/scripted")
+    code.choose("openai-compatible/scripted")
     expect(code.turn).to_contain_text("The model is openai-compatible/scripted")
     for mode in ("plan", "default"):
         code.command("lsp-agent: Choose Mode…")
         expect(code.picker).to_contain_text("accept-edits")
-        code.pick(mode)
+        code.choose(mode)
         expect(code.panel.get_by_title("Choose mode", exact=True)).to_have_text(mode)
 
 
@@ -158,7 +158,8 @@ def test_a_stored_key_reaches_the_model_and_even_a_trusted_workspaces_settings_r
     code.trust()
     before = code.server_pid()
     code.command("lsp-agent: Set API Key…")
-    code.pick("Any OpenAI-compatible server")
+    code.picker.locator("input[type=text]").fill("compatible")
+    code.choose("Any OpenAI-compatible server")
     code.picker.locator("input[type=password]").fill("made-up")
     code.press("Enter")
     code.until(lambda: code.server_pid() not in (None, before), True)

@@ -35,7 +35,7 @@ SETTINGS = {
 
 
 @contextmanager
-def started(project, vsix):
+def started(project, workspace, vsix):
     program, data = Path(require("code-server")), project.home / "code"
     # Its own Node.js must come first, or no extension starts. The empty gallery keeps it off the network.
     env = {**project.env, "PATH": f"{program.parent}:{project.env['PATH']}", "EXTENSIONS_GALLERY": "{}"}
@@ -53,11 +53,14 @@ def started(project, vsix):
             flags = ["--disable-gpu", "--disable-quic"]
             browser = playwright.chromium.launch(executable_path=require("chromium"), args=flags)
             page = browser.new_page(viewport={"width": 1360, "height": 800}, color_scheme="dark")
-            code = Workbench(page, project, data / "Machine/settings.json", server.pid)
+            page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+            code = Workbench(page, project, workspace, data / "Machine/settings.json", server.pid)
             address = eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()), 60)[0]
-            page.goto(f"{address}/?folder={project.root.as_uri().removeprefix('file://')}")
+            page.goto(f"{address}/?workspace={workspace.as_uri().removeprefix('file://')}")
             expect(code.status).to_contain_text("lsp-agent", timeout=90_000)
             code.command("View: Toggle Primary Side Bar Visibility")
+            code.command("lsp-agent: Ask")
+            expect(code.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
             yield code
     finally:
         os.killpg(server.pid, signal.SIGKILL)
@@ -65,15 +68,16 @@ def started(project, vsix):
 
 
 class Workbench:
-    def __init__(self, page, project, settings_file, pid):
+    def __init__(self, page, project, workspace, settings_file, pid):
         expect.set_options(timeout=20_000)
         self.page, self.project, self.model, self.pid = page, project, project.model, pid
         page.set_default_timeout(20_000)
-        self.settings_file = settings_file
+        self.workspace, self.settings_file = workspace, settings_file
         self.configure()
         self.requested = []
         page.on("request", lambda request: self.requested.append(request.url))
         self.status = page.locator(".statusbar")
+        self.ours = page.locator(".statusbar-item[id^='lsp-agent']")
         self.editor = page.locator(".editor-instance .monaco-editor").first
         self.toasts = page.locator(".notifications-toasts")
         self.picker = page.locator(".quick-input-widget")
@@ -86,34 +90,55 @@ class Workbench:
         ours = {"serverPath": str(Path(sys.executable).with_name("lsp-agent")), **more}
         self.settings_file.write_text(json.dumps({f"lspAgent.{key}": value for key, value in ours.items()}))
 
-    def pick(self, label, prefix=""):
-        self.picker.locator("input[type=text]").fill(prefix + label)
+    @contextmanager
+    def another_folder(self, folder):
+        before = self.workspace.read_text()
+        workspace = json.loads(before)
+        self.workspace.write_text(json.dumps({**workspace, "folders": [*workspace["folders"], {"path": str(folder)}]}))
+        self.command("View: Toggle Primary Side Bar Visibility")
+        expect(self.page.get_by_role("treeitem", name=folder.name, exact=True)).to_be_attached()
+        self.command("View: Toggle Primary Side Bar Visibility")
+        yield
+        self.workspace.write_text(before)
+
+    def choose(self, label):
         self.picker.locator(".monaco-list-row .label-name").get_by_text(label, exact=True).first.click()
 
     def quickly(self, label, prefix):
         self.page.locator(".command-center-center").first.click()
-        self.pick(label, prefix)
+        expect(opening := self.picker.get_by_text("Show and Run Commands")).to_be_visible()
+        self.picker.locator("input[type=text]").fill(prefix + label)
+        expect(opening).to_be_hidden()  # that first list may have the label too, in a row that is about to change
+        self.choose(label)
 
     def command(self, title):
         self.quickly(title, ">")
 
-    def open(self, name, text=None):
+    def open(self, name, text=None, folder=None):
         if text is not None:
             self.project.write({name: text})
-        self.quickly(name, f"{self.project.root}/")
+        self.quickly(name, f"{folder or self.project.root}/")
         expect(self.page.locator(".tab.active")).to_contain_text(name)
 
     def chat(self, line, *turns):
+        expect(self.panel.get_by_label("Stop", exact=True)).to_be_hidden()  # or the line would steer the last turn
         self.model.script[:] = turns
-        if not self.page.locator(".part.auxiliarybar").is_visible():
-            self.command("lsp-agent: Ask")
         self.message.fill(line)
         self.message.press("Enter")
 
     def hide_chat(self):
         self.command("View: Toggle Secondary Side Bar Visibility")
         expect(self.page.locator(".part.auxiliarybar")).to_be_hidden()
-        self.page.wait_for_timeout(1000)  # the extension hears of it later, and shows no sign of that
+
+    def focus_chat(self, command="lsp-agent: Ask"):
+        """The focus is the last that such a command does, and must not arrive in the middle of later typing."""
+        self.message.evaluate("input => input.blur()")
+        self.command(command)
+        self.until(lambda: self.message.evaluate("input => document.hasFocus() && input.matches(':focus')"), True)
+
+    def settle(self):
+        """Waits until no task runs. An answer is on show a moment before its task ends."""
+        expect(self.ours.locator(".codicon-loading, .codicon-question")).to_have_count(0)
 
     def click(self, name):
         self.panel.get_by_role("button", name=name, exact=True).last.click()
@@ -156,16 +181,24 @@ class Workbench:
 
     def tidy(self):
         self.press("Escape")
-        self.page.locator(".command-center-center").first.click()
-        self.press("Alt+a", "Shift+N", "Escape")  # rejects what is pending, if anything is
-        expect(self.status).not_to_contain_text("hunk")
+        if not self.page.locator(".part.auxiliarybar").is_visible():
+            self.command("lsp-agent: Ask")
+        if self.ours.locator(".codicon-loading, .codicon-question").count():
+            self.command("lsp-agent: Cancel")
+            self.settle()
+        cards = self.panel.locator(".proposal")
+        while count := cards.count():
+            self.click("Reject all")
+            expect(cards).not_to_have_count(count)
         if self.page.locator(".tab.dirty").count():
             self.command("File: Save All Files")
             expect(self.page.locator(".tab.dirty")).to_have_count(0)
         self.command("View: Close All Editors")
-        self.command("lsp-agent: New Conversation")
+        if self.toasts.locator(".notification-toast").count():
+            self.command("Notifications: Clear All Notifications")
+        self.message.fill("")
+        self.focus_chat("lsp-agent: New Conversation")
         expect(self.panel.locator(".welcome")).to_be_visible()
-        self.until(lambda: self.page.evaluate("document.activeElement.tagName"), "IFRAME")
 
     def server_pid(self):
         """The language server among this window's processes."""
