@@ -25,6 +25,8 @@ _ONLY_PART = {
     "class_definition": "name",
     "attribute": "object",
     "keyword_argument": "value",
+    "import_from_statement": "name",
+    "aliased_import": "alias",
 }
 _GLOBAL = re.compile(rb"^[ \t]*global ([^#\n]*)", re.MULTILINE)
 _IMPORTS_ALL = re.compile(rb"\bimport +\*")
@@ -35,10 +37,11 @@ class Export(NamedTuple):
     row: int
     column: int  # in UTF-16 units
     name: str
+    is_submodule: bool  # which `import *` would load instead
 
 
 def stranded(changed: Collection[Path], before: Find, after: Find) -> list[Export]:
-    """The entries that a change leaves with nothing to export, which makes `from module import *` fail."""
+    """The entries that a change leaves without their name, which can make `from module import *` fail."""
     modules = [path for path in changed if path.suffix in (".py", ".pyi")]
 
     @cache
@@ -57,8 +60,8 @@ def stranded(changed: Collection[Path], before: Find, after: Find) -> list[Expor
             if _IMPORTS_ALL.search(source):  # which may bring in any name, but for one that is gone
                 found += [each for each in unbound if each.name in lost()]
             else:
-                old = {each.name for each in _unbound(path, source_of(before(path) or ""), before)}
-                found += [each for each in unbound if each.name not in old]
+                old = {(each.name, each.is_submodule) for each in _unbound(path, source_of(before(path) or ""), before)}
+                found += [each for each in unbound if (each.name, each.is_submodule) not in old]
     return found
 
 
@@ -66,7 +69,7 @@ def with_exports(rename: Json, view: View, old: str, new: str) -> Json:
     """A server's edit that renames `old`, and then the same for the entries that it strands."""
     trial, steps = Stage(view.workspace, dict(view.draft)), list(steps_of(rename))
     apply_edit(trial, rename)
-    for path, row, start, name in reversed(stranded(paths_of(rename), view.find, trial.find)):
+    for path, row, start, name, _ in reversed(stranded(paths_of(rename), view.find, trial.find)):
         if name == old:
             ends = {"start": start, "end": start + width(old, "utf-16")}
             span = {end: {"line": row, "character": character} for end, character in ends.items()}
@@ -98,14 +101,15 @@ def _unbound(path: Path, source: bytes, find: Find) -> Iterator[Export]:
             continue
         for string in tokens(statement, statement.end_byte, ("string", "comprehension", "generator_expression")):
             quoted = re.fullmatch(r"""["'](\w+)["']""", source[string.start_byte : string.end_byte].decode())
-            if string.type != "string" or not quoted:
-                continue
-            if not (quoted[1] in names or (path.stem == "__init__" and _is_module(path.with_name(quoted[1]), find))):
+            if string.type == "string" and quoted and (name := quoted[1]) not in names:
                 row, inside = string.start_point
                 lead = source[string.start_byte - inside : string.start_byte + 1].decode()
-                yield Export(path, row, width(lead, "utf-16"), quoted[1])
+                yield Export(path, row, width(lead, "utf-16"), name, _has_submodule(path, name, find))
 
 
-def _is_module(stem: Path, find: Find) -> bool:
+def _has_submodule(path: Path, name: str, find: Find) -> bool:
+    if path.stem != "__init__":
+        return False
+    stem = path.with_name(name)
     files = [stem / "__init__.py", *(stem.with_suffix(suffix) for suffix in (".py", ".pyi", ".pyx"))]
     return any(find(file) is not None for file in files) or (stem.is_dir() and not files[0].exists())

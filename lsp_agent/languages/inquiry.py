@@ -69,7 +69,7 @@ class Inquiry:
 
         return await self._pool.use(self._launch, work)
 
-    async def overlooked(self, names: set[str]) -> dict[Path, str]:
+    async def overlooked(self, names: list[str]) -> dict[Path, str]:
         """The files that use one of `names`, and that the server passes in silence whatever they hold."""
 
         async def work(running: Running) -> dict[Path, str]:

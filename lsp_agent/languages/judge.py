@@ -130,11 +130,9 @@ class Judge:
         for path in before.unseen.intersection(own):
             if self._drafted[path] is None:
                 self._gaps[path] = f"{spec.name} did not check it, so what needs it is unknown"
-        if left_out := sorted(after.unseen - self._gaps.keys()):
-            notes.append(
-                f"{count_of(len(left_out), 'file')} that {spec.name} leaves out, such as {self._name(left_out[0])}"
-            )
         self._notes.update(dict.fromkeys(filter(None, notes)))
+        if left_out := list(after.unseen - self._gaps.keys()):
+            self._note_files(left_out, f"{spec.name} leaves out")
 
     async def _ask(self, launch: Launch, project: Project, changed: list[Path]) -> tuple[Answer, Answer] | str:
         try:
@@ -146,35 +144,38 @@ class Judge:
 
     async def _find_unchecked_users(self, spec: Spec) -> None:
         """A checker is as silent about a file that it skips as about a sound one."""
-        unread = [path for path in self._pool.listed if spec.passes_over(path)] if spec.kin else []
-        if unread:
-            self._notes[f"{count_of(len(unread), 'file')} that no checker reads, such as {self._name(unread[0])}"] = (
-                None
-            )
-        names = await asyncio.to_thread(altered_names, {p: file for p, file in self._files.items() if spec.reads(p)})
-        if not names:
+        if unread := [path for path in self._pool.listed if spec.passes_over(path)]:
+            self._note_files(unread, "no checker reads")
+        files = {path: file for path, file in self._files.items() if spec.reads(path)}
+        if not (names := await asyncio.to_thread(altered_names, files)):
             return
-        stubs = {path.with_suffix(".pyi") for path in self._files if path.suffix == ".py" and spec.reads(path)}
-        for stub, name in (await asyncio.to_thread(users_of, names, stubs - self._files.keys(), self._buffers)).items():
+        stubs = {path.with_suffix(".pyi") for path in files if path.suffix == ".py"} - files.keys()
+        for stub, name in (await asyncio.to_thread(users_of, names, stubs, self._buffers)).items():
             self._gaps[stub] = f"the uses of `{name}` are checked against this stub, which has not changed with it"
-        users: dict[Path, str] = {}
+        users = await asyncio.to_thread(users_of, names, unread, self._buffers)
         for launch, project, unseen in self._answered:
-            if launch.spec.language != spec.language:
-                continue
-            unread += unseen
-            if launch.spec.asked_by != "cargo" and launch.spec.canary and not launch.spec.includes:
-                inquiry = Inquiry(self._pool, launch, project.files - unseen - self._files.keys(), self._buffers)
-                try:
-                    async with deadline(launch, self._timeout):
-                        users |= await inquiry.overlooked(names)
-                except ServerFailed as failure:
-                    self._gaps[project.folder] = str(failure)
-        users |= await asyncio.to_thread(users_of, names, unread, self._buffers)
+            if launch.spec.language == spec.language:
+                users |= await asyncio.to_thread(users_of, names, unseen, self._buffers)
+                users |= await self._overlooked(launch, project.files - unseen - files.keys(), names)
         named = sorted(users.keys() - self._gaps.keys())
         for path in named[:_MOST_NAMED]:
             self._gaps[path] = f"it uses `{users[path]}`, which has changed, and no checker looks at it"
-        if more := len(named[_MOST_NAMED:]):
-            self._gaps[named[_MOST_NAMED - 1]] += f", nor at {count_of(more, 'more such file')}"
+        if rest := named[_MOST_NAMED:]:
+            self._note_files(rest, "the same holds for")
+
+    async def _overlooked(self, launch: Launch, files: set[Path], names: list[str]) -> dict[Path, str]:
+        spec = launch.spec
+        if spec.asked_by == "cargo" or spec.includes or not spec.canary:  # a compiler skips nothing in silence
+            return {}
+        try:
+            async with deadline(launch, self._timeout):
+                return await Inquiry(self._pool, launch, files, self._buffers).overlooked(names)
+        except ServerFailed as failure:
+            self._gaps[launch.folder] = str(failure)
+            return {}
+
+    def _note_files(self, paths: list[Path], clause: str) -> None:
+        self._notes[f"{count_of(len(paths), 'file')} that {clause}, such as {self._name(min(paths))}"] = None
 
     def _compare(self) -> tuple[int, list[Diagnostic]]:
         before, after = self._before, self._after
@@ -190,7 +191,8 @@ class Judge:
         self._gaps.update(gaps)
         exports = [
             Diagnostic(path, row, f"`__all__` lists `{name}`, which this module does not have", "tree-sitter")
-            for path, row, _, name in stranded(self._files, _reader(self._base), _reader(self._drafted))
+            for path, row, _, name, is_submodule in stranded(self._files, _reader(self._base), _reader(self._drafted))
+            if not is_submodule
         ]
         return fixed, merged(added, exports)
 

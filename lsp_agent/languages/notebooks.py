@@ -54,6 +54,7 @@ class Script:
         if language_of_kernel(notebook) not in ("", "python"):
             raise Refusal("This notebook is not in Python.")
         self._notebook, self._offsets = notebook, array("q")  # in the notebook, for each character of the script
+        self._row_starts = array("q", accumulate(map(len, split_lines(notebook)), initial=0))
         self._ids, sources = [], []
         for cell, offsets in zip(every, source_offsets(notebook), strict=True):
             if cell.type == "code" and not _OTHER_LANGUAGE.match(cell.source):
@@ -67,9 +68,8 @@ class Script:
 
     def place(self, position: Json) -> Json:
         offset = self._offsets[self._index(position)]
-        start = max(self._notebook.rfind(ending, 0, offset) for ending in "\r\n") + 1
-        row = self._notebook.count("\n", 0, start) or self._notebook.count("\r", 0, start)
-        return {"line": row, "character": width(self._notebook[start:offset], "utf-16")}
+        row = bisect_right(self._row_starts, offset) - 1
+        return {"line": row, "character": width(self._notebook[self._row_starts[row] : offset], "utf-16")}
 
     def cell_at(self, position: Json) -> str:
         return self._ids[bisect_right(self._cell_ends, self._index(position))]

@@ -33,7 +33,7 @@ async def of_project(server: LanguageServer, texts: Mapping[Path, str], files: C
         path: server.restored(items, path) if is_notebook(path) else items for _, path, items in server.reports.values()
     }
     refused = {path for path in (*server.unfound, *texts) if not server.is_open(path)}
-    return {path: found.get(path, []) for path in files if not refused or path not in refused}
+    return {path: found.get(path, []) for path in files if path not in refused}
 
 
 async def of_files(server: LanguageServer, texts: Mapping[Path, str], files: Collection[Path]) -> Reports:

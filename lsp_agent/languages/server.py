@@ -51,6 +51,7 @@ class LanguageServer:
         self.reports: dict[str, tuple[str, Path, list[Json]]] = {}  # of workspace diagnostics, with their result ids
         self.unfound = unfound  # files that it would not find by itself, and so always has open
         self._scripts: dict[Path | None, Script] = {}  # of the open notebooks
+        self._refused: dict[Path, str] = {}  # notebooks that are damaged, or not in Python
         self._numbers = itertools.count(1)
         self._open: dict[Path, tuple[int, str]] = {}
         self._on_disk: dict[Path, str | None] = {}
@@ -133,13 +134,18 @@ class LanguageServer:
         for path, text in wanted.items():
             if path in self._open and self._open[path][1] == text:
                 continue
-            if is_notebook(path):
-                try:
-                    self._scripts[path] = await asyncio.to_thread(Script, text)
-                except Refusal:
-                    self._close(self._open.keys() & {path})
-                    continue
-            self._send(path, text)
+            if not is_notebook(path) or await self._takes_notebook(path, text):
+                self._send(path, text)
+            elif path in self._open:
+                self._close({path})
+
+    async def _takes_notebook(self, path: Path, text: str) -> bool:
+        if self._refused.get(path) != text:
+            with suppress(Refusal):
+                self._scripts[path] = await asyncio.to_thread(Script, text)
+                return True
+        self._refused[path] = text
+        return False
 
     def _send(self, path: Path, text: str) -> None:
         version, code = next(self._numbers), well_formed(self._scripts[path].text if is_notebook(path) else text)

@@ -18,7 +18,7 @@ _ALL_IGNORED = re.compile(r"(?:#.*\n|\r?\n)*?# *(?:type|ty): *ignore(?!\[)")
 _PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
 
 
-def altered_names(files: Draft) -> set[str]:
+def altered_names(files: Draft) -> list[str]:
     """What is removed, moved, given another signature or value, or no longer passed on by an index file."""
     names: set[str] = set()
     for path, file in files.items():
@@ -26,21 +26,16 @@ def altered_names(files: Draft) -> set[str]:
             sources = source_of(file.base), source_of(file.text or "")
             old, new = (_offered(path, language, source) for source in sources)
             names.update(name for name, *_ in old - new)
-    return names
+    return sorted(names)
 
 
-def users_of(names: set[str], paths: Iterable[Path], texts: Mapping[Path, str | None]) -> dict[Path, str]:
+def users_of(names: list[str], paths: Iterable[Path], texts: Mapping[Path, str | None]) -> dict[Path, str]:
     """Those of `paths` that have one of `names`, each with such a name. `texts` stand in for the disk."""
     found = {}
-    wanted = {name.encode(): name for name in names}
     for path in paths:
-        source, language = source_of(texts.get(path) or text_on_disk(path) or ""), language_of(path)
-        present = sorted(wanted[word] for word in wanted.keys() & words(source))
-        if present and language and len(source) <= LARGEST_SOURCE:
-            root = parse_source(language, source).root_node
-            present = [name for name in present if any(mentions(name, source, root))]
-        if present:
-            found[path] = present[0]
+        text = texts.get(path) or text_on_disk(path) or ""
+        if used := next((name for name in names if name in text and _uses(path, source_of(text), name)), None):
+            found[path] = used
     return found
 
 
@@ -54,6 +49,13 @@ def skipped_by_ty(workspace: Workspace, texts: Mapping[Path, str]) -> list[Path]
         or _ALL_IGNORED.match(text)
         or any(path.is_relative_to(root) and ignores.hides(path) for root, ignores in rules)
     ]
+
+
+def _uses(path: Path, source: bytes, name: str) -> bool:
+    if name.encode() not in words(source):
+        return False
+    language = language_of(path) if len(source) <= LARGEST_SOURCE else None
+    return not language or any(mentions(name, source, parse_source(language, source).root_node))
 
 
 def _offered(path: Path, language: str, source: bytes) -> set[tuple[str, ...]]:

@@ -116,6 +116,7 @@ def test_an_entry_of_all_that_is_left_with_nothing_to_export_is_an_error(project
     drafts = [
         {"p/lib.py": renamed, "p/__init__.py": init.replace("import f", "import g")},
         {"q/lib.py": renamed},
+        {"p/lib.py": None, "p/__init__.py": init.replace("from p.lib import f", "f = 1")},
         {"p/__init__.py": init.replace('"lib"', '"lib", "more"').replace('"b"', '"c"'), "q/lib.py": OPTIONAL},
     ]
-    assert judged(project, *drafts) == ["problems p/__init__.py", "problems q/__init__.py", "clean"]
+    assert judged(project, *drafts) == [*(f"problems {package}/__init__.py" for package in "pqp"), "clean"]

@@ -57,6 +57,12 @@ def test_rename_covers_all_scripts_and_notebooks(project):
     assert result.proposal.check.state == "clean"
 
 
+def test_rename_changes_an_export_that_has_the_name_of_its_module(project):
+    project.write({"p/tax.py": "def tax(): ...\n", "p/__init__.py": 'from .tax import tax\n__all__ = ["tax"]\n'})
+    project.act(ask("rename", "p/tax.py", symbol="tax", new_name="gross"))
+    assert project.read("p/__init__.py") == 'from .tax import gross\n__all__ = ["gross"]\n'
+
+
 def test_a_rename_that_reaches_a_denied_file_changes_nothing(project):
     before = project.write(SHOP).tree()
     result = project.result_of(ask("rename", "price.py", symbol="tax", line=1, new_name="x"), deny=["Edit(cart.py)"])
