@@ -36,14 +36,13 @@ async def readable(answer: Answer, url: str, seconds: float) -> str:
 
 
 def _decoded(answer: Answer, kind: str) -> str:
-    """By its byte order mark, its header or its own declaration, and else by the default of its format's standard."""
-    is_html = kind == "text/html"
+    """By its byte order mark, its header or its own declaration, and else as UTF-8."""
     # A browser also heeds a declaration that comes late in a page.
     declared = kind.endswith(("html", "xml")) and _DECLARED_CHARSET.search(
-        answer.body if is_html else answer.body[:2048]
+        answer.body if kind == "text/html" else answer.body[:2048]
     )
     labels = (answer.response.charset_encoding or "", declared[1].decode() if declared else "")
-    label = next(filter(webencodings.lookup, labels), "windows-1252" if is_html else "utf-8")
+    label = next(filter(webencodings.lookup, labels), "utf-8")
     text: str = webencodings.decode(answer.body, label)[0]
     return text
 

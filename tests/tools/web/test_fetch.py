@@ -88,11 +88,11 @@ def test_an_answer_that_inflates_without_end_is_refused_in_little_memory(project
         tracemalloc.stop()
 
 
-def test_text_is_decoded_as_its_standard_says(project, site):
+def test_text_is_decoded_as_declared_and_else_as_utf8(project, site):
     text, late = "Café – 5 €", f"<!--{'.' * 5000}--><meta charset=utf-8>"
     answers = [
-        (text.encode("cp1252"), "text/html"),
-        (f"<html>{text}".encode("cp1252"), None),
+        (text.encode(), "text/html"),
+        (f"<html>{text}".encode(), None),
         (text.encode("cp1252"), "text/plain; charset=iso-8859-1"),
         (text.encode("utf-8-sig"), "text/html"),
         ((late + text).encode(), "text/html"),
