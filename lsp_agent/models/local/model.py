@@ -19,8 +19,7 @@ from lsp_agent.models.routes import Route
 from lsp_agent.models.wire import Target
 from lsp_agent.process.children import end, spawn
 
-# A small model that rambles on a CPU would otherwise do so for an hour.
-_OPTIONS = {"temperature": 0, "max_tokens": 2048}
+OPTIONS = {"temperature": 0, "max_tokens": 2048}  # a small model that rambles on a CPU could do so for an hour
 _PRESET = Preset(media=())
 
 
@@ -84,7 +83,7 @@ class LocalModel:
         self._server = self._worker = None
 
     def _wire(self) -> ChatCompletions:
-        return ChatCompletions(Target(self.name, "local", _PRESET, self.window, prints_calls=True, options=_OPTIONS))
+        return ChatCompletions(Target(self.name, "local", _PRESET, self.window, prints_calls=True, options=OPTIONS))
 
     async def _start(self, report: Report) -> RemoteModel:
         folder = storage.private_folder(storage.home("cache") / "models")

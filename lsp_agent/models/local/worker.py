@@ -8,6 +8,7 @@ import secrets
 import sys
 from pathlib import Path
 
+import httpx
 import msgspec
 import xllamacpp
 
@@ -32,7 +33,11 @@ def serve(path: Path, key: str, window: int) -> "xllamacpp.Server":
     # An edit mostly copies the prompt. Checking a run of tokens guessed from it is quicker than making each in turn.
     params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 5, 24
-    return xllamacpp.Server(params)
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        log = Path.cwd() / "worker.log"
+        raise ModelError(f"{path} is not a whole GGUF model, or does not fit in memory. See {log}.") from error
 
 
 def _threads() -> int:
@@ -40,14 +45,10 @@ def _threads() -> int:
     return cores if cores <= 4 else cores // 2  # hyper-threads and efficiency cores slow it down
 
 
-def _trained_context(path: Path) -> int:
-    import gguf
-
-    try:
-        fields = gguf.GGUFReader(path).fields
-        return int(fields[f"{fields['general.architecture'].contents()}.context_length"].contents())
-    except (ValueError, LookupError) as error:
-        raise ModelError(f"{path} is not a whole GGUF model ({error}). Download it again.") from error
+def _window_of(server: "xllamacpp.Server", key: str) -> int:
+    """It gives no more than the model was trained for, whatever was asked."""
+    reply = httpx.get(f"{server.listening_address}/props", headers={"Authorization": f"Bearer {key}"}, trust_env=False)
+    return int(reply.json()["default_generation_settings"]["n_ctx"])
 
 
 def main(name: str, asked_window: int) -> None:
@@ -61,8 +62,8 @@ def main(name: str, asked_window: int) -> None:
         path = Path(name) if name.endswith(".gguf") else obtain(name, Path.cwd(), report)
         report(Progress(f"Loading {path.stem}"))
         key = secrets.token_urlsafe()
-        window = min(_trained_context(path), asked_window or USUAL_WINDOW)
-        server = serve(path, key, window)
+        server = serve(path, key, asked_window or USUAL_WINDOW)
+        window = _window_of(server, key)
     except Exception as error:
         report(Failed(explain(error)))
         return
