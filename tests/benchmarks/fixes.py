@@ -17,6 +17,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from statistics import median
 
+from lsp_agent.models.local.model import OPTIONS
 from tests.benchmarks.seeded_errors import MEASURED, PRACTICE, seeded
 from tests.support.project import COMMAND
 
@@ -47,9 +48,14 @@ def ours(options, case, env):
 def aider(options, case, env):
     """It is handed the file and the checker's words, which we have to find for ourselves."""
     message = "Fix this error:\n" + "\n".join(case.errors)
-    command = [options.aider, *AIDER_FLAGS, *options.aider_flags, "--message", message, case.name]
+    # Or a header that mentions AUTHORS has it drop its edit, add that file and ask again.
+    (ignored := options.folder / "aiderignore").write_text("*\n!*/\n!*.py\n")
+    flags = [*AIDER_FLAGS, *options.aider_flags, "--aiderignore", ignored]
+    command = [options.aider, *flags, "--message", message, case.name]
     output = output_of(command, case, env)
     counts = re.findall(r"Tokens: ([\d.]+k?) sent.*?([\d.]+k?) received", output)
+    # Of a reply that was cut off it gives only its own estimate, which holds the reply too.
+    counts += [(count.replace(",", ""),) for count in re.findall(r"Input tokens: ~([\d,]+)", output)]
     return len(counts), round(sum(float(count.replace("k", "e3")) for pair in counts for count in pair)), output
 
 
@@ -61,8 +67,11 @@ def embedded_for_aider(file, folder):
         ready = next(event for line in worker.stdout if "url" in (event := json.loads(line)))
         limits = {"max_input_tokens": ready["window"], "max_output_tokens": ready["window"], "mode": "chat"}
         (metadata := folder / "metadata.json").write_text(json.dumps({"openai/embedded": limits}))
+        (settings := folder / "settings.yml").write_text(
+            json.dumps([{"name": "aider/extra_params", "extra_params": OPTIONS}])
+        )
         yield [
-            *("--model", "openai/embedded", "--model-metadata-file", metadata),
+            *("--model", "openai/embedded", "--model-metadata-file", metadata, "--model-settings-file", settings),
             *("--openai-api-base", ready["url"], f"--openai-api-key={ready['key']}"),
         ]
 
