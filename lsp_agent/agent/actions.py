@@ -3,11 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.agent.feedback import signed_lines
 from lsp_agent.agent.fixing.silencing import silencing
+from lsp_agent.agent.fixing.small_model import simplified
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import Refusal
@@ -47,19 +50,22 @@ def fix(workspace: Workspace, region: Region, errors: Sequence[Diagnostic], *, o
     lines = split_lines(region.text)
     listed = []
     for error in errors:
-        listed.append(f"Error in `{''.join(lines[error.row : error.row + 1]).strip()}`: {error.message}")
         for note in error.related:
             if workspace.root_of(note.path) and not (note.path == region.path and note.row in region.rows):
                 with suppress(Refusal, OSError, IndexError):
                     declared = split_lines(workspace.read(note.path) or "")[note.row].strip()
                     listed.append(f"{note.message} ({workspace.name(note.path)}): `{declared}`")
+        line = "".join(lines[error.row : error.row + 1]).strip()
+        listed.append(f"This line is wrong: `{line}`\n{error.message}")
 
     def objection(view: View, verdict: Verdict) -> str | None:
         unfixed = "The error is still there. Fix its cause." if ours and not verdict.fixed else None
         return silencing(view.files(), errors) or unfixed
 
-    prompt = f"{_quote(workspace, region)}\n\n" + "\n".join(dict.fromkeys(listed)) + f"\n\nFix the code. {_ONE_BLOCK}"
-    return Task(prompt, title_of(f"Fix: {errors[0].message}"), quick=region, objection=objection)
+    facts = f"{_quote(workspace, region)}\n\n" + "\n".join(dict.fromkeys(listed))
+    title = title_of(f"Fix: {errors[0].message}")
+    task = Task(f"{facts}\n\nFix the code. {_ONE_BLOCK}", title, quick=region, objection=objection)
+    return replace(task, for_small_model=partial(simplified, task, facts, errors))
 
 
 def edit(workspace: Workspace, region: Region, instruction: str, title: str | None = None) -> Task:

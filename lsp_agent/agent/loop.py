@@ -18,8 +18,6 @@ from lsp_agent.models.messages import Model, Notice, Progress, ToolCall, UserMes
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.verdict import Verdict
 
-_MOST_REPAIRS = 3
-
 
 class Loop:
     def __init__(self, task: Task, model: Model, turn: Turn) -> None:
@@ -37,8 +35,11 @@ class Loop:
         """Returns the model's answer. The draft and its verdict are the turn's."""
         if self._task.quick:
             self._turn.session.checker.warm([self._task.quick.path])
+        if self._task.for_small_model and self._model.reads_slowly:
+            self._task = await self._task.for_small_model(self._turn.session.checker)
         await self.prepare()
-        self._turn.session.resource(Index).refresh_soon()
+        if not self._turn.parent:  # a subagent's worktree is soon gone, so only a query is worth indexing it for
+            self._turn.session.resource(Index).refresh_soon()
         return await self._finish()
 
     async def prepare(self) -> None:
@@ -78,11 +79,11 @@ class Loop:
         answer = await self._work()
         if self._turn.owner is not self._turn:  # the draft is not finished until its owner says so
             return answer
-        for repairs in range(_MOST_REPAIRS + 1):
+        for repairs in range(self._task.most_repairs + 1):
             if self._task.tidy:
                 await self._turn.view.edit(self._task.tidy)
             await self._turn.check()
-            if repairs == _MOST_REPAIRS or not (complaint := self._new_complaint()):
+            if repairs == self._task.most_repairs or not (complaint := self._new_complaint()):
                 break
             await self._tell(complaint)
             answer = await self._work()
@@ -106,8 +107,8 @@ class Loop:
             elif reply.stop == "length":
                 raise AgentError("The reply reached the model's token limit. Ask for less at a time.")
             elif not (await self._run_queued() or turn.conversation.inbox):
-                if quick and (block := last_block(reply.text)) is not None:
-                    await self._replace(quick, block)
+                if quick:
+                    await self._take_edit(quick, reply.text)
                 return reply.text
 
     async def _gather_tools(self) -> None:
@@ -150,11 +151,13 @@ class Loop:
             await self._tell(prompts.REPEATING)
         return not any(result.failed for result in results)
 
-    async def _replace(self, region: Region, block: str) -> None:
-        view = self._turn.view
-        self._gate.require_unmasked(block)
+    async def _take_edit(self, region: Region, reply: str) -> None:
+        view, text = self._turn.view, (self._task.reading or region.after)(reply)
+        if text is None:
+            return
+        self._gate.require_unmasked(last_block(reply) or "")
         await self._gate.consent.permit("Edit", Effects(view.workspace.name(region.path), edits=[str(region.path)]))
-        await view.edit(lambda stage: region.replace(stage, block))
+        await view.edit(lambda stage: stage.rewrite(region.path, region.text, text))
 
     def _new_complaint(self) -> str | None:
         """None too if the draft is as it was at the last complaint."""

@@ -8,7 +8,6 @@ from lsp_agent.index.grammars import language_of
 from lsp_agent.index.syntax import enclosing_definition
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import bare, ending, fenced, indent_of, split_lines, to_lf
-from lsp_agent.workspace.view import Stage
 
 _LONGEST_DEFINITION = 150
 _MARGIN = 5
@@ -39,14 +38,16 @@ class Region:
         code = fenced(to_lf("".join(self.lines)), language_of(self.path) or "")
         return f"{name}, lines {self.rows.start + 1}-{self.rows.stop}:\n{code}"
 
-    def replace(self, stage: Stage, block: str) -> None:
-        """Puts `block` in place of the region. What the user typed since the task began is merged, as for any edit."""
+    def after(self, reply: str) -> str | None:
+        """The file with the reply's fenced block, if it has one, in place of the region."""
+        if (block := last_block(reply)) is None:
+            return None
         lines, old = split_lines(self.text), self.lines
         new = "".join(_aligned(split_lines(block), old))
         if old and not ending(old[-1]):
             new = bare(new)
         text = "".join([*lines[: self.rows.start], new, *lines[self.rows.stop :]])
-        stage.rewrite(self.path, self.text, with_endings_of(self.text, text))
+        return with_endings_of(self.text, text)
 
 
 def last_block(reply: str) -> str | None:

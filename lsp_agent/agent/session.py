@@ -124,7 +124,7 @@ class Session:
             owner._resources[kind] = kind(owner.workspace)
         return cast(R, owner._resources[kind])
 
-    def in_folder(self, root: Path, *, undo: str = "", index: type[Index] = Index) -> "Session":
+    def in_folder(self, root: Path, *, undo: str = "") -> "Session":
         """This session in a worktree, with its own view, checkers and index. `undo` names an undo stack of its own."""
         home = self.home
         if root not in home._elsewhere:
@@ -134,7 +134,7 @@ class Session:
             )
             there.review = Review(there.workspace, home.review.editor, undo=undo)
             there.checker = Checker(there.workspace, home.settings)
-            there._resources = {Index: index(there.workspace)}
+            there._resources = {Index: Index(there.workspace)}
             there._own_folders = tuple(folder for folder in home._own_folders if not root.is_relative_to(folder))
         there = home._elsewhere[root]
         there.settings = there.checker.settings = home.settings

@@ -1,10 +1,11 @@
 """One piece of work for the agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lsp_agent.agent.region import Region
+from lsp_agent.languages.checker import Checker
 from lsp_agent.models.messages import Attachment
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage, View
@@ -34,6 +35,10 @@ class Task:
     focus: Region | None = None  # the code that an open task is about
     # A quick action ends at its first sound edit, and a fenced block in its reply replaces this region.
     quick: Region | None = None
+    # The text of that region's file that a reply stands for, where it is not simply that.
+    reading: Callable[[str], str | None] | None = None
+    for_small_model: Callable[[Checker], Awaitable["Task"]] | None = None
+    most_repairs: int = 3
     # The task's own edit, made once the model is done.
     tidy: Callable[[Stage], None] | None = None
     # Why a draft that adds no errors is still not good enough, for the model to put right.

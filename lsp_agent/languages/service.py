@@ -11,10 +11,12 @@ from lsp_agent.languages.diagnostics import Diagnostic, merged
 from lsp_agent.languages.inquiry import Inquiry, Texts, mirrored, needs_mirror, shown_to
 from lsp_agent.languages.judge import deadline
 from lsp_agent.languages.launch import Launch
+from lsp_agent.languages.mending import Mender
 from lsp_agent.languages.pool import Pool, Running
 from lsp_agent.languages.projects import Project, by_language, includers
-from lsp_agent.languages.questions import Document, fixed_text
+from lsp_agent.languages.questions import Document
 from lsp_agent.languages.specs import Spec
+from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.view import Stage, View
 
 T = TypeVar("T")
@@ -94,10 +96,18 @@ class Service:
             with suppress(ServerFailed):  # the error is then left for the model
                 await self._fix(view, path, linter)
 
+    async def suggestions(self, path: Path, text: str, rows: Collection[int]) -> list[str]:
+        """Changes of `text` that leave no error on `rows` and add none, the likeliest first."""
+        view = View(self._workspace, {path: FileDraft.between(path, self._workspace.read(path), text)})
+        try:
+            return await self.ask(view, path, lambda document: Mender(document, view).suggestions(rows))
+        except ServerFailed:
+            return []
+
     async def _fix(self, view: View, path: Path, linter: bool) -> None:
         stage = Stage(self._workspace, dict(view.draft))
         old = stage.read(path)
-        new = await self.ask(stage, path, lambda document: fixed_text(document, stage), linter=linter)
+        new = await self.ask(stage, path, lambda document: Mender(document, stage).safely_fixed(), linter=linter)
         if new != old:
             await view.edit(lambda stage: stage.rewrite(path, old, new))
 

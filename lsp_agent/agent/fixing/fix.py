@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -27,6 +27,7 @@ from lsp_agent.workspace.view import Stage, View
 TITLE = "Fix errors"
 _MOST_UNASKED = 50
 _AT_A_TIME = 4
+_WITH_ANOTHER = "fixed with another"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Finding:
     error: Diagnostic
     outcome: str
     fix: Draft | None = None  # against the files as they were
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.outcome.startswith("fixed")
 
 
 @dataclass
@@ -55,23 +60,22 @@ class Fixer:
         self.findings += [Finding(error, "over the limit") for error in chosen[len(errors) :]]
         left = await self._fix_without_model(turn, errors, everything)
         await self._fix_with_model(turn, group_errors(View(turn.session.workspace), left))
-        await self._credit_side_effects(turn)
+        cured = await self._cured(turn, [each.error for each in self.findings if not each.is_fixed])
+        self.findings = [Finding(each.error, _WITH_ANOTHER) if each.error in cured else each for each in self.findings]
         self.findings.sort(key=lambda finding: finding.error)
         return f"Fixed {self._fixed} of {count_of(len(chosen), 'error')}."
 
     @property
     def _fixed(self) -> int:
-        return sum(finding.outcome.startswith("fixed") for finding in self.findings)
+        return sum(finding.is_fixed for finding in self.findings)
 
-    async def _credit_side_effects(self, turn: Turn) -> None:
-        """One fix may cure errors of other groups, as a missing import does."""
-        left = {finding.error.path for finding in self.findings if not finding.fix}
-        if left and turn.verdict.fixed > self._fixed:
-            files = turn.view.files()
-            after = await turn.session.checker.errors_in(turn.view, turn.session.workspace.root, left)
-            for index, finding in enumerate(self.findings):
-                if not finding.fix and _is_cured(finding.error, after, files):
-                    self.findings[index] = Finding(finding.error, "fixed with another")
+    async def _cured(self, turn: Turn, errors: Sequence[Diagnostic]) -> set[Diagnostic]:
+        """Those that went with the fix of another group, as they do with a missing import."""
+        if not errors or turn.verdict.fixed <= self._fixed:
+            return set()
+        files, paths = turn.view.files(), {error.path for error in errors}
+        after = await turn.session.checker.errors_in(turn.view, turn.session.workspace.root, paths)
+        return {error for error in errors if _is_cured(error, after, files)}
 
     async def _within_limit(self, errors: list[Diagnostic], frontend: Frontend) -> list[Diagnostic]:
         if self.selection.limit is None and len(errors) > _MOST_UNASKED:
@@ -108,29 +112,37 @@ class Fixer:
             turn.frontend.emit(Notice(str(error)))  # the servers' fixes stand without one
             self.findings += [Finding(each, "left: it needs a model") for _, errors in groups for each in errors]
             return
-        places = asyncio.Semaphore(1 if model.reads_slowly else _AT_A_TIME)
+        places = asyncio.Semaphore(_AT_A_TIME)
 
         async def attempt(group: Group) -> Draft:
             async with places:
                 own = Turn(turn.session, Journal(storage.new_id(), None), _Quiet(turn.frontend), TITLE, scratch=True)
                 own.meter = turn.meter
-                await Loop(actions.fix(turn.session.workspace, *group, ours=True), model, own).run()
-                for record in own.journal.records:
-                    turn.journal.append(record)
+                try:
+                    await Loop(actions.fix(turn.session.workspace, *group, ours=True), model, own).run()
+                finally:
+                    for record in own.journal.records:
+                        turn.journal.append(record)
                 return own.view.files()
 
-        attempts = [asyncio.ensure_future(attempt(group)) for group in groups]
+        # A slow model starts on a group only once it is sure that no earlier fix has cured it.
+        ahead = [] if model.reads_slowly else [asyncio.ensure_future(attempt(group)) for group in groups]
         try:
-            for done, ((_, errors), pending) in enumerate(zip(groups, attempts, strict=True)):
+            for done, (region, errors) in enumerate(groups):
                 turn.frontend.emit(Progress("Fixing", done, len(groups)))
-                self.findings += await _judge(turn, pending, errors)
+                if await self._cured(turn, errors) == set(errors):
+                    self.findings += [Finding(error, _WITH_ANOTHER) for error in errors]
+                    for needless in ahead[done : done + 1]:
+                        needless.cancel()
+                else:
+                    self.findings += await _judge(turn, ahead[done] if ahead else attempt((region, errors)), errors)
         finally:
-            for pending in attempts:
+            for pending in ahead:
                 pending.cancel()
-            await asyncio.gather(*attempts, return_exceptions=True)
+            await asyncio.gather(*ahead, return_exceptions=True)
 
 
-async def _judge(turn: Turn, attempt: "asyncio.Future[Draft]", errors: list[Diagnostic]) -> list[Finding]:
+async def _judge(turn: Turn, attempt: Awaitable[Draft], errors: list[Diagnostic]) -> list[Finding]:
     try:
         draft = await attempt
         gone = await _keep(turn, draft, errors)

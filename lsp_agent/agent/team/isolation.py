@@ -14,7 +14,6 @@ from lsp_agent.agent.team.worktree import Worktree
 from lsp_agent.agent.tool import Effects
 from lsp_agent.agent.turn import Turn
 from lsp_agent.errors import Refusal
-from lsp_agent.index.index import Index
 from lsp_agent.models.messages import Notice
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.files import Form, read_text
@@ -46,11 +45,6 @@ class _WorktreeList:
                 await worktree.remove()
 
 
-class _IndexOnDemand(Index):
-    def refresh_soon(self) -> None:
-        """The worktree goes when its agent ends, so only a query is worth indexing it for."""
-
-
 class Isolation:
     def __init__(self, parent: Turn, id: str) -> None:
         self._parent, self._source = parent, parent.view.workspace.root
@@ -64,7 +58,7 @@ class Isolation:
     async def __aenter__(self) -> Self:
         """The files are checked out while the model writes its first reply."""
         worktree = self._worktree
-        self.session = self._parent.session.in_folder(worktree.root, undo=worktree.name, index=_IndexOnDemand)
+        self.session = self._parent.session.in_folder(worktree.root, undo=worktree.name)
         self._registering = asyncio.create_task(self._list.register(worktree))
         self._making = asyncio.create_task(self._make(self._parent.view.overlay()))
         return self
