@@ -84,9 +84,8 @@ class EditorUndo:
             return
         accept.undone = not accept.undone
         if rest:  # on a stack of its own, since this is no new change for the agent's Undo to reverse
-            await Review(change.workspace, BufferEditor(client, self._documents), undo="editor").accept_claimed(
-                proposal
-            )
+            review = Review(change.workspace, BufferEditor(client, self._documents), undo="editor")
+            await review.accept_claimed(proposal)
             remove_empty(change.new_folders)
             client.tell(f"Also {verb} in {names}.")
 

@@ -23,8 +23,9 @@ export function showDiffButtons(proposals: Proposals): vscode.Disposable {
   const update = () => {
     const earlier = threads;
     threads = new Map();
-    for (const pending of proposals.files.filter(({ proposal }) => proposal.files.length > 1)) {
+    for (const pending of proposals.files) {
       const [uri, { hunks, name }] = [sideUri(pending, "after"), pending.file];
+      if (pending.proposal.files.length === 1 && !earlier.has(uri.toString())) continue; // the tab's buttons will do
       const range = new vscode.Range(lastChangedRow(hunks), 0, lastChangedRow(hunks), 0);
       const thread = earlier.get(uri.toString()) ?? controller.createCommentThread(uri, range, []);
       earlier.delete(uri.toString());
