@@ -21,7 +21,7 @@ from lsp_agent.models.local.model import OPTIONS
 from tests.benchmarks.seeded_errors import MEASURED, PRACTICE, seeded
 from tests.support.project import COMMAND
 
-SECONDS = 480  # for one error: time for a core to read the longest file and write it out again
+SECONDS = 300  # for one error
 AIDER_FLAGS = ["--yes-always", "--no-auto-commits", "--no-gitignore", "--no-pretty", "--no-check-update"]
 AIDER_FLAGS += ["--no-analytics", "--no-show-model-warnings", "--no-suggest-shell-commands", "--no-detect-urls"]
 AIDER_FLAGS += ["--no-show-release-notes"]
@@ -118,9 +118,11 @@ def main():
         serving = embedded_for_aider(options.model.removeprefix("local/"), options.folder)
     found = {agent.__name__: [] for agent in agents}
     with serving as options.aider_flags:
-        for case in seeded(options.folder, PRACTICE if options.practice else MEASURED, options.count):
+        for number, case in enumerate(
+            seeded(options.folder, PRACTICE if options.practice else MEASURED, options.count)
+        ):
             for agent in agents:
-                if (key := f"{agent.__name__} {options.model} {case}") not in results:
+                if (key := f"{agent.__name__} {options.model} {number} {case}") not in results:
                     results[key] = attempt(agent, options, case, env)
                     store.write_text(json.dumps(results))
                 found[agent.__name__].append(results[key])
