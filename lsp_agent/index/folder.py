@@ -16,7 +16,7 @@ from lsp_agent.index.stamps import changed_at, is_settled, stamp_of
 from lsp_agent.index.store import Store
 from lsp_agent.index.watch import Watch
 from lsp_agent.index.workers import make_entries
-from lsp_agent.workspace.listing import list_saved_files
+from lsp_agent.workspace.listing import Ignores, list_saved_files
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 _MOST_FILES = 200_000
@@ -86,18 +86,21 @@ class Folder:
         for name in names:
             while (name := name.rpartition("/")[0]) not in listed:
                 listed.add(name)
-        todo = [""]
+        todo, ignores = [""], Ignores(self._workspace, self.root, hidden=False)
+
+        def is_searched(folder: str) -> bool:
+            is_cache = folder.endswith("__pycache__")
+            return folder in listed or not (is_cache or ignores.hides(self.root / folder, is_folder=True))
+
         while todo:
             name = todo.pop()
             yield (path := f"{self.root}/{name}")
             with suppress(OSError), os.scandir(path) as found:
                 entries = list(found)
                 yield from (entry.path for entry in entries if entry.name == ".gitignore")
-                shown = list(filter(_is_shown, entries))
-                folders = [entry.name for entry in shown if entry.is_dir(follow_symlinks=False)]
-                # A folder that has files, none of them listed, is an ignored one.
-                if name.rstrip("/") in listed or len(folders) == len(shown):
-                    todo += [f"{name}{folder}/" for folder in folders if folder != "__pycache__"]
+                shown = filter(_is_shown, entries)
+                folders = (name + entry.name for entry in shown if entry.is_dir(follow_symlinks=False))
+                todo += [f"{folder}/" for folder in folders if is_searched(folder)]
 
     def _differences(self) -> tuple[list[str], set[str]]:
         stored, root = self.store.stamps(), str(self.root)

@@ -11,7 +11,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 from lsp_agent.index.stamps import stamp_of
 
@@ -24,6 +25,10 @@ _OUR_SHARE = 4  # the user's editor and build tools draw on the same allowance
 class Watch:
     """Its methods block, and may be called from any thread."""
 
+    # Each root and worktree has its own, and together they keep to one share.
+    _all: ClassVar[WeakSet["Watch"]] = WeakSet()
+    _sharing: ClassVar[Lock] = Lock()
+
     def __init__(self, root: Path) -> None:
         self._root, self._lock = root, Lock()
         self._watched: Collection[str] = ()
@@ -31,7 +36,8 @@ class Watch:
         self._queue: Any = None
         self._mounts: bytes | None = None  # as they were when the watches were added
         self._stamps: list[str] = []
-        self._version = 0
+        self._version = self._claimed = 0
+        self._closed = False
 
     def follow(self, watched: Collection[str], stamped: Collection[str | Path]) -> None:
         """`stamped` need not exist. The work is left to `version`, so a process that asks only once is spared it."""
@@ -49,17 +55,18 @@ class Watch:
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True  # a query that is under way may yet call `follow`
             self._stop()
 
     def _is_watching(self) -> bool:
         """False for the call that adds the watches, since they know nothing of the time before."""
-        if sys.platform != "linux" or not self._watched:
+        if sys.platform != "linux" or self._closed or not self._watched:
             return False
         try:
             mounts = _MOUNTS.read_bytes()
             if mounts == self._mounts:  # a new mount hides what is watched, and causes no event
                 return True
-            if is_local(self._root, mounts) and len(self._watched) <= int(_ALLOWANCE.read_text()) // _OUR_SHARE:
+            if is_local(self._root, mounts) and self._claim_watches():
                 self._add_watches()
                 self._mounts = mounts
             else:
@@ -67,6 +74,12 @@ class Watch:
         except OSError:
             self._stop()
         return False
+
+    def _claim_watches(self) -> bool:
+        with self._sharing:
+            self._all.add(self)
+            self._claimed = len(self._watched)
+            return sum(each._claimed for each in self._all) <= int(_ALLOWANCE.read_text()) // _OUR_SHARE
 
     def _add_watches(self) -> None:
         from inotify_simple import INotify, flags, masks
@@ -81,7 +94,7 @@ class Watch:
     def _stop(self) -> None:
         if self._queue:
             self._queue.close()
-        self._queue, self._watched = None, ()
+        self._queue, self._watched, self._claimed = None, (), 0
 
 
 def is_local(root: Path, mounts: bytes) -> bool:

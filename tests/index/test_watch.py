@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,7 @@ def with_another_root(root):
 CHANGES = {
     "a write": (lambda root: (root / "p/a.py").write_text("b = 1\n"), ["b"]),
     "a new file": (lambda root: (root / "empty/deep/b.py").write_text("b = 1\n"), ["a", "b"]),
+    "below ignored files": (lambda root: (root / "out/made/b.py").write_text("b = 1\n"), ["a", "b"]),
     "a new folder": (lambda root: shutil.copytree(root / "p", root / "q"), ["a", "a"]),
     "a removal": (lambda root: (root / "p/a.py").unlink(), []),
     "a new rule": (lambda root: (root / ".gitignore").write_text("p/\n"), []),
@@ -50,8 +52,9 @@ CHANGES = {
 @pytest.mark.parametrize("allowance", [10**6, 4], ids=["watched", "too few watches"])
 @pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
 def test_the_next_query_sees(project, monkeypatch, change, expected, allowance):
-    project.write({"p/a.py": "a = 1\n", "p/notes.txt": "", ".gitignore": ""})
+    project.write({"p/a.py": "a = 1\n", "p/notes.txt": "", ".gitignore": "*.log\n", "out/run.log": ""})
     (project.root / "empty/deep").mkdir(parents=True)
+    (project.root / "out/made").mkdir()
     (project.home / "allowance").write_text(str(allowance))
     monkeypatch.setattr(watch, "_ALLOWANCE", project.home / "allowance")
     monkeypatch.setattr(watch, "is_local", lambda root, mounts: True)
@@ -74,6 +77,25 @@ def test_the_next_query_sees(project, monkeypatch, change, expected, allowance):
         await index.close()
 
     asyncio.run(main())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is watched")
+def test_all_of_a_process_s_folders_share_its_part_of_the_allowance(tmp_path, monkeypatch):
+    (tmp_path / "allowance").write_text("4")
+    monkeypatch.setattr(watch, "_ALLOWANCE", tmp_path / "allowance")
+    monkeypatch.setattr(watch, "is_local", lambda root, mounts: True)
+    monkeypatch.setattr(watch.Watch, "_all", weakref.WeakSet())
+
+    def is_watched(each):
+        each.follow([str(tmp_path)], [])
+        return each.version() == each.version()
+
+    first, second = watch.Watch(tmp_path), watch.Watch(tmp_path)
+    assert (is_watched(first), is_watched(second)) == (True, False)
+    first.close()
+    assert is_watched(second)
+    second.close()
+    assert not is_watched(second)
 
 
 @pytest.mark.parametrize(
