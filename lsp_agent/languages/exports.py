@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lsp_agent.errors import Refusal
 from lsp_agent.index.definitions import tokens
@@ -16,10 +16,11 @@ from lsp_agent.languages.edits import apply_edit, paths_of, steps_of
 from lsp_agent.text.positions import width
 from lsp_agent.workspace.view import Stage, View
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 Find = Callable[[Path], str | None]
-_MAKES_NAMES = re.compile(
-    rb"^def __getattr__\(|\b(?:globals|locals|vars)\(\)|\bsys\.modules\b|global_enum", re.MULTILINE
-)
+_MAKES_NAMES = re.compile(rb"\b(?:globals|locals|vars)\(\)|\bsys\.modules\b|global_enum")
 _ONLY_PART = {
     "function_definition": "name",
     "class_definition": "name",
@@ -29,7 +30,7 @@ _ONLY_PART = {
     "aliased_import": "alias",
 }
 _GLOBAL = re.compile(rb"^[ \t]*global ([^#\n]*)", re.MULTILINE)
-_IMPORTS_ALL = re.compile(rb"\bimport +\*")
+_IMPORTS_ALL = re.compile(rb"\bfrom +(\.*)([\w.]*) +import +\*")
 
 
 class Export(NamedTuple):
@@ -58,7 +59,9 @@ def stranded(changed: Collection[Path], before: Find, after: Find) -> list[Expor
             if not (unbound := list(_unbound(path, source, after))):
                 continue
             if _IMPORTS_ALL.search(source):  # which may bring in any name, but for one that is gone
-                found += [each for each in unbound if each.name in lost()]
+                if gone := [each for each in unbound if each.name in lost()]:
+                    kept = _with_imported(path, after, set())
+                    found += [each for each in gone if each.name not in kept]
             else:
                 old = {(each.name, each.is_submodule) for each in _unbound(path, source_of(before(path) or ""), before)}
                 found += [each for each in unbound if (each.name, each.is_submodule) not in old]
@@ -89,10 +92,26 @@ def _names(source: bytes) -> set[str]:
     return {name.decode() for name in found}
 
 
+def _with_imported(path: Path, find: Find, seen: set[Path]) -> set[str]:
+    """A module's names, and those of the project's modules that it imports with `*`."""
+    seen.add(path)
+    source = source_of(find(path) or "")
+    names = _names(source)
+    for dots, module in _IMPORTS_ALL.findall(source):
+        for folder in path.parents[len(dots) - 1 : len(dots)] if dots else path.parents:
+            stem = folder.joinpath(*module.decode().split("."))
+            for file in {Path(f"{stem}{end}") for end in (".py", ".pyi", "/__init__.py", "/__init__.pyi")} - seen:
+                with suppress(Refusal, OSError):
+                    names |= _with_imported(file, find, seen)
+    return names
+
+
 def _unbound(path: Path, source: bytes, find: Find) -> Iterator[Export]:
     if b"__all__" not in source or _MAKES_NAMES.search(source):
         return
     root, names = parse_source("python", source).root_node, _names(source)
+    if "__getattr__" in names:
+        return
     for offset, _ in mentions("__all__", source, root):
         statement = root.descendant_for_byte_range(offset, offset + len("__all__ "))
         while statement and statement.type != "expression_statement":
@@ -101,10 +120,15 @@ def _unbound(path: Path, source: bytes, find: Find) -> Iterator[Export]:
             continue
         for string in tokens(statement, statement.end_byte, ("string", "comprehension", "generator_expression")):
             quoted = re.fullmatch(r"""["'](\w+)["']""", source[string.start_byte : string.end_byte].decode())
-            if string.type == "string" and quoted and (name := quoted[1]) not in names:
+            if _is_entry(string, source) and quoted and (name := quoted[1]) not in names:
                 row, inside = string.start_point
                 lead = source[string.start_byte - inside : string.start_byte + 1].decode()
                 yield Export(path, row, width(lead, "utf-16"), name, _has_submodule(path, name, find))
+
+
+def _is_entry(node: "Node", source: bytes) -> bool:
+    is_listed = node.parent is not None and node.parent.type in ("list", "tuple", "expression_list")
+    return node.type == "string" and (is_listed or source.endswith(b"__all__.append(", 0, node.start_byte))
 
 
 def _has_submodule(path: Path, name: str, find: Find) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.mentions import mentions, words
+from lsp_agent.languages.notebooks import is_foreign, is_notebook
 from lsp_agent.languages.server import text_on_disk
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.files import has_foreign_bytes
@@ -34,7 +35,8 @@ def users_of(names: list[str], paths: Iterable[Path], texts: Mapping[Path, str |
     found = {}
     for path in paths:
         text = texts.get(path) or text_on_disk(path) or ""
-        if used := next((name for name in names if name in text and _uses(path, source_of(text), name)), None):
+        used = next((name for name in names if name in text and _uses(path, source_of(text), name)), None)
+        if used and not (is_notebook(path) and is_foreign(text)):
             found[path] = used
     return found
 

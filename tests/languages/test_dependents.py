@@ -13,6 +13,9 @@ IPYTHON = (
     "%matplotlib inline\nimport asyncio\nfiles = !ls\nfor file in files:\n    !echo {file}\nlen?",
     "%%bash\nls -l $HOME",
     "pip install heron",
+    'query = """SELECT 1\nWHERE id = %s"""\n!echo "a\nprint(query)  # it\'s """',
+    "%%capture shown\nprint(1)",
+    "shown.show()\ndef hinted():\n    unused = 1",
     "%%time\nrest = (7\n  % 2\n  != 0)\ndisplay(rest)\nawait asyncio.sleep(0)",
     "from __future__ import annotations",
 )
@@ -46,7 +49,7 @@ def test_notebooks_scripts_and_hidden_folders_are_checked(project, checker):
         assert await check({"lib.py": TWO}) == " ".join(["problems", *sorted(CALLERS)])
         problem = next(each for each in check.verdict.added if each.path == "n.ipynb")
         assert "f(1)" in CALLERS["n.ipynb"].splitlines()[problem.line - 1]
-        assert "in cell `cell-7`" in problem.message
+        assert "in cell `cell-10`" in problem.message
         assert await check({"lib.py": TWO, **mended}) == "clean"
         assert await check({"lib.py": OPTIONAL}) == "clean"
         assert await check({"lib.py": None}) == " ".join(["problems", *sorted(CALLERS)])
@@ -120,3 +123,22 @@ def test_an_entry_of_all_that_is_left_with_nothing_to_export_is_an_error(project
         {"p/__init__.py": init.replace('"lib"', '"lib", "more"').replace('"b"', '"c"'), "q/lib.py": OPTIONAL},
     ]
     assert judged(project, *drafts) == [*(f"problems {package}/__init__.py" for package in "pqp"), "clean"]
+
+
+def test_what_all_may_still_export_is_no_error(project):
+    star = 'from q.lib import *\n\n__all__ = ["f"]\n'
+    project.write({"q/__init__.py": star, "q/lib.py": "from .deep import *\n", "q/deep.py": ONE})
+    project.write({"q/other.py": "from q.lib import f\n", "p/__init__.py": ""})
+    lazy = "def __getattr__(name: str) -> int:\n        return 1\n"
+    drafts = [
+        {"q/other.py": "\n"},
+        {"p/__init__.py": f'import sys\n\n__all__ = ["late"]\nif sys.argv:\n    {lazy}'},
+        {"p/__init__.py": 'import sys\n\n__all__ = ["sys"] if sys.argv[0] == "tool" else []\n'},
+        {"p/__init__.py": '__all__ = []\n__all__.append("gone")\n'},
+    ]
+    assert judged(project, *drafts) == ["clean", "clean", "clean", "problems p/__init__.py"]
+
+
+def test_a_notebook_in_another_language_uses_nothing(project):
+    project.write({"lib.py": ONE, "r.ipynb": notebook("f(1)", language="R")})
+    assert judged(project, {"lib.py": TWO}) == ["clean"]
