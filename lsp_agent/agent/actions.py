@@ -17,6 +17,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.index.signatures import SignatureChange
 from lsp_agent.languages.diagnostics import Diagnostic
 from lsp_agent.text.lines import bare, ending, fenced, split_lines, to_lf
+from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage, View
@@ -59,13 +60,16 @@ def fix(workspace: Workspace, region: Region, errors: Sequence[Diagnostic], *, o
         listed.append(f"This line is wrong: `{line}`\n{error.message}")
 
     def objection(view: View, verdict: Verdict) -> str | None:
-        unfixed = "The error is still there. Fix its cause." if ours and not verdict.fixed else None
-        return silencing(view.files(), errors) or unfixed
+        return objection_to(view.files(), errors, unfixed=ours and not verdict.fixed)
 
     facts = f"{_quote(workspace, region)}\n\n" + "\n".join(dict.fromkeys(listed))
     title = title_of(f"Fix: {errors[0].message}")
     task = Task(f"{facts}\n\nFix the code. {_ONE_BLOCK}", title, quick=region, objection=objection)
     return replace(task, for_small_model=partial(simplified, task, facts, errors))
+
+
+def objection_to(fix: Draft, errors: Sequence[Diagnostic], *, unfixed: bool) -> str | None:
+    return silencing(fix, errors) or ("The error is still there. Fix its cause." if unfixed else None)
 
 
 def edit(workspace: Workspace, region: Region, instruction: str, title: str | None = None) -> Task:

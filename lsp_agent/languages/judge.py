@@ -9,7 +9,7 @@ from lsp_agent.errors import explain
 from lsp_agent.index.grammars import language_of
 from lsp_agent.index.syntax import syntax_errors
 from lsp_agent.languages.connection import ServerFailed
-from lsp_agent.languages.diagnostics import Answer, Diagnostic, compare, merged
+from lsp_agent.languages.diagnostics import UNFOLLOWED, Answer, Diagnostic, compare, merged
 from lsp_agent.languages.exports import stranded
 from lsp_agent.languages.inquiry import Inquiry, Texts
 from lsp_agent.languages.launch import Launch
@@ -73,12 +73,13 @@ class Judge:
             if not added:  # otherwise it is not clean anyway, and this takes time
                 for candidates in languages:
                     await self._find_unchecked_users(candidates[0])
+        gaps = sorted(self._gaps.items(), key=lambda gap: gap[1].endswith(UNFOLLOWED))  # the gravest first
         return Verdict(
             "problems" if added else "unchecked" if self._gaps or not self._files else "clean",
             fixed,
             tuple(Problem(self._name(error.path), error.row + 1, error.message, error.source) for error in added),
             tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
-            (*(f"{self._name(path)}: {cause}" for path, cause in self._gaps.items()), *self._notes),
+            (*(f"{self._name(path)}: {cause}" for path, cause in gaps), *self._notes),
             self._revision,
         )
 

@@ -9,7 +9,7 @@ from itertools import islice
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
-from lsp_agent.languages.connection import Json
+from lsp_agent.languages.connection import Declined, Json
 from lsp_agent.languages.diagnostics import is_error
 from lsp_agent.languages.edits import apply_edit, paths_of
 from lsp_agent.languages.python_imports import with_import
@@ -94,7 +94,10 @@ class Mender:
         return [new for _, new in sorted(scored)[:_MOST_SUGGESTIONS]]
 
     async def _completions(self, row: int, character: int, *, keyword: bool) -> set[str]:
-        reply = await self._document.ask("completion", position={"line": row, "character": character})
+        try:
+            reply = await self._document.ask("completion", position={"line": row, "character": character})
+        except Declined:
+            return set()
         items = (reply["items"] if isinstance(reply, dict) else reply) or ()
         labels = [item["label"] for item in items if not item.get("additionalTextEdits")]  # those need an import
         parameters = [label for label in labels if keyword and label.endswith("=")]
@@ -107,7 +110,10 @@ class Mender:
         return [item for item in await document.diagnostics() if is_error(document.server.spec, item)]
 
     async def _quick_fixes(self, error: Json) -> list[Json]:
-        offered = await self._document.actions(error["range"], [error])
+        try:
+            offered = await self._document.actions(error["range"], [error])
+        except Declined:
+            return []
         return [each for each in offered if each.get("kind") == "quickfix" and not _SILENCES.search(each["title"])]
 
     async def _applied(self, action: Json, text: str) -> str | None:

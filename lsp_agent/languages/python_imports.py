@@ -6,6 +6,7 @@ fails as a circular import. Nor does it know the aliases that a project uses.
 
 import ast
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,6 +19,10 @@ from lsp_agent.text.lines import newline_of, split_lines
 from lsp_agent.workspace.view import View
 
 _MOST_FILES = 1000
+_IMPORTED = re.compile(r"^[ \t]*(?:from|import) ([\w.]+)", re.MULTILINE)
+
+# Python would print its remarks on the project's code, such as an invalid escape.
+warnings.filterwarnings("ignore", module="<project>")
 
 
 class _Import(NamedTuple):
@@ -27,9 +32,9 @@ class _Import(NamedTuple):
 
 def with_import(view: View, path: Path, text: str, name: str) -> list[str]:
     """`text` with each import that may be the missing one, the commonest first."""
-    packages = list(takewhile(lambda folder: (folder / "__init__.py").exists(), path.parents))
-    top = packages[-1].parent if packages else path.parent
-    files = packages[-1].rglob("*.py") if packages else top.glob("*.py")
+    outermost = _outermost_package(view, path, text)
+    top = outermost.parent if outermost else path.parent
+    files = outermost.rglob("*.py") if outermost else top.glob("*.py")
     used, defined = Counter[_Import](), []
     for file in sorted(set(islice(files, _MOST_FILES)) - {path}):
         parts = file.relative_to(top).with_suffix("").parts
@@ -43,10 +48,27 @@ def with_import(view: View, path: Path, text: str, name: str) -> list[str]:
     return [new for each in dict.fromkeys([*direct, *defined]) if (new := _added(text, package, each))]
 
 
+def _outermost_package(view: View, path: Path, text: str) -> Path | None:
+    """A folder with no `__init__.py` is one if the code near it says so. ty would accept an import either way."""
+    regular = list(takewhile(lambda folder: (folder / "__init__.py").exists(), path.parents))
+    inner = regular[-1] if regular else path.parent
+    around = list(takewhile(view.workspace.root_of, path.parents))
+    imported = set()
+    for file in islice((file for folder in around for file in folder.glob("*.py")), _MOST_FILES):
+        with suppress(Refusal, OSError):
+            imported.update(_IMPORTED.findall(view.read(file)))
+    for top in reversed(around):
+        if top in inner.parents:
+            parts = inner.relative_to(top).parts
+            if any(tuple(module.split("."))[: len(parts)] == parts for module in imported):
+                return top / parts[0]
+    return inner if regular or any(module[0] == "." for module in _IMPORTED.findall(text)) else None
+
+
 def _statements(source: str) -> list[ast.stmt]:
     try:
-        return ast.parse(source).body
-    except (SyntaxError, ValueError):
+        return ast.parse(source, "<project>").body
+    except (SyntaxError, ValueError, RecursionError):
         return []
 
 

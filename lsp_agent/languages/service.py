@@ -6,12 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from lsp_agent.errors import AgentError
 from lsp_agent.languages.connection import ServerFailed
 from lsp_agent.languages.diagnostics import Diagnostic, merged
 from lsp_agent.languages.inquiry import Inquiry, Texts, mirrored, needs_mirror, shown_to
 from lsp_agent.languages.judge import deadline
 from lsp_agent.languages.launch import Launch
 from lsp_agent.languages.mending import Mender
+from lsp_agent.languages.notebooks import is_notebook
 from lsp_agent.languages.pool import Pool, Running
 from lsp_agent.languages.projects import Project, by_language, includers
 from lsp_agent.languages.questions import Document
@@ -20,6 +22,7 @@ from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.view import Stage, View
 
 T = TypeVar("T")
+_SUGGESTING_SECONDS = 15
 
 
 class Service:
@@ -98,10 +101,13 @@ class Service:
 
     async def suggestions(self, path: Path, text: str, rows: Collection[int]) -> list[str]:
         """Changes of `text` that leave no error on `rows` and add none, the likeliest first."""
-        view = View(self._workspace, {path: FileDraft.between(path, self._workspace.read(path), text)})
+        if is_notebook(path):  # no server is asked more than its errors
+            return []
         try:
-            return await self.ask(view, path, lambda document: Mender(document, view).suggestions(rows))
-        except ServerFailed:
+            view = View(self._workspace, {path: FileDraft.between(path, self._workspace.read(path), text)})
+            async with asyncio.timeout(_SUGGESTING_SECONDS):
+                return await self.ask(view, path, lambda document: Mender(document, view).suggestions(rows))
+        except (AgentError, OSError):  # a timeout too. The model can do without them
             return []
 
     async def _fix(self, view: View, path: Path, linter: bool) -> None:

@@ -5,6 +5,7 @@ import pytest
 from lsp_agent.cli.arguments import parse_arguments
 from lsp_agent.cli.fix import fix as run_fix
 from lsp_agent.models.remote import RemoteModel
+from tests.languages.test_dependents import notebook
 from tests.support.model import say
 
 TOTAL = """\
@@ -26,12 +27,12 @@ def fix(project, monkeypatch):
     monkeypatch.setattr(RemoteModel, "reads_slowly", True)
     monkeypatch.chdir(project.root)
 
-    def run(text, reply):
-        project.write({"a.py": text}).model.script[:] = [say(reply)] * 9
+    def run(text, reply, name="a.py"):
+        project.write({name: text}).model.script[:] = [say(reply)] * 9
         assert run_fix(parse_arguments(["fix", "--apply"])) == 0
         assert len(project.model.requests) == 1
         run.asked = project.model.requests[0]["messages"][1]["content"]
-        return project.read("a.py")
+        return project.read(name)
 
     return run
 
@@ -44,6 +45,11 @@ def fix(project, monkeypatch):
         ("The answer is 2.", "counts"),
         ("7", "countz"),
         ("No.", "countz"),
+        ("**Fix 2** is right", "counts"),
+        ("Neither 1 nor 2.", "countz"),
+        ("1 is wrong.", "countz"),
+        ("return 1", "countz"),
+        ("Line 2 should be:\n```\nreturn count\n```", "count"),
     ],
 )
 def test_it_chooses_among_fixes_that_the_checker_accepts(fix, reply, name):
@@ -72,6 +78,16 @@ def test_only_the_faulty_line_is_taken_from_what_it_writes(fix, block):
     assert fix(TOTAL, f"```python\n{block}```") == FIXED
 
 
+def test_a_line_that_it_writes_stands_for_one_faulty_line_only(fix):
+    text = TOTAL.replace("    return cost + 1", "    rest = price(item)\n    return cost")
+    mended = text.replace("cost = price(item)", "cost = price(item, count)")
+    assert fix(text, "```\ncost = price(item, count)\n```") == mended
+
+
+def test_a_faulty_line_that_it_leaves_out_stays(fix):
+    assert fix("print(1 + '')\nlen(2)\n", "```\nprint(1 + 1)\n```") == "print(1 + 1)\nlen(2)\n"
+
+
 def test_a_faithful_copy_may_add_lines(fix):
     old, new = "    cost = price(item)\n", "    count = max(count, 0)\n    cost = price(item, count)\n"
     block = TOTAL[TOTAL.index("def total") :].replace(old, new)
@@ -86,3 +102,7 @@ def test_errors_that_an_earlier_fix_cured_cost_no_request(project, fix):
     project.write({"b.py": "class Item: ...\n"})
     text = "".join(f"\n\ndef {name}(item: Item) -> None: ...\n" for name in "fgh")
     assert fix(f'"""Items."""\n{text}', "1") == f'"""Items."""\nfrom b import Item\n{text}'
+
+
+def test_it_writes_a_line_of_a_notebook_as_code(fix):
+    assert fix(notebook(TOTAL), "```\ncost = price(item, count)\n```", "n.ipynb") == notebook(FIXED)

@@ -1,7 +1,11 @@
 """The fixes that a small model gets to choose among."""
 
+import asyncio
+
 import pytest
 
+from lsp_agent.languages import service
+from lsp_agent.languages.connection import Connection
 from lsp_agent.text.diff import changes_between
 from tests.languages.drafts import scenario
 from tests.support.project import require
@@ -64,3 +68,32 @@ def test_another_languages_server_serves_as_well(project):
     source = 'package a\n\nimport "strings"\n\nvar Loud = strings.ToUppr("a")\n'
     found = suggested(project, {"go.mod": "module a\n\ngo 1.21\n", "a.go": source}, "a.go", 4)
     assert found[0] == ['var Loud = strings.ToUpper("a")']
+
+
+@pytest.mark.parametrize(
+    ("folder", "files", "head", "written"),
+    [
+        ("shop", {"main.py": "import shop.till\n"}, "", "from shop.items import Item"),
+        ("shop", {}, "from .items import Box", "from .items import Box, Item"),
+        ("ns/shop", {"ns/shop/__init__.py": "from ns.shop import till\n"}, "", "from ns.shop.items import Item"),
+        ("scripts", {}, "", "from items import Item"),
+    ],
+)
+def test_a_folder_with_no_init_is_a_package_if_it_is_imported_as_one(project, folder, files, head, written):
+    own = {f"{folder}/items.py": PACKAGE["shop/items.py"], f"{folder}/till.py": f"{head}\nprint(Item)\n"}
+    assert suggested(project, {**files, **own}, f"{folder}/till.py", 1)[0] == [written]
+
+
+@pytest.mark.parametrize(("fault", "found"), [("declines", [["from b import Item"]]), ("hangs", [])])
+def test_a_server_without_completion_costs_no_more_than_respellings(project, monkeypatch, fault, found):
+    request = Connection.request
+
+    async def without_completion(connection, method, params):
+        if method.endswith("/completion") and fault == "hangs":
+            await asyncio.Event().wait()
+        return await request(connection, method.replace("/completion", "/unknown"), params)
+
+    monkeypatch.setattr(Connection, "request", without_completion)
+    if fault == "hangs":
+        monkeypatch.setattr(service, "_SUGGESTING_SECONDS", 1)
+    assert suggested(project, {"a.py": "print(Item)\n", "b.py": "class Item: ...\n"}, "a.py", 0) == found

@@ -9,20 +9,25 @@ from itertools import pairwise
 from lsp_agent import storage
 from lsp_agent.agent import actions
 from lsp_agent.agent.events import YES, Event, Frontend, Question, Spent
+from lsp_agent.agent.fixing.cells import as_code, fix_cell
 from lsp_agent.agent.fixing.selection import Group, Selection, group_errors, select
 from lsp_agent.agent.fixing.silencing import silencing
 from lsp_agent.agent.loop import Loop
 from lsp_agent.agent.meter import LimitReached
+from lsp_agent.agent.region import Region
+from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn import Turn
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.errors import AgentError, ContextOverflow, ModelError, Refusal, UsageError
 from lsp_agent.languages.diagnostics import UNFOLLOWED, Diagnostic, compare
+from lsp_agent.languages.notebooks import is_notebook
 from lsp_agent.languages.survey import survey
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.text.diff import apply_changes
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.view import Stage, View
+from lsp_agent.workspace.workspace import Workspace
 
 TITLE = "Fix errors"
 _MOST_UNASKED = 50
@@ -119,7 +124,7 @@ class Fixer:
                 own = Turn(turn.session, Journal(storage.new_id(), None), _Quiet(turn.frontend), TITLE, scratch=True)
                 own.meter = turn.meter
                 try:
-                    await Loop(actions.fix(turn.session.workspace, *group, ours=True), model, own).run()
+                    await Loop(_task(turn.session.workspace, *group), model, own).run()
                 finally:
                     for record in own.journal.records:
                         turn.journal.append(record)
@@ -142,6 +147,12 @@ class Fixer:
             await asyncio.gather(*ahead, return_exceptions=True)
 
 
+def _task(workspace: Workspace, region: Region, errors: list[Diagnostic]) -> Task:
+    if is_notebook(region.path):
+        return fix_cell(workspace, region, errors)
+    return actions.fix(workspace, region, errors, ours=True)
+
+
 async def _judge(turn: Turn, attempt: Awaitable[Draft], errors: list[Diagnostic]) -> list[Finding]:
     try:
         draft = await attempt
@@ -157,7 +168,7 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
     """Adds `fix` to the turn's draft if it removes some of `errors` and adds none. Returns those that it removes."""
     if not fix:
         raise Refusal("the model changed nothing")
-    if silencing(fix, errors):
+    if silencing(*as_code(fix, errors)):
         raise Refusal("the change only silences it")
     workspace, checker = turn.session.workspace, turn.session.checker
     trial = View(workspace, turn.view.draft)
@@ -165,8 +176,9 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
     verdict = await checker.check(trial)
     if verdict.added:
         raise Refusal("the change adds an error")
-    if verdict.state != "clean" and (gaps := [gap for gap in verdict.unchecked if not gap.endswith(UNFOLLOWED)]):
-        raise Refusal(f"the change cannot be checked ({gaps[0]})")
+    gravest = next(iter(verdict.unchecked), "")
+    if verdict.state != "clean" and gravest and not gravest.endswith(UNFOLLOWED):
+        raise Refusal(f"the change cannot be checked ({gravest})")
     if verdict.fixed <= turn.verdict.fixed:
         raise Refusal("the change does not fix it")
     if len(errors) > 1 or verdict.fixed > turn.verdict.fixed + 1:

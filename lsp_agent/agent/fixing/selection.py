@@ -10,12 +10,14 @@ from pathlib import Path
 import webencodings
 from msgspec.structs import replace
 
+from lsp_agent.agent.fixing.cells import by_cell
 from lsp_agent.agent.git import git
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.session import Session
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.index.grammars import language_of
 from lsp_agent.languages.diagnostics import Diagnostic, compare
+from lsp_agent.languages.notebooks import is_notebook
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.view import View
 
@@ -57,6 +59,9 @@ def group_errors(view: View, errors: Sequence[Diagnostic]) -> list[Group]:
     groups: list[Group] = []
     for path, in_file in groupby(errors, lambda error: error.path):
         text = view.read(path)
+        if is_notebook(path):
+            groups += by_cell(path, text, list(in_file))
+            continue
         for error in in_file:
             if groups and groups[-1][0].path == path and error.row in groups[-1][0].rows:
                 groups[-1][1].append(error)
@@ -86,9 +91,9 @@ async def _back_to(session: Session, root: Path, revision: str) -> Draft:
     changed = await git(session.workspace, root, "diff", "-z", "--name-only", "--no-renames", "--relative", fork)
     untracked = await git(session.workspace, root, "ls-files", "-z", "--others", "--exclude-standard")
     known = set((await git(session.workspace, root, "ls-tree", "-z", "-r", "--name-only", fork)).split(b"\0"))
-    draft = {}
+    draft, is_checked = {}, session.checker.service.knows
     for name in filter(None, (changed + untracked).split(b"\0")):
-        if language_of(path := root / os.fsdecode(name)) and not path.is_symlink():
+        if (language_of(path := root / os.fsdecode(name)) or is_checked(path)) and not path.is_symlink():
             old = (
                 await git(session.workspace, root, "cat-file", "blob", f"{fork}:./{os.fsdecode(name)}")
                 if name in known

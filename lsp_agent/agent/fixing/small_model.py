@@ -14,7 +14,13 @@ from lsp_agent.text.lines import ending, indent_of, split_lines
 
 _CHOOSE = "Which fix is right? Reply with only its number. If none is, write the corrected line in one fenced block."
 _CORRECT = "Write the corrected {} in one fenced block, and nothing else."
-_NUMBER = re.compile(r"\W*[a-z :]{0,40}([1-9])\b", re.IGNORECASE)
+_LEAST_LIKENESS = 50  # of 100
+# "2", or "The right fix is 2", but not "Line 2", "Neither 1 nor 2", "return 1" or "1 is wrong".
+_NUMBER = re.compile(
+    r"\W*(?:(?:the|my|right|correct|best|possible|answer|fix|option|choice|number|is|be|it|i|would|choose|pick)\W+)*"
+    r"([1-9])\b(?!\W* (?:is not|isn't|is wrong|is incorrect)\b)",
+    re.IGNORECASE,
+)
 
 
 async def simplified(task: Task, facts: str, errors: Sequence[Diagnostic], checker: Checker) -> Task:
@@ -25,7 +31,8 @@ async def simplified(task: Task, facts: str, errors: Sequence[Diagnostic], check
     listed = "\n".join(f"{number}. {_written(region.text, text)}" for number, text in enumerate(choices, 1))
     wish = f"Possible fixes:\n{listed}\n\n{_CHOOSE}" if choices else _CORRECT.format("line" + "s" * (len(rows) > 1))
     # Told that it failed, such a model writes an essay.
-    return replace(task, prompt=f"{facts}\n\n{wish}", reading=partial(_meant, region, rows, choices), most_repairs=0)
+    reading = partial(_meant, region, rows, choices)
+    return replace(task, prompt=f"{facts}\n\n{wish}", reading=reading, for_small_model=None, most_repairs=0)
 
 
 def _written(old: str, new: str) -> str:
@@ -50,18 +57,24 @@ def _is_confined(region: Region, rows: Collection[int], text: str) -> bool:
             change.start <= region.rows.start
             or any(line.strip() and len(indent_of(line)) <= margin for line in change.new)
         )
-        if spills or any(row not in rows for row in range(change.start, change.end)):
+        drops_some = 0 < len(change.new) < len(change.old)
+        if spills or drops_some or any(row not in rows for row in range(change.start, change.end)):
             return False
     return True
 
 
 def _with_nearest_lines(region: Region, rows: Collection[int], block: str) -> str:
-    from rapidfuzz import fuzz, process
+    """Each faulty line gets the written one that is most like it, and no written line serves twice."""
+    from rapidfuzz import fuzz
 
     lines = split_lines(region.text)
     sound = {line.strip() for row, line in enumerate(region.lines, region.rows.start) if row not in rows}
     written = [line.strip() for line in split_lines(block) if line.strip() not in sound]
-    for row in filter(region.rows.__contains__, rows):
-        if nearest := process.extractOne(lines[row].strip(), written, scorer=fuzz.ratio, score_cutoff=50):
-            lines[row] = indent_of(lines[row]) + nearest[0] + ending(lines[row])
+    faulty = [row for row in region.rows if row in rows]
+    likeness = {(row, line): fuzz.ratio(lines[row].strip(), line) for row in faulty for line in written}
+    for row, line in sorted(likeness, key=likeness.__getitem__, reverse=True):
+        if likeness[row, line] >= _LEAST_LIKENESS and row in faulty and line in written:
+            lines[row] = indent_of(lines[row]) + line + ending(lines[row])
+            faulty.remove(row)
+            written.remove(line)
     return "".join(lines)
