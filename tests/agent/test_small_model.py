@@ -27,10 +27,10 @@ def fix(project, monkeypatch):
     monkeypatch.setattr(RemoteModel, "reads_slowly", True)
     monkeypatch.chdir(project.root)
 
-    def run(text, reply, name="a.py"):
+    def run(text, reply, name="a.py", requests=1):
         project.write({name: text}).model.script[:] = [say(reply)] * 9
         assert run_fix(parse_arguments(["fix", "--apply"])) == 0
-        assert len(project.model.requests) == 1
+        assert len(project.model.requests) == requests
         run.asked = project.model.requests[0]["messages"][1]["content"]
         return project.read(name)
 
@@ -106,3 +106,9 @@ def test_errors_that_an_earlier_fix_cured_cost_no_request(project, fix):
 
 def test_it_writes_a_line_of_a_notebook_as_code(fix):
     assert fix(notebook(TOTAL), "```\ncost = price(item, count)\n```", "n.ipynb") == notebook(FIXED)
+
+
+def test_several_fixes_may_add_names_to_one_import(project, fix):
+    text = "from b import A{}\r\n" + "".join(f"\r\n\r\ndef f{name}(x: {name}, y: A): ...\r\n" for name in "BCD")
+    project.write({"b.py": "".join(f"class {name}: ...\n" for name in "ABCD")})
+    assert fix(text.format(""), "1", requests=3) == text.format(", B, C, D")

@@ -4,12 +4,12 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from lsp_agent import storage
 from lsp_agent.agent import actions
 from lsp_agent.agent.events import YES, Event, Frontend, Question, Spent
 from lsp_agent.agent.fixing.cells import as_code, fix_cell
+from lsp_agent.agent.fixing.merging import merge
 from lsp_agent.agent.fixing.selection import Group, Selection, group_errors, select
 from lsp_agent.agent.fixing.silencing import silencing
 from lsp_agent.agent.loop import Loop
@@ -23,10 +23,9 @@ from lsp_agent.languages.diagnostics import UNFOLLOWED, Diagnostic, compare
 from lsp_agent.languages.notebooks import is_notebook
 from lsp_agent.languages.survey import survey
 from lsp_agent.models.messages import Notice, Progress, Retrying
-from lsp_agent.text.diff import apply_changes
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.draft import Draft
-from lsp_agent.workspace.view import Stage, View
+from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 TITLE = "Fix errors"
@@ -172,7 +171,7 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
         raise Refusal("the change only silences it")
     workspace, checker = turn.session.workspace, turn.session.checker
     trial = View(workspace, turn.view.draft)
-    await trial.edit(lambda stage: _merge(stage, fix))
+    await trial.edit(lambda stage: merge(stage, fix))
     verdict = await checker.check(trial)
     if verdict.added:
         raise Refusal("the change adds an error")
@@ -208,19 +207,6 @@ async def _gone(turn: Turn, trial: View, errors: Sequence[Diagnostic]) -> list[D
 def _is_cured(error: Diagnostic, after: list[Diagnostic], files: Draft) -> bool:
     own = {path: file for path, file in files.items() if path == error.path}
     return bool(compare([error], [each for each in after if each.path == error.path], own)[0])
-
-
-def _merge(stage: Stage, fix: Draft) -> None:
-    """Unlike typing, two fixes may add lines at one place, as imports are. The check says whether that holds."""
-    for path, file in fix.items():
-        file = file.over(stage.live(path))
-        earlier = stage.draft[path].over(file.base).changes if path in stage.draft else []
-        changes = sorted(dict.fromkeys([*earlier, *file.changes]), key=lambda change: (change.start, change.end))
-        if file.deletes:
-            raise Refusal("the change deletes a file")
-        if any(hunk.conflict for hunk in file.hunks) or any(a.end > b.start for a, b in pairwise(changes)):
-            raise Refusal("the change overlaps another")
-        stage.write(path, "".join(apply_changes(file.lines, changes)))
 
 
 class _Quiet:
