@@ -1,5 +1,6 @@
 """Finds, by name alone, the files that a change could break. It is for those that no checker has looked at."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -16,6 +17,8 @@ from lsp_agent.workspace.workspace import Workspace
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
 _ALL_IGNORED = re.compile(r"(?:#.*\n|\r?\n)*?# *(?:type|ty): *ignore(?!\[)")
+_TOOL_SETTINGS = re.compile(r"(?:.+\.config|\.\w+rc)\.[cm]?[jt]s")
+_LOADED = re.compile(r"""\b(?:(?:from|import) *(?=["'])|(?:import|require) *\(\s*)["']?([^"')\n]*)""")
 _PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
 
 
@@ -36,7 +39,7 @@ def users_of(names: list[str], paths: Iterable[Path], texts: Mapping[Path, str |
     for path in paths:
         text = texts.get(path) or text_on_disk(path) or ""
         used = next((name for name in names if name in text and _uses(path, source_of(text), name)), None)
-        if used and not (is_notebook(path) and is_foreign(text)):
+        if used and not _stands_apart(path, text):
             found[path] = used
     return found
 
@@ -51,6 +54,21 @@ def skipped_by_ty(workspace: Workspace, texts: Mapping[Path, str]) -> list[Path]
         or _ALL_IGNORED.match(text)
         or any(path.is_relative_to(root) and ignores.hides(path) for root, ignores in rules)
     ]
+
+
+def _stands_apart(path: Path, text: str) -> bool:
+    """Whether it cannot reach the project's code. Most projects have an `eslint.config.js`, full of common words."""
+    if is_notebook(path):
+        return is_foreign(text)
+    return bool(_TOOL_SETTINGS.fullmatch(path.name)) and all(_is_package(path, each) for each in _LOADED.findall(text))
+
+
+def _is_package(importer: Path, module: str) -> bool:
+    """A package of the project's own is a link that leads out of `node_modules`."""
+    name = re.match(r"(?:@[\w.-]+/)?\w[\w.-]*", module)
+    places = (folder / "node_modules" / name[0] for folder in importer.parents) if name else ()
+    installed = next((place.resolve() for place in places if os.path.isdir(place)), Path())
+    return module.startswith("node:") or module in ("fs", "path", "url") or "node_modules" in installed.parts
 
 
 def _uses(path: Path, source: bytes, name: str) -> bool:

@@ -142,3 +142,14 @@ def test_what_all_may_still_export_is_no_error(project):
 def test_a_notebook_in_another_language_uses_nothing(project):
     project.write({"lib.py": ONE, "r.ipynb": notebook("f(1)", language="R")})
     assert judged(project, {"lib.py": TWO}) == ["clean"]
+
+
+@pytest.mark.parametrize(
+    ("module", "state"), [("@lint/js/rules", "clean"), ("node:fs", "clean"), ("./a", "unchecked"), ("own", "unchecked")]
+)
+def test_a_tool_s_settings_count_only_if_they_can_reach_the_project(project, module, state):
+    require("tsc")
+    settings = f'import * as all from "{module}";\nexport default [all.f];\n'
+    project.write({**TYPESCRIPT, "eslint.config.js": settings, "node_modules/@lint/js/rules.js": ""})
+    (project.root / "node_modules/own").symlink_to(project.root)
+    assert judged(project, {"a.ts": TYPESCRIPT["a.ts"].replace("number", "string")}) == [state]
