@@ -65,7 +65,7 @@ def validate(rule: str) -> None:
     if "\0" in rule:
         raise UsageError(f"The rule {rule!r} holds a null character. Take it out.")
     if (shown := well_formed(rule)) != rule:  # as a deny rule, it would silently match nothing
-        raise UsageError(f"The rule {shown} is not UTF-8. Save its file as UTF-8, or write `*` for that letter.")
+        raise UsageError(f"The rule {shown} is not UTF-8. Write `*` for that letter.")
     parse_rule(rule)
 
 

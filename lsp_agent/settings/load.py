@@ -16,6 +16,7 @@ from lsp_agent.settings.mcp import project_servers_file
 from lsp_agent.settings.providers import with_paired_address
 from lsp_agent.settings.schema import ENVIRONMENT, HARMLESS, Settings
 from lsp_agent.settings.trust import is_trusted
+from lsp_agent.text.lines import well_formed
 
 _LARGEST = 1 << 20
 
@@ -128,9 +129,13 @@ def _read(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        return _valid(tomllib.loads(text_of(path)), str(path))
+        layer = tomllib.loads(text_of(path))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
+    for key, value in layer.items():  # a comment may be in any encoding
+        if (text := json.dumps({key: value}, ensure_ascii=False, default=str)) != well_formed(text):
+            raise UsageError(f"{path} is not UTF-8, so `{well_formed(key)}` would be misread. Save it as UTF-8.")
+    return _valid(layer, str(path))
 
 
 def _valid(layer: dict[str, Any], source: str) -> dict[str, Any]:

@@ -5,14 +5,38 @@ import pytest
 from lsp_agent.agent.habits.instructions import memory_file
 from lsp_agent.tools.pages.render import document
 from lsp_agent.tools.pages.store import Page
-from tests.support.model import call
+from tests.support.model import bash, call, edit
 from tests.support.project import Listener
 
 
-def test_a_deny_rule_in_a_legacy_encoding_is_not_passed_over(project):
-    project.write({project.home / "agent/config.toml": 'deny = ["Read(café.txt)"]'.encode("cp1252")})
-    done = project.cli("permissions", "explain", "cat café.txt")
-    assert done.returncode == 2 and "is not UTF-8" in done.stderr
+@pytest.mark.parametrize("setting", ['deny = ["Read(café)"]', 'programs = ["thé"]', '[servers."é"]\ncommand = ["a"]'])
+def test_a_setting_in_a_legacy_encoding_is_not_misread(project, setting):
+    project.write({project.home / "agent/config.toml": setting.encode("cp1252")})
+    done = project.cli("permissions", "explain", "cat café")
+    assert done.returncode == 2 and "config.toml is not UTF-8" in done.stderr
+
+
+def test_an_edit_that_quotes_an_accent_of_a_legacy_encoding_is_told_why_it_fails(project):
+    project.write({"menu": "café au lait\n".encode("cp1252")})
+    assert "menu is not UTF-8" in project.result_of(edit("menu", "café au lait", "tea"))
+
+
+@pytest.mark.parametrize("locale", [{"LANG": "C"}, {"LC_ALL": "POSIX"}], ids=str)
+def test_accents_under_an_ascii_locale(project, locale):
+    project.write({"thé/é.py": 'mot = "café"\n', "clé": "x"}).env |= locale
+    project.model.script[:] = [
+        call("Grep", pattern="café") + bash("cat thé/é.py") + call("Read", file_path="clé"),
+        call("CodebaseGraph", operation="documentSymbol", file_path="thé/é.py"),
+        edit("thé/é.py", '"café"', "crème"),
+    ]
+    done = project.cli("run", "--apply", "--deny", "Read(clé)", "--patch", "é.diff", "Où est le café ?")
+    found, printed, denied, symbols, _ = project.model.results
+    assert found == 'thé/é.py:1:mot = "café"' and "café" in printed and "Not allowed" in denied and "mot" in symbols
+    assert "Où est le café ?" in project.model.told
+    assert done.returncode == 3 and "thé/é.py:1" in done.stderr and "`crème`" in done.stderr
+    assert "+mot = crème" in done.stdout and "+mot = crème" in project.read("é.diff")
+    assert project.read("thé/é.py") == "mot = crème\n"
+    assert project.cli("undo").returncode == 0 and project.read("thé/é.py") == 'mot = "café"\n'
 
 
 def test_nothing_is_mixed_into_the_users_files_of_a_legacy_encoding(project):

@@ -66,6 +66,18 @@ def test_lines_are_matched_one_by_one_unless_multiline(find):
     assert find("Grep", pattern="needle(?= two)") == "a.py:2:needle two"
 
 
+def test_a_file_in_a_legacy_encoding_is_matched_or_named(project, find):
+    project.write({"menu": "café au lait\n", "ignored.log": b"caf\xe9\n", "end": b"one\r\nth\xe9\r\n"})
+    for pattern in ("café", r"caf\u00e9"):
+        found, note = find("Grep", pattern=pattern).split("\n")
+        assert found == "menu:1:café au lait" and "not UTF-8" in note and note.endswith(": end, src/deep/b.ts]")
+    assert "not UTF-8" in find("Grep", pattern="thé", path="end")
+    assert find("Grep", pattern="café", glob="menu") == "menu:1:café au lait"
+    for pattern in ("caf. needle", "c.*needle", "caf[^x] n", r"caf\S n"):
+        assert find("Grep", pattern=pattern) == "src/deep/b.ts:1:caf\ufffd needle"
+    assert find("Grep", pattern="^th.$") == "end:2:th\ufffd"
+
+
 def test_bad_input_is_named(find):
     assert "not a valid regular expression" in find("Grep", pattern="f(")
     assert "does not exist" in find("Grep", pattern="x", path="nowhere")

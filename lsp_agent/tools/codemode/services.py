@@ -18,7 +18,8 @@ _MOST_FOUND, _MOST_VIEWED = 10, 20
 _LONGEST = 1_000_000  # characters of a result: a script is there to sift more than a model should read
 # How the tools say that there is more.
 _PARTIAL = re.compile(
-    r"^\[(?:Cut:|Cut short|Cut after|Stopped after \d+(?: lines)?\.|\d+ lines in all).*\]$", re.MULTILINE
+    r"^\[(?:Cut:|Cut short|Cut after|Stopped after \d+(?: lines)?\.|\d+ lines in all|Only `\.` matches).*\]$",
+    re.MULTILINE,
 )
 
 

@@ -7,6 +7,7 @@ from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
 from lsp_agent.text.match import replace
 from lsp_agent.tools.files.seen import all_of
+from lsp_agent.workspace.files import has_foreign_bytes
 from lsp_agent.workspace.view import Stage
 
 
@@ -44,6 +45,8 @@ async def edit(args: Arguments, context: Context) -> str:
                 text = replace(text, quoted, to_lf(each.new_string), everywhere=bool(each.replace_all))
             except Refusal as refusal:
                 which = f"Edit {number} of {len(replacements)} failed, so none was made. " * (len(replacements) > 1)
+                if has_foreign_bytes(old) and not each.old_string.isascii():
+                    which += f"{args.file_path} is not UTF-8, so quote only ASCII from it. "
                 raise Refusal(f"{which}{refusal}") from None
         text = with_endings_of(old, text)
         if text == old:

@@ -13,6 +13,7 @@ from lsp_agent.text.lines import to_lf
 from lsp_agent.text.search import excerpt, matching_rows
 from lsp_agent.tools.common import regular_expression
 from lsp_agent.tools.files.glob import matcher, names_hidden
+from lsp_agent.workspace.files import has_foreign_bytes
 from lsp_agent.workspace.listing import list_files
 from lsp_agent.workspace.view import View
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 Count = Annotated[int, msgspec.Meta(ge=0)]
 _MOST_LINES = 20_000
 _BETWEEN_GLOBS = re.compile(r"(?:,\s*|\s+(?=[*!]))(?![^{]*\})")
+_NAMES_NON_ASCII = re.compile(r"[^\0-\x7f]|\\[xuUN]")
+_HAS_WILDCARD = re.compile(r"(?<!\\)\.|\[\^|\\[SWD]")
+_NOT_UTF_8 = r"(?-u:(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0-\xFF](?:[^\x80-\xBF]|$)|[\xC0\xC1\xF5-\xFF])"
+_MOST_NAMED = 10
 # A language's names and extensions; any one stands for them all.
 _TYPES = (
     *("python,py,pyi", "javascript,js,jsx,mjs,cjs", "typescript,ts,tsx,mts,cts", "rust,rs", "golang,go", "c,h"),
@@ -56,18 +61,32 @@ async def grep(args: Arguments, context: Context) -> str:
         view.read(place)  # to say why, if it cannot be read
         paths = [place]
     else:
-        flags = ["--crlf", *["-i"] * args.ignore_case, *["-U", "--multiline-dotall"] * args.multiline]
-        search = [*flags, "-e", args.pattern]  # for ripgrep
+        search = _for_ripgrep(args)
         names = await list_files(view, place, hidden=args.hidden or names_hidden(args.glob), containing=search)
         if not names and not place.is_dir():
             raise Refusal(f"{args.path} does not exist.")
         paths = [place / name for name in await asyncio.to_thread(_filtered, names, args, view.workspace.name(place))]
     paths = [path for path in paths if not context.withholds(path)]
     most = min(args.head_limit or _MOST_LINES, _MOST_LINES)
-    lines = await asyncio.to_thread(lambda: list(islice(_search(view, paths, pattern, args), most + 1)))
+    foreign: list[str] = []
+    lines = await asyncio.to_thread(lambda: list(islice(_search(view, paths, pattern, args, foreign), most + 1)))
     if len(lines) > most:
         lines[most] = f"[Stopped after {most} lines. Narrow the search to see the rest.]"
-    return "\n".join(lines) or "No matches."
+    found = "\n".join(lines) or "No matches."
+    if foreign and _NAMES_NON_ASCII.search(args.pattern):
+        names = [*foreign[:_MOST_NAMED], *["…"] * (len(foreign) > _MOST_NAMED)]
+        found += f"\n[Only `.` matches a letter outside ASCII in these files, which are not UTF-8: {', '.join(names)}]"
+    return found
+
+
+def _for_ripgrep(args: Arguments) -> list[str]:
+    flags = ["--crlf", *["-i"] * args.ignore_case, *["-U", "--multiline-dotall"] * args.multiline]
+    search = [*flags, "-e", args.pattern]
+    if _NAMES_NON_ASCII.search(args.pattern):
+        search += ["-e", _NOT_UTF_8]  # the result names the files in which it cannot match
+    elif _HAS_WILDCARD.search(args.pattern):
+        search += ["-e", f"(?-u){args.pattern}"]  # only so does its wildcard match a byte that is not UTF-8
+    return search
 
 
 def _filtered(names: list[str], args: Arguments, folder: str) -> list[str]:
@@ -86,13 +105,18 @@ def _filtered(names: list[str], args: Arguments, folder: str) -> list[str]:
     return sorted(kept)
 
 
-def _search(view: View, paths: list[Path], pattern: "Pattern[str]", args: Arguments) -> Iterator[str]:
+def _search(
+    view: View, paths: list[Path], pattern: "Pattern[str]", args: Arguments, foreign: list[str]
+) -> Iterator[str]:
+    """Adds to `foreign` the files that are not UTF-8."""
     around = args.around or args.context
     for path in paths:
         try:
             text = to_lf(view.read(path))
         except (Refusal, OSError):  # binary, too large, or gone
             continue
+        if has_foreign_bytes(text):
+            foreign.append(view.workspace.name(path))
         try:
             rows = matching_rows(pattern, text, multiline=args.multiline)
         except TimeoutError:
