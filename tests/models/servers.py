@@ -6,13 +6,13 @@ import json
 import re
 import threading
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import msgspec
 
 from lsp_agent.models.messages import Request, ToolSpec, UserMessage
 from lsp_agent.models.providers import open_model
 from lsp_agent.settings.schema import Settings
+from tests.support.model import LoopbackModel, QuietHandler
 
 READ = ToolSpec("Read", "Reads a file.", {"type": "object", "properties": {"file_path": {"type": "string"}}})
 HELLO = Request("Be brief.", [READ], [UserMessage("Hello")])
@@ -60,24 +60,17 @@ def framed(events, format):
     return "".join(template.format(json.dumps(event, ensure_ascii=False)) for event in events).encode()
 
 
-class Vendor(ThreadingHTTPServer):
+class Vendor(LoopbackModel):
     def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        if tls:
-            self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.script, self.requests, self.headers, self.paths, self.violations, self.events = [], [], [], [], [], []
         self.installed = {}  # what Ollama shows of each model
         self.closing = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        super().__init__(_Handler, tls, path="")
 
     def __exit__(self, *_):
         self.closing.set()
         self.shutdown()
         self.server_close()
-
-    def handle_error(self, request, client_address):
-        pass  # clients hang up
 
     def settings(self, model, **more):
         return msgspec.convert({"model": MODELS.get(model, model), "base_url": self.url, **more}, Settings)
@@ -102,13 +95,7 @@ class Vendor(ThreadingHTTPServer):
         return [event for event in self.events if isinstance(event, kind)]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def do_GET(self):
         self._send(Raw({"models": [{"name": name} for name in self.server.installed]}), "")
 

@@ -77,9 +77,11 @@ def held(turn):
 class LoopbackModel(ThreadingHTTPServer):
     """Serves from a thread. A subclass's `reply(handler)` gives the status and the body for each POST."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+    def __init__(self, handler=None, tls=None, path="/v1"):
+        super().__init__(("127.0.0.1", 0), handler or _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}{path}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -121,13 +123,15 @@ class ScriptedModel(LoopbackModel):
         return "\n".join(str(m["content"]) for m in self.requests[-1]["messages"] if m["role"] == "user")
 
 
-class _Handler(BaseHTTPRequestHandler):
+class QuietHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def log_message(self, *_):
         pass
 
+
+class _Handler(QuietHandler):
     def do_POST(self):
         self.arrived = time.perf_counter()
         self.body = self.rfile.read(int(self.headers["Content-Length"]))
