@@ -1,6 +1,5 @@
 """One line of a chat: a command, or a prompt for the agent."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,8 +13,7 @@ from lsp_agent.conversation.history import History
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import Attachment, UserMessage
 from lsp_agent.text.lines import fenced
-
-SLASH_COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)  # its name and its argument
+from lsp_agent.tools.common import SLASH_COMMAND
 
 
 @dataclass

@@ -10,10 +10,11 @@ from lsp_agent.agent.events import Result
 from lsp_agent.agent.habits.skills import Skills
 from lsp_agent.agent.summary import outcome
 from lsp_agent.agent.task import Task, title_of
-from lsp_agent.chat.chat import SLASH_COMMAND, Chat
+from lsp_agent.chat.chat import Chat
 from lsp_agent.chat.command import command
 from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Notice, Progress
+from lsp_agent.tools.common import SLASH_COMMAND
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d{1,6}(?:\.\d+)?) ?(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)"

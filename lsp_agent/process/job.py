@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 from lsp_agent.process.output import Output
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import MARKER, sweep
+from lsp_agent.text.lines import one_line
 
 _LAST_OUTPUT = 0.1  # seconds to wait for more after the exit, when a background child holds the pipe open
 _GRACE = 1.0  # seconds between asking a command to stop and killing it
@@ -39,7 +40,7 @@ class Job(asyncio.SubprocessProtocol):
 
     def __init__(self, id: int, launch: Launch, mark: str, log: Path) -> None:
         """`mark` goes into the environment, and so to every process that the command starts."""
-        self.id, self.launch, self._mark = id, launch, mark
+        self.id, self.launch, self.mark = id, launch, mark
         self.output = Output(log, terminal=self.has_terminal, mask=launch.mask)
         self.status: int | None = None
         self.stopped = False
@@ -51,6 +52,10 @@ class Job(asyncio.SubprocessProtocol):
         self._pipe: asyncio.ReadTransport | None = None
         self._burst = 0
         self._life: asyncio.Task[None] | None = None
+
+    @property
+    def name(self) -> str:
+        return f"Job {self.id} (`{one_line(self.launch.title, 200)}`)"
 
     @property
     def alive(self) -> bool:
@@ -71,7 +76,7 @@ class Job(asyncio.SubprocessProtocol):
             if self._signal_group(self._stop_signal()):
                 await within(_GRACE, self._exited, self._drained)
         finally:
-            sweep([self._leader] if self._leader else [], [self._mark])
+            sweep([self._leader] if self._leader else [], [self.mark])
         await within(_GRACE, self._exited, self._drained)
         if self._life:
             self._life.cancel()
@@ -100,7 +105,7 @@ class Job(asyncio.SubprocessProtocol):
             lambda: self,
             *launch.command,
             cwd=launch.cwd,
-            env={**launch.env, MARKER: self._mark},
+            env={**launch.env, MARKER: self.mark},
             stderr=subprocess.STDOUT,
             start_new_session=True,
             **options,

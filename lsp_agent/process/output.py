@@ -80,10 +80,7 @@ class Log:
         early, self._early = self._early, None
         if early is not None:
             with suppress(OSError):
-                logs = storage.private_folder(self.path.parent).glob("*.log")
-                for old in sorted(logs, key=lambda path: path.stat().st_mtime, reverse=True)[MOST_LOGS - 1 :]:
-                    old.unlink()
-            with suppress(OSError):
+                storage.keep_newest(storage.private_folder(self.path.parent), MOST_LOGS - 1, "*.log")
                 self._file = open(self.path, "w+b", buffering=0, opener=storage.private_opener)  # noqa: SIM115
                 self._file.write(self._mask(early).encode())
         return self.path

@@ -57,3 +57,12 @@ def shortened(text: str, limit: int, gap: str = "\n[…]\n") -> str:
         return text
     room = max(limit - len(gap), 0)
     return text[: room - room // 4] + gap + text[len(text) - room // 4 :]
+
+
+def clipped(text: str, most: int) -> str:
+    """Its start. The `…` also tells masking that a secret may have been cut there."""
+    return text[:most] + "…" * (len(text) > most)
+
+
+def one_line(text: str, most: int) -> str:
+    return clipped(" ".join(text.split()), most)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text.indent import reindent
-from lsp_agent.text.lines import numbered
+from lsp_agent.text.lines import clipped, numbered
 
 _MOST_SHOWN, _MOST_OVERLAPS = 50, 50
 
@@ -112,7 +112,7 @@ def _rows(text: str, offsets: list[int]) -> list[int]:
 
 def ambiguous(lines: Sequence[str], rows: Sequence[int], remedy: str, *, more: bool = False) -> Refusal:
     distinct = list(dict.fromkeys(rows))
-    shown = "\n".join(numbered([_start_of(lines[row], 200)], row + 1) for row in distinct[:_MOST_SHOWN])
+    shown = "\n".join(numbered([clipped(lines[row], 200)], row + 1) for row in distinct[:_MOST_SHOWN])
     rest = ", ".join(str(row + 1) for row in distinct[_MOST_SHOWN:])
     return Refusal(
         f"The text matches in {len(rows)} places{' or more' * more}. {remedy}. They start at these lines:\n{shown}"
@@ -135,10 +135,5 @@ def not_found(lines: Sequence[str], wanted: Sequence[str]) -> Refusal:
     if not starts:
         return Refusal("The text is not in the file, and nothing is like it. Read the file again.")
     start = max(starts, key=lambda row: fuzz.ratio("\n".join(quoted), "\n".join(stripped[row : row + len(quoted)])))
-    nearest = numbered([_start_of(line, 500) for line in lines[start : start + len(quoted)]], start + 1)
+    nearest = numbered([clipped(line, 500) for line in lines[start : start + len(quoted)]], start + 1)
     return Refusal(f"The text is not in the file. The nearest text is:\n{nearest}")
-
-
-def _start_of(line: str, most: int) -> str:
-    """The mark also lets masking know a secret that is cut here."""
-    return line if len(line) <= most else line[:most] + "…"

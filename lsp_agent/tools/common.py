@@ -1,5 +1,6 @@
 """Small things that tools of several families need."""
 
+import re
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -8,6 +9,8 @@ from lsp_agent.errors import Refusal
 
 if TYPE_CHECKING:
     from regex import Pattern
+
+SLASH_COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)  # its name and its argument
 
 
 class NoArguments(msgspec.Struct):
@@ -22,12 +25,3 @@ def regular_expression(pattern: str, *, ignore_case: bool = False, multiline: bo
         return regex.compile(pattern, regex.M | regex.I * ignore_case | regex.S * multiline)
     except regex.error as error:
         raise Refusal(f"The pattern is not a valid regular expression: {error}. Escape what is literal.") from error
-
-
-def clipped(text: str, most: int) -> str:
-    """Its start. The `…` also tells masking that a secret may have been cut there."""
-    return text[:most] + "…" * (len(text) > most)
-
-
-def one_line(text: str, most: int) -> str:
-    return clipped(" ".join(text.split()), most)

@@ -13,6 +13,7 @@ from lsp_agent.cli.chat.footer import footer
 from lsp_agent.cli.chat.outbox import Outbox
 from lsp_agent.cli.chat.screen import Screen
 from lsp_agent.cli.drawings import flattened, one_line
+from lsp_agent.text.lines import clipped
 
 _HINTS = ("Ask for a change · @file · !command · /help", "Ask for a change")  # the first that fits
 
@@ -61,7 +62,7 @@ class Panel:
     def _prompt(self) -> str:
         box = "" if self._asker.menu else flattened(toolbox.status(self._chat.session))
         room = self._screen.paper.width // 2
-        return f"[{box[:room]}{'…' * (len(box) > room)}] › " if box else "› "
+        return f"[{clipped(box, room)}] › " if box else "› "
 
     def _hint(self) -> str:
         if self._asker.menu:

@@ -19,6 +19,7 @@ from lsp_agent.permissions.shell.untrusted import distrust
 from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.words import Word, with_file_names
 from lsp_agent.permissions.shell.wrappers import ELEVATORS
+from lsp_agent.text.lines import clipped
 
 _LONGEST_COMMAND = 200_000
 _STREAM = re.compile(r"/dev/(?:null|stdin|stdout|stderr|fd/[012]|zero|u?random)")
@@ -189,4 +190,4 @@ def _shown(text: str) -> str:
     if re.match(r"(?:a|its|where) [\w -]+$", text):  # already a description
         return text
     text = " ".join(text.split())
-    return f"`{text[:60]}{'…' * (len(text) > 60)}`"
+    return f"`{clipped(text, 60)}`"

@@ -12,6 +12,7 @@ from lsp_agent.agent.window import compact
 from lsp_agent.conversation.records import Planning, Renamed
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.catalogue import SHELL
+from lsp_agent.tools.common import SLASH_COMMAND
 
 Step = Callable[[], Awaitable[str | None]]
 
@@ -44,9 +45,9 @@ def _step(line: str, context: Context) -> Step:
 
     if line.startswith("!"):
         return partial(call, SHELL, command=line.lstrip("!"))
-    if not (named := re.fullmatch(r"/([\w-]+)\s*(.*)", line, re.DOTALL)):
+    if not (named := SLASH_COMMAND.fullmatch(line)):
         return follow_up
-    match named.groups():
+    match named.groups(""):
         case "load", path:
             return partial(call, "Read", file_path=path)
         case "http-get", url:

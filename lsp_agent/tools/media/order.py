@@ -9,7 +9,7 @@ import msgspec
 from lsp_agent.agent.tool import Context, Effects
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Usage
-from lsp_agent.tools.common import one_line
+from lsp_agent.text.lines import one_line
 from lsp_agent.tools.media.vendor import Vendor
 from lsp_agent.workspace.new_file import NewFile, free_path, reserved
 

@@ -12,7 +12,6 @@ from lsp_agent.agent.tool import Context
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job
 from lsp_agent.process.output import Excerpt
-from lsp_agent.tools.common import one_line
 from lsp_agent.tools.shell.launch import jobs_of
 
 Timeout = Annotated[int, msgspec.Meta(ge=0, description="Milliseconds; default 120000")]
@@ -63,11 +62,7 @@ async def announce_end(job: Job, conversation: Conversation) -> None:
         last = Excerpt(_NEWS_ROOM)
         last.add(job.output.take())
         output = last.take(f" Read them from {job.output.log.path} ")
-        conversation.tell(f"{name_of(job)} has ended. Its new output:\n{with_state(output, ending(job))}")
-
-
-def name_of(job: Job) -> str:
-    return f"Job {job.id} (`{one_line(job.launch.title, 200)}`)"
+        conversation.tell(f"{job.name} has ended. Its new output:\n{with_state(output, ending(job))}")
 
 
 def ending(job: Job) -> str:

@@ -7,10 +7,10 @@ from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job, within
 from lsp_agent.process.output import Excerpt
-from lsp_agent.text.lines import count_of, to_lf
+from lsp_agent.text.lines import clipped, count_of, to_lf
 from lsp_agent.text.search import matching_rows
-from lsp_agent.tools.common import clipped, regular_expression
-from lsp_agent.tools.shell.follow import ending, name_of
+from lsp_agent.tools.common import regular_expression
+from lsp_agent.tools.shell.follow import ending
 from lsp_agent.tools.shell.interpreters import shell
 from lsp_agent.tools.shell.launch import jobs_of, start
 
@@ -80,7 +80,7 @@ class _Watch:
         self._left_out += len(rows) - len(shown)
 
     def _tell(self, state: str = "") -> None:
-        parts = [f"{name_of(self._job)}{' printed' if self._lines else ''}:", *self._lines]
+        parts = [f"{self._job.name}{' printed' if self._lines else ''}:", *self._lines]
         if self._left_out:
             parts.append(f"[Left out: {count_of(self._left_out, 'line')}. See {self._job.output.log.path} ]")
         if self._missed:

@@ -3,7 +3,7 @@ import msgspec
 from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.common import NoArguments
-from lsp_agent.tools.shell.follow import ending, name_of, with_state
+from lsp_agent.tools.shell.follow import ending, with_state
 from lsp_agent.tools.shell.launch import jobs_of
 
 
@@ -27,4 +27,4 @@ async def monitor_stop(args: Which, context: Context) -> str:
 
 def _describe(job: Job) -> str:
     state = "Running." if job.status is None else ending(job) + " What it started still runs." * job.alive
-    return f"{name_of(job)}: {state} Output: {job.output.log.path} "
+    return f"{job.name}: {state} Output: {job.output.log.path} "
