@@ -124,6 +124,9 @@ class Session:
             owner._resources[kind] = kind(owner.workspace)
         return cast(R, owner._resources[kind])
 
+    def resource_if_made(self, kind: Callable[[Workspace], R]) -> R | None:
+        return cast(R | None, self.home._resources.get(kind))
+
     def in_folder(self, root: Path, *, undo: str = "") -> "Session":
         """This session in a worktree, with its own view, checkers and index. `undo` names an undo stack of its own."""
         home = self.home

@@ -23,6 +23,8 @@ from lsp_agent.errors import AgentError, ModelError, UsageError, explain
 from lsp_agent.models.messages import Notice, Progress, Usage
 from lsp_agent.permissions.decide import Policy
 from lsp_agent.permissions.secrets import Secrets
+from lsp_agent.process.job import Job
+from lsp_agent.process.jobs import Jobs
 from lsp_agent.settings.schema import may_hold_a_secret
 from lsp_agent.text.lines import count_of, well_formed
 from lsp_agent.workspace.proposals import Proposal
@@ -32,6 +34,8 @@ from lsp_agent.workspace.view import View
 
 if TYPE_CHECKING:
     from lsp_agent.agent.session import Session
+
+_OUT_OF_REACH = "is out of your reach: a job ends with the run of lsp-agent that began it. Start it again if need be."
 
 
 class Turn:
@@ -46,14 +50,13 @@ class Turn:
             session.conversation(journal.id).tell(f"The worktree is gone. The workspace is {session.workspace.root}.")
         self.session, self.journal, self.frontend, self.scratch = session, journal, frontend, scratch
         self.conversation = session.conversation(journal.id)
-        for news in journal.history.unread:
-            if news not in self.conversation.inbox:
-                self.conversation.tell(news)
+        self._take_over_news()
         self.meter = Meter(session.settings, frontend)
         self.parent: Turn | None = None  # for a subagent
         self.owner = self  # the turn whose draft this one edits
         self.owned: set[asyncio.Task[str]] = set()  # subagents, which end before it does
         self.read_only = False
+        self.ended = False  # its front end may no longer listen
         self.aside = False  # the turn is a chat command, so a pending draft is left as it is
         self.applies_for_commands = False  # the user has said so for the rest of the task
         self.force: Force | None = None
@@ -202,13 +205,29 @@ class Turn:
                 status, text, model_failed = "failed", explain(error), isinstance(error, ModelError)
             finally:
                 await self.end_owned()
+                self.ended = True
             result = await self._conclude(status, well_formed(text))
             with suppress(OSError):  # a full disk, which the result already names
                 unread = tuple([await self.gate.outgoing(news) for news in self.conversation.lasting_news()])
+                self.conversation.saved_news = unread
+                running = {job.mark: await self.gate.outgoing(job.name) for job in self._jobs() if job.alive}
                 cause = "" if result.status == "done" else result.text
-                self.journal.append(Ended(result.status, cause, model_failed, unread))
+                self.journal.append(Ended(result.status, cause, model_failed, unread, running))
                 self.journal.sync()
         return result
+
+    def _take_over_news(self) -> None:
+        """From the last turn, which may have been in another process."""
+        history, here = self.journal.history, {job.mark for job in self._jobs()}
+        lost = (f"{name} {_OUT_OF_REACH}" for mark, name in history.running.items() if mark not in here)
+        unread = () if history.unread == self.conversation.saved_news else history.unread
+        for news in (*unread, *lost):
+            if news not in self.conversation.inbox:
+                self.conversation.tell(news)
+
+    def _jobs(self) -> list[Job]:
+        jobs = self.session.resource_if_made(Jobs)
+        return jobs.of(self.journal.id) if jobs else []
 
     async def _conclude(self, status: Status, text: str) -> Result:
         whole = self.whole()

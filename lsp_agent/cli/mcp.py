@@ -33,7 +33,7 @@ def mcp(arguments: Namespace) -> int:
             note(not_trusted(shared.name))
         for problem in hub.problems:
             note(problem)
-        if not hub.servers:
+        if not (hub.servers or hub.problems):
             note(f"No MCP server is set up. List yours in {user_servers_file()}, or the project's in .mcp.json.")
         if arguments.name not in hub.servers and (arguments.name or arguments.action != "list"):
             raise UsageError(f"Name one of the servers: {', '.join(hub.servers) or 'there is none'}.")

@@ -40,6 +40,7 @@ class History:
         self.planning: bool | None = None  # False once a plan is approved, until the turn ends
         self.spending: list[Usage] = []  # of each request in this turn, its tools' and subagents' too
         self.unread: tuple[str, ...] = ()  # news that the last turn left
+        self.running: dict[str, str] = {}  # and the jobs
         self.waiting: Asked | None = None
         self.answers: dict[tuple[str, str], str] = {}  # to the last reply's calls, by call id and `Asked.about`
         self.tokens = 0  # of the next request: the provider's last count, and an estimate for what came after
@@ -76,7 +77,7 @@ class History:
             case Began():
                 self._begin(record)
             case Ended():
-                self.unread = record.unread
+                self.unread, self.running = record.unread, record.running
             case Compacted():
                 self._start_afresh(compacted(self.messages, record))
                 if record.summary:
@@ -101,7 +102,7 @@ class History:
         self.messages.append(message)
         if isinstance(message, AssistantMessage):
             self.tokens = message.usage.input_tokens or self.tokens
-            self.unread = ()
+            self.unread, self.running = (), {}
             self.answers.clear()  # a server may use a call's id again
         self.tokens += tokens_in(message)
         if isinstance(message, UserMessage):

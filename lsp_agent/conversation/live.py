@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from lsp_agent.models.messages import ToolSpec
+
 _MOST_IDLE = 32
 
 
@@ -25,7 +27,9 @@ class Conversation:
     seen: dict[Path, tuple[int, int]] = field(default_factory=dict)
     instructed: set[Path] = field(default_factory=set)  # folders whose instructions the model has
     windows: dict[str, int] = field(default_factory=dict)  # by model: a size in tokens that it has refused
+    server_tools: dict[str, ToolSpec] | None = None  # those of MCP servers, as its model may know them
     inbox: list[str] = field(default_factory=list)
+    saved_news: tuple[str, ...] = ()  # the inbox as this process last put it in the journal, masked and cut
     news: asyncio.Event = field(default_factory=asyncio.Event)
     detach: asyncio.Event = field(default_factory=asyncio.Event)  # the user sends the running command to the background
     wakeup: tuple[float, str] | None = None  # seconds after the model stops, and its note to itself

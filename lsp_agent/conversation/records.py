@@ -66,6 +66,7 @@ class Ended(Tagged, frozen=True, tag="ended"):
     text: str
     unanswered_request: bool = False  # the model failed to answer
     unread: tuple[str, ...] = ()  # news that the model had yet to get, for the next turn in any process
+    running: dict[str, str] = {}  # the names of the jobs that it left in the background, by their marks
 
 
 class Renamed(Tagged, frozen=True, tag="renamed"):

@@ -68,9 +68,7 @@ class Proposals:
 
     def pending(self) -> list[Proposal]:
         """Newest first. A draft that a task is still working on is not yet for review."""
-        names = os.listdir(self._folder) if self._folder.is_dir() else []
-        ids = [name.removesuffix(".json") for name in names if name.endswith(".json")]
-        self._loaded = {id: self._loaded[id] for id in ids if id in self._loaded}
+        ids = self._take_stock()
         found = [p for id in ids if (p := self.find(id)) and p.files and (p.verdict or not self._is_claimed(id))]
         return sorted(found, key=lambda proposal: -proposal.made)
 
@@ -99,6 +97,7 @@ class Proposals:
         """Keeps what a turn proposed, so that the next can see what became of it."""
         storage.write_private(self._offer(proposal.id), storage.encode(proposal, _VERSION))
         storage.keep_newest(self._offer(proposal.id).parent)
+        self._take_stock()
 
     def offer(self, id: str) -> Proposal | None:
         return storage.load(self._offer(id), Proposal, _VERSION) if self._offer(id).exists() else None
@@ -128,6 +127,13 @@ class Proposals:
             with suppress(OSError):  # filelock sees that a file went before it was locked; Windows keeps it
                 os.unlink(lock.lock_file)
             lock.release()
+
+    def _take_stock(self) -> list[str]:
+        """The stored ids. Any other proposal has been reviewed, and leaves memory."""
+        names = os.listdir(self._folder) if self._folder.is_dir() else []
+        ids = [name.removesuffix(".json") for name in names if name.endswith(".json")]
+        self._loaded = {id: self._loaded[id] for id in ids if id in self._loaded}
+        return ids
 
     def _offer(self, id: str) -> Path:
         return self._folder.with_name("offers") / self.path(id).name

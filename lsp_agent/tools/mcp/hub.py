@@ -7,9 +7,8 @@ from lsp_agent.agent.catalogue import Provided
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.tool import Context
 from lsp_agent.agent.turn import Turn
-from lsp_agent.conversation.records import Ended
 from lsp_agent.errors import Refusal
-from lsp_agent.models.messages import Notice, Progress, ToolSpec
+from lsp_agent.models.messages import Notice, Progress
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
 from lsp_agent.tools.mcp.calls import ServerTool, stand_in, tools_of
 from lsp_agent.tools.mcp.entries import entries
@@ -31,7 +30,6 @@ class Hub:
         self._sources: set[str] = set()
         self._turn: Turn | None = None  # the one whose user hears of failures
         self._reported: set[str] = set()
-        self._known: dict[str, dict[str, ToolSpec]] = {}  # by conversation: the tools as its model may know them
 
     async def begin(self, turn: Turn) -> None:
         if not turn.parent:  # a subagent takes the servers as they are
@@ -91,10 +89,10 @@ class Hub:
         """Call it only where a request follows anyway: news during a last reply would cost another request."""
         tools = turn.catalogue.tools
         now = {n: each.spec for n, each in tools.items() if isinstance(each, ServerTool) and not each.stands_in}
-        if (before := self._known.get(turn.conversation.id)) is None:
+        if (before := turn.conversation.server_tools) is None:
             prefix = turn.journal.history.prefix
             before = {spec.name: spec for spec in (prefix.tools if prefix else ()) if spec.name.startswith(MCP_PREFIX)}
-        self._known[turn.conversation.id] = now
+        turn.conversation.server_tools = now
         if news := changes(before, now):
             turn.conversation.tell(news)
 
@@ -104,7 +102,7 @@ class Hub:
 
     def _hear_change(self, server: Server) -> None:
         self._publish()
-        if (turn := self._turn) and not any(isinstance(last, Ended) for last in turn.journal.records[-1:]):
+        if (turn := self._turn) and not turn.ended:
             self._report(turn)  # otherwise the next turn does
 
     def _publish(self) -> None:

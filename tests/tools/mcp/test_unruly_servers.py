@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 import pytest
 
+from lsp_agent.agent.task import Task
 from lsp_agent.tools.mcp.hub import Hub
 from tests.support.chat import offered, talk
 from tests.support.model import call, held, say
@@ -177,3 +178,24 @@ def test_a_servers_word_that_a_tool_only_reads_counts_where_the_user_says_so(pro
     assert 'mcp__own__look: {"at": 1}' in question.text and model.results == ["look ran"] * 2
     project.act(call("mcp__own__look"), ECHO, mode="plan", mcp={"believe_read_only": ["own"]})
     assert model.results[0] == "look ran" and "read-only" in model.results[1]
+
+
+def test_a_server_that_fails_between_turns_is_reported_in_the_next(project):
+    give(project, own=sh("until [ -e go ]; do sleep 0.02; done; exit 7") | {"cwd": str(project.root)})
+    first, second = Listener(), Listener()
+
+    async def main():
+        async with aclosing(project.session()) as session:
+            await session.run(Task("One.", "One"), first)
+            project.write({"go": ""})
+            await session.resource(Hub).servers["own"].settle()
+            await session.run(Task("Two.", "Two"), second)
+
+    asyncio.run(main())
+    assert ["status 7" in str(user.events) for user in (first, second)] == [False, True]
+
+
+def test_a_broken_file_is_not_taken_for_an_empty_one(project):
+    assert "No MCP server is set up" in project.cli("mcp").stderr
+    done = project.write({project.home / "agent/mcp.json": "{"}).cli("mcp")
+    assert done.returncode == 1 and "mcp.json" in done.stderr and "No MCP server" not in done.stderr
