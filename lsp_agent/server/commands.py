@@ -139,9 +139,12 @@ class Commands:
 
     async def undo(self, argument: Nothing) -> None:
         sessions = self._parts.folders.sessions or [self._parts.folders.session_for(None)]
-        await self._then_refresh(
-            max(sessions, key=lambda session: session.review.last_applied()).review.undo(), "Undone."
-        )
+        session = max(sessions, key=lambda each: each.review.last_in_place()) if sessions[1:] else sessions[0]
+
+        async def undo() -> None:  # it says which, since that may not be the last accept
+            self._parts.client.tell(f"Undid “{await session.review.undo()}”.")
+
+        await self._then_refresh(undo())
 
     async def answer(self, argument: Answer) -> None:
         self._parts.questions.answer(argument.question, argument.answer)
@@ -171,7 +174,7 @@ class Commands:
             self._parts.client.tell(warning, lsp.MessageType.Warning)
         return warning
 
-    async def _then_refresh(self, review: Awaitable[object], done: str) -> None:
+    async def _then_refresh(self, review: Awaitable[object], done: str = "") -> None:
         """A request that is cancelled halfway must not leave an edit sent but unrecorded."""
         client = self._parts.client
 
@@ -180,7 +183,7 @@ class Commands:
                 await review
             finally:
                 self._parts.presenter.refresh()
-            if not client.can.plugin:
+            if done and not client.can.plugin:
                 client.tell(done)
 
         if client.can.blocks_on_commands:

@@ -12,6 +12,7 @@ from lsprotocol import types as lsp
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
+from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.server.client import Client
 from lsp_agent.server.documents import Documents
 from lsp_agent.server.notebooks import contents_of
@@ -65,13 +66,17 @@ class BufferEditor:
         return seen
 
     async def expect_writes(self, draft: Draft) -> None:
+        """Secrets are left out: a file that the editor loads is shown to all of its extensions."""
+        if not self.client.can.plugin:
+            return
         files = [
             {"uri": path.as_uri(), "before": file.base, "after": file.text}
             for path, file in draft.items()
             if file.base is not None and file.text is not None and path not in self.documents.buffers
-            if len(file.base) <= _LARGEST_WARNED and not has_foreign_bytes(file.base)
+            if max(len(file.base), len(file.text)) <= _LARGEST_WARNED
+            if not (has_foreign_bytes(file.base) or is_secret(path))
         ]
-        if files and self.client.can.plugin:
+        if files:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_WARNING_SECONDS):
                     await self.client.request("lspAgent/willWrite", {"files": files[:_MOST_WARNED]})

@@ -28,6 +28,11 @@ class Place(msgspec.Struct):
     text: str = ""
 
 
+class Step(msgspec.Struct):
+    uri: str
+    redo: bool | None = None
+
+
 class Sides(msgspec.Struct):
     proposal: str
     uri: str
@@ -104,9 +109,9 @@ class Extensions:
                 if item.source != SOURCE and (item.severity or 1) <= 2
             ]
 
-    async def stepped(self, argument: Place) -> None:
-        if argument.uri and (path := self._parts.documents.path_of(argument.uri)):
-            self._parts.editor_undo.stepped(path)
+    async def stepped(self, argument: Step) -> None:
+        if path := self._parts.documents.path_of(argument.uri):
+            self._parts.editor_undo.stepped(path, argument.redo)
 
 
 def _answering(handler: Callable[[Any], Awaitable[object]]) -> Callable[[object], Awaitable[object]]:

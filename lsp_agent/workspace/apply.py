@@ -17,7 +17,7 @@ from lsp_agent.workspace.transaction import Write
 from lsp_agent.workspace.workspace import Workspace
 
 # Given what was applied and what is left, says how our own files change in the same transaction.
-Bookkeeping = Callable[[Draft, Draft], list[Write]]
+Bookkeeping = Callable[[Applied, Draft], list[Write]]
 
 
 class Conflict(Refusal):
@@ -41,28 +41,34 @@ async def apply(
     }
     on_disk = {path: file for path, file in wanted.items() if path not in in_editor}
     writes = [_disk_write(workspace.name(path), path, file) for path, file in on_disk.items()]
-    applied = _with_its_way_back(workspace, label, wanted, set(in_editor)) if editor else None
+    # Where the form on disk goes with the text, undo has to bring it back.
+    lost = (path for path, file in wanted.items() if file.deletes or file.form)
+    forms = {path: found[1] for path in lost if (found := read_text(path))}
 
-    async def commit(done: Draft, writes: list[Write]) -> None:
+    def write(done: Draft, left: Draft, writes: list[Write]) -> Applied:
+        back = {path: replace(file.reversed(), form=forms.get(path)) for path, file in done.items()}
+        applied = Applied(workspace, label, done, back, set(in_editor), transaction.missing_folders(done))
+        transaction.commit(transaction_log(workspace), writes + bookkeeping(applied, left))
+        return applied
+
+    async def commit(done: Draft, writes: list[Write]) -> Applied:
         landed = {hunk.id for file in done.values() for hunk in file.hunks}
         left = {path: file.after(landed) if path in done else file for path, file in files.items()}
-        log = transaction_log(workspace)
-        writing = asyncio.ensure_future(
-            asyncio.to_thread(lambda: transaction.commit(log, writes + bookkeeping(done, left)))
-        )
+        writing = asyncio.ensure_future(asyncio.to_thread(write, done, left, writes))
         try:  # a cancelled task must not release the lock while the thread still writes
-            await asyncio.shield(writing)
+            return await asyncio.shield(writing)
         finally:
             await asyncio.wait([writing])
 
+    in_sight = editor if in_editor or not workspace.origin else None  # a worktree's closed files are not the user's
     seen = await editor.edit(in_editor, label) if editor and in_editor else {}
     done = {path: part for path, file in in_editor.items() if (part := _landed(file, seen[path])).hunks}
     try:
         if skipped := [workspace.name(path) for path, file in in_editor.items() if done.get(path) != file]:
             raise Refusal(f"The editor did not apply all of the edit to {', '.join(skipped)}. The rest is pending.")
-        if editor and on_disk:
-            await editor.expect_writes(on_disk)
-        await commit({**done, **on_disk}, writes)
+        if in_sight and on_disk:
+            await in_sight.expect_writes(on_disk)
+        applied = await commit({**done, **on_disk}, writes)
     except (AgentError, OSError):
         if done:  # what the editor did apply can still be undone
             await commit(done, [])
@@ -70,8 +76,8 @@ async def apply(
     for path, file in wanted.items():
         if file.deletes or path in on_disk:  # a buffer that the editor still has is out of date
             buffers.pop(path, None)
-    if editor and applied:
-        editor.applied(applied)
+    if in_sight:
+        in_sight.applied(applied)
 
 
 def chosen_hunks(draft: Draft, hunks: Collection[str] | None) -> set[str]:
@@ -96,15 +102,6 @@ def _require_applicable(name: str, path: Path, file: FileDraft) -> None:
     if Path(os.path.realpath(path)) != path:
         raise Refusal(f"{name} now leads elsewhere through a symlink. Nothing was applied.")
     require_writable(path)
-
-
-def _with_its_way_back(workspace: Workspace, label: str, files: Draft, in_editor: set[Path]) -> Applied:
-    """Made beforehand, while the disk still shows the form of what is deleted and which folders are new."""
-    forms = {
-        path: found[1] for path, file in files.items() if (file.deletes or file.form) and (found := read_text(path))
-    }
-    back = {path: replace(file.reversed(), form=forms.get(path)) for path, file in files.items()}
-    return Applied(workspace, label, files, back, in_editor, transaction.missing_folders(files))
 
 
 def _disk_write(name: str, path: Path, file: FileDraft) -> Write:

@@ -11,7 +11,7 @@ from lsp_agent.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Applied:
-    """A change that has reached all of its files."""
+    """A change that has reached its files, and the draft that takes it back."""
 
     workspace: Workspace
     label: str

@@ -14,13 +14,13 @@ from lsp_agent import storage
 from lsp_agent.errors import AgentError, Refusal
 from lsp_agent.workspace import transaction
 from lsp_agent.workspace.apply import Conflict, apply, chosen_hunks, transaction_log
+from lsp_agent.workspace.crossings import were_taken
 from lsp_agent.workspace.draft import Draft
-from lsp_agent.workspace.editor import Editor
-from lsp_agent.workspace.files import read_text
+from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal, Proposals
 from lsp_agent.workspace.slices import Reversal, rewinding
 from lsp_agent.workspace.transaction import Write, state_write
-from lsp_agent.workspace.workspace import Workspace
+from lsp_agent.workspace.workspace import Workspace, is_saved
 
 _VERSION = 1
 _UNDO_DEPTH = 100
@@ -78,24 +78,30 @@ class Review:
     async def undo(self, *, skip: bool = False) -> str:
         """Reverses the last accept, with every slice of its task, and keeps what was typed since. Returns its title.
 
-        With `skip` it only forgets that accept, so that the one before can be undone.
+        With `skip` it only forgets that accept, so that the one before can be undone. An editor passes over those that
+        are no longer in its files.
         """
         async with self._locked():
-            records = self._undo_records()
+            records = self._undo_records() if skip or not self.editor else self._up_to_last_in_place()
             if not records:
                 raise AgentError("There is nothing to undo.")
             record = storage.load(records[-1], _Undo, _VERSION)
-            files = rewinding(self.workspace, record.reversals)
-            if skip or (self.editor and not files):
+            if skip:
                 records[-1].unlink()
                 return record.title
+            files = self._left_to_undo(records)
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
                 raise Refusal(f'"{record.title}" is not in the saved files. {_SKIP}')
+            for path in (path for path, file in files.items() if file.deletes and path in self.workspace.buffers):
+                ours = (each[str(path)].base for each in record.reversals if str(path) in each)
+                if path.exists() and not any(is_saved(path, text or "") for text in (files[path].base, *ours)):
+                    raise Refusal(f"{self.workspace.name(path)} differs on disk. Reload or save it, and undo again.")
 
-            def bookkeeping(done: Draft, left: Draft) -> list[Write]:
+            def bookkeeping(done: Applied, left: Draft) -> list[Write]:
                 rest = {str(path): file for path, file in left.items() if file.hunks}
                 data = storage.encode(replace(record, reversals=[rest]), _VERSION) if rest else None
-                return [state_write(records[-1], data)]
+                passed = self._undo_records()[len(records) :]
+                return [state_write(records[-1], data), *(state_write(path, None) for path in passed)]
 
             try:
                 await apply(
@@ -107,25 +113,46 @@ class Review:
             return record.title
 
     def last_applied(self) -> int:
-        """When the change that `undo` would reverse was applied, in nanoseconds; 0 if there is none."""
+        """When the last change that can be undone was applied, in nanoseconds; 0 if there is none."""
         records = self._undo_records()
         return int(records[-1].stem) if records else 0
+
+    def last_in_place(self) -> int:
+        """Like `last_applied`, but it reads the files, and passes over what is no longer in them."""
+        records = self._up_to_last_in_place()
+        return int(records[-1].stem) if records else 0
+
+    def _up_to_last_in_place(self) -> list[Path]:
+        records = self._undo_records()
+        while records and not self._left_to_undo(records):
+            records.pop()
+        return records
+
+    def _left_to_undo(self, records: list[Path]) -> Draft:
+        """Of the last of `records`. In an editor it is no conflict that earlier ones have been undone under it."""
+        own = storage.load(records[-1], _Undo, _VERSION).reversals
+        files = rewinding(self.workspace, own)
+        conflicts = [path for path, file in files.items() if any(hunk.conflict for hunk in file.hunks)]
+        if self.editor and conflicts:
+            earlier = [each for path in records[:-1] for each in storage.load(path, _Undo, _VERSION).reversals]
+            for path in conflicts:
+                last, rest = ([each[str(path)] for each in part[::-1] if str(path) in each] for part in (own, earlier))
+                if all(were_taken(last + rest, files[path].base)[: len(last)]):
+                    del files[path]
+        return files
 
     async def _accept(
         self, proposal: Proposal, hunks: Collection[str] | None, editor: Editor | None, *, more_to_come: bool = False
     ) -> None:
         view = proposal.view(self.workspace)
-        # Where the form on disk goes with the text, undo has to bring it back.
-        lost = [path for path, file in view.files().items() if file.changes and (file.deletes or file.form)]
-        forms = {path: found[1] for path in lost if (found := read_text(path))}
 
-        def bookkeeping(done: Draft, left: Draft) -> list[Write]:
-            back = {str(path): replace(file.reversed(), form=forms.get(path)) for path, file in done.items()}
+        def bookkeeping(done: Applied, left: Draft) -> list[Write]:
+            back = {str(path): file for path, file in done.back.items()}
             rest = proposal.with_draft(left)
             sliced = more_to_come or (proposal.applied and rest.files)
             rest = replace(rest, applied=(*proposal.applied, back) if sliced else ())
             writes = [state_write(self.proposals.path(proposal.id), self.proposals.encoded(rest))]
-            return [*writes, self._undo_write(proposal, back, transaction.missing_folders(done))] if done else writes
+            return [*writes, self._undo_write(proposal, back, done.new_folders)] if back else writes
 
         try:
             await apply(

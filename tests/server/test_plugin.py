@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.test_conversations import PNG
-from tests.support.editor import EDITS, at
+from tests.support.editor import at
 from tests.support.model import bash, call, edit, held, say
 from tests.support.project import eventually
 from tests.support.texts import numbered_lines
@@ -59,53 +59,6 @@ def test_a_conflicted_hunk_is_redone(project, plugin):
     plugin.choose("f", 0, "Redo this hunk")
     plugin.choose("f", 0, "Accept this hunk")
     assert plugin.buffers["f"] == "b = 2\n"
-
-
-def step(plugin, name, old, new):
-    plugin.type(name, old, new)
-    plugin.request("lspAgent/stepped", {"uri": plugin.uri(name)})
-
-
-def test_the_editors_undo_reaches_closed_files_but_typing_does_not_and_later_changes_stay(project, plugin):
-    project.write({"open": "a\n", "closed": numbered_lines()})
-    plugin.open("open").run(edit("open", "a", "b") + edit("closed", "row 20", "twenty"))
-    plugin.command("accept")
-    accepted = project.read("closed")
-    told = {"uri": plugin.uri("closed"), "before": numbered_lines(), "after": accepted}
-    assert plugin.heard("lspAgent/willWrite") == [{"files": [told]}]
-    plugin.type("open", "b", "a")
-    plugin.type("open", "\n", "\nmore\n")
-    step(plugin, "open", "more\n", "")
-    step(plugin, "open", "a", "b")
-    project.write({"closed": "later\n" + accepted})
-    step(plugin, "open", "b", "a")
-    eventually(lambda: "Also undone in closed." in plugin.messages())
-    assert project.read("closed") == "later\n" + numbered_lines() and "redone" not in plugin.messages()
-    project.write({"closed": (mine := numbered_lines().replace("row 20", "mine"))})
-    step(plugin, "open", "a", "b")
-    eventually(lambda: "closed has changed since" in plugin.messages())
-    assert project.read("closed") == mine and not plugin.proposals()
-
-
-def test_an_undo_that_comes_before_the_closed_files_are_written_is_followed_too(project, plugin):
-    project.write({"open": "a\n", "closed": "a\n"})
-    plugin.open("open").run(edit("open", "a", "b") + edit("closed", "a", "b"))
-    plugin.answers["lspAgent/willWrite"] = lambda _: plugin.buffers["open"] == "b\n" and step(plugin, "open", "b", "a")
-    plugin.command("accept")
-    eventually(lambda: "Also undone in closed." in plugin.messages())
-    assert project.read("closed") == "a\n"
-
-
-def test_an_editor_that_undoes_across_files_is_followed_only_if_it_undid_them_all(project, editor):
-    across = {**EDITS, "workspaceEdit": {**EDITS["workspaceEdit"], "failureHandling": "textOnlyTransactional"}}
-    project.write(dict.fromkeys("fgh", "a\n"))
-    e = editor(experimental={"lspAgent": True}, workspace=across).open("f").open("g")
-    e.run(*(edit(name, "a", "b") for name in "fgh"))
-    e.command("accept")
-    step(e, "f", "b", "a")
-    step(e, "g", "b", "a")
-    eventually(lambda: "Also undone in h." in e.messages())
-    assert project.read("h") == "a\n" and len(e.heard("workspace/applyEdit")) == 1
 
 
 def test_a_chat_streams_is_steered_and_can_be_drawn_again(project, plugin):

@@ -12,7 +12,7 @@ import type { Server } from "./server";
 export class EditorUndo {
   /** By URI, each with the way to tell the server of it. */
   private readonly unseen = new Map<string, (() => Promise<void>) | undefined>();
-  private readonly stepped = new vscode.EventEmitter<string>();
+  private readonly stepped = new vscode.EventEmitter<{ uri: string; redo: boolean }>();
 
   readonly middleware: Middleware = {
     didOpen: async (document, next) => {
@@ -25,7 +25,7 @@ export class EditorUndo {
       if (this.unseen.has(uri)) return;
       // Sent in one go, so that no later change comes between the two.
       const sent = next(event);
-      if (event.reason) this.stepped.fire(uri);
+      this.report(uri, event.reason);
       await sent;
     },
     didClose: async (document, next) => {
@@ -34,7 +34,7 @@ export class EditorUndo {
     notebooks: {
       didChange: async (event, next) => {
         const sent = next(event);
-        if (event.cells?.textContent?.some(({ reason }) => reason)) this.stepped.fire(event.notebook.uri.toString());
+        this.report(event.notebook.uri.toString(), event.cells?.textContent?.find(({ reason }) => reason)?.reason);
         await sent;
       },
     },
@@ -45,12 +45,16 @@ export class EditorUndo {
       await Promise.all(files.map(({ uri }) => this.load(vscode.Uri.parse(uri))));
     });
     return vscode.Disposable.from(
-      this.stepped.event((uri) => server.tell("lspAgent/stepped", { uri })),
+      this.stepped.event((step) => server.tell("lspAgent/stepped", step)),
       vscode.window.onDidChangeVisibleTextEditors((editors) => editors.forEach(({ document }) => this.reveal(document))),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (document.isDirty && !contentChanges.length) this.reveal(document);
       }),
     );
+  }
+
+  private report(uri: string, reason: vscode.TextDocumentChangeReason | undefined): void {
+    if (reason) this.stepped.fire({ uri, redo: reason === vscode.TextDocumentChangeReason.Redo });
   }
 
   private async load(uri: vscode.Uri): Promise<void> {

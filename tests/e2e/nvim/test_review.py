@@ -98,6 +98,39 @@ def test_one_u_in_any_of_its_files_reverses_an_accept_and_ctrl_r_brings_it_back(
     becomes("a", before)
 
 
+def test_jumps_in_the_undo_tree_take_the_other_files_along_and_a_reload_does_not(project, neovim):
+    nvim = neovim("--cmd", "set undofile", project.write({"open": "a\n", "closed": "a\n"}).root / "open")
+
+    def after(keys, ours, theirs):
+        nvim.keys(keys)
+        nvim.until(lambda: (nvim.text, project.read("closed")) == (f"{ours}\n", f"{theirs}\n"))
+
+    for old, new in ("ab", "bc"):
+        project.model.script[:] = [edit("open", old, new) + edit("closed", old, new)]
+        nvim.command("ask Go")
+        nvim.until(lambda: nvim.status.startswith("2 hunks"))
+        after(":LspAgent accept-all<CR>", new, new)
+        nvim.until(lambda: not nvim.status)
+    after("Amine<Esc>", "cmine", "c")
+    after(":earlier 3<CR>", "a", "a")
+    after("2<C-r>", "c", "c")
+    after("u", "b", "b")
+    after("omine<Esc>", "b\nmine", "b")
+    after("2g-", "c", "c")
+    after(":LspAgent undo<CR>", "b", "b")
+    nvim.says("Undid")
+    after("u", "c", "c")
+    after("u", "b", "b")
+    after(":edit!<CR>", "a", "b")
+    nvim.until(lambda: nvim.get("#vim.lsp.get_clients({ bufnr = 0 })"))
+    after("u", "b", "b")
+    after("<C-r>", "a", "b")
+    said = nvim.messages.count("Undid")
+    after(":LspAgent undo<CR>", "a", "a")
+    nvim.until(lambda: nvim.messages.count("Undid") > said)  # so it was not the redo that did it
+    assert nvim.get("#vim.fn.getbufinfo({ buflisted = 1 })") == 1
+
+
 def test_an_operator_edit_conflicts_with_typing_and_is_redone(project, neovim):
     project.write({"f": "a = 1\n"}).model.script[:] = [edit("f", "1", "2"), edit("f", "1", "2")]
     nvim = neovim("f")
