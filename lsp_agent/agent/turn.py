@@ -255,5 +255,5 @@ class Turn:
 
 
 def _require_checked(verdict: Verdict) -> None:
-    if verdict.state == "unchecked" or (verdict.state == "problems" and verdict.unchecked):
+    if verdict.state == "unchecked" or verdict.has_gaps:
         raise AgentError(f"A check is required, but {'; '.join(verdict.unchecked) or 'the files changed under it'}.")

@@ -81,6 +81,7 @@ class Judge:
             tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
             (*(f"{self._name(path)}: {cause}" for path, cause in gaps), *self._notes),
             self._revision,
+            bool(gaps),
         )
 
     async def _check_language(self, candidates: Sequence[Spec]) -> None:

@@ -22,6 +22,7 @@ class Verdict(msgspec.Struct, frozen=True):
     checkers: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # what could not be seen, and why
     revision: str = ""
+    has_gaps: bool = False  # some of `unchecked` would rule out `clean`, and is more than a note
 
     def __str__(self) -> str:
         if not self.checkers and not self.added:

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.support.model import call, edit, held, say, write
-from tests.support.project import children_of, eventually, is_running
+from tests.support.project import children_of, eventually, is_running, require
 from tests.support.texts import numbered_lines
 
 
@@ -49,6 +49,12 @@ def test_a_patch_from_a_subfolder_applies_and_is_written_with_apply_too(project)
 def test_require_check_fails_unchecked_changes(project):
     done = project.run(write("f.xyz", "x"), flags=["--apply", "--require-check"])
     assert (done.returncode, project.tree()) == (1, {})
+
+
+def test_require_check_takes_a_note_for_no_gap(project):
+    require("clangd")
+    done = project.run(write("a.c", "int one = missing;\n"), flags=["--require-check", "--trust"])
+    assert done.returncode == 3 and done.result["proposal"]["check"]["unchecked"]
 
 
 @pytest.mark.parametrize(
