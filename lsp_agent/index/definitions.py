@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lsp_agent.index.grammars import parse_source
 from lsp_agent.index.kinds import CALLABLE, DATA, KINDS, TYPES
 from lsp_agent.index.names import declared, receiver_of
+from lsp_agent.text.lines import clipped
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -173,8 +174,7 @@ def _signature(node: "Node", body: "Node | None", source: bytes) -> str:
     line = " ".join(text.decode("utf-8", "replace").split())
     if b"\n" in text:
         line = line.replace("( ", "(").replace(", )", ")").replace(" )", ")")
-    line = line.rstrip(" :;,")
-    return line if len(line) <= _LONGEST_SIGNATURE else line[:_LONGEST_SIGNATURE] + "…"
+    return clipped(line.rstrip(" :;,"), _LONGEST_SIGNATURE)
 
 
 def tokens(node: "Node", end: int, whole: tuple[str, ...] = ("comment",)) -> Iterator["Node"]:

@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lsp_agent.index.definitions import Definition, Site, sites, tokens
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.kinds import CALLABLE, TYPES
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from lsp_agent.index.syntax import broken_nodes
 
 _LARGEST = 1 << 20  # it runs while the user types
 _UNSEEN_BY_CALLERS = ("comment", "modifiers", "_modifier", "decorator", "storage_class_specifier")
@@ -92,16 +90,6 @@ def _shape(site: Site, source: bytes) -> _Shape:
     parts = [source[leaf.start_byte : leaf.end_byte].replace(b"'", b'"') for leaf in leaves if leaf != name]
     header = tuple(part for part, after in zip(parts, [*parts[1:], b""], strict=False) if (part, after) != (b",", b")"))
     rest = b"".join(source[end : node.end_byte].split()).replace(definition.name.encode(), b"")
-    errors = list(_errors(node))
+    errors = [each.start_byte for each in broken_nodes(node)]
     in_error = node.parent is not None and node.parent.is_error
     return _Shape(definition, header, rest, not in_error and all(at > end for at in errors), len(errors))
-
-
-def _errors(node: "Node") -> Iterator[int]:
-    todo = [node]
-    while todo:
-        node = todo.pop()
-        if node.is_error or node.is_missing:
-            yield node.start_byte
-        elif node.has_error:
-            todo += node.children

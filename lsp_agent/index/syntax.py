@@ -1,6 +1,7 @@
 """Questions about one file's syntax tree."""
 
 import re
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -42,14 +43,17 @@ def _stands_alone(node: "Node") -> bool:
 def syntax_errors(path: PurePath, text: str) -> list[tuple[int, str]]:
     """The row and a description of each place that does not parse."""
     tree = parse(path, text)
-    errors = []
-    todo: list[Node] = [tree.root_node] if tree else []
+    nodes = broken_nodes(tree.root_node) if tree else ()
+    return sorted(
+        (node.start_point.row, "Syntax error" + f": missing `{node.type}`" * node.is_missing) for node in nodes
+    )
+
+
+def broken_nodes(top: "Node") -> Iterator["Node"]:
+    todo = [top]
     while todo:
         node = todo.pop()
-        if node.is_missing:
-            errors.append((node.start_point.row, f"Syntax error: missing `{node.type}`"))
-        elif node.is_error:
-            errors.append((node.start_point.row, "Syntax error"))
+        if node.is_error or node.is_missing:
+            yield node
         elif node.has_error:
             todo += node.children
-    return sorted(errors)

@@ -14,7 +14,7 @@ import msgspec
 from lsp_agent.errors import AgentError
 from lsp_agent.index.entries import Entry, entry_on_disk
 from lsp_agent.index.stamps import stamp_of
-from lsp_agent.process.children import child_environment, end, spawn
+from lsp_agent.process.children import child_environment, end, spawn, usable_cores
 
 Keep = Callable[[dict[str, Entry]], Awaitable[None]]
 
@@ -26,8 +26,7 @@ _SECONDS_PER_FILE = 60
 async def make_entries(root: Path, names: Sequence[str], keep: Keep, roots: Iterable[Path]) -> None:
     """Hands the entries to `keep` in batches, so that an interrupted build is not lost."""
     sizes = await asyncio.to_thread(lambda: {name: _size(f"{root}/{name}") for name in names})
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, len(names), sum(sizes.values()) // _BYTES_PER_WORKER)
+    count = min(usable_cores(), len(names), sum(sizes.values()) // _BYTES_PER_WORKER)
     if not count:
         await keep(await asyncio.to_thread(lambda: {name: entry_on_disk(root / name) for name in names}))
         return

@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-import tempfile
+import subprocess
 from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
-from typing import IO
 
 import msgspec
 from filelock import AsyncFileLock
@@ -16,7 +16,7 @@ from lsp_agent.languages.diagnostics import Answer, Diagnostic, Related
 from lsp_agent.languages.launch import Launch
 from lsp_agent.languages.mirror import Mirror, mirror
 from lsp_agent.languages.pool import Pool
-from lsp_agent.process.children import end, spawn
+from lsp_agent.process.children import run
 
 
 async def cargo_check(pool: Pool, launch: Launch, files: Collection[Path], texts: Mapping[Path, str | None]) -> Answer:
@@ -26,25 +26,15 @@ async def cargo_check(pool: Pool, launch: Launch, files: Collection[Path], texts
     sources = pool.sources(launch.spec)
     async with AsyncFileLock(home / "lock"), mirror(pool.workspace.roots, sources, inside, None, home / "copy") as copy:
         env = {**launch.environment(), "CARGO_TARGET_DIR": str(home / "target")}
-
-        async def cargo(*arguments: str, stderr: IO[bytes]) -> tuple[int, bytes]:
-            child = await spawn([launch.program, *arguments], cwd=copy.place(launch.folder), env=env, stderr=stderr)
-            try:
-                output, _ = await child.communicate()
-                return await child.wait(), output
-            finally:
-                await end(child)
-
-        with tempfile.TemporaryFile() as log:
-            _, manifest = await cargo("locate-project", "--workspace", "--message-format=plain", stderr=log)
-            status, output = await cargo(*launch.spec.command[1:], "--message-format=json", stderr=log)
-            top = Path(os.fsdecode(manifest.strip())).parent
-            errors, compiled = await asyncio.to_thread(_read, output, top, copy)
-            if status and not errors:
-                log.seek(0)
-                lines = log.read().decode(errors="replace").replace(str(copy.top), "").splitlines()
-                cause = next((line for line in lines if line.startswith("error")), "it failed")
-                raise ServerFailed(f"cargo could not build the project: {cause}")
+        cargo = partial(run, cwd=copy.place(launch.folder), env=env, stderr=subprocess.PIPE)
+        located = await cargo([launch.program, "locate-project", "--workspace", "--message-format=plain"])
+        built = await cargo([launch.program, *launch.spec.command[1:], "--message-format=json"])
+        top = Path(os.fsdecode(located.stdout.strip())).parent
+        errors, compiled = await asyncio.to_thread(_read, built.stdout, top, copy)
+    if built.returncode and not errors:
+        lines = built.stderr.decode(errors="replace").replace(str(copy.top), "").splitlines()
+        cause = next((line for line in lines if line.startswith("error")), "it failed")
+        raise ServerFailed(f"cargo could not build the project: {cause}")
     if errors:
         return Answer(errors, set(), "cargo stops early while there are errors, so some may be hidden")
     return Answer([], set(files) - compiled)

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from lsp_agent.languages.launch import site_packages
 from lsp_agent.process.reaper import reaper
+from lsp_agent.process.scratch import make_scratch, remove_scratch
 
 
 class Mirror(NamedTuple):
@@ -36,16 +36,15 @@ async def mirror(
     """`sources` are copied and `texts` are written out, where None leaves a file out. All else is a symlink."""
     if place:  # a process that was killed leaves its copy behind
         await asyncio.to_thread(shutil.rmtree, place, ignore_errors=True)
-    copy = Mirror(place or Path(tempfile.mkdtemp(prefix="lsp-agent-")).resolve())
-    reaper.watch(copy.top)
+        reaper.watch(place)
+    copy = Mirror(place or make_scratch())
     filling = asyncio.ensure_future(asyncio.to_thread(_fill, copy, roots, set(sources), texts, venv))
     try:
         await asyncio.shield(filling)
         yield copy
     finally:
         await asyncio.wait([filling])
-        await asyncio.to_thread(shutil.rmtree, copy.top, ignore_errors=True)
-        reaper.forget(copy.top)
+        await remove_scratch(copy.top)
 
 
 def _fill(

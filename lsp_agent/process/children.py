@@ -75,6 +75,10 @@ async def output_of(command: Sequence[str | Path], *, cwd: Path) -> tuple[int, b
     return done.returncode, done.stdout
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def child_environment(pass_env: Collection[str] = ()) -> dict[str, str]:
     """Ours, without our settings or any provider's key, except those that `pass_env` names."""
     return {name: value for name, value in os.environ.items() if name in pass_env or not _is_withheld(name.upper())}

@@ -122,5 +122,5 @@ def _changed_since(files: Draft) -> list[Path]:
     return [
         path
         for path, file in files.items()
-        if any(hunk.conflict for hunk in file.hunks) or (file.deletes and not is_saved(path, file.base or ""))
+        if file.has_conflict or (file.deletes and not is_saved(path, file.base or ""))
     ]

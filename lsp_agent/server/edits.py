@@ -166,10 +166,10 @@ class BufferEditor:
         for before, after in pairwise(history):
             if _blindly_edited(before, file, self.client.can.encoding) == to_lf(after):
                 moved = file.over(before)
-                if not _conflicts(moved) and to_lf(moved.text or "") == to_lf(after):
+                if not moved.has_conflict and to_lf(moved.text or "") == to_lf(after):
                     return file.text
                 back = FileDraft.between(path, after, before).over(self.documents.buffers.get(path))
-                if _conflicts(back) or (await self.edit({path: back}, "Restore your typing"))[path] != back.text:
+                if back.has_conflict or (await self.edit({path: back}, "Restore your typing"))[path] != back.text:
                     self._keep_copy(path, before)
                 return file.base
         return seen
@@ -188,7 +188,3 @@ def _blindly_edited(text: str, file: FileDraft, encoding: str) -> str:
     for change in reversed(file.changes):
         splice(lines, text_edit(file.lines, change, encoding), encoding)
     return to_lf("".join(lines))
-
-
-def _conflicts(file: FileDraft) -> bool:
-    return any(hunk.conflict for hunk in file.hunks)

@@ -63,8 +63,7 @@ class Extensions:
         if argument.conversation and (running := parts.tasks.of(argument.conversation)):
             if argument.prompt.lstrip().startswith(("/", "!")) or argument.attachments:
                 raise AgentError("Commands and attachments have to wait until this turn ends.")
-            selected = argument.range and argument.range.start != argument.range.end
-            said = (await task_for(argument, session, parts)).prompt if selected else argument.prompt
+            said = (await task_for(argument, session, parts)).prompt if argument.has_selection else argument.prompt
             session.conversation(argument.conversation).tell(said)
             return {"task": running, "steered": True}
 

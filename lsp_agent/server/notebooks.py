@@ -12,8 +12,6 @@ from lsp_agent.text.diff import changes_between
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.files import read_text
 
-_EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
-
 
 @dataclass
 class Document:
@@ -29,11 +27,11 @@ class Notebook:
     uri: str
     path: Path
     cells: list[Document]
-    template: str = _EMPTY  # supplies what the editor does not send: ids, outputs and formatting
+    template: str = ipynb.EMPTY  # supplies what the editor does not send: ids, outputs and formatting
 
     def reload(self) -> None:
         with suppress(Refusal, OSError):
-            text = (read_text(self.path) or (_EMPTY,))[0]
+            text = (read_text(self.path) or (ipynb.EMPTY,))[0]
             ipynb.cells(text)
             self.template = text
 

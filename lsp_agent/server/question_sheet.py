@@ -3,7 +3,7 @@
 import re
 
 from lsp_agent.agent.events import NO, Question
-from lsp_agent.text.lines import fenced, to_lf, well_formed
+from lsp_agent.text.lines import fenced, one_line, to_lf, well_formed
 from lsp_agent.text.markdown import inert
 
 _HEADING = "## Your answer"
@@ -39,7 +39,3 @@ def written_answer(question: Question, sheet: str) -> str:
     if words and question.free_text:
         return "\n".join([*ticked, words])
     return f"{NO}: {words}" if words and NO in question.options and not ticked else "\n".join(ticked)
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())

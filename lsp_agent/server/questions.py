@@ -14,8 +14,8 @@ from lsp_agent.agent.events import Question
 from lsp_agent.errors import AgentError
 from lsp_agent.server.client import Client, unlinked
 from lsp_agent.server.documents import Documents
-from lsp_agent.server.question_sheet import one_line, sheet_for, written_answer
-from lsp_agent.text.lines import well_formed
+from lsp_agent.server.question_sheet import sheet_for, written_answer
+from lsp_agent.text.lines import one_line, well_formed
 
 _READ = ""  # in place of an answer, it opens the question's sheet
 _WIDEST = 80  # of a question in a menu or a status line

@@ -72,6 +72,10 @@ class Run(msgspec.Struct):
     attachments: tuple[Attached, ...] = ()
     wait: bool = False
 
+    @property
+    def has_selection(self) -> bool:
+        return self.range is not None and self.range.start != self.range.end
+
     def __post_init__(self) -> None:
         if self.action in ("ask", "edit") and not self.prompt.strip():
             raise ValueError("`prompt` is empty")
@@ -118,9 +122,8 @@ async def _on_region(run: Run, session: Session, region: Region) -> Task:
     if run.action in _ON_CODE:
         # Helix always has one character selected, so a selection within a line stands for its definition.
         return _ON_CODE[run.action](workspace, region if len(region.rows) > 1 else region.widened())
-    selected = run.range and run.range.start != run.range.end
     return (actions.edit if run.action == "edit" else actions.ask)(
-        workspace, region if selected else region.widened(), run.prompt
+        workspace, region if run.has_selection else region.widened(), run.prompt
     )
 
 

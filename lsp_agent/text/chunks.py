@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, takewhile
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.diff import Change, apply_changes
+from lsp_agent.text.diff import Change, apply_changes, common_ends
 from lsp_agent.text.indent import reindent
 from lsp_agent.text.lines import indent_of
 from lsp_agent.text.match import LineIndex, ambiguous, not_found
@@ -128,7 +128,5 @@ def _missing(index: LineIndex, chunk: Chunk) -> Refusal:
 def _without_context(change: Change) -> Change:
     """Neighbouring chunks may share context lines."""
     old, new = change.old, change.new
-    shorter = min(len(old), len(new))
-    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
-    tail = next((i for i in range(shorter - head) if old[~i] != new[~i]), shorter - head)
+    head, tail = common_ends(old, new)
     return Change(change.start + head, old[head : len(old) - tail], new[head : len(new) - tail])

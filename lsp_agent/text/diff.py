@@ -40,9 +40,7 @@ class Change(msgspec.Struct, frozen=True):
 
 def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
     """In order, and with at least one unchanged item between any two."""
-    shorter = min(len(old), len(new))
-    head = next(compress(count(), map(ne, old, new)), shorter)
-    tail = min(next(compress(count(), map(ne, reversed(old), reversed(new))), shorter), shorter - head)
+    head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     changes = []
     left = right = 0
@@ -51,6 +49,13 @@ def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
             changes.append(Change(head + left, tuple(old[left:old_start]), tuple(new[right:new_start])))
         left, right = old_start + size, new_start + size
     return changes
+
+
+def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items the two share at their start, and how many more at their end."""
+    shorter = min(len(old), len(new))
+    head = next(compress(count(), map(ne, old, new)), shorter)
+    return head, min(next(compress(count(), map(ne, reversed(old), reversed(new))), shorter), shorter - head)
 
 
 def _common_runs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int]]:

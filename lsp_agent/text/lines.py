@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -64,5 +65,5 @@ def clipped(text: str, most: int) -> str:
     return text[:most] + "…" * (len(text) > most)
 
 
-def one_line(text: str, most: int) -> str:
+def one_line(text: str, most: int = sys.maxsize) -> str:
     return clipped(" ".join(text.split()), most)

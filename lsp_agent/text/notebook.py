@@ -15,7 +15,7 @@ from lsp_agent.text.notebook_json import Container, Style, character_offsets
 
 _LONGEST_OUTPUT = 2000
 # What an empty file stands for: that is how some editors make a new notebook.
-_EMPTY = json.dumps({"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}, indent=1) + "\n"
+EMPTY = json.dumps({"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}, indent=1) + "\n"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -28,7 +28,7 @@ class Cell(NamedTuple):
 
 def cells(text: str) -> list[Cell]:
     try:
-        notebook = json.loads(text.strip() or _EMPTY)
+        notebook = json.loads(text.strip() or EMPTY)
         if notebook["nbformat"] != 4:
             raise Refusal("Only notebooks of format 4 are supported. `jupyter nbconvert --to notebook` converts one.")
         if not isinstance(notebook["cells"], list):
@@ -45,7 +45,7 @@ def cells(text: str) -> list[Cell]:
 def language_of_kernel(text: str) -> str:
     """In lower case; empty if the notebook does not say."""
     with suppress(AttributeError):
-        metadata = json.loads(text.strip() or _EMPTY).get("metadata", {})
+        metadata = json.loads(text.strip() or EMPTY).get("metadata", {})
         name = metadata.get("language_info", {}).get("name") or metadata.get("kernelspec", {}).get("language")
         return str(name or "").lower()
     return ""
@@ -147,7 +147,7 @@ class _Notebook:
 
     def __init__(self, text: str) -> None:
         self._text, self.cells = text, cells(text)
-        self._top = Container.of(text if text.strip() else _EMPTY)
+        self._top = Container.of(text if text.strip() else EMPTY)
         self._style = Style.of(self._top)
         members = self._top.members
         self.array = Container.of(members["cells"])

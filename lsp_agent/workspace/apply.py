@@ -108,7 +108,7 @@ def _disk_write(name: str, path: Path, file: FileDraft) -> Write:
     text, form = read_text(path) or (None, Form())
     before = None if text is None else form.encode(text)
     file = file.over(text)  # the unsaved changes of a client that cannot make this edit stay unsaved
-    if any(hunk.conflict for hunk in file.hunks):
+    if file.has_conflict:
         raise Refusal(f"{name} has unsaved changes, and the editor cannot make this edit. Save it, and try again.")
     form = file.form or form
     return Write(str(path), before, None if file.text is None else form.encode(file.text), form.mode)

@@ -24,6 +24,6 @@ def crossed(steps: Sequence[FileDraft], before: str | None, after: str) -> list[
     possible = {}
     for at, step in enumerate(steps):
         moved = step.over(before)
-        if moved.hunks and not any(hunk.conflict for hunk in moved.hunks):
+        if moved.hunks and not moved.has_conflict:
             possible[at], before = step, moved.text
     return [at for at, taken in zip(possible, were_taken([*possible.values()], after), strict=True) if taken]

@@ -69,6 +69,10 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return as_json(self)
 
     @property
+    def has_conflict(self) -> bool:
+        return any(hunk.conflict for hunk in self.hunks)
+
+    @property
     def changes(self) -> list[Change]:
         return [change for hunk in self.hunks if not hunk.conflict for change in hunk.changes]
 

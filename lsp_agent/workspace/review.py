@@ -132,7 +132,7 @@ class Review:
         """Of the last of `records`. In an editor it is no conflict that earlier ones have been undone under it."""
         own = storage.load(records[-1], _Undo, _VERSION).reversals
         files = rewinding(self.workspace, own)
-        conflicts = [path for path, file in files.items() if any(hunk.conflict for hunk in file.hunks)]
+        conflicts = [path for path, file in files.items() if file.has_conflict]
         if self.editor and conflicts:
             earlier = [each for path in records[:-1] for each in storage.load(path, _Undo, _VERSION).reversals]
             for path in conflicts:

@@ -44,9 +44,9 @@ def rewinding(workspace: Workspace, reversals: Sequence[Reversal]) -> Draft:
         last, *earlier = (reversal[name] for reversal in reversed(reversals) if name in reversal)
         file = step = View(workspace, {path: last}).files().get(path) or FileDraft(workspace.read(path), ())
         for each in earlier:
-            if not any(hunk.conflict for hunk in step.hunks):
+            if not step.has_conflict:
                 step = each.over(step.text)
-        if earlier and any(hunk.conflict for hunk in step.hunks):
+        if earlier and step.has_conflict:
             file = replace(step, base=file.base, hunks=tuple(hunk for hunk in step.hunks if hunk.conflict))
         elif earlier:
             file = replace(FileDraft.between(path, file.base, step.text), form=step.form)
@@ -62,7 +62,7 @@ def whole_change(view: View, reversals: Sequence[Reversal]) -> View:
     draft = view.files()
     for path, back in rewinding(view.workspace, reversals).items():
         first = next(reversal[str(path)] for reversal in reversals if str(path) in reversal)
-        base = first.text if any(hunk.conflict for hunk in back.hunks) else back.text
+        base = first.text if back.has_conflict else back.text
         file = FileDraft.between(path, base, draft[path].text if path in draft else back.base)
         draft[path] = _Settled(file.base, file.hunks, file.deletes, first.form)
     return View(view.workspace, draft)

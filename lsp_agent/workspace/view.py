@@ -94,7 +94,7 @@ class Stage(View):
             self.write(path, new)
             return
         merged = FileDraft.between(path, old, new).over(self.read(path))
-        if any(hunk.conflict for hunk in merged.hunks):
+        if merged.has_conflict:
             raise Refusal(f"Those lines of {self.workspace.name(path)} have changed since. Use Edit.")
         self.write(path, merged.text or "")
 

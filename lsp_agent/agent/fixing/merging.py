@@ -21,7 +21,7 @@ def merge(stage: Stage, fix: Draft) -> None:
         changes = [change for _, rivals in groupby(both, _span) for change in _imports_joined(list(rivals))]
         if file.deletes:
             raise Refusal("the change deletes a file")
-        if any(hunk.conflict for hunk in file.hunks) or any(a.end > b.start for a, b in pairwise(changes)):
+        if file.has_conflict or any(a.end > b.start for a, b in pairwise(changes)):
             raise Refusal("the change overlaps another")
         stage.write(path, "".join(apply_changes(file.lines, changes)))
 

@@ -165,7 +165,7 @@ def _merge_file(stage: Stage, path: Path, before: bytes | None, changed: Path) -
     base = None if before is None else webencodings.decode(before, "utf-8", "surrogateescape")[0]
     text, form = read_text(changed) or (None, None)
     file = FileDraft.between(path, base, text).over(stage.find(path))
-    if any(hunk.conflict for hunk in file.hunks):
+    if file.has_conflict:
         raise Refusal(f"{name} was changed in the same place meanwhile.")
     if not file.hunks:
         return

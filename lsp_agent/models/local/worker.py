@@ -17,6 +17,7 @@ from lsp_agent.models.local.defaults import USUAL_WINDOW
 from lsp_agent.models.local.hub import obtain
 from lsp_agent.models.local.model import Failed, Ready, WorkerEvent
 from lsp_agent.models.messages import Progress
+from lsp_agent.process.children import usable_cores
 
 
 def serve(path: Path, key: str, window: int) -> "xllamacpp.Server":
@@ -41,7 +42,7 @@ def serve(path: Path, key: str, window: int) -> "xllamacpp.Server":
 
 
 def _threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     return cores if cores <= 4 else cores // 2  # hyper-threads and efficiency cores slow it down
 
 
