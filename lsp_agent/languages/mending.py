@@ -22,6 +22,7 @@ _SILENCES = re.compile(r"\b(ignore|noqa|disable|suppress|nolint)|@ts-|allow\(", 
 _NAME = re.compile(r"[^\W\d]\w*")
 _MOST_SUGGESTIONS, _MOST_TRIALS, _MOST_NAMES = 3, 24, 12
 _SIMILAR = 0.6
+_CLASS_OR_FUNCTION = (5, 12)  # as LSP numbers them
 
 
 class Mender:
@@ -88,10 +89,18 @@ class Mender:
             for typed in (before, before + name[0][0]):  # ty misses the locals before the last word of a function
                 if name[0] not in known:
                     known |= await self._completions(row, width(typed, "utf-16"), keyword=keyword)
-            for other in known if name[0] not in known else ():
+            for other in () if name[0] in known or await self._is_defined(name[0]) else known:
                 if (likeness := _likeness(name[0], other)) >= _SIMILAR:
                     scored.append((-likeness, "".join([*lines[:row], before + other + after, *lines[row + 1 :]])))
         return [new for _, new in sorted(scored)[:_MOST_SUGGESTIONS]]
+
+    async def _is_defined(self, name: str) -> bool:
+        """Then it is out of reach, not misspelt, and one that is spelt alike would check and do something else."""
+        try:
+            symbols = await self._document.server.connection.request("workspace/symbol", {"query": name})
+        except Declined:
+            return False
+        return any(each["name"] == name and each["kind"] in _CLASS_OR_FUNCTION for each in symbols or ())
 
     async def _completions(self, row: int, character: int, *, keyword: bool) -> set[str]:
         try:

@@ -63,6 +63,12 @@ def test_an_import_follows_the_project_and_is_not_circular(project, head, name, 
     assert ["from shop import Item"] not in found
 
 
+def test_a_name_that_is_only_not_exported_is_not_respelt(project):
+    files = {"out/__init__.py": "from .kinds import PhpWriter\n", "a.py": "import out\nout.PyWriter()\n"}
+    assert suggested(project, {**files, "out/kinds.py": "class PhpWriter: ...\n"}, "a.py", 1) == [["out.PhpWriter()"]]
+    assert not suggested(project, {**files, "out/kinds.py": "class PhpWriter: ...\nclass PyWriter: ...\n"}, "a.py", 1)
+
+
 def test_another_languages_server_serves_as_well(project):
     require("gopls")
     source = 'package a\n\nimport "strings"\n\nvar Loud = strings.ToUppr("a")\n'
