@@ -78,13 +78,13 @@ def embedded_for_aider(file, folder):
 
 def attempt(agent, options, case, env):
     with case.in_place():
-        started = time.monotonic()
+        seed, started = case.package.git("diff"), time.monotonic()
         requests, tokens, output = agent(options, case, env)
         seconds = time.monotonic() - started
         errors, failures = case.package.new_errors(), case.package.new_failures()
         diff = case.package.git("diff")
     worse = len(errors) > len(case.errors) or failures > case.failures
-    outcome = "worse" if worse else "failed" if errors or failures else "fixed"
+    outcome = "worse" if worse else "fixed" if not (errors or failures) else "left" if diff == seed else "altered"
     costs = {"requests": requests, "tokens": tokens, "seconds": seconds}
     return {"outcome": outcome, **costs, "diff": diff, "output": output}
 
@@ -92,7 +92,8 @@ def attempt(agent, options, case, env):
 def report(name, results):
     outcomes = [each["outcome"] for each in results]
     costs = ", ".join(f"{median(each[key] for each in results):.0f} {key}" for key in ("requests", "tokens", "seconds"))
-    print(f"{name}: {outcomes.count('fixed')} of {len(results)} fixed, {outcomes.count('worse')} worse; median {costs}")
+    counts = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in ("fixed", "left", "altered", "worse"))
+    print(f"{name}: {counts}; {sum(each['seconds'] >= SECONDS for each in results)} out of time; median {costs}")
 
 
 def main():
@@ -127,7 +128,7 @@ def main():
                     store.write_text(json.dumps(results))
                 found[agent.__name__].append(results[key])
                 print(
-                    f"{agent.__name__:6}{results[key]['outcome']:7}{results[key]['seconds']:4.0f} s  {case}", flush=True
+                    f"{agent.__name__:6}{results[key]['outcome']:8}{results[key]['seconds']:4.0f} s  {case}", flush=True
                 )
     for name, each in found.items():
         report(name, each)
