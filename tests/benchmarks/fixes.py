@@ -21,7 +21,7 @@ from lsp_agent.models.local.model import OPTIONS
 from tests.benchmarks.seeded_errors import MEASURED, PRACTICE, seeded
 from tests.support.project import COMMAND
 
-SECONDS = 300  # for one error
+SECONDS = 300  # for one error; Aider needs more on a slow server
 AIDER_FLAGS = ["--yes-always", "--no-auto-commits", "--no-gitignore", "--no-pretty", "--no-check-update"]
 AIDER_FLAGS += ["--no-analytics", "--no-show-model-warnings", "--no-suggest-shell-commands", "--no-detect-urls"]
 AIDER_FLAGS += ["--no-show-release-notes"]
