@@ -87,7 +87,8 @@ def test_an_unruly_language_server_leaves_the_change_unchecked(project, fault):
     (project.home / "agent").mkdir()
     (project.home / "agent/config.toml").write_text(settings)
     project.model.script[:] = [write("a.x", "new\n")]
-    status, said = capped(project, "run", "--trust", "--check-timeout", str(count(0.5, 10)), "Do it.")
+    # The early start and the check each wait this long, and reading a flood for both must fit the cap on CPU time.
+    status, said = capped(project, "run", "--trust", "--check-timeout", str(count(0.5, 6)), "Do it.")
     assert status == 0 and "not checked" in said and (project.home / "started").exists(), said
 
 
