@@ -41,14 +41,15 @@ def test_the_editors_undo_reaches_closed_files_but_typing_does_not_and_later_cha
     assert plugin.heard("lspAgent/willWrite") == [{"files": [told]}]
     plugin.type("open", "b", "a")
     plugin.type("open", "\n", "\nmore\n")
-    step(plugin, "open", "more\n", "")
-    step(plugin, "open", "a", "b")
+    step(plugin, "open", "more\n", "", redo=False)
+    step(plugin, "open", "a", "b", redo=False)
+    assert project.read("closed") == accepted
     project.write({"closed": "later\n" + accepted})
-    step(plugin, "open", "b", "a")
+    step(plugin, "open", "b", "a", redo=False)
     eventually(lambda: "Also undone in closed." in plugin.messages())
     assert project.read("closed") == "later\n" + numbered_lines() and "redone" not in plugin.messages()
     project.write({"closed": (mine := numbered_lines().replace("row 20", "mine"))})
-    step(plugin, "open", "a", "b")
+    step(plugin, "open", "a", "b", redo=True)
     eventually(lambda: "closed has changed since" in plugin.messages())
     assert project.read("closed") == mine and not plugin.heard("lspAgent/proposals")[-1]["proposals"]
 
