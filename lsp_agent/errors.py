@@ -1,8 +1,34 @@
 """The one error hierarchy. Each message is meant to be read: it names the cause and the remedy."""
 
+from typing import Literal
+
+# Why a model could not be used. A front end chooses its remedy by this, never by the message.
+ErrorKind = Literal[
+    "no_model",  # none is configured
+    "no_key",
+    "bad_key",  # wrong, expired, or without access
+    "unknown_model",  # or an unknown provider, or a wrong address
+    "rate_limit",
+    "quota",  # the credit, or the day's allowance, is used up
+    "overflow",
+    "network",
+    "stalled",
+    "server",  # the server failed or is overloaded
+    "declined",  # the model or a content filter refused to answer
+    "bad_reply",  # empty, aborted or malformed
+    "bad_request",
+]
+
 
 class AgentError(Exception):
     """Something that the user or the model can put right."""
+
+    kind: ErrorKind | None = None
+
+    def __init__(self, *args: object, kind: ErrorKind | None = None) -> None:
+        super().__init__(*args)
+        if kind:
+            self.kind = kind
 
 
 class UsageError(AgentError):
@@ -16,9 +42,14 @@ class Refusal(AgentError):
 class ModelError(AgentError):
     """The model could not be reached, or did not answer."""
 
+    kind = "server"
+
 
 class ContextOverflow(ModelError):
-    """The request was larger than the model's context window."""
+    """The request was larger than the model's context window, or than a rate limit lets one request be."""
+
+    kind = "overflow"
+    limit: int | None = None  # in tokens, where the server named it
 
 
 def explain(error: BaseException) -> str:

@@ -6,7 +6,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from lsp_agent.errors import AgentError, UsageError
+from lsp_agent.errors import AgentError, ErrorKind, UsageError
 from lsp_agent.models.keys import KeySource, known_keys
 from lsp_agent.models.messages import Model, Notice, Report
 from lsp_agent.models.presets import PRESETS, PROPRIETARY, UNKNOWN_WINDOW, known_window
@@ -22,7 +22,8 @@ class NoModel(UsageError):
     def __init__(self) -> None:
         super().__init__(
             "No model is configured. Set a provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, "
-            "start Ollama, or choose the model `local` (`--model local`) to run one on this machine."
+            "start Ollama, or choose the model `local` (`--model local`) to run one on this machine.",
+            kind="no_model",
         )
 
 
@@ -32,6 +33,7 @@ class Description(msgspec.Struct, frozen=True):
     address: str | None = None
     key_source: str | None = None
     problem: str | None = None  # with its remedy
+    problem_kind: ErrorKind | None = None
 
 
 async def open_model(settings: Settings, report: Report) -> Model:
@@ -65,7 +67,7 @@ async def describe(settings: Settings) -> Description:
         key = await _key(route)
         return replace(found, problem=await _ollama_problem(id, route, key) if provider == "ollama" else None)
     except AgentError as error:
-        return replace(found, problem=str(error))
+        return replace(found, problem=str(error), problem_kind=error.kind)
 
 
 def for_model(settings: Settings, name: str) -> Settings:
@@ -101,7 +103,7 @@ def _route(name: str, settings: Settings) -> Route:
 async def _key(route: Route) -> str | None:
     key = await route.key.read()
     if not key and route.preset.default and route.url == route.preset.url:
-        raise UsageError(f"The provider {route.key.provider} needs a key. {route.key_remedy}")
+        raise UsageError(f"The provider {route.key.provider} needs a key. {route.key_remedy}", kind="no_key")
     return key
 
 

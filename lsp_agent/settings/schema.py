@@ -35,6 +35,7 @@ class Settings(Table, frozen=True, kw_only=True):
     reasoning: Reasoning | None = None
     prompt_cache: bool = True
     context_window: Count | None = None
+    max_output_tokens: Count | None = None
 
     # Conversations
     max_steps: Count = 500
