@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from lsp_agent.agent.catalogue import Provided
+from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import Tool
 from lsp_agent.agent.events import NO, YES, Event, Question, Result, Started
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.task import Task, title_of
-from lsp_agent.agent.tool import Tool
-from lsp_agent.chat.transcript import replay
 from lsp_agent.conversation.journal import unknown_conversation
 from lsp_agent.errors import UsageError
+from lsp_agent.service.chat.transcript import replay
 from lsp_agent.settings.load import load_configuration
 from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.tools.custom import require_own_names, tool

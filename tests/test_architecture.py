@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 TOP = Path(__file__).parents[1]
-PAGE = (TOP / "docs/architecture.md").read_text()
+PAGE = (TOP / "docs/dev/architecture.md").read_text()
 
 
 def test_it_lists_the_layers_that_import_linter_holds_in_their_order():

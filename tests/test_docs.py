@@ -8,7 +8,7 @@ import pytest
 from lsp_agent.tools.catalogue import built_in_tools
 
 TOP = Path(__file__).parents[1]
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 HEAD = """# Tools
 
 Generated from the code by `python -m tests.test_docs`. Each description is the one that the model gets, and `?` marks
@@ -31,7 +31,7 @@ def tools_page():
 
 
 def test_the_tools_page_is_current():
-    assert (TOP / "docs/tools.md").read_text() == tools_page()
+    assert (TOP / "docs/reference/tools.md").read_text() == tools_page()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -46,8 +46,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(re.findall(r"\((docs/[\w.-]+)", PAGES[0].read_text()))
+    assert {page.relative_to(TOP).as_posix() for page in PAGES[1:]} <= set(
+        re.findall(r"\((docs/[\w./-]+)", PAGES[0].read_text())
+    )
 
 
 if __name__ == "__main__":
-    (TOP / "docs/tools.md").write_text(tools_page())
+    (TOP / "docs/reference/tools.md").write_text(tools_page())

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from lsp_agent.agent import prompts
-from lsp_agent.agent.briefing import brief
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects
+from lsp_agent.agent.prompting import prompts
+from lsp_agent.agent.prompting.briefing import brief
+from lsp_agent.agent.prompting.window import ask_model
 from lsp_agent.agent.region import Region, last_block
 from lsp_agent.agent.repeats import RepeatWatch
 from lsp_agent.agent.task import Task
-from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects
 from lsp_agent.agent.turn import Turn
 from lsp_agent.agent.weakened import files_with_tests
-from lsp_agent.agent.window import ask_model
 from lsp_agent.conversation.records import Announced, Answered, Renamed
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.index.index import Index

@@ -11,20 +11,20 @@ from typing import Any, Protocol, TypeVar, cast
 from msgspec.structs import replace
 
 from lsp_agent import storage
-from lsp_agent.agent.catalogue import Catalogue, Toolset
+from lsp_agent.agent.calls.catalogue import Catalogue, Toolset
 from lsp_agent.agent.events import YES, Frontend, Question, Result
 from lsp_agent.agent.loop import Loop
 from lsp_agent.agent.model_pool import ModelPool
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.team.worktree import denying_in_both
 from lsp_agent.agent.turn import Turn
+from lsp_agent.checks.checker import Checker
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.live import Conversation, LiveConversations
 from lsp_agent.conversation.records import Began, Record
 from lsp_agent.conversation.store import Store
 from lsp_agent.errors import UsageError
 from lsp_agent.index.index import Index
-from lsp_agent.languages.checker import Checker
 from lsp_agent.models.messages import Model, Notice
 from lsp_agent.models.providers import known_keys
 from lsp_agent.permissions import rules

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lsp_agent.agent.region import Region
-from lsp_agent.languages.checker import Checker
+from lsp_agent.checks.checker import Checker
 from lsp_agent.models.messages import Attachment
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage, View

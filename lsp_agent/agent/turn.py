@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from lsp_agent.agent.catalogue import Catalogue
+from lsp_agent.agent.calls.catalogue import Catalogue
+from lsp_agent.agent.calls.gate import Gate
+from lsp_agent.agent.calls.waiting import Waiting
 from lsp_agent.agent.events import Checked, Frontend, Proposed, Result, Started
-from lsp_agent.agent.gate import Gate
 from lsp_agent.agent.meter import Meter
 from lsp_agent.agent.summary import summarize
 from lsp_agent.agent.task import Force
-from lsp_agent.agent.waiting import Waiting
 from lsp_agent.agent.weakened import weakened_tests
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.conversation.records import Began, Charged, Ended, Moved, Status

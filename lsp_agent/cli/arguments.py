@@ -116,11 +116,11 @@ def _conversations(parser: ArgumentParser) -> None:
 def _permissions(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
     explain = actions.add_parser("explain", help="print allow, ask or deny, and why")
-    explain.set_defaults(handler="cli.permissions:explain")
+    explain.set_defaults(handler="cli.commands.permissions:explain")
     explain.add_argument("command", metavar="COMMAND", help="a shell command, or Tool(subject); it is not run")
     add_settings(explain)
     saved = actions.add_parser("saved", help="list the rules saved with “Always”")
-    saved.set_defaults(handler="cli.setup:saved")
+    saved.set_defaults(handler="cli.commands.setup:saved")
     saved.add_argument("--forget", metavar="RULE", default=None, help="remove this one")
 
 
@@ -134,28 +134,32 @@ def _completion(parser: ArgumentParser) -> None:
 
 def _own(module: str) -> Callable[[ArgumentParser], None]:
     """For a command whose module defines its options, in `add_options`."""
-    return lambda parser: importlib.import_module(f"lsp_agent.cli.{module}").add_options(parser)
+    return lambda parser: importlib.import_module(f"lsp_agent.cli.commands.{module}").add_options(parser)
 
 
 _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
-    "run": ("run:run", "do one task in the current folder", _run),
-    "fix": ("fix:fix", "fix what the checkers report", _fix),
+    "run": ("commands.run:run", "do one task in the current folder", _run),
+    "fix": ("commands.fix:fix", "fix what the checkers report", _fix),
     "chat": ("chat.main:chat", "the terminal chat", _chat),
-    "proposals": ("review:proposals", "list the pending proposals", _proposals),
-    "accept": ("review:accept", "apply a pending proposal", _accept),
-    "reject": ("review:reject", "drop a pending proposal", _review),
-    "undo": ("review:undo", "reverse the last applied proposal", _undo),
-    "approve": ("run:approve", "say yes to a waiting conversation, which then goes on", _approve),
-    "deny": ("run:deny", "say no to a waiting conversation, which then goes on", _deny),
-    "conversations": ("conversations:conversations", "list, rename, delete, export or branch them", _conversations),
+    "proposals": ("commands.review:proposals", "list the pending proposals", _proposals),
+    "accept": ("commands.review:accept", "apply a pending proposal", _accept),
+    "reject": ("commands.review:reject", "drop a pending proposal", _review),
+    "undo": ("commands.review:undo", "reverse the last applied proposal", _undo),
+    "approve": ("commands.run:approve", "say yes to a waiting conversation, which then goes on", _approve),
+    "deny": ("commands.run:deny", "say no to a waiting conversation, which then goes on", _deny),
+    "conversations": (
+        "commands.conversations:conversations",
+        "list, rename, delete, export or branch",
+        _conversations,
+    ),
     "permissions": ("", "show how a command would be judged, or the saved rules", _permissions),
-    "artifacts": ("artifacts:artifacts", "list, serve or export the published pages", _own("artifacts")),
-    "cron": ("cron:cron", "list the scheduled prompts, or run them", _own("cron")),
-    "mcp": ("mcp:mcp", "list the MCP servers, or log in to one", _own("mcp")),
-    "tools": ("setup:tools", "list the built-in tools", add_json),
-    "trust": ("setup:trust", "let this workspace's own settings and programs take effect", _trust),
-    "doctor": ("doctor:doctor", "report on the set-up", add_settings),
-    "completion": ("setup:completion", "print a completion script for your shell", _completion),
+    "artifacts": ("commands.artifacts:artifacts", "list, serve or export the published pages", _own("artifacts")),
+    "cron": ("commands.cron:cron", "list the scheduled prompts, or run them", _own("cron")),
+    "mcp": ("commands.mcp:mcp", "list the MCP servers, or log in to one", _own("mcp")),
+    "tools": ("commands.setup:tools", "list the built-in tools", add_json),
+    "trust": ("commands.setup:trust", "let this workspace's own settings and programs take effect", _trust),
+    "doctor": ("commands.doctor:doctor", "report on the set-up", add_settings),
+    "completion": ("commands.setup:completion", "print a completion script for your shell", _completion),
 }
 
 
@@ -183,5 +187,5 @@ def parse_arguments(words: Sequence[str]) -> Namespace:
     if ("stdio" in arguments) == ("handler" in arguments):
         parser.error("give one command, or --stdio")
     if "stdio" in arguments:
-        arguments.handler = "cli.serve:serve"
+        arguments.handler = "cli.commands.serve:serve"
     return arguments

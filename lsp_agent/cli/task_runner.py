@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from lsp_agent.agent.events import Event, Frontend, Proposed, Question, Result
 from lsp_agent.agent.session import Session
+from lsp_agent.cli.display.output import HOW_TO_UNDO, JsonLines, note
 from lsp_agent.cli.main import ADDS_ERRORS, DONE, FAILED, INTERRUPTED, WAITING
-from lsp_agent.cli.output import HOW_TO_UNDO, JsonLines, note
 from lsp_agent.cli.wiring import text_output, with_session
 from lsp_agent.errors import UsageError
 from lsp_agent.workspace.diffs import git_patch
 
 if TYPE_CHECKING:
-    from lsp_agent.agent.fixing.fix import Finding
+    from lsp_agent.fixing.fix import Finding
 
 _APPLY, _REJECT, _LATER = "Apply", "Reject", "Later"
 _STATUS = {"done": DONE, "failed": FAILED, "cancelled": INTERRUPTED, "waiting": WAITING}
@@ -54,9 +54,9 @@ def _writable(option: str, name: str | None) -> Path | None:
 
 
 def _sarif(session: Session, result: Result, findings: Callable[[], "list[Finding]"] | None) -> bytes:
-    from lsp_agent.agent.fixing.fix import Finding
-    from lsp_agent.cli.sarif import sarif
-    from lsp_agent.languages.diagnostics import Diagnostic
+    from lsp_agent.checks.diagnostics import Diagnostic
+    from lsp_agent.cli.display.sarif import sarif
+    from lsp_agent.fixing.fix import Finding
 
     added = result.proposal.check.added if result.proposal else ()
     errors = [Diagnostic(session.workspace.resolve(p.path), p.line - 1, p.message, p.source) for p in added]

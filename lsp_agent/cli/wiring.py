@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from lsp_agent.agent.session import Session
+from lsp_agent.cli.display.output import Plain
 from lsp_agent.cli.main import INTERRUPTED
-from lsp_agent.cli.output import Plain
 from lsp_agent.conversation.journal import unknown_conversation
 from lsp_agent.errors import UsageError
 from lsp_agent.settings.load import Configuration, load_configuration
@@ -50,7 +50,7 @@ def resumed(arguments: Namespace, session: Session) -> str | None:
 def text_output() -> Plain:
     if not sys.stdout.isatty():
         return Plain()
-    from lsp_agent.cli.terminal import Terminal
+    from lsp_agent.cli.display.terminal import Terminal
 
     return Terminal()
 

@@ -17,22 +17,22 @@ from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 from pygls.server import JsonRPCServer
 
 from lsp_agent.errors import AgentError
-from lsp_agent.server.actions import OTHER, QUICK_FIX, REWRITE, Actions
+from lsp_agent.server.buffers.documents import Documents
+from lsp_agent.server.buffers.editor_undo import EditorUndo
+from lsp_agent.server.buffers.edits import BufferEditor
+from lsp_agent.server.buffers.unfinished import UnfinishedChanges
 from lsp_agent.server.client import Abilities, Client
-from lsp_agent.server.commands import Commands
-from lsp_agent.server.documents import Documents
-from lsp_agent.server.editor_undo import EditorUndo
-from lsp_agent.server.edits import BufferEditor
-from lsp_agent.server.extensions import Extensions
 from lsp_agent.server.folders import Folders
+from lsp_agent.server.handlers.code_actions import OTHER, QUICK_FIX, REWRITE, Actions
+from lsp_agent.server.handlers.commands import Commands
+from lsp_agent.server.handlers.extensions import Extensions
+from lsp_agent.server.handlers.symbols import workspace_symbols
 from lsp_agent.server.parts import Parts
-from lsp_agent.server.previews import Previews
 from lsp_agent.server.protocol import Protocol, converter
-from lsp_agent.server.questions import Questions
-from lsp_agent.server.review import Presenter
-from lsp_agent.server.symbols import workspace_symbols
-from lsp_agent.server.tasks import Tasks
-from lsp_agent.server.unfinished import UnfinishedChanges
+from lsp_agent.server.review.presenter import Presenter
+from lsp_agent.server.review.previews import Previews
+from lsp_agent.server.tasks.questions import Questions
+from lsp_agent.server.tasks.tasks import Tasks
 
 _LARGEST_MESSAGE = 256 << 20
 

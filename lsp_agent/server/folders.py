@@ -12,7 +12,7 @@ from lsprotocol import types as lsp
 from lsp_agent import storage
 from lsp_agent.agent.session import Session
 from lsp_agent.errors import AgentError, UsageError
-from lsp_agent.server.documents import Documents
+from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.settings.load import Configuration, load_configuration
 from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.workspace.editor import Editor

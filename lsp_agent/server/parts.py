@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
+from lsp_agent.server.buffers.documents import Documents
+from lsp_agent.server.buffers.editor_undo import EditorUndo
+from lsp_agent.server.buffers.edits import BufferEditor
+from lsp_agent.server.buffers.unfinished import UnfinishedChanges
 from lsp_agent.server.client import Client
-from lsp_agent.server.documents import Documents
-from lsp_agent.server.editor_undo import EditorUndo
-from lsp_agent.server.edits import BufferEditor
 from lsp_agent.server.folders import Folders
-from lsp_agent.server.previews import Previews
-from lsp_agent.server.questions import Questions
-from lsp_agent.server.review import Presenter
-from lsp_agent.server.tasks import Tasks
-from lsp_agent.server.unfinished import UnfinishedChanges
+from lsp_agent.server.review.presenter import Presenter
+from lsp_agent.server.review.previews import Previews
+from lsp_agent.server.tasks.questions import Questions
+from lsp_agent.server.tasks.tasks import Tasks
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import sys
 
 from lsp_agent import storage
-from lsp_agent.agent.catalogue import Catalogue
+from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.turn import Turn
 from lsp_agent.tools import code, codemode, desktop, files, flow, lsp, mcp, media, pages, schedules, shell, teams, web
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, get_type_hints, overload
 
 import msgspec
 
-from lsp_agent.agent.catalogue import Provided
-from lsp_agent.agent.tool import Context, Effects, Tool
+from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import Context, Effects, Tool
 from lsp_agent.errors import AgentError, Refusal, UsageError
 from lsp_agent.models.messages import Notice
 from lsp_agent.tools.catalogue import built_in_tools

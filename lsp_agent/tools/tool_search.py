@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from lsp_agent.agent.catalogue import Catalogue
-from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, Tool, tool
+from lsp_agent.agent.calls.catalogue import Catalogue
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, Tool, tool
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
 
 _ROOM_FOR_NAMES, _RUNNERS_UP = 4000, 15

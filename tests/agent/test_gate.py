@@ -5,8 +5,8 @@ import re
 import msgspec
 import pytest
 
-from lsp_agent.agent.catalogue import Catalogue
-from lsp_agent.agent.tool import Effects, tool
+from lsp_agent.agent.calls.catalogue import Catalogue
+from lsp_agent.agent.calls.tool import Effects, tool
 from tests.support.model import Turn, call, edit, say, write
 from tests.support.project import Listener
 

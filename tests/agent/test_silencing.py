@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.fixing.silencing import silencing
-from lsp_agent.languages.diagnostics import Diagnostic
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.fixing.silencing import silencing
 from lsp_agent.workspace.draft import FileDraft
 
 PATH = Path("a.py")

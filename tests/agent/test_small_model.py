@@ -3,9 +3,9 @@
 import pytest
 
 from lsp_agent.cli.arguments import parse_arguments
-from lsp_agent.cli.fix import fix as run_fix
+from lsp_agent.cli.commands.fix import fix as run_fix
 from lsp_agent.models.remote import RemoteModel
-from tests.languages.test_dependents import notebook
+from tests.checks.test_dependents import notebook
 from tests.support.model import say
 
 TOTAL = """\

@@ -12,7 +12,9 @@ from tests.support.model import bash, call, edit, say
 
 
 def test_the_manuals_example(project):
-    example = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/python-api.md").read_text(), re.S)[1]
+    example = re.search(
+        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/reference/python-api.md").read_text(), re.S
+    )[1]
     project.write({"heron.txt": ""}).git("init", "-q")
     project.model.script[:] = [
         call("shell", command="rm heron.txt"),

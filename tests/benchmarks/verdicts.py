@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from lsp_agent.languages.checker import Checker
+from lsp_agent.checks.checker import Checker
 from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace

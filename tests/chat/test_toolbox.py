@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_agent.chat.toolbox import status
+from lsp_agent.service.chat.toolbox import status
 from tests.support.chat import offered, talk
 from tests.support.model import bash, call, edit, say
 from tests.support.project import Listener

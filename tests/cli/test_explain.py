@@ -3,8 +3,8 @@ from contextlib import aclosing
 
 import pytest
 
-from lsp_agent.agent.consent import call_of
-from lsp_agent.cli.permissions import meant_call
+from lsp_agent.agent.calls.consent import call_of
+from lsp_agent.cli.commands.permissions import meant_call
 from lsp_agent.permissions.decide import decide
 
 VERDICTS = {

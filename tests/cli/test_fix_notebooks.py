@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.languages.test_dependents import CALLER, TWO, notebook
+from tests.checks.test_dependents import CALLER, TWO, notebook
 from tests.support.model import say
 
 CELLS = ("%matplotlib inline\nfrom lib import f", '!ls\nprint("é😀", f(1))', "x = 1\nf(x)")

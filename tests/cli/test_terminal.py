@@ -65,5 +65,5 @@ def test_a_todo_list_and_a_question_with_several_answers(project):
 def test_run_imports_nothing_of_the_chat(project):
     project.env["PYTHONVERBOSE"] = "1"
     imported = project.cli("run", "x").stderr
-    assert "lsp_agent.cli.run" in imported
+    assert "lsp_agent.cli.commands.run" in imported
     assert not [name for name in ("lsp_agent.cli.chat", "'prompt_toolkit", "'PIL", "'rich") if name in imported]

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from lsp_agent import Agent
-from lsp_agent.agent.overflow import clamp
+from lsp_agent.agent.calls.overflow import clamp
 from lsp_agent.agent.task import Task
 from lsp_agent.conversation.live import LiveConversations
 from lsp_agent.workspace.proposals import Proposal

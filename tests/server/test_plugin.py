@@ -144,8 +144,8 @@ def test_forwarded_diagnostics_can_be_fixed(project, plugin):
 
 
 def test_the_protocol_page_names_all_that_exists_and_nothing_else(plugin):
-    page = (REPOSITORY / "docs/protocol.md").read_text()
-    source = "".join(path.read_text() for path in (REPOSITORY / "lsp_agent/server").glob("*.py"))
+    page = (REPOSITORY / "docs/reference/protocol.md").read_text()
+    source = "".join(path.read_text() for path in (REPOSITORY / "lsp_agent/server").rglob("*.py"))
     methods = {*re.findall(r'"(lspAgent/\w+)"', source), *plugin.capabilities["experimental"]["lspAgent"]["methods"]}
     assert set(re.findall(r"`(lspAgent/\w+)`", page)) == methods
     assert set(re.findall(r"`(lspAgent\.\w+)`", page)) == set(plugin.capabilities["executeCommandProvider"]["commands"])
@@ -155,9 +155,11 @@ def test_the_protocol_page_gives_the_fields_of_each_event_and_shape():
     from typing import get_args
 
     from lsp_agent.agent.events import Event
-    from lsp_agent.server import drawings
+    from lsp_agent.server.review import drawings
 
-    rows = dict(re.findall(r"^\| `(\w+)` \| (.*?) \|", (REPOSITORY / "docs/protocol.md").read_text(), re.MULTILINE))
+    rows = dict(
+        re.findall(r"^\| `(\w+)` \| (.*?) \|", (REPOSITORY / "docs/reference/protocol.md").read_text(), re.MULTILINE)
+    )
     shapes = {name.removesuffix("Drawing"): kind for name, kind in vars(drawings).items() if name.endswith("Drawing")}
     for name, kind in {**{event.__struct_config__.tag: event for event in get_args(Event)}, **shapes}.items():
         assert tuple(re.findall(r"`(\w+)`", rows[name])) == kind.__struct_fields__, name

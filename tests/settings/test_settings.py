@@ -70,6 +70,6 @@ def test_an_address_is_not_inherited_by_another_provider(project):
 
 
 def test_the_manual_lists_every_setting_and_those_that_need_no_trust():
-    table, trust = (Path(__file__).parents[2] / "docs/settings.md").read_text().split("## Trust")
+    table, trust = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text().split("## Trust")
     assert sorted(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) == sorted(Settings.__struct_fields__)
     assert set(re.findall(r"`(\w+)`", trust.partition("Its other")[0])) == HARMLESS

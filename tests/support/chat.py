@@ -5,8 +5,8 @@ from contextlib import aclosing
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.task import Task
-from lsp_agent.chat.chat import Chat
 from lsp_agent.errors import AgentError
+from lsp_agent.service.chat.chat import Chat
 from tests.support.project import Listener
 
 

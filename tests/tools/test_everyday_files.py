@@ -2,7 +2,7 @@
 
 import pytest
 
-from lsp_agent.agent.habits.instructions import memory_file
+from lsp_agent.agent.instructions.instructions import memory_file
 from lsp_agent.tools.pages.render import document
 from lsp_agent.tools.pages.store import Page
 from tests.support.model import bash, call, edit

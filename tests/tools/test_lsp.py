@@ -4,9 +4,9 @@ import re
 from contextlib import aclosing
 
 from lsp_agent.agent.task import Task
-from lsp_agent.languages.diagnostics import Diagnostic
+from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.tools.lsp.lsp import lsp
-from tests.languages.test_dependents import notebook
+from tests.checks.test_dependents import notebook
 from tests.support.model import call, edit, patch
 from tests.support.project import Listener
 

@@ -1,4 +1,4 @@
-/** The shapes in docs/protocol.md, as far as this client reads them. */
+/** The shapes in docs/reference/protocol.md, as far as this client reads them. */
 
 export type Line = [text: string, changed: boolean][];
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from msgspec.structs import replace as changed
 
-from lsp_agent.agent.catalogue import Catalogue
+from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Frontend, Question, ToolFinished, ToolOutput, ToolStarted
 from lsp_agent.agent.meter import Meter
 from lsp_agent.agent.team.isolation import Isolation

@@ -10,8 +10,8 @@ from typing import Self
 import webencodings
 from msgspec.structs import replace
 
+from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.team.worktree import Worktree
-from lsp_agent.agent.tool import Effects
 from lsp_agent.agent.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.habits.front_matter import read_front_matter
+from lsp_agent.agent.instructions.front_matter import read_front_matter
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions import rules
 from lsp_agent.settings.schema import Reasoning

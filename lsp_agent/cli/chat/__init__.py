@@ -1,1 +1,1 @@
-"""The terminal chat. It only draws and takes input: the commands are in `lsp_agent.chat`."""
+"""The terminal chat. It only draws and takes input: the commands are in `lsp_agent.service.chat`."""

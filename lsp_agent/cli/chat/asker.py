@@ -10,8 +10,8 @@ from lsp_agent.agent.events import Question
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.menu import Menu
 from lsp_agent.cli.chat.screen import Screen
-from lsp_agent.cli.drawings import plain
-from lsp_agent.cli.markdown import Markdown
+from lsp_agent.cli.display.drawings import plain
+from lsp_agent.cli.display.markdown import Markdown
 
 _PAUSE_SECONDS = 1.0
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from lsp_agent.chat import completion
-from lsp_agent.chat.chat import Chat
-from lsp_agent.cli.drawings import flattened
-from lsp_agent.cli.output import harmless
+from lsp_agent.cli.display.drawings import flattened
+from lsp_agent.cli.display.output import harmless
 from lsp_agent.errors import AgentError
+from lsp_agent.service.chat import completion
+from lsp_agent.service.chat.chat import Chat
 
 OWN_COMMANDS = {"/review": "Reviews the pending change, whole or hunk by hunk.", "/quit": "Leaves the chat."}
 

@@ -12,9 +12,6 @@ from lsp_agent.agent.events import Event, Question, Result, Started, ToolFinishe
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import summarize
 from lsp_agent.agent.task import Task, title_of
-from lsp_agent.chat.chat import Chat
-from lsp_agent.chat.setting_commands import set_mode
-from lsp_agent.chat.transcript import replay
 from lsp_agent.cli.chat import images, keys
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.completer import OWN_COMMANDS, ChatCompleter
@@ -26,11 +23,14 @@ from lsp_agent.cli.chat.outbox import Outbox
 from lsp_agent.cli.chat.panel import Panel
 from lsp_agent.cli.chat.review import Reviewer
 from lsp_agent.cli.chat.screen import Screen
-from lsp_agent.cli.markdown import Markdown
+from lsp_agent.cli.display.markdown import Markdown
 from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import AgentError, explain
 from lsp_agent.models.messages import Attachment
 from lsp_agent.models.providers import describe
+from lsp_agent.service.chat.chat import Chat
+from lsp_agent.service.chat.setting_commands import set_mode
+from lsp_agent.service.chat.transcript import replay
 from lsp_agent.text.lines import well_formed
 
 T = TypeVar("T")

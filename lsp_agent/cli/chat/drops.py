@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from lsp_agent.cli.drawings import flattened
+from lsp_agent.cli.display.drawings import flattened
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.uris import path_of
 from lsp_agent.workspace.workspace import Workspace

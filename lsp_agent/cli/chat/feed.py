@@ -26,10 +26,10 @@ from lsp_agent.agent.session import Session
 from lsp_agent.cli.chat.call_log import CallLog
 from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.prose import Prose
-from lsp_agent.cli.coloured_diff import coloured_diff
-from lsp_agent.cli.drawings import fixes_table, new_errors, plain, proposal_text, status_row, todo_list
-from lsp_agent.cli.markdown import Markdown
-from lsp_agent.cli.output import cautions
+from lsp_agent.cli.display.coloured_diff import coloured_diff
+from lsp_agent.cli.display.drawings import fixes_table, new_errors, plain, proposal_text, status_row, todo_list
+from lsp_agent.cli.display.markdown import Markdown
+from lsp_agent.cli.display.output import cautions
 from lsp_agent.conversation.usage import total
 from lsp_agent.models.messages import Notice, Progress, ReasoningDelta, Retrying, TextDelta, Usage
 

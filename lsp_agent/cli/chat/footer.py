@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lsp_agent.agent.session import Session
-from lsp_agent.cli.drawings import flattened, one_line, plain
+from lsp_agent.cli.display.drawings import flattened, one_line, plain
 from lsp_agent.models.messages import Usage
 from lsp_agent.text.lines import well_formed
 

@@ -10,7 +10,7 @@ from prompt_toolkit.key_binding import ConditionalKeyBindings, KeyBindings, KeyB
 from prompt_toolkit.keys import Keys
 
 from lsp_agent.cli.chat.drops import dropped_files
-from lsp_agent.cli.output import harmless
+from lsp_agent.cli.display.output import harmless
 from lsp_agent.text.lines import to_lf, well_formed
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from lsp_agent.agent.events import NO, Question
-from lsp_agent.cli.answers import answer_hints, chosen
-from lsp_agent.cli.drawings import flattened, plain
+from lsp_agent.cli.display.answers import answer_hints, chosen
+from lsp_agent.cli.display.drawings import flattened, plain
 
 _MOST_SHOWN = 9
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from lsp_agent.chat import toolbox
-from lsp_agent.chat.chat import Chat
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.footer import footer
 from lsp_agent.cli.chat.outbox import Outbox
 from lsp_agent.cli.chat.screen import Screen
-from lsp_agent.cli.drawings import flattened, one_line
+from lsp_agent.cli.display.drawings import flattened, one_line
+from lsp_agent.service.chat import toolbox
+from lsp_agent.service.chat.chat import Chat
 from lsp_agent.text.lines import clipped
 
 _HINTS = ("Ask for a change · @file · !command · /help", "Ask for a change")  # the first that fits

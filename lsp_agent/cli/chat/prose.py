@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from lsp_agent.cli.chat.paper import Paper
-from lsp_agent.cli.drawings import plain
-from lsp_agent.cli.markdown import Markdown, finished_blocks
+from lsp_agent.cli.display.drawings import plain
+from lsp_agent.cli.display.markdown import Markdown, finished_blocks
 from lsp_agent.text.lines import to_lf
 
 _REASONING_SHOWN = 300  # characters

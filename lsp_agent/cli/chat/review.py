@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from lsp_agent.agent.events import NO, YES, Question
-from lsp_agent.agent.rechecks import needs_the_rest, with_current_verdict
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import summarize
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.feed import Feed
+from lsp_agent.service.rechecks import needs_the_rest, with_current_verdict
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.diffs import diff_sections
 from lsp_agent.workspace.proposals import Proposal

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.panel import Panel
 from rich.text import Text
 
-from lsp_agent.cli.drawings import one_line, plain, tool_heading
+from lsp_agent.cli.display.drawings import one_line, plain, tool_heading
 from lsp_agent.text.lines import count_of, to_lf
 
 _EXIT_STATUS = re.compile(r"^\[Exit status (-?\d+)\.\]$", re.MULTILINE)

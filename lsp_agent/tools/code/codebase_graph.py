@@ -3,7 +3,7 @@ from typing import Literal
 
 import msgspec
 
-from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.index.index import Index
 from lsp_agent.permissions.paths import denying_rule

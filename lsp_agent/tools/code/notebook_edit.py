@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.text import notebook
 from lsp_agent.workspace.view import Stage

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.codemode.machines import Machines
 from lsp_agent.tools.codemode.protocol import Done, Failed

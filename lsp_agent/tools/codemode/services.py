@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from lsp_agent.agent.tool import Context
-from lsp_agent.agent.validation import Valid, validate
+from lsp_agent.agent.calls.tool import Context
+from lsp_agent.agent.calls.validation import Valid, validate
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Request, ToolCall, UserMessage
 from lsp_agent.tools.tool_search import find_tools

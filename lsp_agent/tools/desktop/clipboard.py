@@ -1,6 +1,6 @@
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import count_of
 from lsp_agent.tools.desktop.system_clipboard import read_clipboard, write_clipboard

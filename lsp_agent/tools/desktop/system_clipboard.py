@@ -6,7 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from lsp_agent.agent.attachments import media
+from lsp_agent.agent.prompting.attachments import media
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Attachment
 from lsp_agent.process.children import child_environment, find_program, run

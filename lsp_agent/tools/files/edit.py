@@ -1,6 +1,6 @@
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.diff import with_endings_of

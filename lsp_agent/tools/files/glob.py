@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.listing import list_files
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
-from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf
 from lsp_agent.text.search import excerpt, matching_rows

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import webencodings
 
+from lsp_agent.agent.calls.gate import Gate
+from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.agent.gate import Gate
 from lsp_agent.agent.session import Session
-from lsp_agent.agent.tool import Effects
 from lsp_agent.agent.turn import Turn
 from lsp_agent.conversation.records import Began
 from lsp_agent.errors import Refusal, UsageError

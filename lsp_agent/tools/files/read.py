@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import DEFAULT_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import DEFAULT_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import count_of, numbered, split_lines, well_formed

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.events import Question
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.text.markdown import literal
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
-from lsp_agent.agent.window import compact
+from lsp_agent.agent.calls.tool import Context, Effects, tool
+from lsp_agent.agent.prompting.window import compact
 from lsp_agent.conversation.records import Planning, Renamed
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.catalogue import SHELL

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.catalogue import Provided
-from lsp_agent.agent.tool import Context, Effects, Tool, tool
+from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import Context, Effects, Tool, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.workspace import Workspace
 

@@ -1,7 +1,7 @@
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.events import NO, YES, Question
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.conversation.records import Planning
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.common import NoArguments

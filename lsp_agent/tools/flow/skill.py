@@ -3,8 +3,8 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.habits.skills import Skill, Skills
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
+from lsp_agent.agent.instructions.skills import Skill, Skills
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.workspace.listing import list_files

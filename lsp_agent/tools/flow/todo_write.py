@@ -1,7 +1,7 @@
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.events import Todo, Todos
-from lsp_agent.agent.tool import Context, Effects, tool
 
 
 class Arguments(msgspec.Struct):

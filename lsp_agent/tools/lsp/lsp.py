@@ -2,7 +2,7 @@ from typing import Literal
 
 import msgspec
 
-from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 
 
 class Arguments(msgspec.Struct):

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lsp_agent.agent.tool import Context, Effects
+from lsp_agent.agent.calls.tool import Context, Effects
+from lsp_agent.checks.connection import Json, ServerFailed
+from lsp_agent.checks.edits import apply_edit, paths_of
+from lsp_agent.checks.exports import with_exports
+from lsp_agent.checks.questions import Document
 from lsp_agent.errors import Refusal
-from lsp_agent.languages.connection import Json, ServerFailed
-from lsp_agent.languages.edits import apply_edit, paths_of
-from lsp_agent.languages.exports import with_exports
-from lsp_agent.languages.questions import Document
 from lsp_agent.text.lines import bare, count_of, split_lines
 from lsp_agent.text.positions import width
 from lsp_agent.tools.lsp.lsp import Arguments

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lsp_agent.agent.tool import MCP_LIMIT, Context, Effects, Tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, Tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Progress, ToolSpec
 from lsp_agent.tools.mcp.content import result_text

@@ -4,7 +4,7 @@ import base64
 import json
 from typing import TYPE_CHECKING
 
-from lsp_agent.agent.tool import Context
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Collection
 
-from lsp_agent.agent.catalogue import Provided
+from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.session import Session
-from lsp_agent.agent.tool import Context
 from lsp_agent.agent.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice, Progress

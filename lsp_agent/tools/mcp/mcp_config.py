@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.tool import MCP_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.settings.mcp import project_servers_file, user_servers_file
 from lsp_agent.text.diff import with_endings_of

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from lsp_agent.agent.catalogue import Provided
-from lsp_agent.agent.tool import SEARCH_LIMIT
+from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT
 from lsp_agent.conversation.history import tokens_in
 from lsp_agent.models.messages import ToolSpec, UserMessage
 from lsp_agent.text.lines import count_of

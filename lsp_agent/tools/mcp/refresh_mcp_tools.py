@@ -3,7 +3,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import MCP_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.mcp.hub import hub_of
 from lsp_agent.tools.mcp.server import Server

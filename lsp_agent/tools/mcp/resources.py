@@ -3,7 +3,7 @@ import json
 
 import msgspec
 
-from lsp_agent.agent.tool import MCP_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.rules import rules_for
 from lsp_agent.tools.mcp.content import resource_text

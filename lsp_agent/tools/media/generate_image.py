@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Progress
 from lsp_agent.tools.media.formats import IMAGE_FORMATS, image_as

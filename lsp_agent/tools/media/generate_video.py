@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.models.messages import Notice, Progress
 from lsp_agent.tools.media import video_wire

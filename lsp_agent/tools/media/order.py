@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects
+from lsp_agent.agent.calls.tool import Context, Effects
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Usage
 from lsp_agent.text.lines import one_line

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent import storage
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.pages.render import listing, title_in
 from lsp_agent.tools.pages.server import PageServer

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from lsp_agent.agent.tool import Context
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import well_formed
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.models.messages import Notice
 from lsp_agent.process.children import find_program, run
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Progress
 

@@ -1,6 +1,6 @@
 import msgspec
 
-from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import DEFAULT_TIMEOUT, Timeout, attend, follow
 from lsp_agent.tools.shell.interpreters import shell, users_shell

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.events import ToolOutput
-from lsp_agent.agent.tool import Context
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job
 from lsp_agent.process.output import Excerpt

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from lsp_agent.agent.tool import Context
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import find_program
 

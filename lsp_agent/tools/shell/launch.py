@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from lsp_agent.agent.tool import Context
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.git import safe_git_environment
 from lsp_agent.permissions.secrets import Secrets

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
-from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job, within
 from lsp_agent.process.output import Excerpt

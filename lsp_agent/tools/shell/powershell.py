@@ -1,4 +1,4 @@
-from lsp_agent.agent.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.bash import Arguments
 from lsp_agent.tools.shell.follow import attend

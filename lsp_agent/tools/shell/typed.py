@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from lsp_agent.agent.tool import Effects
+from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.text.lines import to_lf
 
 INTERRUPT = "\x03"

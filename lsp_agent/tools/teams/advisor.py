@@ -1,6 +1,6 @@
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.conversation.compaction import transcript_of
 from lsp_agent.conversation.history import characters_for
 from lsp_agent.errors import Refusal

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.task import title_of
 from lsp_agent.agent.team.launch import launch
 from lsp_agent.agent.team.profiles import Profile, find_profile
 from lsp_agent.agent.team.team import LEAD, Member, name_of, team_of
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import Record
 from lsp_agent.errors import Refusal

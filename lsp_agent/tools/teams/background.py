@@ -5,8 +5,8 @@ from typing import Annotated
 
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.team.team import name_of, team_of
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.shell.follow import attend
 from lsp_agent.tools.shell.launch import jobs_of

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.team.launch import launch
 from lsp_agent.agent.team.team import LEAD, name_of, team_of
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.common import NoArguments
 from lsp_agent.tools.teams.peers import Peers, as_message

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.team.team import Item, Team, name_of, team_of
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.common import NoArguments
 

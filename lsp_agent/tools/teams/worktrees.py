@@ -2,8 +2,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.team.worktree import Worktree
-from lsp_agent.agent.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 
 

@@ -3,7 +3,7 @@ from fnmatch import fnmatchcase
 
 import msgspec
 
-from lsp_agent.agent.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Attachment
 from lsp_agent.tools.web.addresses import host_of, name_of, names_private, parse

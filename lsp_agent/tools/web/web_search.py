@@ -3,7 +3,7 @@ from typing import Annotated
 import httpx2
 import msgspec
 
-from lsp_agent.agent.tool import SEARCH_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.tools.web.addresses import host_of
 from lsp_agent.tools.web.provider_search import search_by_provider, searching_route
 from lsp_agent.tools.web.service_search import search_by_service, service_url

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lsp_agent.cli.chat.drops import dropped_files
-from lsp_agent.cli.markdown import finished_blocks
+from lsp_agent.cli.display.markdown import finished_blocks
 from tests.support.model import Turn, bash, call, edit, say
 from tests.support.terminal import ctrl
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lsp_agent.agent.events import Question
-from lsp_agent.cli.answers import chosen
+from lsp_agent.cli.display.answers import chosen
 from tests.support.model import bash, edit, held, say
 from tests.support.project import eventually
 from tests.support.terminal import DOWN, ENTER, ESC, ctrl

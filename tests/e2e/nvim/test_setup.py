@@ -46,7 +46,7 @@ def test_the_manuals_lines_install_it_with_vim_pack(project, neovim):
     shutil.copytree(PLUGIN, clone / "editors/nvim")
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "All"]):
         project.git(*arguments, cwd=clone)
-    lines = re.search(r"```lua\n(vim\.pack.*?)```", (REPOSITORY / "docs/neovim.md").read_text(), re.DOTALL)[1]
+    lines = re.search(r"```lua\n(vim\.pack.*?)```", (REPOSITORY / "docs/guides/neovim.md").read_text(), re.DOTALL)[1]
     nvim = neovim(init="vim.fn.confirm = function() return 1 end\n" + lines.replace("REPOSITORY", str(clone)))
     assert "OK Model: openai-compatible/scripted" in health(nvim)
     nvim.keys(":help lsp-agent-keys<CR>")

@@ -6,8 +6,8 @@ import time
 import msgspec
 import pytest
 
-from lsp_agent.agent.catalogue import Provided
-from lsp_agent.agent.tool import Effects, Tool
+from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import Effects, Tool
 from lsp_agent.tools.catalogue import built_in_tools
 from tests.support.chat import offered
 from tests.support.model import Turn, call, say

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from lsp_agent.agent.task import Task
-from lsp_agent.chat.schedule_commands import _parsed
+from lsp_agent.service.chat.schedule_commands import _parsed
 from lsp_agent.tools.schedules import jobs
 from lsp_agent.tools.schedules.unattended import TransientJobs
 from tests.support.chat import talk

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.events import ToolOutput
 from lsp_agent.agent.task import Task
-from lsp_agent.agent.tool import Context
 from lsp_agent.agent.turn import Turn
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.models.presets import PRESETS

@@ -1,4 +1,4 @@
--- The pending proposals, as the servers last sent them. docs/protocol.md gives the shapes.
+-- The pending proposals, as the servers last sent them. docs/reference/protocol.md gives the shapes.
 local M = {}
 
 ---@alias lsp_agent.Line [string, boolean][] pieces, each with whether it changed

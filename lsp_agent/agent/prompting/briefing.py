@@ -1,0 +1,104 @@
+"""The start of a turn: the request's prefix, and the user's message with all that comes with it."""
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lsp_agent.agent.calls.gate import Gate
+from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.instructions.instructions import nearer_instructions, standing_instructions
+from lsp_agent.agent.instructions.skills import Skills
+from lsp_agent.agent.prompting import prompts
+from lsp_agent.agent.prompting.attachments import attached, mentioned
+from lsp_agent.agent.prompting.feedback import review_feedback
+from lsp_agent.agent.task import Task
+from lsp_agent.agent.team.profiles import profile_files
+from lsp_agent.agent.turn import Turn
+from lsp_agent.conversation.records import Prefix
+from lsp_agent.errors import Refusal
+from lsp_agent.index.context import outline, signatures_used
+from lsp_agent.index.index import Index
+from lsp_agent.models.messages import Attachment, Model, Notice, UserMessage
+from lsp_agent.permissions.secrets import Secrets
+from lsp_agent.text.lines import well_formed
+
+# In characters. A model that reads slowly gets a quarter, and no outline.
+_SIGNATURES_BUDGET, _OUTLINE_BUDGET = 2000, 2000
+
+
+async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None:
+    """`failure` is what the command to verify printed."""
+    session, journal, gate = turn.session, turn.journal, turn.gate
+    files = await _files(task, turn, gate)
+    first = journal.history.prefix is None
+    await turn.begin(task.title, task.said, model.name, task.verify)
+    if prefix := await _new_prefix(task, turn, model):
+        journal.append(prefix)
+    offered = session.proposals.offer(journal.id)
+    prepared = [
+        review_feedback(offered, turn.view) if offered else "",
+        await _surroundings(task, turn, model, gate.consent.withholds, first=first),
+    ]
+    quoted = [await gate.outgoing(file) for file in files if isinstance(file, str)]
+    text = well_formed("\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure])))
+    own_words = task.prompt == task.said and not offered
+    media = tuple(file for file in files if isinstance(file, Attachment))
+    journal.append(UserMessage(await session.resource(Secrets).mask(text, prompt=own_words), media))
+    if not turn.scratch:
+        session.proposals.forget_offer(journal.id)
+
+
+async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
+    """The stored prefix stays unless it lacks a tool. One that is no longer allowed is refused at the gate."""
+    stored, catalogue, skills = turn.journal.history.prefix, turn.catalogue, turn.session.resource(Skills)
+    if stored and (task.quick or (not stored.quick and set(catalogue.core) <= {spec.name for spec in stored.tools})):
+        return None
+    standing = (
+        "" if task.quick and model.reads_slowly else standing_instructions(turn.view, turn.gate.consent.withholds)
+    )
+    if task.quick:
+        return prompts.quick_prefix(catalogue, await turn.gate.outgoing(standing), with_tools=not model.reads_slowly)
+    for problem in skills.new_problems():
+        turn.frontend.emit(Notice(problem))
+    listed = prompts.skill_list(skills.all().values()) if "Skill" in catalogue.names else ""
+    profiles = profile_files(turn.session.home.workspace.root) if "Agent" in catalogue.names else {}
+    habits = await turn.gate.outgoing("\n\n".join(filter(None, [standing, listed, prompts.profile_list(profiles)])))
+    return prompts.open_prefix(turn.session.workspace, catalogue.promoted(["Skill"] * bool(listed)), habits)
+
+
+def _reminders(task: Task, turn: Turn) -> Iterator[str]:
+    settings, told = turn.session.settings, turn.conversation.instructed
+    if focus := task.focus or task.quick:
+        yield nearer_instructions(turn.view, [focus.path], told, turn.gate.consent.withholds)
+    if turn.planning and not turn.read_only:
+        yield prompts.READ_ONLY
+    if "pyuv" in (*settings.tools, *settings.ask_tools, task.force and task.force.tool):
+        yield prompts.WITH_UV
+    if settings.programs and not task.quick:
+        yield f"The commands that Program may run: {json.dumps(settings.programs)}"
+
+
+async def _files(task: Task, turn: Turn, gate: Gate) -> list[str | Attachment]:
+    """A prompt may quote other people's words, so a path in it is read only where `Read` could."""
+    files = [given if isinstance(given, Attachment) else attached(given, turn.view) for given in task.attachments]
+    for name, rows in mentioned(task.said, turn.view):
+        try:
+            await gate.consent.permit("Read", Effects(name, reads=[name]))
+            files.append(attached(turn.session.workspace.resolve(name), turn.view, rows))
+        except Refusal:
+            turn.frontend.emit(Notice(f"@{name} needs a yes to be read, so it is not attached. `--attach` gives one."))
+    return files
+
+
+async def _surroundings(task: Task, turn: Turn, model: Model, withheld: Callable[[Path], bool], *, first: bool) -> str:
+    index, parts = turn.session.resource(Index), []
+    if first and not task.quick and not model.reads_slowly and turn.catalogue.names:
+        parts.append(
+            ("An outline of the project", await outline(index, turn.view, task.prompt, _OUTLINE_BUDGET, withheld))
+        )
+    if focus := task.focus or task.quick:
+        budget = _SIGNATURES_BUDGET // (4 if model.reads_slowly else 1)
+        parts.append(
+            ("The code below uses", await signatures_used(index, turn.view, focus.path, focus.rows, budget, withheld))
+        )
+    return "\n\n".join(f"{label}:\n{text}" for label, text in parts if text)

@@ -1,0 +1,84 @@
+"""The way in to the language servers. It is on the start-up path, so it imports them only once they are needed."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.checks.specs import specs
+from lsp_agent.errors import AgentError
+from lsp_agent.settings.schema import Settings
+from lsp_agent.workspace.verdict import Verdict
+from lsp_agent.workspace.view import View
+from lsp_agent.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from lsp_agent.checks.pool import Pool
+    from lsp_agent.checks.service import Service
+
+_WARM_SECONDS = 60
+
+
+class Checker:
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self.workspace = workspace
+        self.settings = settings
+        self.forwarded: dict[Path, list[Diagnostic]] = {}  # by the editor, from its own servers
+        self._warming: set[asyncio.Task[None]] = set()
+        self._warmed: set[object] = set()  # files, and their folders with their suffixes
+        self._warm_until = 0.0
+
+    def warm(self, paths: Iterable[Path]) -> None:
+        """Starts what checking `paths` will need, while the model thinks. Asking again soon costs nothing."""
+
+        async def start() -> None:
+            with suppress(AgentError, OSError):  # the check itself will say so
+                await self.service.warm(new)
+
+        if time.monotonic() > self._warm_until:  # a server may have stopped since
+            self._warmed, self._warm_until = set(), time.monotonic() + _WARM_SECONDS
+        places = {path: (path.parent, path.suffix) for path in set(paths) - self._warmed}
+        new = [path for path, place in places.items() if place not in self._warmed]
+        self._warmed.update(places, places.values())
+        if new and any(spec.reads(path) for spec in specs(self.settings.servers) for path in new):
+            self._warming.add(task := asyncio.create_task(start()))
+            task.add_done_callback(self._warming.discard)
+
+    async def check(self, view: View) -> Verdict:
+        from lsp_agent.checks.judge import Judge
+
+        return await Judge(self._pool, view, self.settings.check_timeout).verdict(specs(self.settings.servers))
+
+    async def errors(self, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
+        """The errors that exist now in `paths`, which are files or folders. Raises `ServerFailed`."""
+        return await self.errors_in(View(self.workspace), root, paths)
+
+    async def errors_in(self, view: View, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
+        return await self.service.errors(view.overlay(), [root] if paths is None else list(paths))
+
+    async def safe_fixes(self, view: View, paths: Iterable[Path]) -> None:
+        """Puts the servers' own fixes for the errors in `paths` into the draft."""
+        await self.service.safe_fixes(view, list(paths))
+
+    async def close(self) -> None:
+        for task in self._warming:
+            task.cancel()
+        await asyncio.gather(*self._warming, return_exceptions=True)
+        if "_pool" in vars(self):
+            await self._pool.close()
+
+    @property
+    def service(self) -> "Service":
+        from lsp_agent.checks.service import Service
+
+        return Service(self._pool, specs(self.settings.servers), self.settings.check_timeout)
+
+    @cached_property
+    def _pool(self) -> "Pool":
+        from lsp_agent.checks.pool import Pool
+
+        return Pool(self.workspace)

@@ -1,0 +1,63 @@
+"""A server's workspace edit, as changes to the draft."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsp_agent.checks.connection import Json
+from lsp_agent.errors import Refusal
+from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.lines import split_lines
+from lsp_agent.text.positions import Position, TextEdit, splice
+from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.view import Stage
+
+
+def paths_of(edit: Json) -> list[Path]:
+    uris = (
+        place[key]
+        for step in steps_of(edit)
+        for place in (step, step.get("textDocument", {}))
+        for key in ("uri", "oldUri", "newUri")
+        if key in place
+    )
+    return sorted(set(map(_path, uris)))
+
+
+def apply_edit(stage: Stage, edit: Json) -> None:
+    for step in steps_of(edit):
+        match step.get("kind"):
+            case "create":
+                if stage.find(_path(step["uri"])) is None:
+                    stage.create(_path(step["uri"]), "")
+            case "rename":
+                stage.move(_path(step["oldUri"]), _path(step["newUri"]))
+            case "delete":
+                stage.delete(_path(step["uri"]))
+            case _:
+                path = _path(step["textDocument"]["uri"])
+                stage.write(path, edited(stage.read(path), step["edits"]))
+
+
+def edited(text: str, edits: list[Json]) -> str:
+    lines = split_lines(text)
+    ordered = sorted(
+        (TextEdit(Position(**e["range"]["start"]), Position(**e["range"]["end"]), e["newText"]) for e in edits),
+        key=lambda edit: (edit.start, edit.end),
+    )
+    for edit in reversed(ordered):
+        splice(lines, edit, "utf-16")
+    return with_endings_of(text, "".join(lines))
+
+
+def steps_of(edit: Json) -> Iterator[Json]:
+    if edit.get("documentChanges"):
+        yield from edit["documentChanges"]
+    else:
+        for uri, edits in (edit.get("changes") or {}).items():
+            yield {"textDocument": {"uri": uri}, "edits": edits}
+
+
+def _path(uri: str) -> Path:
+    if (path := real_path_of(uri)) is None:
+        raise Refusal(f"The server wants to edit {uri}, which is not a file.")
+    return path

@@ -1,0 +1,93 @@
+"""Finds, by name alone, the files that a change could break. It is for those that no checker has looked at."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lsp_agent.checks.notebooks import is_foreign, is_notebook
+from lsp_agent.checks.server import text_on_disk
+from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
+from lsp_agent.index.grammars import language_of, parse_source, source_of
+from lsp_agent.index.mentions import mentions, words
+from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.listing import Ignores
+from lsp_agent.workspace.workspace import Workspace
+
+_CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
+_ALL_IGNORED = re.compile(r"(?:#.*\n|\r?\n)*?# *(?:type|ty): *ignore(?!\[)")
+_TOOL_SETTINGS = re.compile(r"(?:.+\.config|\.\w+rc)\.[cm]?[jt]s")
+_LOADED = re.compile(r"""\b(?:(?:from|import) *(?=["'])|(?:import|require) *\(\s*)["']?([^"')\n]*)""")
+_PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
+
+
+def altered_names(files: Draft) -> list[str]:
+    """What is removed, moved, given another signature or value, or no longer passed on by an index file."""
+    names: set[str] = set()
+    for path, file in files.items():
+        if file.base is not None and (language := language_of(path)) and len(file.base) <= LARGEST_SOURCE:
+            sources = source_of(file.base), source_of(file.text or "")
+            old, new = (_offered(path, language, source) for source in sources)
+            names.update(name for name, *_ in old - new)
+    return sorted(names)
+
+
+def users_of(names: list[str], paths: Iterable[Path], texts: Mapping[Path, str | None]) -> dict[Path, str]:
+    """Those of `paths` that have one of `names`, each with such a name. `texts` stand in for the disk."""
+    found = {}
+    for path in paths:
+        text = texts.get(path) or text_on_disk(path) or ""
+        used = next((name for name in names if name in text and _uses(path, source_of(text), name)), None)
+        if used and not _stands_apart(path, text):
+            found[path] = used
+    return found
+
+
+def skipped_by_ty(workspace: Workspace, texts: Mapping[Path, str]) -> list[Path]:
+    """Those that it says nothing of, though it does report an error that is planted in them."""
+    rules = [(root, Ignores(workspace, root, True, ".ignore")) for root in workspace.roots]
+    return [
+        path
+        for path, text in texts.items()
+        if has_foreign_bytes(text)
+        or _ALL_IGNORED.match(text)
+        or any(path.is_relative_to(root) and ignores.hides(path) for root, ignores in rules)
+    ]
+
+
+def _stands_apart(path: Path, text: str) -> bool:
+    """Whether it cannot reach the project's code. Most projects have an `eslint.config.js`, full of common words."""
+    if is_notebook(path):
+        return is_foreign(text)
+    return bool(_TOOL_SETTINGS.fullmatch(path.name)) and all(_is_package(path, each) for each in _LOADED.findall(text))
+
+
+def _is_package(importer: Path, module: str) -> bool:
+    """A package of the project's own is a link that leads out of `node_modules`."""
+    name = re.match(r"(?:@[\w.-]+/)?\w[\w.-]*", module)
+    places = (folder / "node_modules" / name[0] for folder in importer.parents) if name else ()
+    installed = next((place.resolve() for place in places if os.path.isdir(place)), Path())
+    return module.startswith("node:") or module in ("fs", "path", "url") or "node_modules" in installed.parts
+
+
+def _uses(path: Path, source: bytes, name: str) -> bool:
+    if name.encode() not in words(source):
+        return False
+    language = language_of(path) if len(source) <= LARGEST_SOURCE else None
+    return not language or any(mentions(name, source, parse_source(language, source).root_node))
+
+
+def _offered(path: Path, language: str, source: bytes) -> set[tuple[str, ...]]:
+    offered: set[tuple[str, ...]] = {
+        (
+            each.container.rpartition(".")[2] if each.name in _CALLED_AS_THEIR_CLASS else each.name,
+            each.container,
+            each.signature,
+        )
+        for each in definitions(language, source)
+        if not each.local
+    }
+    if language != "python" or path.stem == "__init__":
+        offered.update((word.decode(),) for lists in _PASSED_ON.findall(source) for word in words(b"".join(lists)))
+    return offered

@@ -1,0 +1,1 @@
+"""The editor's open documents: our copy of them, and the edits that we send."""

@@ -1,0 +1,126 @@
+"""Carries the editor's own undo and redo of an accept to its other files, which that undo does not reach.
+
+Closed files are not opened for the editor to change and save, since it would format them and re-encode their bytes.
+"""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import compress
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from lsp_agent import storage
+from lsp_agent.server.buffers.documents import Documents
+from lsp_agent.server.buffers.edits import BufferEditor
+from lsp_agent.server.client import Client
+from lsp_agent.workspace.crossings import crossed, is_in, were_taken
+from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.editor import Applied
+from lsp_agent.workspace.proposals import Proposal
+from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.transaction import remove_empty
+from lsp_agent.workspace.workspace import is_saved
+
+_DEPTH = 50
+
+
+@dataclass(eq=False)
+class _Accept:
+    change: Applied
+    undone: bool = False
+    carried: set[Path] = field(default_factory=set)  # where we undid or redid it, which the editor's undo reverses
+
+    @property
+    def step(self) -> Draft:
+        return self.change.forward if self.undone else self.change.back
+
+    def can_be_crossed(self, path: Path, redo: bool | None) -> bool:
+        return path in self.step and (redo in (None, self.undone) or path in self.carried)
+
+
+class EditorUndo:
+    def __init__(self, client: Client, documents: Documents) -> None:
+        self._client, self._documents = client, documents
+        self._accepts: deque[_Accept] = deque(maxlen=_DEPTH)  # the one made, undone or redone last comes last
+        self._changes: dict[Path, tuple[str, str]] = {}  # each buffer's text before and after its last change
+        self._stepped: dict[Path, bool | None] = {}  # where that was a redo, an undo, or a jump of several
+        self._turn = asyncio.Lock()
+
+    def remember(self, change: Applied) -> None:
+        if self._client.can.plugin:
+            self._accepts.append(_Accept(change))
+            for path in self._stepped.keys() & change.in_editor:  # undone already, while the others were being written
+                self._client.in_background(self._follow(path, *self._changes[path], self._stepped[path]))
+
+    def typed(self, path: Path) -> None:
+        self._stepped.pop(path, None)
+        if (text := self._documents.buffers.get(path)) is None:
+            self._changes.pop(path, None)
+        else:
+            self._changes[path] = (self._changes.get(path, (text, text))[1], text)
+
+    def stepped(self, path: Path, redo: bool | None) -> None:
+        """The last change to `path` was an undo or a redo. The same text from typing or from git moves nothing."""
+        if path in self._changes and path not in self._stepped:
+            self._stepped[path] = redo
+            self._client.in_background(self._follow(path, *self._changes[path], redo))
+
+    async def _follow(self, path: Path, before: str, after: str, redo: bool | None) -> None:
+        async with self._turn:
+            accepts = [accept for accept in reversed(self._accepts) if accept.can_be_crossed(path, redo)]
+            accepts.sort(key=lambda accept: accept.undone)
+            if not _first_to_arrive(accepts, path, before, after):
+                return
+            for accept in [accepts[at] for at in crossed([each.step[path] for each in accepts], before, after)]:
+                accepts.remove(accept)
+                before = accept.step[path].over(before).text or ""
+                await self._carry(accept, path)
+            # The user had typed over its lines. A jump took back both, but a single step only the typing.
+            if last := _first_to_arrive(accepts, path, before, after):
+                chain = [each for each in accepts[: accepts.index(last) + 1] if each.undone == last.undone]
+                for accept in compress(chain, were_taken([each.step[path] for each in chain], after)):
+                    if not is_in(accept.step[path], before):
+                        await self._carry(accept, path, typed_over=redo is not None)
+
+    async def _carry(self, accept: _Accept, origin: Path, *, typed_over: bool = False) -> None:
+        change, client, files = accept.change, self._client, accept.step
+        reached = {origin}
+        if client.can.undoes_across_files and origin in change.in_editor:
+            reached = change.in_editor
+            edited = (path for path in reached if not change.forward[path].deletes)
+            if not all(is_in(files[path], change.workspace.read(path)) for path in edited):
+                return  # more is on its way, or the user chose to undo this file alone
+        proposal = Proposal.of(storage.new_id(), change.label, {p: f for p, f in files.items() if p not in reached})
+        rest = proposal.view(change.workspace).files()
+        names = ", ".join(map(change.workspace.name, rest))
+        verb = "redone" if accept.undone else "undone"
+        if changed := [origin] if typed_over else _changed_since(rest):
+            cause = f"{change.workspace.name(changed[0])} has changed since"
+            if rest:
+                client.tell(f"{cause}, so “{change.label}” was not {verb} in {names}.", lsp.MessageType.Warning)
+            return
+        accept.undone = not accept.undone
+        accept.carried |= rest.keys()
+        if accept in self._accepts:
+            self._accepts.remove(accept)
+        self._accepts.append(accept)
+        if rest:  # on a stack of its own, since this is no new change for the agent's Undo to reverse
+            review = Review(change.workspace, BufferEditor(client, self._documents), undo="editor")
+            await review.accept_claimed(proposal)
+            remove_empty(change.new_folders)
+            client.tell(f"Also {verb} in {names}.")
+
+
+def _first_to_arrive(accepts: list[_Accept], path: Path, before: str, after: str) -> _Accept | None:
+    return next((a for a in accepts if is_in(a.step[path], after) and not is_in(a.step[path], before)), None)
+
+
+def _changed_since(files: Draft) -> list[Path]:
+    """A file that is to go must be untouched on disk too, which its buffer may not show."""
+    return [
+        path
+        for path, file in files.items()
+        if file.has_conflict or (file.deletes and not is_saved(path, file.base or ""))
+    ]

@@ -1,0 +1,95 @@
+"""A chat in a Markdown file, for editors with no plugin: write at its end, and send with a code action."""
+
+import re
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from lsp_agent import storage
+from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.session import Session
+from lsp_agent.agent.summary import spending
+from lsp_agent.agent.task import Task, title_of
+from lsp_agent.errors import AgentError, explain
+from lsp_agent.server.parts import Parts
+from lsp_agent.service.chat.chat import Chat
+from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.lines import fenced, to_lf
+from lsp_agent.text.markdown import inert
+from lsp_agent.workspace.draft import FileDraft
+
+SUFFIX = ".chat.md"
+_START = "Write under the last heading, then choose the code action “Send”. `/help` lists the commands.\n\n## You\n\n\n"
+_AGENT = "## Agent"
+_TRIES = 5
+# Each of the user's headings names the conversation that its message goes to.
+_YOU = re.compile(r"^## You(?: <!-- ([\w-]+) -->)?[ \t]*$", re.MULTILINE)
+
+
+def unsent(text: str) -> tuple[str, str | None]:
+    """The message under the last heading, and the conversation that it goes to."""
+    text = to_lf(text)
+    heading = [None, *_YOU.finditer(text)][-1]
+    return text[heading.end() if heading else 0 :].strip(), heading[1] if heading else None
+
+
+class ChatFiles:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._sending: dict[Path, str] = {}
+
+    async def open(self, session: Session) -> None:
+        path = session.workspace.state / "chats" / f"{storage.new_id()}{SUFFIX}"
+        storage.write_private(path, _START.encode())
+        self._parts.client.in_background(self._parts.client.show(path, focus=True))
+
+    def send(self, path: Path) -> str:
+        text = to_lf(self._parts.documents.buffers.get(path, ""))
+        message, conversation = unsent(text)
+        if not message:
+            raise AgentError("Write a message under the last heading first.")
+        if self._sending.get(path) in self._parts.tasks.running:
+            raise AgentError("The last message is still being answered. Wait for it, or cancel it.")
+        session = self._parts.folders.locate(path.as_uri(), conversation)[0]
+
+        async def work(frontend: Frontend) -> Result:
+            try:
+                task = Task(message, title_of(message), said=message)
+                result = await Chat(session, frontend, conversation).submit(message, task)
+            except AgentError as error:
+                result = Result("failed", explain(error), conversation or "")
+            await self._append(path, message, result)
+            return result
+
+        place = (path, text.rstrip().count("\n"))
+        self._sending[path] = self._parts.tasks.start(
+            session, work, conversation=conversation, place=place, announce=False
+        )
+        return self._sending[path]
+
+    async def _append(self, path: Path, message: str, result: Result) -> None:
+        client, documents = self._parts.client, self._parts.documents
+        for _ in range(_TRIES):  # an editor refuses an edit that a keystroke has overtaken
+            await documents.pause_in_typing(0.3)
+            if (text := documents.buffers.get(path)) is None:
+                break
+            grown = FileDraft.between(path, text, with_endings_of(text, _with_reply(to_lf(text), message, result)))
+            now = (await self._parts.editor.edit({path: grown}, "Reply"))[path] or ""
+            if now.count(_AGENT) > text.count(_AGENT):
+                client.tell("The reply is at the end of the chat.")
+                return
+        client.tell(f"The reply could not be put in the chat: {result.text}", lsp.MessageType.Warning)
+
+
+def _with_reply(text: str, message: str, result: Result) -> str:
+    reply = [inert(result.text.strip())]
+    if proposal := result.proposal:
+        state = "Applied" if proposal.applied else "To review, with the code actions here or in its files"
+        reply += [f"{state} ({proposal.check}):", fenced(proposal.diff, "diff")]
+    answer = _YOU.sub(r" \g<0>", "\n\n".join(filter(None, [*reply, spending(result.usage)])))
+    heading = f"## You <!-- {result.conversation} -->" if result.conversation else "## You"
+    written = unsent(text)[0]
+    # What was typed after sending is the start of the next message.
+    since = written.removeprefix(message).strip() if written.startswith(message) else ""
+    above = text.rstrip().removesuffix(since).rstrip()
+    return f"{above}\n\n{_AGENT}\n\n{answer}\n\n{heading}\n\n{since}\n"

@@ -1,0 +1,128 @@
+"""The code actions on offer. Editors ask at every cursor move, so nothing here checks or calls a model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from lsp_agent.agent.instructions.skills import Skills
+from lsp_agent.agent.task import title_of
+from lsp_agent.index.grammars import language_of
+from lsp_agent.server.buffers.notebooks import Document
+from lsp_agent.server.client import rows_of
+from lsp_agent.server.handlers.chat_file import SUFFIX, unsent
+from lsp_agent.server.parts import Parts
+from lsp_agent.server.review.hunks import SOURCE, whole_proposal_commands
+from lsp_agent.service.actions import ai_comment
+
+QUICK_FIX, REWRITE, OTHER = "quickfix", "refactor.rewrite", "refactor"
+Offer = tuple[str, lsp.Command]
+
+_ON_CODE = (
+    ("Explain this code", "explain", OTHER),
+    ("Refactor this code", "refactor", REWRITE),
+    ("Document this code", "document", REWRITE),
+    ("Write tests for this code", "tests", OTHER),
+)
+_MOST_SCANNED = 500
+
+
+class Actions:
+    def __init__(self, parts: Parts) -> None:
+        self._client, self._documents, self._folders = parts.client, parts.documents, parts.folders
+        self._presenter, self._parts = parts.presenter, parts
+
+    def offer(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        path = self._documents.path_of(params.text_document.uri)
+        if path is None:
+            return []
+        special = self._folders.is_ours(path) or path.name.endswith(SUFFIX)
+        document = None if special else self._documents.get(params.text_document.uri)
+        offers = [
+            *(self._fixes(params, path) if document else ()),
+            *self._answers(path),
+            *self._for_file(params.text_document.uri, path),
+            *self._reviews(path, rows_of(params.range)),
+            *(self._on_code(params, document) if document else ()),
+            *self._controls(path),
+        ]
+        only = params.context.only
+        return [
+            lsp.CodeAction(command.title, kind, command=command)
+            for kind, command in offers
+            if not only or any(f"{kind}.".startswith(f"{wanted}.") or not wanted for wanted in only)
+        ]
+
+    def _fixes(self, params: lsp.CodeActionParams, path: Path) -> Iterator[Offer]:
+        theirs = [item for item in params.context.diagnostics if item.source != SOURCE]
+        for item in sorted(theirs, key=lambda item: item.severity or 1):
+            message = item.message if isinstance(item.message, str) else item.message.value
+            yield QUICK_FIX, _run(f"Fix: {title_of(message)}", "fix", params, item.range, prompt=message)
+        if not theirs and self._client.can.omits_diagnostics and language_of(path):
+            yield QUICK_FIX, _run("Fix the errors here", "fix", params, params.range)
+        if theirs and language_of(path):
+            yield QUICK_FIX, _run("Fix all errors in this file", "fixAll", params, params.range)
+        if changes := self._parts.unfinished.found(path):
+            names = ", ".join(change.name for change in changes[:3])
+            yield QUICK_FIX, _run(f"Finish my change to {names}", "finish", params, params.range)
+
+    def _for_file(self, uri: str, path: Path) -> Iterator[Offer]:
+        if path.name.endswith(SUFFIX):
+            if unsent(self._documents.buffers.get(path, ""))[0]:
+                # Editors list quick fixes first, and "Accept all" must not be where "Send" is expected.
+                yield QUICK_FIX, lsp.Command("Send", "lspAgent.sendChat", arguments=[{"uri": uri}])
+        elif path.suffix in (".patch", ".diff") and not self._folders.is_ours(path):
+            yield OTHER, lsp.Command("Load this patch as a proposal", "lspAgent.loadPatch", arguments=[{"uri": uri}])
+
+    def _answers(self, path: Path) -> Iterator[Offer]:
+        for id, title, answer in self._parts.questions.choices(path):
+            yield QUICK_FIX, lsp.Command(title, "lspAgent.answer", arguments=[{"question": id, "answer": answer}])
+
+    def _reviews(self, path: Path, rows: range) -> Iterator[Offer]:
+        here = [h for h in self._presenter.hunks_in(path) if h.rows.start < rows.stop and rows.start < h.rows.stop]
+        here = [] if path in self._documents.notebooks else here  # a cell's rows are not the file's
+        previewed, hunk_id = self._parts.previews.hunk_at(path, rows.start) or (None, None)
+        # A proposal that a question is about is busy until that is answered.
+        busy = {asked.question.proposal.id for asked in self._parts.questions.open.values() if asked.question.proposal}
+        pending = [(session, proposal) for session, proposal in self._presenter.pending if proposal.id not in busy]
+        for _, proposal in pending:
+            if proposal.id == previewed:
+                named = [Path(name) for name, file in proposal.files.items() if file.only([hunk_id or ""]).hunks]
+                here += [h for other in named for h in self._presenter.hunks_in(other) if h.hunk.id == hunk_id]
+            for hunk in here:
+                if hunk.proposal is proposal:
+                    yield from ((QUICK_FIX, command) for command in hunk.commands())
+        for session, proposal in pending:
+            if session.workspace.root_of(path) or path.is_relative_to(session.workspace.state):
+                yield from (
+                    (QUICK_FIX, c) for c in whole_proposal_commands(proposal, self._presenter.verdict(proposal))
+                )
+                if self._client.can.previews_edits and all(Path(n) in self._documents.buffers for n in proposal.files):
+                    argument = {"proposal": proposal.id, "preview": True}
+                    title = f"Accept in the editor's preview: {proposal.title}"
+                    yield QUICK_FIX, lsp.Command(title, "lspAgent.accept", arguments=[argument])
+
+    def _on_code(self, params: lsp.CodeActionParams, document: Document) -> Iterator[Offer]:
+        rows = rows_of(params.range)
+        lines = document.lines[rows.start : min(rows.stop, rows.start + _MOST_SCANNED)]
+        if comment := next(filter(None, map(ai_comment, lines)), None):
+            yield REWRITE, _run(f"Do: {title_of(comment.instruction)}", "comment", params, params.range)
+        if any(map(str.strip, lines)):
+            yield from ((kind, _run(title, action, params, params.range)) for title, action, kind in _ON_CODE)
+            for skill in self._folders.session_for(document.path).resource(Skills).all().values():
+                if skill.code_action:
+                    yield OTHER, _run(skill.code_action, "skill", params, params.range, prompt=skill.name)
+            if not self._client.can.plugin:
+                yield OTHER, lsp.Command("Open a chat", "lspAgent.openChat", arguments=[{"uri": document.uri}])
+
+    def _controls(self, path: Path) -> Iterator[Offer]:
+        if self._parts.tasks.running:
+            yield OTHER, lsp.Command("Cancel the agent's work", "lspAgent.cancel")
+            yield OTHER, lsp.Command("Send the agent's command to the background", "lspAgent.background")
+        if self._folders.session_for(path).review.last_applied():
+            yield OTHER, lsp.Command("Undo the agent's last change", "lspAgent.undo")
+
+
+def _run(title: str, action: str, params: lsp.CodeActionParams, span: lsp.Range, **more: str) -> lsp.Command:
+    argument = {"action": action, "uri": params.text_document.uri, "range": span, **more}
+    return lsp.Command(title, "lspAgent.run", arguments=[argument])

@@ -1,0 +1,1 @@
+"""Shows pending proposals in the editor."""

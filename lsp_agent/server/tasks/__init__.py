@@ -1,0 +1,1 @@
+"""Runs tasks while the editor goes on, and shows their progress and questions."""

@@ -1,0 +1,109 @@
+"""Puts a question to the user: in a dialog, or else as a diagnostic whose code actions are the answers."""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from lsprotocol import types as lsp
+
+from lsp_agent import storage
+from lsp_agent.agent.events import Question
+from lsp_agent.errors import AgentError
+from lsp_agent.server.buffers.documents import Documents
+from lsp_agent.server.client import Client, unlinked
+from lsp_agent.server.tasks.question_sheet import sheet_for, written_answer
+from lsp_agent.text.lines import one_line, well_formed
+
+_READ = ""  # in place of an answer, it opens the question's sheet
+_WIDEST = 80  # of a question in a menu or a status line
+_MOST_IN_A_DIALOG = 400
+
+
+@dataclass(frozen=True)
+class OpenQuestion:
+    id: str
+    question: Question
+    path: Path
+    row: int
+    sheet: Path
+    answer: "asyncio.Future[str]"
+
+
+class Questions:
+    def __init__(self, client: Client, documents: Documents) -> None:
+        self._client, self._documents = client, documents
+        self._numbers = itertools.count(1)
+        self.open: dict[str, OpenQuestion] = {}
+        self.on_change: Callable[[Path], None] = lambda path: None
+
+    async def ask(self, question: Question, task: str, path: Path | None, row: int) -> str | None:
+        can = self._client.can
+        if can.plugin:
+            answer = await self._client.request("lspAgent/ask", {"task": task, **msgspec.to_builtins(question)})
+            return answer if isinstance(answer, str) else question.options[-1]
+        if path not in self._documents.by_path:
+            path, row = next(reversed(self._documents.by_path), None), 0
+        # Without an open file and edits, the client is a script with nobody to answer.
+        has_actions = path is not None and can.edits and not question.optional
+        if can.shows_questions and (_fits_a_dialog(question) or not has_actions):
+            return await self._in_a_dialog(question)
+        return await self._as_a_diagnostic(question, path, row) if path and has_actions else None
+
+    def choices(self, path: Path) -> Iterator[tuple[str, str, str]]:
+        """The code actions to offer in `path`: each one's question, title and answer."""
+        here = [asked for asked in self.open.values() if asked.sheet == path]
+        for asked in here or self.open.values():
+            question, gist = asked.question, _gist(asked.question.text)
+            if written := self._written(asked):
+                yield asked.id, f"Answer: {_gist(one_line(written))}", written
+            if not here and (gist != question.text or not _fits_a_dialog(question) or question.proposal):
+                yield asked.id, "Read the whole question", _READ
+            for option in question.options:
+                yield asked.id, well_formed(f"{one_line(option)}: {gist}"), option
+
+    def answer(self, id: str, answer: str) -> None:
+        asked = self.open.get(id)
+        if not asked or asked.answer.done() or answer not in (*asked.question.options, _READ, self._written(asked)):
+            raise AgentError("That question is no longer open, or has no such answer.")
+        if answer == _READ:
+            self._client.in_background(self._client.show(asked.sheet, focus=True))
+        else:
+            asked.answer.set_result(answer)
+
+    async def _in_a_dialog(self, question: Question) -> str:
+        await self._documents.pause_in_typing()  # or the next keystroke would answer it
+        options = [lsp.MessageActionItem(option) for option in question.options]
+        text = unlinked(f"{question.detail}\n\n{question.text}".strip())
+        params = lsp.ShowMessageRequestParams(lsp.MessageType.Warning, text, options)
+        chosen = await self._client.request(lsp.WINDOW_SHOW_MESSAGE_REQUEST, params)
+        return str(chosen.title) if chosen else question.options[-1]
+
+    async def _as_a_diagnostic(self, question: Question, path: Path, row: int) -> str:
+        id, sheet = str(next(self._numbers)), storage.home("state") / "questions" / f"{storage.new_id()}.md"
+        storage.write_private(sheet, sheet_for(question).encode())
+        self.open[id] = OpenQuestion(id, question, path, row, sheet, asyncio.get_running_loop().create_future())
+        self.on_change(path)
+        self._client.tell(f"Answer with a code action. {_gist(question.text)}", lsp.MessageType.Warning)
+        try:
+            return await self.open[id].answer
+        finally:
+            del self.open[id]
+            sheet.unlink(missing_ok=True)
+            self.on_change(path)
+
+    def _written(self, asked: OpenQuestion) -> str:
+        return written_answer(asked.question, self._documents.buffers.get(asked.sheet, ""))
+
+
+def _fits_a_dialog(question: Question) -> bool:
+    """A dialog has only buttons, and room for a few lines."""
+    short = len(question.text) <= _MOST_IN_A_DIALOG and question.text.count("\n") < 4
+    return short and not (question.detail or question.multiple or question.free_text)
+
+
+def _gist(text: str) -> str:
+    start = text.partition("\n")[0][:_WIDEST]
+    return text if start == text else f"{start} …"

@@ -1,0 +1,1 @@
+"""The one way into the core. Front ends call it with plain data, and get plain data back."""

@@ -1,0 +1,25 @@
+"""What a slash command is."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from lsp_agent.agent.events import Result
+from lsp_agent.agent.session import Session
+from lsp_agent.service.chat.chat import Chat
+
+Run = Callable[[Chat, str], Awaitable[str | Result]]
+Choices = Callable[[Session], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    usage: str  # its argument, as /help shows it
+    help: str
+    run: Run
+    choices: Choices | None = None  # completions for its argument
+
+
+def command(name: str, usage: str = "", choices: Choices | None = None) -> Callable[[Run], Command]:
+    """The function's docstring is the command's help. It returns Markdown to show, or a turn's result."""
+    return lambda run: Command(name, usage, (run.__doc__ or "").strip(), run, choices)

@@ -1,0 +1,55 @@
+"""Commands that bring something into the conversation, and those that skills and saved functions make."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from lsp_agent.agent.events import Result
+from lsp_agent.agent.instructions.skills import Skill, Skills
+from lsp_agent.agent.session import Session
+from lsp_agent.agent.task import Task, title_of
+from lsp_agent.errors import UsageError
+from lsp_agent.service.chat.chat import Chat
+from lsp_agent.service.chat.command import Command, command
+from lsp_agent.text.lines import fenced
+from lsp_agent.text.markdown import literal
+from lsp_agent.tools.flow.functions import Function, saved_functions
+
+
+@command("load", "FILE")
+async def load(chat: Chat, name: str) -> Result:
+    """Puts a file into the conversation."""
+    if not name:
+        raise UsageError("Name the file: /load FILE")
+    return await chat.call(f"/load {name}", "Read", {"file_path": name.strip("\"'").removeprefix("@")}, show=False)
+
+
+@command("http-get", "URL")
+async def http_get(chat: Chat, url: str) -> Result:
+    """Puts a web page into the conversation."""
+    if not url:
+        raise UsageError("Give the address: /http-get URL")
+    return await chat.call(f"/http-get {url}", "WebFetch", {"url": url}, show=False)
+
+
+@command("fns")
+async def fns(chat: Chat, _: str) -> str:
+    """Lists the saved functions."""
+    saved = saved_functions(chat.session.workspace).items()
+    shown = [f"`/{name}` {literal(each.description)}\n{fenced(each.code, each.language[:2])}" for name, each in saved]
+    return "\n\n".join(shown) or "No function is saved. `!fn-py PROMPT` has the model write one."
+
+
+def made_commands(session: Session) -> Iterator[Command]:
+    for name, function in saved_functions(session.workspace).items():
+        yield Command(name, "ARGUMENT", function.description, partial(_apply, name, function))
+    for name, skill in session.resource(Skills).all().items():
+        yield Command(name, "[ARGUMENTS]", skill.description, partial(_follow, skill))
+
+
+async def _apply(name: str, function: Function, chat: Chat, argument: str) -> Result:
+    return await chat.call(f"/{name} {argument}", *function.call(argument))
+
+
+async def _follow(skill: Skill, chat: Chat, arguments: str) -> Result:
+    line = f"/{skill.name} {arguments}".rstrip()
+    return await chat.run(Task(skill.prompt(arguments), title_of(line), said=line))

@@ -1,0 +1,60 @@
+"""The one list of slash commands."""
+
+import difflib
+
+from lsp_agent.agent.session import Session
+from lsp_agent.errors import UsageError
+from lsp_agent.service.chat import (
+    context_commands,
+    conversation_commands,
+    desktop_commands,
+    page_commands,
+    review_commands,
+    schedule_commands,
+    setting_commands,
+    worktree_commands,
+)
+from lsp_agent.service.chat.chat import Chat
+from lsp_agent.service.chat.command import Command, command
+from lsp_agent.text.markdown import literal
+
+_BANGS = """\
+- `!COMMAND` Runs a shell command, whose output joins the conversation. `!!COMMAND` always does.
+- `!sh` `!-sh` `!?sh` `!clear` Adds a tool to the toolbox, removes it, has it always ask, or empties the box. \
+Also `py`, `pyuv`, `clip`, `html`, `cmd`, `'PROGRAM'` and any tool's name.
+- `!py PROMPT` Makes the model use that tool. `!-py PROMPT` does so without keeping it.
+- `!fn-py PROMPT` Has the model write a function, which you then call as `/f0 ARGUMENT`."""
+
+
+def all_commands(session: Session) -> dict[str, Command]:
+    modules = (
+        setting_commands,
+        conversation_commands,
+        review_commands,
+        context_commands,
+        desktop_commands,
+        worktree_commands,
+        schedule_commands,
+        page_commands,
+    )
+    found = [value for module in modules for value in vars(module).values() if isinstance(value, Command)]
+    built_in = {each.name: each for each in (show_help, *found)}
+    return built_in | {each.name: each for each in context_commands.made_commands(session) if each.name not in built_in}
+
+
+def find_command(session: Session, name: str) -> Command:
+    commands = all_commands(session)
+    if name not in commands:
+        nearest = difflib.get_close_matches(name, commands, n=1)
+        raise UsageError(
+            f"There is no /{name}. " + (f"Did you mean /{nearest[0]}?" if nearest else "/help lists them.")
+        )
+    return commands[name]
+
+
+@command("help")
+async def show_help(chat: Chat, _: str) -> str:
+    """Lists the commands."""
+    commands = all_commands(chat.session).values()
+    lines = [f"- `{f'/{each.name} {each.usage}'.strip()}` {literal(each.help)}" for each in commands]
+    return "\n".join([*lines, _BANGS])
