@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lsp_agent.checks.backend import Backend, Change, OnProgress, silent
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.checks.specs import specs
 from lsp_agent.errors import AgentError
@@ -48,10 +49,31 @@ class Checker:
             self._warming.add(task := asyncio.create_task(start()))
             task.add_done_callback(self._warming.discard)
 
-    async def check(self, view: View) -> Verdict:
+    async def check(self, view: View, progress: OnProgress = silent, *, tests: bool = True) -> Verdict:
+        """Judges the draft of `view`. Without `tests` it is quicker, and `add_tests` can follow."""
         from lsp_agent.checks.judge import Judge
 
-        return await Judge(self._pool, view, self.settings.check_timeout).verdict(specs(self.settings.servers))
+        verdict = await Judge(self._pool, view, self.settings.check_timeout).verdict(specs(self.settings.servers))
+        return await self.add_tests(view, verdict, progress) if tests else verdict
+
+    async def add_tests(self, view: View, verdict: Verdict, progress: OnProgress = silent) -> Verdict:
+        """Completes a verdict that was made without tests. None run while it has errors, which come first."""
+        if verdict.added or self._tests is None:
+            return verdict
+        report = await self._tests.check(Change.of(view, self.workspace, self.settings, progress))
+        return verdict.concluded(report.gaps, report.tests)
+
+    async def is_stale(self, view: View, verdict: Verdict | None) -> bool:
+        """Whether the draft, or any file that the verdict read, has changed since it was made."""
+        return verdict is None or verdict.revision != view.revision()
+
+    def may_affect(self, view: View, verdict: Verdict | None, path: Path) -> bool:
+        """Whether typing in `path` calls for a new verdict at once. It is quick enough for each keystroke."""
+        return bool(self.workspace.root_of(path))
+
+    @cached_property
+    def _tests(self) -> Backend | None:
+        return None
 
     async def errors(self, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
         """The errors that exist now in `paths`, which are files or folders. Raises `ServerFailed`."""

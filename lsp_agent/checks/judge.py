@@ -20,7 +20,7 @@ from lsp_agent.errors import explain
 from lsp_agent.index.grammars import language_of
 from lsp_agent.index.syntax import syntax_errors
 from lsp_agent.text.lines import count_of
-from lsp_agent.workspace.verdict import Problem, Verdict
+from lsp_agent.workspace.verdict import Gap, Problem, Verdict
 from lsp_agent.workspace.view import Stage, View
 
 _MOST_OTHER_PROJECTS = 16  # each needs a server of its own
@@ -73,16 +73,18 @@ class Judge:
             if not added:  # otherwise it is not clean anyway, and this takes time
                 for candidates in languages:
                     await self._find_unchecked_users(candidates[0])
-        gaps = sorted(self._gaps.items(), key=lambda gap: gap[1].endswith(UNFOLLOWED))  # the gravest first
+        gaps = [
+            Gap("unresolved-import" if cause.endswith(UNFOLLOWED) else "no-checker", cause, self._name(path))
+            for path, cause in self._gaps.items()
+        ]
         return Verdict(
-            "problems" if added else "unchecked" if self._gaps or not self._files else "clean",
-            fixed,
-            tuple(Problem(self._name(error.path), error.row + 1, error.message, error.source) for error in added),
-            tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
-            (*(f"{self._name(path)}: {cause}" for path, cause in gaps), *self._notes),
-            self._revision,
-            bool(gaps),
-        )
+            fixed=fixed,
+            added=tuple(
+                Problem(self._name(e.path), e.row + 1, e.message, e.source, e.column + 1, e.code) for e in added
+            ),
+            checkers=tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
+            revision=self._revision,
+        ).concluded([*gaps, *(Gap("limit", note) for note in self._notes)])
 
     async def _check_language(self, candidates: Sequence[Spec]) -> None:
         spec = candidates[0]

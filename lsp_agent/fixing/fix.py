@@ -12,7 +12,7 @@ from lsp_agent.agent.meter import LimitReached
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn import Turn
-from lsp_agent.checks.diagnostics import UNFOLLOWED, Diagnostic, compare
+from lsp_agent.checks.diagnostics import Diagnostic, compare
 from lsp_agent.checks.notebooks import is_notebook
 from lsp_agent.checks.survey import survey
 from lsp_agent.conversation.journal import Journal
@@ -175,9 +175,9 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
     verdict = await checker.check(trial)
     if verdict.added:
         raise Refusal("the change adds an error")
-    gravest = next(iter(verdict.unchecked), "")
-    if verdict.state != "clean" and gravest and not gravest.endswith(UNFOLLOWED):
-        raise Refusal(f"the change cannot be checked ({gravest})")
+    for gap in verdict.gaps:
+        if gap.rules_out_clean and gap.kind != "unresolved-import":
+            raise Refusal(f"the change cannot be checked ({gap})")
     if verdict.fixed <= turn.verdict.fixed:
         raise Refusal("the change does not fix it")
     if len(errors) > 1 or verdict.fixed > turn.verdict.fixed + 1:
