@@ -50,7 +50,7 @@ def test_a_read_only_command_runs_at_once_and_names_what_the_disk_lacks(project)
 def test_one_question_shows_the_hunks_the_verdict_and_the_command(project):
     project.write({**SCRIPT, "a.py": "x = 1\n"})
     (asked,) = questions_for(project, "No", edit("a.py", "1", "y"), RUN, mode="default")
-    assert "Apply 1 hunk (fixes 0, adds 1" in asked.text and "sh t.sh" in asked.text
+    assert "Apply 1 hunk (Adds 1 error" in asked.text and "sh t.sh" in asked.text
     assert "+x = y" in asked.proposal.diff
     assert project.read("a.py") == "x = 1\n"
 

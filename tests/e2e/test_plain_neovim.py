@@ -25,7 +25,7 @@ def test_from_code_action_to_accepted_hunk(project, newline):
         timeout=120,
     )
     assert done.returncode == 0, done.stderr
-    assert "fixes 1, adds 0" in done.stdout
+    assert "Fixes 1 error, adds none" in done.stdout
     expected = "# typed meanwhile 😀\n" + SHOP.replace("itemz", "items") + "LAST = 9\n"
     assert project.read("shop.py") == expected.replace("\n", newline)
     assert len(project.model.requests) == 1

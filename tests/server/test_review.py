@@ -136,10 +136,10 @@ def test_a_verdict_goes_stale_on_typing_and_is_made_again(project, editor):
     project.write({"a.py": "RATE = 1\n", "b.py": "import a\n"})
     e = editor().open("a.py").open("b.py")
     e.run(edit("a.py", "RATE", "TAX"))
-    eventually(lambda: "adds 0" in str(e.marks("a.py")))
+    eventually(lambda: "No new errors" in str(e.marks("a.py")))
     e.type("b.py", "import a", "from a import RATE")
     eventually(lambda: "stale" in str(e.marks("a.py")))
-    eventually(lambda: "adds 1" in str(e.marks("a.py")) and "stale" not in str(e.marks("a.py")))
+    eventually(lambda: "Adds 1 error" in str(e.marks("a.py")) and "stale" not in str(e.marks("a.py")))
 
 
 def test_a_proposal_from_another_process_shows_up_and_goes(project, editor):

@@ -47,7 +47,7 @@ def test_a_feature_takes_one_question(project, neovim):
         return " applied in " in nvim.panel and nvim.panel.count("You answered")
 
     assert eventually(questions_answered_at_the_end, PATIENCE) == 1
-    assert "adds 0" in nvim.panel
+    assert "No new errors" in nvim.panel
     assert subprocess.run(TESTS.split(), cwd=project.root, capture_output=True).returncode == 0
     assert project.read("test_receipt.py") == FILES["test_receipt.py"]
     assert nvim.buffer("prices.py") == project.read("prices.py")

@@ -29,9 +29,9 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(project, neovim,
     assert (nvim.text, nvim.status) == (typed, "waiting for your answer")
     assert not (project.root / "made").exists()
     nvim.command("answer 1")
-    nvim.until(lambda: nvim.status.startswith("2 hunks (fixes 1, adds 0"))
+    nvim.until(lambda: nvim.status.startswith("2 hunks (Fixes 1 error, adds none"))
     assert (project.root / "made").exists() and nvim.text == typed
-    nvim.until(lambda: nvim.hunk_rows == [4, 15] and "1/2 fixes 1, adds 0" in nvim.labels)
+    nvim.until(lambda: nvim.hunk_rows == [4, 15] and "1/2 Fixes 1 error, adds none" in nvim.labels)
     words = [(row, start, d["end_col"]) for _, row, start, d in nvim.marks if d.get("hl_group") == "LspAgentDeleteWord"]
     assert words == [(3, 15, 20)]
     assert any(["items", "LspAgentAddWord"] in line for *_, d in nvim.marks for line in d.get("virt_lines", ()))

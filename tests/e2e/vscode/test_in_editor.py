@@ -62,7 +62,7 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     assert not (code.project.root / "build").exists()
     code.screenshot("approval")
     code.click("Yes, once")
-    expect(code.status).to_contain_text("2 hunks: fixes 2, adds 0")
+    expect(code.status).to_contain_text("2 hunks: Fixes 2 errors, adds none")
     expect(code.turn).to_contain_text("2.8K in")
     assert (code.project.root / "build").exists() and code.project.read("receipt.py") == RECEIPT
     code.until(lambda: {"quantity", "    if not items:"} <= set(code.ghosts()), True)
@@ -209,7 +209,7 @@ def test_explain_from_the_context_menu_follow_up_and_fix_all(code):
     assert "It adds." in str(code.model.requests[-1])
     code.model.script[:] = [edit("add.py", "'x'", "1")]
     code.command("lsp-agent: Fix All in File")
-    code.lens("fixes 1, adds 0").click()
+    code.lens("Fixes 1 error, adds none").click()
     expect(code.page.locator(".monaco-diff-editor .line-insert").first).to_be_visible()
     code.screenshot("fix-all")
     code.page.locator(".editor-actions").get_by_label("Accept File").click()

@@ -8,7 +8,7 @@ function M.setup(options)
   vim.cmd.runtime("plugin/lsp-agent.lua")
 end
 
----What needs attention, such as "3 hunks (fixes 2, adds 0 - ty)". Empty when nothing does.
+---What needs attention, such as "3 hunks (Fixes 2 errors, adds none (ty).)". Empty when nothing does.
 ---@return string
 function M.statusline()
   return package.loaded["lsp-agent.handlers"] and require("lsp-agent.status").line() or ""
