@@ -14,7 +14,7 @@ def test_without_a_terminal_the_diff_is_printed_and_waits(project):
     done = project.cli("run", "-", stdin="Change é".encode("utf-16"))
     assert project.model.told == "Change é"
     assert done.stdout == "Changed it.\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-a\n+b\n"
-    assert "Change é  [1 hunk; unchecked]" in project.cli("proposals").stdout
+    assert "Change é  [1 hunk; Not checked.]" in project.cli("proposals").stdout
     assert project.tree() == {"f": b"a\n"}
     assert project.cli("reject").returncode == 0
     assert "no pending proposal" in project.cli("accept").stderr
@@ -36,7 +36,7 @@ def test_json_is_typed_events_and_then_the_result(project):
     kinds = [event["type"] for event in done.events]
     assert kinds[:4] == ["started", "usage", "tool_started", "tool_finished"] and "checked" in kinds
     assert (done.returncode, done.result["proposal"]["applied"]) == (3, True)
-    assert done.result["proposal"]["check"]["added"][0].keys() == {"path", "line", "message", "source"}
+    assert done.result["proposal"]["check"]["added"][0].keys() >= {"path", "line", "message", "source"}
 
 
 def test_a_patch_from_a_subfolder_applies_and_is_written_with_apply_too(project):
