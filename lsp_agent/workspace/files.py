@@ -42,18 +42,25 @@ def read_bytes(path: Path) -> tuple[bytes, int] | None:
 
 
 def read_text(path: Path) -> tuple[str, Form] | None:
+    """A file's text and form, or None if there is no such file."""
     found = read_bytes(path)
     if found is None:
         return None
-    data, mode = found
-    binary = Refusal(f"{path} is a binary file, or UTF-16 without a BOM. Only text can be read or changed.")
+    decoded = decode(*found)
+    if decoded is None:
+        raise Refusal(f"{path} is a binary file, or UTF-16 without a BOM. Only text can be read or changed.")
+    return decoded
+
+
+def decode(data: bytes, mode: int | None = None) -> tuple[str, Form] | None:
+    """The text that `data` holds, and the form that encodes it back to the same bytes. None if it is binary."""
     try:
         text, encoding = webencodings.decode(data, "utf-8", "surrogateescape")
-    except UnicodeDecodeError as error:
-        raise binary from error
+    except UnicodeDecodeError:
+        return None
     codec = encoding.codec_info.name
     if "\0" in text or (codec != "utf-8" and has_foreign_bytes(text)):
-        raise binary
+        return None
     return text, Form(codec, data.startswith("\ufeff".encode(codec)), mode)
 
 
