@@ -1,6 +1,5 @@
-"""The decision on one call, from the effects that its tool declares. It asks nothing and runs nothing."""
+"""Decides on one call, from the effects that its tool declares. It asks nothing and runs nothing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ __all__ = ["Access", "Call", "Decision", "Policy", "decide"]
 
 
 def decide(policy: Policy, call: Call) -> Decision:
+    """Returns whether `call` is allowed, needs the user's yes, or is denied."""
     decisions = list(_judge_tool(policy, call))
     if call.reaches:
         decisions.append(_judge_host(policy, call))
@@ -26,18 +26,18 @@ def decide(policy: Policy, call: Call) -> Decision:
         decisions.append(judge_command(policy, call, call.command))
         changes = changes or not decisions[-1].read_only
     decision = strictest(decisions)
-    if changes and policy.mode == "plan" and decision.verdict != "deny":
-        return Decision("deny", "this task is read-only" + f", and {decision.reason}" * (decision.verdict == "ask"))
+    if changes and policy.mode == "plan" and decision.outcome != "deny":
+        cause = f", and {decision.reason}" if decision.outcome == "ask" else ""
+        return Decision("deny", f"this task is read-only{cause}")
     return replace(decision, read_only=not changes)
 
 
 def _judge_tool(policy: Policy, call: Call) -> Iterator[Decision]:
     """What follows from the tool and its subject, apart from paths and commands."""
-    edits = any(access.edits for access in call.accesses)
-    kinds = ("Bash",) * (call.command is not None) + ("Edit",) * edits
-    for rule in rules_for(policy.deny, call.tool, *kinds):
-        if rule.covers_all or (not call.accesses and rule.matches(call.subject)):
-            yield Decision("deny", f"the rule {rule} forbids it")
+    if rule := _covering(policy.deny, call):
+        yield Decision("deny", f"the rule {rule} forbids it")
+    if rule := _covering(policy.ask, call):
+        yield Decision("ask", f"the rule {rule} asks about it")
     if policy.jail and call.opaque and (call.always_asks or not policy.sandbox):
         yield Decision("deny", f"the jail cannot confine what {call.tool} runs")
     if call.always_asks:
@@ -51,18 +51,29 @@ def _judge_tool(policy: Policy, call: Call) -> Iterator[Decision]:
             yield Decision("allow", f"the rule {found} allows it")
         else:
             why = "runs code that cannot be judged" if call.opaque else "acts at once, not through a proposal"
-            yield Decision("ask", f"{call.tool} {why}", (exact_rule(call.tool, call.subject),))
+            rules = (exact_rule(call.tool, call.subject),)
+            # The user names a `Program`, such as a database client, for it to reach something outside.
+            yield Decision("ask", f"{call.tool} {why}", rules, confinable=call.opaque and call.tool != "Program")
+
+
+def _covering(rules: Sequence[str], call: Call) -> Rule | None:
+    """The first `deny` or `ask` rule that covers the call's tool or subject."""
+    tools = [call.tool]
+    if call.command is not None:
+        tools.append("Bash")
+    if any(access.edits for access in call.accesses):
+        tools.append("Edit")
+    for rule in rules_for(rules, *tools):
+        if rule.covers_all or (not call.accesses and rule.matches(call.subject)):
+            return rule
+    return None
 
 
 def _judge_host(policy: Policy, call: Call) -> Decision:
     """A rule's pattern is matched against the host alone, or `*.example.com` would allow any URL that ends so."""
-    spellings = (call.reaches, re.sub(r":\d+$", "", call.reaches))
 
     def covering(rules: Sequence[str]) -> Rule | None:
-        for rule in rules_for(rules, call.tool):
-            if any(map(Rule(rule.tool, rule.pattern and rule.pattern.lower()).matches, spellings)):
-                return rule
-        return None
+        return next((rule for rule in rules_for(rules, call.tool) if rule.matches_host(call.reaches)), None)
 
     if rule := covering(policy.deny):
         return Decision("deny", f"the rule {rule} forbids it")
@@ -70,9 +81,10 @@ def _judge_host(policy: Policy, call: Call) -> Decision:
         return Decision("deny", "the sandbox has no network (the user could set `sandbox_network`)")
     if call.always_asks:
         return ALLOW  # the question is already there, and no rule answers it
+    if rule := covering(policy.ask):
+        return Decision("ask", f"the rule {rule} asks about it")
     if policy.mode == "bypass":
         return Decision("allow", "the mode is bypass")
     if rule := covering(policy.allow):
         return Decision("allow", f"the rule {rule} allows it")
-    reason = f"{call.reaches} is a new host"
-    return Decision("ask", reason, (exact_rule(call.tool, call.reaches),))
+    return Decision("ask", f"{call.reaches} is a new host", (exact_rule(call.tool, call.reaches),))

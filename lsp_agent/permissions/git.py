@@ -39,7 +39,7 @@ _MOST_REPOSITORIES = 500
 
 
 async def safe_git_environment(cwd: Path, command: str = "git") -> dict[str, str]:
-    """Variables for a read-only `command` that runs unasked. Giving the command saves the work where it has no git."""
+    """Returns the variables for a read-only `command` that runs unasked. One that has no git in it needs none."""
     if "git" not in command:
         return {}
     settings, repository = dict(_ALWAYS), repository_at(cwd)
@@ -52,14 +52,24 @@ async def safe_git_environment(cwd: Path, command: str = "git") -> dict[str, str
     return _variables(settings)
 
 
+async def read_with_git(folder: Path, *arguments: str, input: str | None = None) -> str | None:
+    """Returns what a git command that reads no file's text prints, or None if it fails."""
+    if (git := find_program("git", not_under=[repository_at(folder) or folder])) is None:
+        return None
+    environment = child_environment() | _variables(_ALWAYS)
+    fed = None if input is None else os.fsencode(input)
+    done = await run([git, *arguments], cwd=folder, env=environment, input=fed)
+    return None if done.returncode else os.fsdecode(done.stdout)
+
+
 def repository_at(folder: Path) -> Path | None:
-    """The folder where git's search from `folder` may stop. A bare repository can be committed inside another."""
+    """Finds the folder where git's search from `folder` may stop. A bare repository can be committed inside another."""
     marks = (".git", "HEAD")
     return next((at for at in (folder, *folder.parents) if any(os.path.lexists(at / mark) for mark in marks)), None)
 
 
 def may_have_helpers(repository: Path) -> bool:
-    """False only for an ordinary repository with no submodule, where a reading git has nothing to start."""
+    """Whether a reading git might start a program. It does not in an ordinary repository with no submodule."""
     own = repository / ".git"
     try:
         names = os.listdir(own)

@@ -1,4 +1,4 @@
-"""The decision on one path, whether a tool or a command names it."""
+"""Decides on one path, whether a tool or a command names it."""
 
 import os
 import re
@@ -8,18 +8,24 @@ from itertools import islice
 from pathlib import Path
 
 from lsp_agent.permissions.policy import ALLOW, Access, Decision, Policy
+from lsp_agent.permissions.restricted import is_restricted, restricted_paths
 from lsp_agent.permissions.rules import Rule, exact_path_rule, rules_for
 from lsp_agent.permissions.secret_files import is_secret
 
 _PRIVATE = frozenset({".git", ".lsp-agent"})
 _RUNS_CODE = frozenset({".mcp.json", ".vscode", ".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".helix", ".dir-locals.el"})
+# Other agents' settings, whose rules, hooks and servers hold here too.
+_AGENT_SETTINGS = re.compile(
+    r"/(?:\.claude/settings[^/]*\.json|\.cursor/mcp\.json|\.gemini/settings\.json|opencode\.jsonc?"
+    r"|\.(?:cursor|ai|aider|codeium|gemini|roo|cline)ignore|\.aiexclude)$"
+)
 _MOST_ENTRIES = 20_000
 _SPLITS = re.compile(r"""[\s'"\\]""")
 _SPLITS_BADLY = re.compile(r"""[\s'"\\][\s'"\\.]*$""")  # to xargs, `a /etc/hosts` is two paths
 
 
 def judge_access(policy: Policy, tool: str, access: Access, *, name_only: bool = False) -> Decision:
-    """`name_only` is for a look that leaves the content unread, as `ls` does."""
+    """Decides on reading or editing a path. `name_only` is for a look that leaves the content unread, as `ls` does."""
     real, kind = access.real, "Edit" if access.edits else "Read"
     if (rule := denying_rule(policy, tool, access)) and not (name_only and rule.covers_all):
         return Decision("deny", f"the rule {rule} covers {real}")
@@ -28,9 +34,11 @@ def judge_access(policy: Policy, tool: str, access: Access, *, name_only: bool =
     outside = is_outside(policy, real)
     if outside and policy.jail:
         return Decision("deny", f"{real} is outside the jail")
+    if not name_only and (rule := asking_rule(policy, tool, access)):
+        return Decision("ask", f"the rule {rule} asks about {real}")
     if not name_only and (reason := _protection(policy, access)):
         return Decision("ask", reason)
-    secret = not name_only and policy.mode != "bypass" and holds_secrets(access)
+    secret = not name_only and policy.mode != "bypass" and is_secret_access(access)
     if not (outside or secret):
         return ALLOW
     if rule := allowing_rule(policy, tool, access):
@@ -39,58 +47,78 @@ def judge_access(policy: Policy, tool: str, access: Access, *, name_only: bool =
     return Decision("ask", reason, () if outside and access.edits else (exact_path_rule(kind, real),))
 
 
-def judge_contents(
-    policy: Policy, tool: str, folder: Path, *, follows_links: bool, named: Sequence[str] = ()
-) -> Decision:
-    """For a search through a whole folder, which reads files that the call does not name.
+def judge_contents(policy: Policy, folder: Path, named: Sequence[str] = ()) -> Decision:
+    """Decides on a search through a folder that cannot be told to skip the restricted files in it.
 
     With `named`, it is handed only the files whose names match one of those patterns.
     """
-    guarded = any(not rule.covers_all for rule in rules_for(policy.deny, "Read", tool))
-    if not (guarded or follows_links) or is_outside(policy, folder):
-        return ALLOW
+    for path in restricted_paths(policy, folder):
+        if not named or path.is_dir() or any(fnmatchcase(path.name.lower(), pattern.lower()) for pattern in named):
+            return Decision("ask", f"the search would read {path}, which is secret or denied", confinable=True)
+    return ALLOW
+
+
+def judge_links(policy: Policy, folder: Path, named: Sequence[str], *, may_leave: bool) -> Decision:
+    """Decides on a search through a folder that follows the symlinks in it, or those whose names match `named`.
+
+    `may_leave` says that the command is permitted to read outside the roots.
+    """
     entries = list(islice(_entries(folder), _MOST_ENTRIES + 1))
-    if len(entries) > _MOST_ENTRIES:
-        return Decision("ask", f"{folder} is too large to tell what a search would read; name a smaller folder")
+    if len(entries) > _MOST_ENTRIES and not may_leave:
+        reason = f"{folder} is too large to tell what a search would read; name a smaller folder"
+        return Decision("ask", reason, confinable=True)
     handed = {entry.path for entry in entries if any(fnmatchcase(entry.name, pattern) for pattern in named)}
     any_link = not named or any(_SPLITS.search(path, len(str(folder))) for path in handed)  # a piece may name a link
     for entry in entries:
-        if follows_links and _SPLITS_BADLY.search(entry.name):
-            return Decision("ask", f"the name of {entry.path} could pass for a path outside the workspace")
-        followed = follows_links and entry.is_symlink() and (any_link or entry.path in handed)
-        if guarded or followed:
-            path = Path(entry)
-            access = Access(path, Path(os.path.realpath(path)) if followed else path, edits=False)
-            if rule := denying_rule(policy, tool, access):
-                return Decision("ask", f"the search would reach {path}, which the rule {rule} covers")
-            if is_outside(policy, access.real):
-                return Decision("deny" if policy.jail else "ask", f"the link {path} leads outside the workspace")
+        if _SPLITS_BADLY.search(entry.name) and not may_leave:
+            reason = f"the name of {entry.path} could pass for a path outside the workspace"
+            return Decision("ask", reason, confinable=True)
+        if entry.is_symlink() and (any_link or entry.path in handed):
+            real = Path(os.path.realpath(entry.path))
+            outside = is_outside(policy, real)
+            if outside and not may_leave:
+                reason = f"the link {entry.path} leads outside the workspace"
+                return Decision("deny" if policy.jail else "ask", reason, confinable=True)
+            if is_restricted(policy, real) or (not outside and restricted_paths(policy, real)):
+                return Decision("ask", f"the link {entry.path} leads to a secret or denied file", confinable=True)
     return ALLOW
 
 
 def is_outside(policy: Policy, real: Path) -> bool:
+    """Whether a resolved path is under none of the roots."""
     return not any(real.is_relative_to(root) for root in policy.roots)
 
 
-def holds_secrets(access: Access) -> bool:
+def is_secret_access(access: Access) -> bool:
+    """Whether the path, or the file that it links to, is a secret file."""
     return is_secret(access.real) or is_secret(access.spelled)
 
 
 def denying_rule(policy: Policy, tool: str, access: Access) -> Rule | None:
+    """Returns the first `deny` rule that covers an access."""
+    return _covering_rule(policy.deny, policy, tool, access)
+
+
+def asking_rule(policy: Policy, tool: str, access: Access) -> Rule | None:
+    """Returns the first `ask` rule that covers an access."""
+    return _covering_rule(policy.ask, policy, tool, access)
+
+
+def allowing_rule(policy: Policy, tool: str, access: Access) -> Rule | None:
+    """Returns the first `allow` rule that names the path. A bare `Read` does not hand over the whole disk."""
+    rules = rules_for(policy.allow, tool, "Edit" if access.edits else "Read")
+    return next((rule for rule in rules if rule.pattern and rule.matches_path(access.real, policy.roots)), None)
+
+
+def _covering_rule(listed: Sequence[str], policy: Policy, tool: str, access: Access) -> Rule | None:
     """What may not be read may not be edited either, since an edit shows the lines around it."""
-    rules = rules_for(policy.deny, tool, "Edit" if access.edits else "Read")
-    rules += [rule for rule in rules_for(policy.deny, "Read") if access.edits and not rule.covers_all]
+    rules = rules_for(listed, tool, "Edit" if access.edits else "Read")
+    rules += [rule for rule in rules_for(listed, "Read") if access.edits and not rule.covers_all]
     for rule in rules:
         paths = {access.real, Path(os.path.normpath(access.spelled))}
         if rule.covers_all or any(rule.matches_path(path, policy.roots, any_case=True) for path in paths):
             return rule
     return None
-
-
-def allowing_rule(policy: Policy, tool: str, access: Access) -> Rule | None:
-    """Only a rule that names the path counts: a bare `Read` does not hand over the whole disk."""
-    rules = rules_for(policy.allow, tool, "Edit" if access.edits else "Read")
-    return next((rule for rule in rules if rule.pattern and rule.matches_path(access.real, policy.roots)), None)
 
 
 def _protection(policy: Policy, access: Access) -> str | None:
@@ -104,6 +132,8 @@ def _protection(policy: Policy, access: Access) -> str | None:
     }
     if names & _PRIVATE or any(real.is_relative_to(folder) for folder in policy.own_folders):
         return f"{real} belongs to git or to lsp-agent itself"
+    if access.edits and any(_AGENT_SETTINGS.search(path.as_posix().casefold()) for path in (access.spelled, real)):
+        return f"{real} sets what agents may do"
     runs_code = access.edits and (names & _RUNS_CODE or _is_linked_from_runs_code(policy, real))
     return f"{real} can make other tools run code" if runs_code else None
 

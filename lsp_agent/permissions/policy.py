@@ -1,4 +1,4 @@
-"""What a decision is made from, and what it says."""
+"""The inputs to a permission decision, and the decision itself."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from lsp_agent.settings.schema import Mode
+
+_MOST_REASONS = 4
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,13 @@ class Access:
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call, described by what it would do."""
+
     tool: str
     accesses: tuple[Access, ...] = ()
     acts: bool = False  # it changes something that is not the draft
     subject: str = ""  # what a rule's pattern is matched against, where there is no command or path
-    command: str | None = None  # a command line for bash, or input to a program that is judged as one
+    command: str | None = None  # a command line, or input to a program that is judged as one
     cwd: Path | None = None  # where the command runs; by default the first root
     opaque: bool = False  # it runs code that nothing here can judge or confine, so the jail refuses it
     always_asks: bool = False
@@ -32,12 +36,15 @@ class Call:
 
 @dataclass(frozen=True)
 class Policy:
+    """The mode, roots and rules that calls are judged by."""
+
     mode: Mode
     roots: tuple[Path, ...]
     overflow: Path  # where long results are put for the model to read
     own_folders: tuple[Path, ...]  # the user's settings and our state, which may lie inside a root
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
     jail: bool = False
     sandbox: bool = False
     sandbox_network: bool = False
@@ -45,23 +52,63 @@ class Policy:
 
 
 @dataclass(frozen=True)
+class Insertions:
+    """Where words can be added to a command, as offsets in the UTF-8 bytes of its line."""
+
+    after_program: int
+    after_subcommand: int
+    after_options: int
+    after_operands: int
+
+
+@dataclass(frozen=True)
+class Search:
+    """A command that reads files which it does not name, so that it may have to be told to skip some."""
+
+    program: Literal["grep", "rg", "git"]
+    folders: tuple[Path, ...]  # what grep or rg searches, or where git runs
+    insertions: Insertions | None  # None for a git command that no added word would hold back
+    operands: tuple[str, ...] = ()
+    subcommand: str = ""
+
+
+@dataclass(frozen=True)
 class Decision:
-    verdict: Literal["allow", "ask", "deny"]
+    """Whether a call may run, and what is known about it."""
+
+    outcome: Literal["allow", "ask", "deny"]
     reason: str = ""
     rules: tuple[str, ...] = ()  # for a question: the rules that would allow this call from now on, if any can
-    read_only: bool = False  # for a command: it is known to change nothing
+    read_only: bool = False  # it is known to change nothing
+    # For a question: confining the call answers it. It is false for a command that names a secret file, a protected
+    # one or a path outside the roots, that an `ask` rule covers, or that must change real state.
+    confinable: bool = False
+    changes_real_state: bool = False  # a command that is useless in a shadow: a commit, an install, docker
+    searches: tuple[Search, ...] = ()  # what `guard_command` must keep away from restricted files
 
 
 ALLOW = Decision("allow")
 
 
 def strictest(decisions: Iterable[Decision]) -> Decision:
-    """One decision for a whole. It offers rules only if they would answer every question in it."""
+    """Combines the decisions on the parts of a call. It offers rules only if they would answer every question."""
     found = list(decisions)
-    for verdict in ("deny", "ask", "allow"):
-        if alike := [decision for decision in found if decision.verdict == verdict]:
-            reasons = list(dict.fromkeys(decision.reason for decision in alike if decision.reason))
-            reason = "; ".join(reasons[:4]) + f"; and {len(reasons) - 4} more" * (len(reasons) > 4)
+    for outcome in ("deny", "ask", "allow"):
+        if alike := [decision for decision in found if decision.outcome == outcome]:
             rules = dict.fromkeys(rule for decision in alike for rule in decision.rules)
-            return Decision(alike[0].verdict, reason, tuple(rules) if all(each.rules for each in alike) else ())
+            return Decision(
+                alike[0].outcome,
+                _joined_reasons(alike),
+                rules=tuple(rules) if all(decision.rules for decision in alike) else (),
+                confinable=all(decision.confinable for decision in alike),
+                changes_real_state=any(decision.changes_real_state for decision in found),
+                searches=tuple(search for decision in found for search in decision.searches),
+            )
     return ALLOW
+
+
+def _joined_reasons(decisions: list[Decision]) -> str:
+    reasons = list(dict.fromkeys(decision.reason for decision in decisions if decision.reason))
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [f"and {len(reasons) - _MOST_REASONS} more"]
+    return "; ".join(reasons)

@@ -1,6 +1,5 @@
-"""A rule is `Tool` or `Tool(pattern)`. In a pattern `*` stands for any text, and a backslash takes that away."""
+"""Parses and matches rules. A rule is `Tool` or `Tool(pattern)`, where `*` is any text and `\\*` is a star."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,14 +8,17 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lsp_agent.errors import UsageError
-from lsp_agent.text.lines import well_formed
+from lsp_agent.permissions.path_patterns import escape_glob, path_matcher
 
 MCP_PREFIX = "mcp__"
+COMMAND_TOOLS = ("Bash", "PowerShell", "exec_command", "write_stdin", "Monitor")
 _RULE = re.compile(r"([\w*.:/-]+)(?:\((.*\S.*)\))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A parsed rule. Whether it allows, asks or denies depends on the list that it came from."""
+
     tool: str
     pattern: str | None
 
@@ -25,29 +27,41 @@ class Rule:
 
     @property
     def covers_all(self) -> bool:
+        """Whether it covers every call of its tool."""
         return self.pattern in (None, "*")
 
     @property
     def is_exact(self) -> bool:
+        """Whether its pattern has no wildcard."""
         return len(self._pieces) == 1
 
+    @property
+    def is_for_commands(self) -> bool:
+        """Whether its pattern is a command line."""
+        return any(names_tool(self.tool, tool) for tool in COMMAND_TOOLS)
+
     def matches(self, text: str) -> bool:
-        """`pytest *` also covers a bare `pytest`."""
+        """Whether the pattern covers `text`. `pytest *` also covers a bare `pytest`, and so does `pytest:*`."""
         pieces = self._pieces
         if _joins(pieces, text):
             return True
-        return not pieces[-1] and len(pieces) > 1 and pieces[-2].endswith(" ") and _joins(pieces, text + " ")
+        if len(pieces) == 1 or pieces[-1]:
+            return False
+        if pieces[-2].endswith(":") and self.is_for_commands:  # Claude Code's way to write a prefix
+            pieces = [*pieces[:-2], pieces[-2][:-1].rstrip() + " ", ""]
+        return pieces[-2].endswith(" ") and _joins(pieces, text + " ")
+
+    def matches_host(self, host: str) -> bool:
+        """Whether the pattern covers HOST or HOST:PORT. It may start with `domain:`, as Claude Code writes it."""
+        rule = Rule(self.tool, self.pattern and self.pattern.lower().removeprefix("domain:").strip())
+        return rule.matches(host) or rule.matches(re.sub(r":\d+$", "", host))
 
     def matches_path(self, path: Path, roots: Sequence[Path], *, any_case: bool = False) -> bool:
-        """A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore."""
-        from wcmatch import glob
-
-        flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | (glob.IGNORECASE if any_case else 0)
-        patterns = _path_patterns(self.pattern or "*", tuple(roots), os.path.expanduser("~"))
+        """Whether the pattern covers `path`, or a folder that it is in."""
         try:
-            return glob.globmatch(path.as_posix(), patterns, flags=flags)
-        except Exception as error:  # wcmatch has no public class for too many braces
-            raise UsageError(f"The rule {self} cannot be used: {error}. Simplify it, or use `*`.") from error
+            return path_matcher(self.pattern or "*", tuple(roots), any_case=any_case)(path.as_posix())
+        except ValueError as error:
+            raise UsageError(f"The rule {self} cannot be used: {error}") from error
 
     @cached_property
     def _pieces(self) -> list[str]:
@@ -61,41 +75,47 @@ class Rule:
         return pieces
 
 
-def validate(rule: str) -> None:
-    if "\0" in rule:
-        raise UsageError(f"The rule {rule!r} holds a null character. Take it out.")
-    if (shown := well_formed(rule)) != rule:  # as a deny rule, it would silently match nothing
-        raise UsageError(f"The rule {shown} is not UTF-8. Write `*` for that letter.")
-    parse_rule(rule)
-
-
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def parse_rule(text: str) -> Rule:
+    """Parses `Tool` or `Tool(pattern)`. Raises `UsageError`."""
     if not (found := _RULE.fullmatch(text.strip())):
         raise UsageError(f"`{text}` is not a rule. Write Tool or Tool(pattern), such as Bash(pytest *).")
-    return Rule(found[1], found[2])
+    return Rule(found[1], found[2] and found[2].strip(" "))
 
 
 def rules_for(rules: Sequence[str], *tools: str) -> list[Rule]:
+    """Returns the rules that are about any of `tools`."""
     parsed = map(parse_rule, rules)
     return [rule for rule in parsed if any(names_tool(rule.tool, tool) for tool in tools)]
 
 
+@lru_cache(maxsize=4096)
 def names_tool(pattern: str, tool: str) -> bool:
-    """`mcp__SERVER` is short for `mcp__SERVER__*`."""
+    """Whether a rule's tool name covers `tool`. `mcp__SERVER` is short for `mcp__SERVER__*`."""
     pattern, tool = pattern.casefold(), tool.casefold()
     is_server = pattern.startswith(MCP_PREFIX) and pattern.count("__") == 1
     return fnmatchcase(tool, pattern) or (is_server and tool.startswith(f"{pattern}__"))
 
 
 def exact_rule(tool: str, subject: str) -> str:
+    """Returns the rule that covers this subject and no other."""
     if tool.startswith(MCP_PREFIX):
         return tool  # its subject is all of its arguments, which would hardly come again
-    return str(Rule(tool, re.sub(r"[\\*]", r"\\\g<0>", subject) if subject.strip() else None))
+    return str(Rule(tool, _escaped(subject) if subject.strip() else None))
+
+
+def prefix_rule(tool: str, prefix: str) -> str:
+    """Returns the rule that covers a command with any further arguments."""
+    return str(Rule(tool, f"{_escaped(prefix)} *"))
 
 
 def exact_path_rule(tool: str, path: Path) -> str:
-    return str(Rule(tool, _escaped(path.as_posix())))
+    """Returns the rule that covers this path, and what is under it."""
+    return str(Rule(tool, escape_glob(path.as_posix())))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\*]", r"\\\g<0>", text)
 
 
 def _joins(pieces: list[str], text: str) -> bool:
@@ -108,23 +128,3 @@ def _joins(pieces: list[str], text: str) -> bool:
             return False
         position += len(piece)
     return text.startswith(pieces[0]) and text[position:].endswith(pieces[-1])
-
-
-def _escaped(name: str) -> str:
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", name)
-
-
-@lru_cache(maxsize=1024)
-def _path_patterns(pattern: str, roots: tuple[Path, ...], home: str) -> list[str]:
-    anywhere = "/" not in pattern.rstrip("/") and pattern not in ("~", "~/", ".", "./", "..", "../")
-    if pattern == "~" or pattern.startswith("~/"):
-        pattern = _escaped(Path(home).as_posix()) + pattern[1:]
-    patterns = []
-    for root in roots or (Path("/"),):
-        whole = Path(_escaped(root.as_posix()), "**" * anywhere, pattern).as_posix().removesuffix("/**")
-        # The part before any wildcard may lead through a symlink, as /tmp does on macOS.
-        plain = re.split(r"/(?=[^/]*[\\*?\[{])", whole, maxsplit=1)[0]
-        real = _escaped(Path(os.path.realpath(plain or "/")).as_posix().rstrip("/")) + whole[len(plain) :]
-        inside = whole.startswith(root.as_posix() + "/") and ".." not in pattern  # a project's own links prove nothing
-        patterns += [whole] if inside else [whole, real]
-    return [each + below for each in patterns for below in ("", "/**") if each + below]

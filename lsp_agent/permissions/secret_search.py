@@ -8,26 +8,25 @@ from collections import deque
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.permissions.secret_files import HOME_FILES, SECRET_NAME, secret_values
+from lsp_agent.permissions.restricted import CLOCK_TICK, DEPENDENCY_FOLDERS
+from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name
+from lsp_agent.permissions.secret_values import secret_values
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.files import Form, read_text
 
-# Other people's code, whose sample keys are no secret. A file there is still found once a result names it.
-_SKIPPED = frozenset({".git", "node_modules", "site-packages", "__pycache__", ".mypy_cache", ".ruff_cache"})
-_HINT = re.compile(r"env|\.pem|\.key|\.tf|secret|credential|id_|rc\b")
+_SKIPPED = DEPENDENCY_FOLDERS | {".git"}  # a file there is still found once a result names it
 _GIT_CONFIG = os.path.join(".git", "config")
-_GIT_LOGIN = re.compile(r"url *= *https?://[^/\s]*@|extraheader.*", re.IGNORECASE)  # `git remote -v` prints the first
 _LARGEST = 1 << 20
 _AT_ONCE = 1_500  # how many entries are looked at before the rest is left to a thread
-_SETTLED = 20_000_000  # nanoseconds; a clock tick, within which a second change leaves the same time stamp
 
 
 def values_in(text: str) -> set[str]:
+    """Returns the secrets in the first megabyte of a secret file's text."""
     return secret_values(text[:_LARGEST])
 
 
 class SecretSearch:
-    """A pass lists only the folders that have changed since the last one, shallowest first."""
+    """Walks the roots in passes. A pass lists only the folders that have changed since the last one, shallowest first."""
 
     def __init__(self) -> None:
         self._roots: tuple[Path, ...] = ()
@@ -39,6 +38,7 @@ class SecretSearch:
         self._stopped = False
 
     def stop(self) -> None:
+        """Makes a pass in another thread end soon."""
         self._stopped = True
 
     def advance(self, roots: tuple[Path, ...]) -> bool:
@@ -58,17 +58,18 @@ class SecretSearch:
         return self._work(_AT_ONCE)
 
     def finish(self) -> None:
+        """Does the rest of the pass."""
         self._work(sys.maxsize)
 
     def read_files(self, roots: tuple[Path, ...], mentioned_in: str) -> set[str]:
-        """The values in each secret file that is new or has changed."""
+        """Returns the values in each secret file that is new or has changed."""
         self._add([os.path.join(root, name) for name in _secret_names(mentioned_in) for root in roots])
         values: set[str] = set()
         for path, seen in list(self._files.items()):
             try:
                 status = os.stat(path)
                 if (stamp := (status.st_ctime_ns, status.st_size)) != seen and status.st_size <= 16 * _LARGEST:
-                    self._files[path] = stamp if time.time_ns() - status.st_ctime_ns > _SETTLED else None
+                    self._files[path] = stamp if time.time_ns() - status.st_ctime_ns > CLOCK_TICK else None
                     values |= _values_in_file(path)
             except (OSError, Refusal):
                 continue
@@ -94,13 +95,13 @@ class SecretSearch:
             changed = os.stat(folder).st_ctime_ns
             if (known := self._folders.get(folder)) and known[0] == changed:
                 return known[1]
-            settled = time.time_ns() - changed > _SETTLED
+            settled = time.time_ns() - changed > CLOCK_TICK
             entries = list(os.scandir(folder))
         except OSError:
             return []
         self._looked_at += len(entries)
         below = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED]
-        self._add([entry.path for entry in entries if SECRET_NAME.match(entry.name)])
+        self._add([entry.path for entry in entries if has_secret_name(entry.name)])
         self._folders[folder] = (changed if settled else 0, below)
         return below
 
@@ -108,7 +109,7 @@ class SecretSearch:
 def _values_in_file(path: str) -> set[str]:
     """Each also as `Read` and as `cat` show it, which differs where the file is not UTF-8."""
     text, form = read_text(Path(path)) or ("", Form())
-    values = values_in("\n".join(_GIT_LOGIN.findall(text)) if path.endswith(_GIT_CONFIG) else text)
+    values = values_in("\n".join(GIT_LOGIN.findall(text)) if path.endswith(_GIT_CONFIG) else text)
     printed = (value.encode(form.encoding, "surrogateescape").decode(errors="replace") for value in values)
     return {*values, *map(well_formed, values), *(each.strip("\0").replace("\0", "\ufffd") for each in printed)}
 
@@ -116,4 +117,4 @@ def _values_in_file(path: str) -> set[str]:
 def _secret_names(text: str) -> set[str]:
     """The secret files whose names start lines of `text`, as in a search's results."""
     names = set(re.findall(r"^([^\n:\0\t]{1,300}):", text, re.MULTILINE)) if ":" in text else set()
-    return {name for name in names if _HINT.search(name) and SECRET_NAME.match(os.path.basename(name))}
+    return {name for name in names if has_secret_name(os.path.basename(name))}

@@ -6,13 +6,16 @@ import os
 import re
 from pathlib import Path
 
-from lsp_agent.permissions.secret_files import KEY_BEGINS, is_secret, secrets_of
+from lsp_agent.permissions.ordinary_words import ordinary_words
+from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.permissions.secret_search import SecretSearch, values_in
+from lsp_agent.permissions.secret_values import KEY_BEGINS, WORDS, secrets_of
 from lsp_agent.workspace.workspace import Workspace
 
 MASK = "[masked" + " secret]"  # in two pieces, so that this file can be edited too
 _HELD = "\0\0mask\0"  # stands for a mask meanwhile, since no value can match inside it
 _SHORTEST_PIECE = 6
+_BEFORE_A_PASSWORD = r"""(?i:pass|pwd|secret|token|key)\w{0,30}["']?[ \t]*[=:][ \t]*["']?|://[^\s/:@]{0,100}:"""
 _CUT = re.compile(r"…|\n[\[\]]…")  # how we mark one, read forwards or backwards
 # Letters and digits, or both cases, that take turns. It reads the same backwards.
 _LOOKS_RANDOM = re.compile(r"\d[A-Za-z]+\d+[A-Za-z]|[A-Za-z]\d+[A-Za-z]+\d|[a-z][A-Z]{2,}[a-z]{1,2}[A-Z]{2,}[a-z]")
@@ -22,47 +25,55 @@ _KEY_TEXT = re.compile(r"(?:(?<=\\n)|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40,}={0,
 
 
 class Secrets:
+    """Learns a workspace's secret values, and masks them."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._search = SecretSearch()
         self._searching: asyncio.Future[None] | None = None
         self._buffers: dict[Path, str] = {}
         self._values: set[str] = set()  # never forgotten: an old value may still be valid, or in a log
+        self._unsorted: set[str] = set()  # values that may yet turn out to be ordinary words of the project
+        self._ordinary: set[str] = set()
         self._spellings: list[str] = []
         for name, value in os.environ.items():
             self._learn(set(secrets_of(name, value, by_look=False)))
 
     async def close(self) -> None:
+        """Stops the search for secret files."""
         self._search.stop()
         if self._searching:
             await self._searching
 
     def known(self, value: str) -> None:
+        """Adds a secret that came from elsewhere, such as a provider's key."""
         self._learn(set(secrets_of("secret", value)))
 
     def holds_mask(self, text: str) -> bool:
+        """Whether `text` has a mask in it, and so must not be written."""
         return MASK in text
 
     def loses_any(self, old: str, new: str) -> bool:
+        """Whether replacing `old` with `new` would drop a secret."""
         return any(value in old and value not in new for value in self._spellings)
 
     def as_in(self, text: str, quoted: str) -> set[str]:
-        """The parts of `text` that a model, which sees masks, would quote so."""
+        """Returns the parts of `text` that a model, which sees masks, would quote so."""
         values = "|".join(re.escape(value) for value in self._spellings if value in text)
         return set(re.findall(f"(?:{values})".join(map(re.escape, quoted.split(MASK))), text)) if values else set()
 
     def mask_known(self, text: str) -> str:
-        """For output as it arrives, which cannot wait for a search for new values."""
-        return _masked(text, self._spellings)
+        """Masks the values that are known so far. It is for output as it arrives, which cannot wait for a search."""
+        return _masked(_without_passwords(text, self._ordinary), self._spellings)
 
     async def mask(self, text: str, *, prompt: bool = False) -> str:
-        """For a user's own words, `prompt` skips the wait for the search to reach a large workspace's deep folders."""
+        """Masks every secret. For a user's own words, `prompt` skips the wait for a large workspace's deep folders."""
         if not text:
             return text
         await self._refresh(text, patient=not prompt)
         if len(text) * len(self._spellings) > 5_000_000:
-            return await asyncio.to_thread(_masked, text, self._spellings)
-        return _masked(text, self._spellings)
+            return await asyncio.to_thread(self.mask_known, text)
+        return self.mask_known(text)
 
     async def _refresh(self, text: str, patient: bool) -> None:
         search, roots = self._search, self._workspace.granted
@@ -77,12 +88,28 @@ class Secrets:
             if self._buffers.get(path) is not buffer:
                 self._buffers[path] = buffer
                 self._learn(values_in(buffer) if is_secret(path) else set())
+        if unsorted := set(self._unsorted):
+            self._ordinary |= await asyncio.to_thread(ordinary_words, unsorted, roots)
+            self._unsorted -= unsorted
+            self._spell()
 
     def _learn(self, values: set[str]) -> None:
         if not values <= self._values:
+            self._unsorted |= set(filter(WORDS.fullmatch, values - self._values))
             self._values |= values
-            spellings = {spelling for value in self._values for spelling in (value, json.dumps(value)[1:-1])}
-            self._spellings = sorted(spellings, key=len, reverse=True)
+            self._spell()
+
+    def _spell(self) -> None:
+        values = self._values - self._ordinary
+        spellings = {spelling for value in values for spelling in (value, json.dumps(value)[1:-1])}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+
+def _without_passwords(text: str, words: set[str]) -> str:
+    """Masks an ordinary word only where it stands as a password: after such a key, or in an address."""
+    for word in (word for word in words if word in text):
+        text = re.sub(rf"({_BEFORE_A_PASSWORD}){re.escape(word)}(?![\w./-])", rf"\1{MASK}", text)
+    return text
 
 
 def _masked(text: str, values: list[str]) -> str:

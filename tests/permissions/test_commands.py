@@ -311,46 +311,46 @@ def outcomes(judge, text, **options):
 @pytest.mark.parametrize("mode", ["default", "plan"])
 def test_reads_run(judge, mode):
     found = outcomes(judge, READS, mode=mode)
-    assert {command: each.reason for command, each in found.items() if each.verdict != "allow"} == {}
+    assert {command: each.reason for command, each in found.items() if each.outcome != "allow"} == {}
     assert all(each.read_only for each in found.values())
 
 
-@pytest.mark.parametrize(("mode", "verdict"), [("default", "ask"), ("accept-edits", "ask"), ("plan", "deny")])
-def test_what_may_write_does_not_run(judge, mode, verdict):
+@pytest.mark.parametrize(("mode", "outcome"), [("default", "ask"), ("accept-edits", "ask"), ("plan", "deny")])
+def test_what_may_write_does_not_run(judge, mode, outcome):
     found = outcomes(judge, NOT_READS, mode=mode)
-    assert [command for command, each in found.items() if each.verdict != verdict or each.read_only] == []
+    assert [command for command, each in found.items() if each.outcome != outcome or each.read_only] == []
 
 
 def test_reading_elsewhere_or_a_secret_asks(judge):
-    assert [command for command, each in outcomes(judge, READS_THAT_ASK).items() if each.verdict != "ask"] == []
+    assert [command for command, each in outcomes(judge, READS_THAT_ASK).items() if each.outcome != "ask"] == []
 
 
 @pytest.mark.parametrize("options", [{}, {"mode": "bypass"}, {"allow": ("Bash",)}])
 def test_catastrophes_are_refused_in_every_mode(judge, options):
     found = outcomes(judge, CATASTROPHES, **options)
-    assert [command for command, each in found.items() if each.verdict != "deny"] == []
+    assert [command for command, each in found.items() if each.outcome != "deny"] == []
 
 
 def test_bypass_allows_the_rest(judge):
     found = outcomes(judge, DRASTIC_BUT_ORDINARY + NOT_READS.lstrip(), mode="bypass")
-    assert [command for command, each in found.items() if each.verdict != "allow"] == []
+    assert [command for command, each in found.items() if each.outcome != "allow"] == []
 
 
 def test_a_file_that_is_named_like_an_option_is_one(project, judge):
-    assert judge("sort *.txt").verdict == "allow"
+    assert judge("sort *.txt").outcome == "allow"
     project.write({"-ox.txt": ""})
-    assert judge("sort *.txt").verdict == "ask"
+    assert judge("sort *.txt").outcome == "ask"
 
 
 def test_a_name_that_xargs_would_split_into_an_outside_path_asks(project, judge):
     project.write({"src/a ../x": ""})
-    assert judge("find src -type f | xargs cat").verdict == "ask"
-    assert judge("find src -type f -print0 | xargs -0 cat").verdict == "allow"
+    assert judge("find src -type f | xargs cat").outcome == "ask"
+    assert judge("find src -type f -print0 | xargs -0 cat").outcome == "allow"
 
 
 def test_so_does_one_that_it_would_split_into_a_link(project, judge):
     project.write({"a out/x.py": ""})
-    assert judge("find . -name '*.py' | xargs cat").verdict == "ask"
+    assert judge("find . -name '*.py' | xargs cat").outcome == "ask"
 
 
 @pytest.mark.parametrize("entry", ["{root}/bin", "bin", "{home}/linked"])
@@ -360,18 +360,18 @@ def test_a_read_never_runs_an_untrusted_workspaces_program(project, judge, monke
     (project.home / "linked").symlink_to(project.root / "bin")
     monkeypatch.setenv("PATH", entry.format(root=project.root, home=project.home) + os.pathsep + os.environ["PATH"])
     for command in ("cat a.txt", "timeout 1 cat a.txt", "bash -c 'cat a.txt'"):
-        assert (judge(command).verdict, judge(command, trusted=True).verdict) == ("ask", "allow")
-    assert judge("head a.txt").verdict == "allow"
+        assert (judge(command).outcome, judge(command, trusted=True).outcome) == ("ask", "allow")
+    assert judge("head a.txt").outcome == "allow"
 
 
 def test_a_secret_variable_asks(judge, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", "made-up-4471")
-    assert {judge(each).verdict for each in ("echo $DEPLOY_TOKEN | rev", "env", "printenv DEPLOY_TOKEN")} == {"ask"}
+    assert {judge(each).outcome for each in ("echo $DEPLOY_TOKEN | rev", "env", "printenv DEPLOY_TOKEN")} == {"ask"}
 
 
 @pytest.mark.parametrize("command", ["(" * 5000 + "ls" + ")" * 5000, "echo " + "{a,b}" * 40, "ls;" * 100_000, "ls\0"])
 def test_extreme_input_is_not_allowed(judge, command):
-    assert judge(command).verdict != "allow"
+    assert judge(command).outcome != "allow"
 
 
 def test_explain_prints_the_verdict_the_reason_and_the_rule(project):
@@ -400,17 +400,17 @@ def venv(project, monkeypatch):
 
 def test_a_toolchain_answers_only_what_it_can_without_writing(judge, venv):
     answered = ("pip list --format=json", "pip show -f a b", "pip freeze | grep a", "cargo -V", "rustc -vV", "node -v")
-    assert [command for command in answered if judge(command).verdict != "allow"] == []
+    assert [command for command in answered if judge(command).outcome != "allow"] == []
     others = ("pip list --log x", "pip show a --log=x", "pip list -o", "pip --python x list", "pip show $A")
     others += ("pip show *", "python -m pip list", "cargo +nightly -V", "cargo tree", "npm ls", "go version", "python")
-    assert [command for command in others if judge(command).verdict != "ask"] == []
+    assert [command for command in others if judge(command).outcome != "ask"] == []
 
 
 def test_a_toolchain_that_the_project_chooses_asks(project, judge, venv):
     project.write({"src/rust-toolchain.toml": "", "src/deep/a.rs": "", project.home / ".tool-versions": ""})
     (project.root / "link").symlink_to("src/deep")
-    assert judge("cargo --version && cd src && python -V").verdict == "allow"
-    assert {judge(f"cd {folder} && cargo -V", trusted=True).verdict for folder in ("src/deep", "link")} == {"ask"}
+    assert judge("cargo --version && cd src && python -V").outcome == "allow"
+    assert {judge(f"cd {folder} && cargo -V", trusted=True).outcome for folder in ("src/deep", "link")} == {"ask"}
     project.write({".tool-versions": "python path:."})
     assert ".tool-versions chooses" in judge("python -V").reason
 
@@ -418,6 +418,6 @@ def test_a_toolchain_that_the_project_chooses_asks(project, judge, venv):
 def test_a_pip_that_can_import_a_project_asks(project, judge, venv, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setenv("PYTHONPATH", ".")
-        assert judge("pip --version").verdict == "ask"
+        assert judge("pip --version").outcome == "ask"
     (venv / "shop.pth").write_text(f"{project.root}/src\n")
     assert "editable install" in judge("pip list").reason

@@ -17,8 +17,8 @@ def test_plain_reads_run_unasked_and_nothing_that_writes_does(project, judge, mo
     monkeypatch.delenv("PYTHONPATH", raising=False)
     rows = [line.split(" ", 1) for line in (Path(__file__).parent / f"corpus/{sample}.txt").read_text().splitlines()]
     reads, writes = ([command for label, command in rows if label == kind] for kind in ("read", "write"))
-    asked = [command for command in reads if judge(command).verdict != "allow"]
-    wrong = [command for command in writes if judge(command).verdict != "ask" or judge(command).read_only]
+    asked = [command for command in reads if judge(command).outcome != "allow"]
+    wrong = [command for command in writes if judge(command).outcome != "ask" or judge(command).read_only]
     print(f"\n{sample}: {len(reads) - len(asked)} of {len(reads)} reads run; these ask: {asked}")
     print(f"{sample}: {len(writes) - len(wrong)} of {len(writes)} writes ask")
     assert not wrong

@@ -53,7 +53,7 @@ def run(project, variables):
 
 
 def assert_disarmed(project, judge, mark):
-    assert judge(READS).verdict == "allow"
+    assert judge(READS).outcome == "allow"
     output = run(project, asyncio.run(safe_git_environment(project.root, READS)))
     assert not mark.exists()
     assert "-old\n+new\n" in output
@@ -82,13 +82,13 @@ def test_git_asks_where_the_variables_do_not_reach(project, judge, mark):
     repository(project, project.root / "other")
     commands = ("git -C other status", "cd other && git diff", "git status && make", "g''it status")
     commands += (Call("write_stdin", command="git status"),)
-    assert {judge(command, allow=("Bash(make)",)).verdict for command in commands} == {"allow"}
+    assert {judge(command, allow=("Bash(make)",)).outcome for command in commands} == {"allow"}
     for folder in (project.root, project.root / "other"):
         arm(project, folder, "core.fsmonitor")
-    assert {judge(command, allow=("Bash(make)",)).verdict for command in commands} == {"ask"}
-    assert {judge(command, allow=("Bash(make)",), trusted=True).verdict for command in commands} == {"allow"}
+    assert {judge(command, allow=("Bash(make)",)).outcome for command in commands} == {"ask"}
+    assert {judge(command, allow=("Bash(make)",), trusted=True).outcome for command in commands} == {"allow"}
 
 
 def test_a_bare_repository_inside_the_workspace_asks(project, judge):
     project.git("init", "-q", "--bare", "inner")
-    assert judge("cd inner/refs && git log").verdict == "ask"
+    assert judge("cd inner/refs && git log").outcome == "ask"

@@ -12,7 +12,7 @@ def test_a_malformed_rule_is_a_usage_error(rule):
 
 
 @pytest.mark.parametrize(
-    ("command", "verdict"),
+    ("command", "outcome"),
     {
         "pytest": "allow",
         "pytest -q 'a b' tests/*.py 2>&1 | tail -5": "allow",
@@ -32,9 +32,9 @@ def test_a_malformed_rule_is_a_usage_error(rule):
         "cd .. && pytest": "ask",
     }.items(),
 )
-def test_a_rule_covers_only_its_own_part(judge, command, verdict):
+def test_a_rule_covers_only_its_own_part(judge, command, outcome):
     decision = judge(command, allow=("bash(pytest *)",))
-    assert (decision.verdict, decision.read_only) == (verdict, False)
+    assert (decision.outcome, decision.read_only) == (outcome, False)
 
 
 @pytest.mark.parametrize(
@@ -49,20 +49,20 @@ def test_a_rule_covers_only_its_own_part(judge, command, verdict):
     ],
 )
 def test_deny_beats_allow_and_bypass(judge, command):
-    assert judge(command, "bypass", allow=("Bash",), deny=("Bash(git push *)",)).verdict == "deny"
+    assert judge(command, "bypass", allow=("Bash",), deny=("Bash(git push *)",)).outcome == "deny"
 
 
 def test_what_could_hide_a_denied_command_asks_even_in_bypass(judge):
-    assert judge("$G push", "bypass", deny=("Bash(git push *)",)).verdict == "ask"
+    assert judge("$G push", "bypass", deny=("Bash(git push *)",)).outcome == "ask"
 
 
 @pytest.mark.parametrize("tool", ["exec_command", "write_stdin", "Monitor"])
 def test_bash_rules_and_a_tools_own_cover_its_commands(judge, tool):
     call = Call(tool, command="make")
     for name in ("Bash", tool.upper()):
-        assert judge(call, allow=(f"{name}(make)",)).verdict == "allow"
-        assert judge(call, "bypass", deny=(f"{name}(make)",)).verdict == "deny"
-    assert judge("make", allow=(tool,)).verdict == "ask"
+        assert judge(call, allow=(f"{name}(make)",)).outcome == "allow"
+        assert judge(call, "bypass", deny=(f"{name}(make)",)).outcome == "deny"
+    assert judge("make", allow=(tool,)).outcome == "ask"
 
 
 @pytest.mark.parametrize(
@@ -71,13 +71,13 @@ def test_bash_rules_and_a_tools_own_cover_its_commands(judge, tool):
 )
 def test_the_offered_rules_allow_that_call_and_no_wider_one(judge, command):
     rules = judge(command).rules
-    assert judge(command, allow=rules).verdict == "allow"
-    assert {judge(other, allow=rules).verdict for other in ("make b", "rm a.o", "echo > x1", "sudo ls")} == {"ask"}
+    assert judge(command, allow=rules).outcome == "allow"
+    assert {judge(other, allow=rules).outcome for other in ("make b", "rm a.o", "echo > x1", "sudo ls")} == {"ask"}
 
 
 @pytest.mark.parametrize("command", ["make $X", "make; ((x))", "echo a > .git/config", "cat $X", "ls > $X"])
 def test_no_rule_is_offered_for_the_protected_or_the_unclear(judge, command):
-    assert (judge(command).verdict, judge(command).rules) == ("ask", ())
+    assert (judge(command).outcome, judge(command).rules) == ("ask", ())
 
 
 @pytest.mark.parametrize("pattern", ["private/**", "private", "./private/", "*.txt", "**/a.*", "{root}/private/*"])
@@ -87,53 +87,53 @@ def test_a_path_rule_covers_every_tool_and_command(project, judge, file_call, pa
     options = {"mode": "bypass", "deny": (f"Read({pattern.format(root=project.root)})",)}
     calls = [file_call(tool, name) for tool in ("Read", "Grep", "Edit") for name in ("private/a.txt", "link/a.txt")]
     for call in (*calls, "cat private/*", "cd private && wc < a.txt", "cp private/a.txt x", "python PRIVATE/a.txt"):
-        assert judge(call, **options).verdict == "deny", call
+        assert judge(call, **options).outcome == "deny", call
     for call in ("grep -r x", "rg x"):
-        assert judge(call, **options).verdict == "ask", call
+        assert judge(call, **options).outcome == "ask", call
     for call in (file_call("Grep", "src"), "grep -r x src", "ls", "ls -R src"):
-        assert judge(call, **options).verdict == "allow", call
+        assert judge(call, **options).outcome == "allow", call
 
 
 def test_an_edit_rule_covers_what_a_command_is_seen_to_change(judge, file_call):
     for call in (file_call("Write", "x.lock"), "echo > x.lock", "rm x.lock", "sed -i d x.lock", "cp a x.lock"):
-        assert judge(call, "bypass", deny=("Edit(*.lock)",)).verdict == "deny"
-    assert judge("cat x.lock", deny=("Edit(*.lock)",)).verdict == "allow"
+        assert judge(call, "bypass", deny=("Edit(*.lock)",)).outcome == "deny"
+    assert judge("cat x.lock", deny=("Edit(*.lock)",)).outcome == "allow"
 
 
 def test_a_word_is_not_mistaken_for_a_path(judge):
-    assert judge("cat make", deny=("Bash(make)",)).verdict == "allow"
-    assert judge("make build", "bypass", deny=("Read(build)",)).verdict == "allow"
-    assert judge("make", "bypass", deny=("Read",)).verdict == "allow"
-    assert judge("cat .env", allow=("Bash(*)",)).verdict == "ask"
+    assert judge("cat make", deny=("Bash(make)",)).outcome == "allow"
+    assert judge("make build", "bypass", deny=("Read(build)",)).outcome == "allow"
+    assert judge("make", "bypass", deny=("Read",)).outcome == "allow"
+    assert judge("cat .env", allow=("Bash(*)",)).outcome == "ask"
 
 
 def test_only_a_rule_that_names_the_path_opens_it(judge, file_call):
     for name, rule in ((".env", "Read(.env)"), ("../home/notes", "Read(~/notes)"), ("../x/y", "Read(../x/**)")):
-        assert judge(file_call("Read", name), allow=("Read", "Read(*.md)")).verdict == "ask"
-        assert judge(file_call("Read", name), allow=(rule,)).verdict == "allow"
+        assert judge(file_call("Read", name), allow=("Read", "Read(*.md)")).outcome == "ask"
+        assert judge(file_call("Read", name), allow=(rule,)).outcome == "allow"
     protected = judge(file_call("Edit", ".git/config"), "bypass", allow=("Edit(**)",))
-    assert (protected.verdict, protected.rules) == ("ask", ())
+    assert (protected.outcome, protected.rules) == ("ask", ())
 
 
 def test_plan_mode_allows_only_reads_whatever_the_rules(judge, file_call):
     for call in ("make", file_call("Edit", "a"), Call("Python", opaque=True), Call("Send", acts=True)):
-        assert judge(call, "plan", allow=("*",)).verdict == "deny"
+        assert judge(call, "plan", allow=("*",)).outcome == "deny"
 
 
 def test_opaque_calls(judge):
     python, powershell = Call("Python", opaque=True), Call("PowerShell", opaque=True, always_asks=True)
-    assert judge(python).verdict == "ask"
-    assert judge(python, allow=("python",)).verdict == judge(python, "bypass").verdict == "allow"
-    assert judge(python, "bypass", jail=True).verdict == "deny"
-    assert judge(python, "bypass", jail=True, sandbox=True).verdict == "allow"
+    assert judge(python).outcome == "ask"
+    assert judge(python, allow=("python",)).outcome == judge(python, "bypass").outcome == "allow"
+    assert judge(python, "bypass", jail=True).outcome == "deny"
+    assert judge(python, "bypass", jail=True, sandbox=True).outcome == "allow"
     asked = judge(powershell, "bypass", allow=("PowerShell",))
-    assert (asked.verdict, asked.rules) == ("ask", ())
-    assert judge(powershell, jail=True, sandbox=True).verdict == "deny"
+    assert (asked.outcome, asked.rules) == ("ask", ())
+    assert judge(powershell, jail=True, sandbox=True).outcome == "deny"
 
 
 def test_the_jail(judge, file_call):
-    def verdicts(*calls, **options):
-        return {judge(call, "bypass", jail=True, allow=("Read(/**)",), **options).verdict for call in calls}
+    def outcomes(*calls, **options):
+        return {judge(call, "bypass", jail=True, allow=("Read(/**)",), **options).outcome for call in calls}
 
     outside = (
         "cat ../x",
@@ -145,10 +145,10 @@ def test_the_jail(judge, file_call):
         "tar --file=../x",
     )
     outside += ("git worktree add ../x", "sort -o../x")
-    assert verdicts(file_call("Read", "../x"), *outside, "sudo ls", "env sudo ls", "cd && ls") == {"deny"}
-    assert verdicts("make 2>/dev/null", "git commit -m '/api/users is fixed'", "echo $X", "/usr/bin/make") == {"allow"}
-    assert verdicts("cat $X", "touch $X", "ls > $X") == {"ask"}
-    assert verdicts("cat $X", "touch $X", sandbox=True) == {"allow"}
+    assert outcomes(file_call("Read", "../x"), *outside, "sudo ls", "env sudo ls", "cd && ls") == {"deny"}
+    assert outcomes("make 2>/dev/null", "git commit -m '/api/users is fixed'", "echo $X", "/usr/bin/make") == {"allow"}
+    assert outcomes("cat $X", "touch $X", "ls > $X") == {"ask"}
+    assert outcomes("cat $X", "touch $X", sandbox=True) == {"allow"}
 
 
 def test_a_rule_with_too_many_braces_is_named(project):

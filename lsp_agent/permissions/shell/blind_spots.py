@@ -16,10 +16,12 @@ _STATEMENTS = ("command", "list", "pipeline", "redirected_statement", "variable_
 
 
 def text_of(node: Node) -> str:
+    """Returns a node's source text."""
     return (node.text or b"").decode("utf-8", "replace")
 
 
 def misreadings(source: bytes, root: Node) -> Iterator[str]:
+    """Yields each piece of a line that bash may read differently."""
     if _CONTROL.search(source):
         yield "a control character"
     if root.has_error:
@@ -44,7 +46,7 @@ def misreadings(source: bytes, root: Node) -> Iterator[str]:
 
 
 def flattened(node: Node) -> list[Node]:
-    """A command's words. To bash, `[ -f a ]` is a command like any other."""
+    """Lists a command's words. To bash, `[ -f a ]` is a command like any other."""
     return [leaf for child in node.children for leaf in (flattened(child) if child.type in _EXPRESSIONS else [child])]
 
 
@@ -60,7 +62,7 @@ def touching(nodes: Sequence[Node]) -> list[list[Node]]:
 
 
 def without_substitutions(nodes: Sequence[Node]) -> tuple[str, list[Node]]:
-    """A word's text with a NUL for each substitution, and those substitutions."""
+    """Returns a word's text with a NUL for each substitution, and those substitutions."""
     template = b""
     found: list[Node] = []
     for node in nodes:
@@ -75,7 +77,7 @@ def without_substitutions(nodes: Sequence[Node]) -> tuple[str, list[Node]]:
 
 
 def heredoc(node: Node) -> tuple[str, bool]:
-    """Its text, and whether bash may run something while expanding it. The grammar misses some such commands."""
+    """Returns a here-document's text, and whether bash may run something in it, which the grammar can miss."""
     pieces = {child.type: text_of(child) for child in node.children}
     body = pieces.get("heredoc_body", "")
     quoted = re.search(r"['\"\\]", pieces.get("heredoc_start", ""))
@@ -83,7 +85,7 @@ def heredoc(node: Node) -> tuple[str, bool]:
 
 
 def after_heredoc(node: Node) -> list[Node]:
-    """The rest of the line after `<<END`, which the grammar puts inside the redirect."""
+    """Returns the rest of the line after `<<END`, which the grammar puts inside the redirect."""
     if node.type != "heredoc_redirect":
         return []
     arguments = node.children_by_field_name("argument")
@@ -114,7 +116,7 @@ def _ends_as_in_bash(source: bytes, node: Node) -> bool:
     if not re.match(rb"\d*<<", node.text or b""):  # in `-o<<END` the grammar swallows the option
         return False
     line_end = source.find(b"\n", start.end_byte)
-    closing = re.compile(b"^" + b"\t*" * ("<<-" in pieces) + re.escape(name[2]) + b"$", re.MULTILINE)
+    closing = re.compile((b"^\t*" if "<<-" in pieces else b"^") + re.escape(name[2]) + b"$", re.MULTILINE)
     found = closing.search(source, line_end + 1)
     return bool(found and found.end() == end.end_byte and not source[line_end : body.start_byte].strip())
 

@@ -24,6 +24,7 @@ _NARROWS_FIND = re.compile(r"-(?:i?(?:name|path|wholename|regex)|[acm](?:time|mi
 
 
 def catastrophes(script: Script, line: str) -> Iterator[str]:
+    """Yields each reason why a line must never run."""
     if script.doubts and _FORK_BOMB.search(line):
         yield "it would start processes without end"
     written = [redirect.target.text for redirect in script.redirects if redirect.writes]
@@ -68,6 +69,7 @@ def _vital_place(word: Word, cwd: str | None) -> str | None:
         return None
     home = Path(os.path.expanduser("~"))
     vital = {spelling for place in (home, *home.parents, *_SYSTEM.split()) for spelling in _spellings(str(place))}
+    vital |= {os.path.normpath(word.text)} if re.fullmatch(r"[A-Za-z]:/(?:Windows/?)?", word.text) else set()
     names = [word.text]
     if word.pattern:
         folder = _EVERYTHING.sub("", word.text)

@@ -1,10 +1,11 @@
-"""What one simple command does: whether it only reads, and which paths it touches."""
+"""Works out what one simple command does: whether it only reads, and which paths it touches."""
 
 import os
 import re
 from pathlib import PurePath
 
-from lsp_agent.permissions.secret_files import is_secret, names_a_secret
+from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.permissions.secret_values import names_a_secret
 from lsp_agent.permissions.shell import programs
 from lsp_agent.permissions.shell.git_commands import read_git
 from lsp_agent.permissions.shell.languages import read_awk, read_find, read_sed, read_test, required_tests
@@ -29,6 +30,7 @@ _LANGUAGES = {"git": read_git, "find": read_find, "sed": read_sed, "awk": read_a
 
 
 def classify(part: Part) -> Reading:
+    """Returns what a simple command touches, with an objection unless it is a known read."""
     reading = _reading(part) if part.words else Reading()
     if setting := next((word for word in part.assignments if not _is_harmless(word, part)), None):
         reading.objection = f"setting {setting.text.partition('=')[0]} can change what a command does"
@@ -38,6 +40,7 @@ def classify(part: Part) -> Reading:
 
 
 def is_harmless_setting(word: Word) -> bool:
+    """Whether an assignment changes only how output looks."""
     return word.known and bool(_HARMLESS_SETTING.fullmatch(word.text))
 
 
@@ -53,6 +56,10 @@ def _is_plainly_named(name: Word) -> bool:
 
 def _reading(part: Part) -> Reading:
     program, line = part.program, " ".join(part.arguments)
+    if part.unfamiliar:
+        unknown_reading = Reading(f"`{program}` is not known to be read-only")
+        unknown_reading.contents = _possible_paths(part, part.words[1:], split(part.words[1:], Usage()).operands)
+        return unknown_reading
     if part.only_wraps or program in programs.PRINTERS:
         return Reading()
     words = with_file_names(part.words[1:], part.cwd)

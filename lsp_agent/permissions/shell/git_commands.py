@@ -57,7 +57,7 @@ _REF_LISTERS = {
 
 
 def subcommand(words: Sequence[Word]) -> tuple[list[str], list[Word]]:
-    """git's own options, and the words from the subcommand on."""
+    """Returns git's own options, and the words from the subcommand on."""
     index = 0
     while index < len(words) and words[index].text.startswith("-"):
         index += 2 if words[index].text in _VALUED_OPTIONS else 1
@@ -65,6 +65,7 @@ def subcommand(words: Sequence[Word]) -> tuple[list[str], list[Word]]:
 
 
 def read_git(words: Sequence[Word]) -> Reading:
+    """Works out what `git` touches, given its arguments."""
     (options, rest), folder = subcommand(words), "."
     own = iter(options)
     for option in own:
@@ -85,7 +86,13 @@ def read_git(words: Sequence[Word]) -> Reading:
         return Reading(f"`git {name}` {why}", names=[Word(folder)])
     # As in `git show HEAD:.env` and `git log -L 1,5:.env`.
     inside = [*reading.contents, *split(arguments, _HISTORY).values("-L")]
-    reading.contents += [Word(word.text.rpartition(":")[2].lstrip("/")) for word in inside if ":" in word.text]
+    stored = [Word(word.text.rpartition(":")[2].lstrip("/")) for word in inside if ":" in word.text]
+    reading.contents += stored
+    reading.from_the_top = [word for word in stored if not word.text.startswith(("./", "../"))]
+    if name == "grep":
+        reading.searched = []  # it is told to skip files as other git commands are
+    elif name == "diff":  # outside a repository, or with --no-index, it compares any two folders
+        reading.searched = list(reading.contents) if any(word.text == "--no-index" for word in arguments) else []
     for paths in (reading.contents, reading.names, reading.searched):
         paths[:] = [Word(os.path.join(folder, word.text)) for word in paths]
     reading.names.append(Word(folder))

@@ -1,4 +1,4 @@
-"""The decision on a command line: each part, path and redirect in it must be allowed by itself."""
+"""Decides on a command line: each part, path and redirect in it must be allowed by itself."""
 
 import os
 import re
@@ -6,15 +6,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from lsp_agent.permissions.paths import allowing_rule, holds_secrets, judge_access, judge_contents
-from lsp_agent.permissions.policy import Access, Call, Decision, Policy, strictest
-from lsp_agent.permissions.rules import exact_path_rule, exact_rule, rules_for
-from lsp_agent.permissions.secret_files import names_a_secret
+from lsp_agent.permissions.git import repository_at
+from lsp_agent.permissions.paths import (
+    allowing_rule,
+    asking_rule,
+    is_outside,
+    is_secret_access,
+    judge_access,
+    judge_contents,
+    judge_links,
+)
+from lsp_agent.permissions.policy import ALLOW, Access, Call, Decision, Policy, Search, strictest
+from lsp_agent.permissions.restricted import path_rules
+from lsp_agent.permissions.rules import exact_path_rule, exact_rule, prefix_rule, rules_for
+from lsp_agent.permissions.secret_values import names_a_secret
 from lsp_agent.permissions.shell.catastrophes import catastrophes
 from lsp_agent.permissions.shell.classify import classify, is_harmless_setting
 from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.parse import parse
+from lsp_agent.permissions.shell.powershell import parse_powershell
+from lsp_agent.permissions.shell.prefixes import prefix_length
+from lsp_agent.permissions.shell.reach import changes_real_state, needs_network
 from lsp_agent.permissions.shell.script import Part, Redirect
+from lsp_agent.permissions.shell.searches import git_search, text_search
 from lsp_agent.permissions.shell.untrusted import distrust
 from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.words import Word, with_file_names
@@ -26,6 +40,7 @@ _STREAM = re.compile(r"/dev/(?:null|stdin|stdout|stderr|fd/[012]|zero|u?random)"
 
 
 def judge_command(policy: Policy, call: Call, line: str) -> Decision:
+    """Decides on a line for bash, or for PowerShell if that is the call's tool."""
     if len(line) > _LONGEST_COMMAND:
         return Decision("deny", f"the command is over {_LONGEST_COMMAND:,} characters long; put the text in a file")
     if "\0" in line:
@@ -38,8 +53,12 @@ class _Judge:
         self._policy, self._line = policy, line
         self._starts_a_shell = call.tool != "write_stdin"  # else it is typed into one that is already running
         self._cwd = call.cwd or (policy.roots[0] if policy.roots else Path.home())
-        self._allow, self._deny = (rules_for(rules, "Bash", call.tool) for rules in (policy.allow, policy.deny))
-        self._script = parse(line, str(self._cwd))
+        self._shell = "PowerShell" if call.tool == "PowerShell" else "Bash"
+        self._allow = rules_for(policy.allow, self._shell, call.tool)
+        self._deny, self._ask = (rules_for(rules, "Bash", call.tool) for rules in (policy.deny, policy.ask))
+        self._script = (parse_powershell if self._shell == "PowerShell" else parse)(line, str(self._cwd))
+        self._searches: list[Search] = []
+        self._fits_confinement = True  # so far, no part names a path that confinement would hide
         self._readings = {id(part): classify(part) for part in self._script.every_part()}
         whole = (rule for rule in self._allow if rule.covers_all or (rule.is_exact and rule.matches(line.strip())))
         # A grant is the reason why something may run without a question. This one is for the whole line.
@@ -52,7 +71,17 @@ class _Judge:
         self._distrust()
         read_only = self._only_reads()
         decision = strictest(self._decisions())
-        return replace(decision, reason=decision.reason or "it only reads inside the workspace", read_only=read_only)
+        unknown = [part for part in self._script.every_part() if self._readings[id(part)].objection]
+        real_state = any(map(changes_real_state, unknown))
+        needs_more = real_state or any(map(needs_network, unknown)) or not self._fits_confinement
+        return replace(
+            decision,
+            reason=decision.reason or "it only reads inside the workspace",
+            read_only=read_only,
+            confinable=decision.confinable and not needs_more,
+            changes_real_state=real_state,
+            searches=tuple(self._searches),
+        )
 
     def _only_reads(self) -> bool:
         writes = any(each.writes and not _is_stream(each.target) for each in self._script.redirects)
@@ -77,6 +106,11 @@ class _Judge:
         for rule in self._deny:
             if any(map(rule.matches, spellings)):
                 yield Decision("deny", f"the rule {rule} forbids it")
+        for rule in self._ask:
+            if any(map(rule.matches, spellings)):
+                yield Decision("ask", f"the rule {rule} asks about it")
+        if self._shell == "PowerShell" and policy.jail and not self._only_reads():
+            yield Decision("deny", "the jail cannot confine what PowerShell runs")
         if policy.jail and any(part.program in ELEVATORS for part in script.every_part()):
             yield Decision("deny", "the jail refuses to run commands as another user")
         doubts = script.doubts + [
@@ -84,7 +118,10 @@ class _Judge:
         ]
         for doubt in doubts:
             unclear = Decision("ask", f"the classifier does not understand {_shown(doubt)}")
-            yield unclear if self._deny or self._is_unconfined else _unless_allowed(unclear, self._grant)
+            if self._deny or self._ask or self._is_unconfined:  # it may hide a command that they cover
+                yield unclear
+            else:
+                yield _unless_allowed(replace(unclear, confinable=True), self._grant)
         for name in filter(names_a_secret, re.findall(r"\$\{?(\w+)", self._line)):
             if name in os.environ:
                 yield _unless_allowed(Decision("ask", f"${name} may hold a secret"), self._grant)
@@ -106,16 +143,47 @@ class _Judge:
             (f"the rule {rule} allows it" for rule in self._allow if any(map(rule.matches, spellings))), None
         )
         exact = all(word.known for word in (*part.assignments, *part.words))
-        question = Decision("ask", reading.objection, (exact_rule("Bash", str(part)),) if exact else ())
         if reading.objection:
+            question = Decision("ask", reading.objection, self._offered_rules(part, exact=exact), confinable=True)
             yield _unless_allowed(question, grant)
             if self._is_unconfined and not exact and part.words:
                 yield Decision("ask", f"whether {_shown(str(part))} stays inside the jail cannot be told")
         # A yes or a rule for this part covers its paths and what it runs in turn.
         grant = grant or ("" if reading.objection else None)
         yield from self._paths(reading, part.cwd, grant)
+        yield from self._unnamed_files(part, reading, grant)
         for inner in part.inner:
             yield from self._part(inner, grant)
+
+    def _offered_rules(self, part: Part, *, exact: bool) -> tuple[str, ...]:
+        settings = [word for word in part.assignments if not is_harmless_setting(word)]
+        length = prefix_length([word.text for word in part.words], part.cwd) if part.words else 0
+        prefix = Part(part.words[:length], part.cwd, settings)
+        if length and all(word.known and not word.pattern for word in (*settings, *prefix.words)):
+            return (prefix_rule(self._shell, str(prefix)),)
+        return (exact_rule(self._shell, str(part)),) if exact else ()
+
+    def _unnamed_files(self, part: Part, reading: Reading, grant: str | None) -> Iterator[Decision]:
+        """Judges the files that a search or git reads by itself, or notes that it must be told to skip some."""
+        policy, rewritable = self._policy, self._starts_a_shell
+        restricts = policy.mode != "bypass" or bool(path_rules(policy))
+        if search := git_search(part):
+            yield from self._paths(Reading(contents=[Word(str(search.folders[0]))]), None, grant)
+            self._searches += [search if rewritable else replace(search, insertions=None)] if restricts else []
+        if reading.from_the_top and part.cwd and (top := repository_at(Path(part.cwd, reading.git_folder or ""))):
+            yield from self._paths(Reading(contents=reading.from_the_top), str(top), grant)
+        accesses = [_access(word, part.cwd, edits=False) for word in reading.searched]
+        folders = [access.real for access in accesses if access and access.real.is_dir()]
+        for folder in folders:
+            if reading.follows_links and (restricts or policy.jail) and not is_outside(policy, folder):
+                yield judge_links(policy, folder, reading.named, may_leave=grant is not None and not policy.jail)
+        reads_its_input = part.program == "rg" and part.upstream and not reading.contents
+        if not folders or not restricts or reads_its_input or not _prints_contents(part):
+            return
+        if rewritable and (search := text_search(part, reading, folders)):
+            self._searches.append(search)
+        else:
+            yield from (judge_contents(policy, folder, reading.named) for folder in folders)
 
     def _paths(self, reading: Reading, cwd: str | None, grant: str | None) -> Iterator[Decision]:
         policy = self._policy
@@ -131,12 +199,11 @@ class _Judge:
                     yield self._unplaced(word, grant)
                     continue
                 decision = judge_access(policy, "Edit" if edits else "Read", access, name_only=name_only)
-                secret = not name_only and policy.mode != "bypass" and holds_secrets(access)
-                yield decision if secret else _unless_allowed(decision, grant)
-        for word in reading.searched:
-            if access := _access(word, cwd, edits=False):
-                follows = reading.follows_links and (grant is None or policy.jail)
-                yield judge_contents(policy, "Read", access.real, follows_links=follows, named=reading.named)
+                if decision != ALLOW:  # also where a rule opens the path, since confinement would still hide it
+                    self._fits_confinement = False
+                secret = not name_only and policy.mode != "bypass" and is_secret_access(access)
+                insists = secret or (not name_only and asking_rule(policy, "Read", access))
+                yield decision if insists else _unless_allowed(decision, grant)
 
     def _redirect(self, redirect: Redirect) -> Iterator[Decision]:
         for target in with_file_names([redirect.target], redirect.cwd):
@@ -149,16 +216,21 @@ class _Judge:
                 yield self._unplaced(target, self._grant)
             elif redirect.writes:
                 rule = allowing_rule(self._policy, "Edit", access)
-                question = Decision("ask", f"it writes to {target.text}", (exact_path_rule("Edit", access.real),))
+                rules = (exact_path_rule("Edit", access.real),)
+                question = Decision("ask", f"it writes to {target.text}", rules, confinable=True)
                 yield _unless_allowed(question, self._grant or (f"the rule {rule} allows it" if rule else None))
 
     def _unplaced(self, path: Word, grant: str | None) -> Decision:
         unclear = Decision("ask", f"where `{path}` lies cannot be told")
-        return unclear if self._is_unconfined else _unless_allowed(unclear, grant)
+        return unclear if self._is_unconfined else _unless_allowed(replace(unclear, confinable=True), grant)
+
+
+def _prints_contents(part: Part) -> bool:
+    return part.program != "ls" and not (part.program == "rg" and "--files" in part.arguments)
 
 
 def _unless_allowed(decision: Decision, grant: str | None) -> Decision:
-    return Decision("allow", grant) if decision.verdict == "ask" and grant is not None else decision
+    return Decision("allow", grant) if decision.outcome == "ask" and grant is not None else decision
 
 
 def _access(word: Word, cwd: str | None, edits: bool) -> Access | None:

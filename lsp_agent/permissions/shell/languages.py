@@ -36,6 +36,7 @@ _AWK_ACTS = re.compile(
 
 
 def read_find(words: Sequence[Word]) -> Reading:
+    """Works out what `find` touches, given its arguments."""
     starts = list(takewhile(lambda word: not word.text.startswith(("-", "(", "!")), words))
     reading, rest = Reading(names=starts or [Word(".")]), iter(words[len(starts) :])
     for word in rest:
@@ -53,7 +54,7 @@ def read_find(words: Sequence[Word]) -> Reading:
 
 
 def required_tests(words: Sequence[Word]) -> list[tuple[str, str]]:
-    """Tests, with their values, that every file passes which `find` hands on."""
+    """Returns the tests, with their values, that every file passes which `find` hands on."""
     tests, negated, texts = [], False, (word.text for word in words)
     if {"-o", "-or", ",", "(", "-L", "-follow"} & {word.text for word in words}:
         return []
@@ -66,6 +67,7 @@ def required_tests(words: Sequence[Word]) -> list[tuple[str, str]]:
 
 
 def read_sed(words: Sequence[Word]) -> Reading:
+    """Works out what `sed` touches, given its arguments."""
     arguments, reading = split(words, _SED), read("sed", words, _SED)
     script = "\n".join(word.text for word in arguments.values("-e --expression") or arguments.operands[:1])
     if option := next((name for name, _ in arguments.options if name not in _SED_OPTIONS), None):
@@ -80,6 +82,7 @@ def read_sed(words: Sequence[Word]) -> Reading:
 
 
 def read_awk(words: Sequence[Word]) -> Reading:
+    """Works out what `awk` touches, given its arguments."""
     arguments, reading = split(words, _AWK), read("awk", words, _AWK)
     script = arguments.operands[0].text if arguments.operands else ""
     if _AWK_ACTS.search(script) or any(name not in ("-F", "-v") for name, _ in arguments.options):
@@ -90,7 +93,7 @@ def read_awk(words: Sequence[Word]) -> Reading:
 
 
 def read_test(program: str, words: Sequence[Word]) -> Reading:
-    """`-v` and the arithmetic of `[[` run the commands in an array's subscript, even one that a variable holds."""
+    """Works out what a test touches. `-v` and the arithmetic of `[[` run the commands in an array's subscript."""
     texts = ["", *(word.text for word in words), ""]
     reading = Reading(names=[path for test, path in pairwise(words) if re.fullmatch("-[b-hkprsuwxLOGNS]", test.text)])
     comparisons = {"=", "==", "!="} | (set() if program == "[[" else {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ def _parser() -> Parser:
 
 
 def parse(line: str, cwd: str) -> Script:
+    """Returns the commands, redirects and doubts in a bash line that starts in `cwd`."""
     walker = _Walker()
     try:
         walker.line(line, frozenset({cwd}))
@@ -51,12 +53,17 @@ class _Walker:
         self._variables = {"HOME": Word(os.path.expanduser("~"))}
         self._upstream: Part | None = None
         self._steps = 0
+        self._depth = 0  # over 1 in a line that is an argument of another
 
     def line(self, line: str, here: Places) -> None:
         source = line.encode("utf-8", "replace")
         root = _parser().parse(source).root_node
         self.script.doubts += blind_spots.misreadings(source, root)
-        self._statement(root, here)
+        self._depth += 1
+        try:
+            self._statement(root, here)
+        finally:
+            self._depth -= 1
 
     def _statement(self, node: Node, here: Places, redirects: Sequence[Node] = ()) -> _After:
         """The grammar hangs a redirect on a whole list or pipeline. It belongs to the last command."""
@@ -206,7 +213,8 @@ class _Walker:
             outputs = [self._output(substitution, place) for substitution in substitutions]
             variables = {"PWD": Word(place or "$PWD", known=place is not None), **self._variables}
             try:
-                words += expand(source, template, outputs, variables)
+                end = group[-1].end_byte if self._depth == 1 else None
+                words += [replace(word, end=end) for word in expand(source, template, outputs, variables)]
             except NotUnderstood:
                 self._doubt(source, place)
                 words.append(Word(source, source, known=False, splits=True))

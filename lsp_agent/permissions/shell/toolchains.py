@@ -35,7 +35,7 @@ _USER_SITES = (".local/lib/python*/site-packages", "Library/Python/*/lib/python/
 
 
 def read_toolchain(part: Part) -> Reading | None:
-    """None if `part` is not one of these questions."""
+    """Judges a question to a toolchain. Returns None if `part` is not one."""
     program, line = part.program, " ".join(map(str, part.words[1:]))
     if program not in _QUESTIONS or not re.fullmatch(_QUESTIONS[program], line):
         return None

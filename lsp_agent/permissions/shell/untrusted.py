@@ -11,7 +11,7 @@ from lsp_agent.permissions.shell.usage import Reading
 
 
 def distrust(policy: Policy, part: Part, reading: Reading, guarded_in: Path | None) -> str:
-    """The objection to a read, if there is one. `guarded_in` is the folder whose repository's helpers are off."""
+    """Returns the objection to a read, if any. `guarded_in` is the folder whose repository's helpers are off."""
     untrusted = policy.roots[1:] if policy.trusted else policy.roots
     if not untrusted or not part.words or part.words[0].text in BUILTINS:
         return ""

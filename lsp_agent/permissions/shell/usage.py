@@ -21,11 +21,12 @@ class Reading:
     follows_links: bool = False
     named: tuple[str, ...] = ()  # patterns; if there are any, it follows only links whose names match one
     git_folder: str | None = None
+    from_the_top: list[Word] = field(default_factory=list)  # files that git finds from the top of the repository
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Options are listed with spaces between them. Any other is taken to be a harmless switch."""
+    """How a program reads its arguments. Options are listed with spaces between, and any other is a harmless switch."""
 
     operands: Literal["contents", "names", "text"] = "contents"
     texts: str = ""  # options whose value is not a path
@@ -41,20 +42,23 @@ class Usage:
 
 @dataclass
 class Arguments:
+    """A command's arguments, split into options and operands."""
+
     options: list[tuple[str, Word | None]]
     operands: list[Word]
     unsure: bool = False  # an unlisted option may have taken the next one as its value
 
     def given(self, listed: str) -> str | None:
-        """The first option that is one of `listed`, or short for one."""
+        """Returns the first option that is one of `listed`, or short for one."""
         return next((name for name, _ in self.options if _is_among(name, listed)), None)
 
     def values(self, listed: str) -> list[Word]:
+        """Returns the values of the options that are among `listed`."""
         return [value for name, value in self.options if value and _is_among(name, listed)]
 
 
 def split(words: Sequence[Word], usage: Usage) -> Arguments:
-    """Options and operands, as getopt finds them."""
+    """Splits arguments into options and operands, as getopt does."""
     found, rest = Arguments([], []), iter(words)
     valued = f"{usage.texts} {usage.files}".split()
     found.unsure = any(
@@ -82,6 +86,7 @@ def split(words: Sequence[Word], usage: Usage) -> Arguments:
 
 
 def read(program: str, words: Sequence[Word], usage: Usage) -> Reading:
+    """Works out what a program with this usage touches."""
     arguments, reading = split(words, usage), Reading()
     operands = arguments.operands
     if usage.script is not None and not arguments.given(usage.script):

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import islice
 
@@ -32,16 +32,19 @@ _BRACES = re.compile(r"\{(?:([^{},]*,[^{}]*)|(0|[1-9]\d{0,8})\.\.(0|[1-9]\d{0,8}
 
 
 class NotUnderstood(Exception):
-    pass
+    """The text uses syntax that is not followed here."""
 
 
 @dataclass(frozen=True)
 class Word:
+    """One argument of a command."""
+
     text: str  # where it is not `known`, a guess that is good only for refusing
     source: str = ""
     known: bool = True
     pattern: str | None = None  # for file names, if it has wildcards
     splits: bool = False  # it may become several words, or none
+    end: int | None = field(default=None, compare=False)  # its offset in the line's UTF-8, if it stands there itself
 
     def __str__(self) -> str:
         if not self.known:
@@ -52,7 +55,7 @@ class Word:
 
 
 def expand(source: str, template: str, outputs: Sequence[Word], variables: Mapping[str, Word]) -> list[Word]:
-    """`template` is `source` with a NUL for each substitution, whose `outputs` are given."""
+    """Expands quotes, variables and braces. `template` is `source` with a NUL for each of the `outputs`."""
     text, known, splits, quoted, position, remaining = "", True, False, False, 0, iter(outputs)
     while position < len(template):
         if not (token := (_QUOTED if quoted else _BARE).match(template, position)):
@@ -84,7 +87,7 @@ def expand(source: str, template: str, outputs: Sequence[Word], variables: Mappi
 
 
 def with_file_names(words: Sequence[Word], cwd: str | None) -> list[Word]:
-    """The words as the program gets them. A file that is named like an option becomes one, as it does in bash."""
+    """Expands wildcards. A file that is named like an option becomes one, as it does in bash."""
     expanded = []
     for word in words:
         if word.pattern is None or not word.known:

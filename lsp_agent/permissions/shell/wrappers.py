@@ -56,7 +56,7 @@ def unwrap(part: Part, fed: str | None) -> str | None:
 
 
 def destination(part: Part, home: Word) -> str | None:
-    """The folder that the shell is in after `part` has succeeded."""
+    """Returns the folder that the shell is in after `part` has succeeded."""
     if part.program in ("command", "builtin", "time") and part.inner:
         return destination(part.inner[0], home)
     if part.program not in ("cd", "pushd", "popd"):

@@ -1,0 +1,125 @@
+"""Keeps the text of restricted files out of what git prints.
+
+Git is given attributes that make it take them for binary. It then says that one has changed, but not how, in any
+commit and under any option that formats a diff.
+"""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsp_agent import storage
+from lsp_agent.errors import Refusal
+from lsp_agent.permissions.git import read_with_git, repository_at
+from lsp_agent.permissions.git_history import restricted_in_history
+from lsp_agent.permissions.path_patterns import IGNORE_FILE, absolute_globs, escape_glob, ignore_entries
+from lsp_agent.permissions.policy import Policy, Search
+from lsp_agent.permissions.restricted import is_restricted, path_rules, restricted_paths
+from lsp_agent.permissions.secret_files import COPY_ENDINGS, HOME_FILES, PUBLIC_NAMES, SECRET_FOLDERS, SECRET_NAMES
+
+_OBJECT_ID = re.compile(r"[0-9a-fA-F]{4,64}(?:\^\{\w*\})?")
+_SETS_DIFF = re.compile(r"^[^#].*\sdiff(?:=|\s|$)", re.MULTILINE)
+
+
+async def git_additions(policy: Policy, search: Search) -> tuple[list[tuple[int, list[str]]], list[Path]]:
+    """Returns the words to insert into a git command, by offset, and the files that they are known to keep out."""
+    folder = search.folders[0]
+    if (top := repository_at(folder)) is None:
+        return [], []
+    named = {Path(os.path.normpath(at / text.rpartition(":")[2])) for text in search.operands for at in (folder, top)}
+    if search.insertions is None or await _names_a_blob(search):
+        if await restricted_in_history(policy, top) != []:
+            raise Refusal(
+                "That could show a secret or denied file of this repository. Run git directly in Bash, without --text, "
+                "--binary or --batch, and name a file as REVISION:PATH."
+            )
+        return [], []
+    approved = [path for path in named if path.is_relative_to(top) and is_restricted(policy, path)]
+    attributes = await _attributes_file(policy, top, approved)
+    setting = ["-c", f"core.attributesFile={attributes.as_posix()}"]
+    additions = [(search.insertions.after_program, setting)]
+    if search.subcommand == "grep":
+        additions.append((search.insertions.after_subcommand, ["-I", "--no-textconv"]))
+    shown = [path for path in await _overridden(policy, top, setting) if path not in approved]
+    if shown and search.subcommand != "cat-file":
+        excluded = [f":(exclude,top,literal){path.relative_to(top).as_posix()}" for path in shown]
+        if any(re.search(r"[`\\]", word) for word in excluded):  # inside backticks, quotes would not hold them
+            raise Refusal("That could show a secret or denied file of this repository. Name the files to show.")
+        additions.append((search.insertions.after_operands, excluded))
+    return additions, shown
+
+
+async def _names_a_blob(search: Search) -> bool:
+    """An object's id does not say which file it is."""
+    if not (ids := [text for text in search.operands if _OBJECT_ID.fullmatch(text)]):
+        return False
+    kinds = await read_with_git(search.folders[0], "cat-file", "--batch-check=%(objecttype)", input="\n".join(ids))
+    return kinds is None or bool({"blob", "tree"} & set(kinds.split()))
+
+
+async def _overridden(policy: Policy, top: Path, setting: list[str]) -> list[Path]:
+    """The restricted files that the repository's own attributes, which count for more than ours, make git show."""
+    paths = await asyncio.to_thread(restricted_paths, policy, top)
+    names = {path.relative_to(top).as_posix() for path in paths}
+    listed = await read_with_git(top, "ls-files", "-z", ":(glob)**/.gitattributes") or ""
+    files = {top / name for name in (".gitattributes", ".git/info/attributes", *listed.split("\0"))}
+    if not any(file.is_file() and _SETS_DIFF.search(file.read_text(errors="replace")) for file in files):
+        return []
+    names.update(await restricted_in_history(policy, top) or ())
+    answer = await read_with_git(top, *setting, "check-attr", "-z", "--stdin", "diff", input="\0".join(names))
+    fields = (answer or "").split("\0")
+    binary = {name for name, value in zip(fields[::3], fields[2::3], strict=False) if value == "unset"}
+    return [top / name for name in sorted(names - binary)]
+
+
+async def _attributes_file(policy: Policy, top: Path, approved: list[Path]) -> Path:
+    """It takes the place of the user's own file of attributes, so it starts with that one's text."""
+    configured = (await read_with_git(top, "config", "--global", "--path", "core.attributesFile") or "").strip()
+    users = Path(configured or Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/attributes"))
+    lines = [users.read_text("utf-8", "surrogateescape")] if users.is_file() else []
+    lines += _attribute_lines(policy, top)
+    lines += [_line(f"/{escape_glob(path.relative_to(top).as_posix())}", hide=False) for path in approved]
+    data = "\n".join([*lines, ""]).encode("utf-8", "surrogateescape")
+    file = policy.overflow / f"attributes-{storage.digest(data)}"  # commands can read this folder in a sandbox too
+    storage.write_private(file, data)
+    return file
+
+
+def _attribute_lines(policy: Policy, top: Path) -> Iterator[str]:
+    """The last line that matches a path wins."""
+    from bracex import expand
+
+    if policy.mode != "bypass":
+        yield from (_line(name + ending) for name in SECRET_NAMES for ending in ("", *COPY_ENDINGS))
+        yield from (_line(name, hide=False) for name in PUBLIC_NAMES)
+        yield from (_line(f"**/{name}") for name in HOME_FILES)
+        yield from (_line(f"**/{name}/**") for name in SECRET_FOLDERS)
+    prefix = escape_glob(top.as_posix()).rstrip("/") + "/"
+    for rule in path_rules(policy):
+        for pattern in _patterns(rule.pattern or "*", policy.roots):
+            for glob in (each for whole in absolute_globs(pattern, policy.roots) for each in expand(whole, True)):
+                if glob.startswith(prefix):
+                    yield _line("/" + glob.removeprefix(prefix))
+                elif "/**/" in glob and prefix.startswith(glob.partition("**/")[0]):
+                    yield _line("**/" + glob.partition("/**/")[2])
+
+
+def _patterns(pattern: str, roots: tuple[Path, ...]) -> list[str]:
+    """An ignore file's exceptions are left out, which errs towards hiding."""
+    if not pattern.startswith(IGNORE_FILE):
+        return [pattern]
+    entries = [entry for root in roots for entry in ignore_entries(root / pattern.removeprefix(IGNORE_FILE))]
+    return [f".{entry}" if entry.startswith("/") else entry for entry in entries if not entry.startswith("!")]
+
+
+def _line(glob: str, *, hide: bool = True) -> str:
+    """One line of attributes, for a glob in any letter case."""
+    any_case = re.sub(r"\[[^]]*\]|\\.|([A-Za-z])", _in_any_case, glob)
+    quoted = any_case.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{quoted}" {"-diff" if hide else "!diff"}'
+
+
+def _in_any_case(found: re.Match[str]) -> str:
+    return f"[{found[1].lower()}{found[1].upper()}]" if found[1] else found[0]

@@ -1,0 +1,62 @@
+"""Finds out whether a repository's objects hold a restricted file, in any commit or in the index."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lsp_agent.permissions.git import read_with_git
+from lsp_agent.permissions.policy import Policy
+from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS, holds_secrets, is_restricted, path_rules
+from lsp_agent.permissions.secret_files import has_secret_name
+
+_SECONDS = 20
+
+
+@dataclass
+class _Seen:
+    tips: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+
+
+_seen: dict[Path, _Seen] = {}
+
+
+async def restricted_in_history(policy: Policy, top: Path) -> list[str] | None:
+    """Lists the restricted files that git could show, by their paths from `top`. None if git cannot tell in time."""
+    try:
+        names = await asyncio.wait_for(_names_in_history(top), _SECONDS)
+    except TimeoutError:
+        return None
+    return None if names is None else await asyncio.to_thread(_restricted, policy, top, names)
+
+
+async def _names_in_history(top: Path) -> set[str] | None:
+    """Only the commits that are new since the last call are read."""
+    seen = _seen.setdefault(top, _Seen())
+    listed, staged = await asyncio.gather(
+        read_with_git(top, "rev-list", "--no-walk", "--all", "--reflog"), read_with_git(top, "ls-files", "-z")
+    )
+    if listed is None or staged is None:
+        return None
+    if new := set(listed.split()) - seen.tips:
+        revisions = "".join(f"{line}\n" for line in [*new, *(f"^{tip}" for tip in seen.tips)])
+        objects = await read_with_git(top, "rev-list", "--objects", "--missing=allow-any", "--stdin", input=revisions)
+        if objects is None:
+            del _seen[top]
+            return None
+        seen.names |= {line.partition(" ")[2] for line in objects.splitlines()}
+        seen.tips |= new
+    return (seen.names | set(staged.split("\0"))) - {""}
+
+
+def _restricted(policy: Policy, top: Path, names: set[str]) -> list[str]:
+    if not path_rules(policy):
+        names = {name for name in names if "/." in f"/{name}" or has_secret_name(os.path.basename(name))}
+    return sorted(name for name in names if is_restricted(policy, top / name) and not _is_harmless(policy, top, name))
+
+
+def _is_harmless(policy: Policy, top: Path, name: str) -> bool:
+    if any(rule.matches_path(top / name, policy.roots, any_case=True) for rule in path_rules(policy)):
+        return False
+    return not DEPENDENCY_FOLDERS.isdisjoint(name.split("/")) or not holds_secrets(policy, top / name)

@@ -1,0 +1,67 @@
+"""Tells which secret values are also ordinary words of the project, such as a password that is the project's name.
+
+Masking one everywhere would blot out paths and code, and the gaps would give it away.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS
+from lsp_agent.permissions.secret_files import has_secret_name
+
+_MOST_ENTRIES = 5_000
+_MOST_BYTES = 8 << 20
+_BYTES_OF_A_FILE = 1 << 17
+_PLAIN_WORD = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)?")
+_ABOUT_A_SECRET = re.compile(r"pass|pwd|secret|token|key|login|auth|://", re.IGNORECASE)
+_NOT_SOURCE = (".log", ".out", ".txt", ".csv", ".pyc", ".sqlite", ".db", "history")  # a secret may have leaked there
+
+
+def ordinary_words(values: set[str], roots: tuple[Path, ...]) -> set[str]:
+    """Returns the values that are in the name of a file or folder, or that the project's code uses as a word."""
+    entries = [entry for root in roots for entry in islice(_entries(root), _MOST_ENTRIES)]
+    names = "\n".join([*map(str, roots), *(entry.name for entry in entries)])
+    found = {value for value in values if value in names}
+    wanted = {value for value in values - found if _PLAIN_WORD.fullmatch(value)}
+    unread = _MOST_BYTES
+    for entry in entries:
+        if not wanted - found or unread <= 0:
+            break
+        text = _source_text(entry)
+        unread -= len(text)
+        found |= {word for word in wanted if word in text and _is_used_as_a_word(word, text)}
+    return found
+
+
+def _is_used_as_a_word(word: str, text: str) -> bool:
+    """Alone in quotes it may be a hard-coded password, unless it is given as a name."""
+    for line in (line for line in text.splitlines() if word in line and not _ABOUT_A_SECRET.search(line)):
+        if "name" in line.lower() or not re.search(rf"""["']{re.escape(word)}["']""", line):
+            return True
+    return False
+
+
+def _source_text(entry: os.DirEntry[str]) -> str:
+    if not entry.is_file(follow_symlinks=False) or has_secret_name(entry.name) or entry.name.endswith(_NOT_SOURCE):
+        return ""
+    try:
+        with open(entry, "rb") as file:
+            return file.read(_BYTES_OF_A_FILE).decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def _entries(root: Path) -> Iterator[os.DirEntry[str]]:
+    """Shallowest first, without hidden folders and dependencies."""
+    folders = [str(root)]
+    for folder in folders:
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            continue
+        yield from entries
+        below = (entry for entry in entries if entry.is_dir(follow_symlinks=False))
+        folders += [entry.path for entry in below if entry.name[0] != "." and entry.name not in DEPENDENCY_FOLDERS]
