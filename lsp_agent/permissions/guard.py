@@ -65,6 +65,7 @@ def _exclusions(search: Search, paths: list[Path]) -> list[tuple[int, list[str]]
         words = [f"--iglob=!{_glob(name)}" for name in folders + files]  # `--iglob` overrides any `--glob`
     else:
         words = [f"--exclude-dir={_glob(name)}" for name in folders] + [f"--exclude={_glob(name)}" for name in files]
+        words += [f"--exclude={_glob(name)}/*" for name in folders]  # for files that are given as arguments
     if len(words := list(dict.fromkeys(words))) > _MOST_NAMES:
         raise Refusal("That search would reach too many secret or denied files to skip. Use Grep, or a smaller folder.")
     return [(search.insertions.after_options, words)]

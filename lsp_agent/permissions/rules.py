@@ -83,6 +83,13 @@ def parse_rule(text: str) -> Rule:
     return Rule(found[1], found[2] and found[2].strip(" "))
 
 
+def validate(text: str) -> None:
+    """Raises `UsageError` if a rule is malformed. `validation.validate_rule` replaces it."""
+    if "\0" in text or text.encode(errors="replace").decode() != text:
+        raise UsageError(f"The rule {text!r} holds a null character or is not UTF-8. Write `*` for that letter.")
+    parse_rule(text)
+
+
 def rules_for(rules: Sequence[str], *tools: str) -> list[Rule]:
     """Returns the rules that are about any of `tools`."""
     parsed = map(parse_rule, rules)

@@ -26,7 +26,7 @@ def values_in(text: str) -> set[str]:
 
 
 class SecretSearch:
-    """Walks the roots in passes. A pass lists only the folders that have changed since the last one, shallowest first."""
+    """Walks the roots in passes. Each lists only the folders that have changed, shallowest first."""
 
     def __init__(self) -> None:
         self._roots: tuple[Path, ...] = ()

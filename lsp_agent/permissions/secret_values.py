@@ -52,6 +52,11 @@ def names_a_secret(key: str) -> bool:
     return bool(_SECRET_KEY.search(key)) and not _NAMES_NO_SECRET.search(key)
 
 
+def holds_a_token(name: str, value: str) -> bool:
+    """Whether an environment variable holds a secret, or leads to a service that has one."""
+    return names_a_secret(name) or name in ("SSH_AUTH_SOCK", "GPG_AGENT_INFO") or any(_passwords(value))
+
+
 def secret_values(text: str) -> set[str]:
     """Returns the secrets in a file of settings, credentials or keys."""
     values = {line for block in _KEY_BLOCK.findall(text) for line in re.findall(r"(?<!\\)[A-Za-z0-9+/=]{16,}", block)}

@@ -207,6 +207,8 @@ cat innocent
 base64 < .env
 git show HEAD:.env
 find . -type f -name .env -exec cat {} +
+find . -type f -exec cat {} +
+bash -c 'grep -r x .'
 cat .git/config
 bash -c 'cat .env'
 """
@@ -381,7 +383,7 @@ def test_explain_prints_the_verdict_the_reason_and_the_rule(project):
         return done.stdout
 
     asked = explain("ls && pytest -q")
-    assert asked.startswith("ask: `pytest`") and "Bash(pytest -q)" in asked
+    assert asked.startswith("ask: `pytest`") and "Bash(pytest *)" in asked
     assert explain("pytest -q", "--allow", "Bash(pytest *)") == "allow: the rule Bash(pytest *) allows it\n"
     assert explain("read(.env)").startswith("ask: ")
     assert explain("Write(src/a.py)", "--deny", "Edit(src)").startswith("deny: ")

@@ -2,13 +2,13 @@ import pytest
 
 from lsp_agent.errors import UsageError
 from lsp_agent.permissions.decide import Call
-from lsp_agent.permissions.rules import validate
+from lsp_agent.permissions.validation import validate_rule
 
 
 @pytest.mark.parametrize("rule", ["", "Bash(", "Bash()", "(ls)", "Bash ls", "Bash(ls) x"])
 def test_a_malformed_rule_is_a_usage_error(rule):
     with pytest.raises(UsageError, match="is not a rule"):
-        validate(rule)
+        validate_rule(rule)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_path_rule_covers_every_tool_and_command(project, judge, file_call, pa
     calls = [file_call(tool, name) for tool in ("Read", "Grep", "Edit") for name in ("private/a.txt", "link/a.txt")]
     for call in (*calls, "cat private/*", "cd private && wc < a.txt", "cp private/a.txt x", "python PRIVATE/a.txt"):
         assert judge(call, **options).outcome == "deny", call
-    for call in ("grep -r x", "rg x"):
+    for call in ("bash -c 'grep -r x'", "diff -r . src"):
         assert judge(call, **options).outcome == "ask", call
     for call in (file_call("Grep", "src"), "grep -r x src", "ls", "ls -R src"):
         assert judge(call, **options).outcome == "allow", call

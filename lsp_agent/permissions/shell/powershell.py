@@ -8,7 +8,7 @@ import glob
 import os
 import re
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from lsp_agent.permissions.shell.script import Part, Redirect, Script
 from lsp_agent.permissions.shell.words import Word
@@ -189,7 +189,7 @@ def _for_a_program(word: Word, cwd: str) -> list[Word]:
 def _as_find(listing: Part) -> Part:
     """The `find` that lists at least the same files, for the classifier to see what a search is handed."""
     texts = [word.text for word in listing.words]
-    folders = [word for word in listing.inner[0].words[2:]] or [Word(".")]
-    filters = [value for option, value in zip(texts, texts[1:], strict=False) if option.lower() == "-filter"]
+    folders = listing.inner[0].words[2:] or [Word(".")]
+    filters = [value for option, value in pairwise(texts) if option.lower() == "-filter"]
     tests = ["-name", filters[0]] if filters else []
     return Part([Word("find"), *folders, *map(Word, tests)], listing.cwd)

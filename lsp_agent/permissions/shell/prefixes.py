@@ -8,35 +8,9 @@ from lsp_agent.permissions.shell import programs
 from lsp_agent.permissions.shell.wrappers import ELEVATORS
 
 # They test, check or format, whatever their arguments.
-_CHECKERS = frozenset(
-    [
-        "pytest",
-        "py.test",
-        "tox",
-        "nox",
-        "mypy",
-        "pyright",
-        "pylint",
-        "flake8",
-        "black",
-        "isort",
-        "jest",
-        "vitest",
-        "mocha",
-        "tsc",
-        "eslint",
-        "prettier",
-        "rspec",
-        "rubocop",
-        "phpunit",
-        "ctest",
-        "gofmt",
-        "rustfmt",
-        "shellcheck",
-        "stylua",
-        "luacheck",
-        "busted",
-    ]
+_CHECKERS = re.compile(
+    "pytest|tox|nox|mypy|pyright|pylint|flake8|black|isort|jest|vitest|mocha|tsc|eslint|prettier|rspec|rubocop"
+    "|phpunit|ctest|gofmt|rustfmt|shellcheck|stylua|luacheck|busted"
 )
 # They run the command that follows, so its prefix is what counts.
 _RUNNERS = re.compile(
@@ -45,29 +19,8 @@ _RUNNERS = re.compile(
 _INTERPRETERS = re.compile(r"py|python[\d.]*|node|tsx|ruby|perl|php|lua|bash|sh|zsh|pwsh")
 # With further arguments these could do something else altogether, so only the exact command is offered.
 _EXACT = {*programs.CHANGERS, *programs.COPIERS, *programs.READERS, *ELEVATORS}
-_EXACT |= set(
-    [
-        "sed",
-        "awk",
-        "find",
-        "xargs",
-        "env",
-        "eval",
-        "exec",
-        "dd",
-        "kill",
-        "pkill",
-        "killall",
-        "curl",
-        "wget",
-        "ssh",
-        "scp",
-        "source",
-        ".",
-        "nohup",
-        "watch",
-    ]
-)
+_EXACT |= {"sed", "awk", "find", "xargs", "env", "eval", "exec", "source", ".", "nohup", "watch"}
+_EXACT |= {"dd", "kill", "pkill", "killall", "curl", "wget", "ssh", "scp"}
 _GIT = ("add", "commit", "fetch", "pull", "switch", "merge", "cherry-pick", "mv", "apply", "tag")
 _DESTRUCTIVE = re.compile(r"rm|rmi|delete|destroy|drop|prune|reset|publish|push|exec")
 
@@ -83,7 +36,7 @@ def prefix_length(words: list[str], cwd: str | None) -> int:
         if not inner and runner[0].endswith("-m "):
             inner = 1  # a module
         return own + inner if inner else 0
-    if program in _CHECKERS:
+    if _CHECKERS.fullmatch(program):
         return 1
     if _INTERPRETERS.fullmatch(program):
         return 2 if len(words) > 1 and re.fullmatch(r"[\w./][\w./-]*\.\w+|--test", words[1]) else 0

@@ -3,12 +3,15 @@
 import os
 import re
 import shutil
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from lsp_agent.permissions.policy import Insertions, Search
 from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.script import Part
 from lsp_agent.permissions.shell.usage import Reading
+from lsp_agent.permissions.shell.wrappers import FOUND
 
 _PATCH_OPTION = re.compile(
     r"-[a-zA-Z]*[puUcLW].*|--(?:patch|unified|cc$|dd|word-diff|color-words|binary|diff-merges|remerge|check|func).*"
@@ -21,6 +24,8 @@ _HISTORY = ("log", "whatchanged", "reflog", "diff-tree", "diff-index", "diff-fil
 
 def text_search(part: Part, reading: Reading, folders: list[Path]) -> Search | None:
     """Describes a `grep` or `rg` through `folders`. Returns None for any other, or if it cannot be given options."""
+    if part.program != "rg":  # grep also skips the files that `find` or `xargs` hands it
+        part = replace(part, words=[word for word in part.words if word.known or word.source != FOUND])
     insertions = _insertions(part)
     if part.program not in ("grep", "egrep", "fgrep", "rg") or insertions is None:
         return None
@@ -39,7 +44,7 @@ def git_search(part: Part) -> Search | None:
     options = [text for text in arguments if text.startswith("-")]
     if not _prints_text(name, options):
         return None
-    folder = Path(part.cwd, *(value for option, value in zip(own, own[1:], strict=False) if option == "-C"))
+    folder = Path(part.cwd, *(value for option, value in pairwise(own) if option == "-C"))
     shows_binary = any(_SHOWS_BINARY.fullmatch(option) for option in options if not re.match("-[SG]", option))
     # The paths inside a folder that is named as REVISION:FOLDER are not the ones that rules know.
     compares_trees = name.startswith("diff") and any(re.match(r"[^-:][^:]*:.", text) for text in arguments)

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 
 from lsp_agent.errors import Refusal
-from lsp_agent.permissions.secret_files import secrets_of
+from lsp_agent.permissions.secret_values import secrets_of
 from lsp_agent.workspace.files import has_foreign_bytes
 
 _LARGEST = 1 << 20
