@@ -25,8 +25,9 @@ with atheris.instrument_imports(include=["lsp_agent"]) if __name__ == "__main__"
     from lsp_agent.models.messages import AssistantMessage, ToolSpec
     from lsp_agent.models.printed_calls import with_printed_calls
     from lsp_agent.permissions.decide import Call, Policy, decide
-    from lsp_agent.permissions.rules import exact_rule, parse_rule, validate
+    from lsp_agent.permissions.rules import exact_rule, parse_rule
     from lsp_agent.permissions.shell import judge  # noqa: F401 (or it would be imported later, without coverage)
+    from lsp_agent.permissions.validation import validate_rule
     from lsp_agent.text import match, notebook
     from lsp_agent.text.chunks import apply_chunks
     from lsp_agent.text.patch import parse_patch
@@ -78,14 +79,14 @@ def printed_calls(text, *_):
 def rules(rule, subject="a", *_):
     assert parse_rule(exact_rule("Bash", subject)).matches(subject)
     parse_rule(rule).matches(subject)
-    validate(rule)
+    validate_rule(rule)
     parse_rule(rule).matches_path(ROOT / subject, [ROOT])
 
 
 def shell(command, *_):
     def verdict(mode):
         policy = Policy(mode, (ROOT,), ROOT / "overflow", ())
-        return decide(policy, Call("Bash", subject=command, command=command)).verdict
+        return decide(policy, Call("Bash", subject=command, command=command)).outcome
 
     assert verdict("plan") != "allow" or verdict("default") == "allow"
 

@@ -21,7 +21,7 @@ def test_a_tool_is_explained_by_its_own_effects(project, verdict):
     async def verdicts(texts):
         async with aclosing(project.session()) as session:
             calls = {text: call_of(*meant_call(session, text), session.workspace) for text in texts}
-            return {text: decide(session.policy(read_only=False), call).verdict for text, call in calls.items()}
+            return {text: decide(session.policy(read_only=False), call).outcome for text, call in calls.items()}
 
     texts = VERDICTS[verdict].split("; ")
     assert asyncio.run(verdicts(texts)) == dict.fromkeys(texts, verdict)

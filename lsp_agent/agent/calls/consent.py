@@ -38,8 +38,8 @@ class Consent:
         session = self._turn.session
         call, policy = call_of(tool, effects, session.workspace), self._turn.policy
         decision = decide(replace(policy, allow=(*policy.allow, *self.rules)) if self.rules else policy, call)
-        if decision.verdict != "deny" and tool in session.tools.everything.meant(session.settings.ask_tools):
-            return replace(decision, verdict="ask", reason=f"you had {tool} ask before every use", rules=())
+        if decision.outcome != "deny" and tool in session.tools.everything.meant(session.settings.ask_tools):
+            return replace(decision, outcome="ask", reason=f"you had {tool} ask before every use", rules=())
         return decision
 
     def withholds(self, path: Path, tool: str = "Read") -> bool:
@@ -53,13 +53,13 @@ class Consent:
         With a `call_id`, a question that nobody can answer may put the turn away.
         """
         decision = self.decide(tool, effects)
-        if decision.verdict == "deny":
+        if decision.outcome == "deny":
             raise Refusal(f"Not allowed: {decision.reason}.")
         needs_draft = effects.runs_code and not decision.read_only
         users_own = by_user and (effects.runs_code or not effects.always_asks)  # typing the line was their yes
-        if (decision.verdict == "ask" or needs_draft) and not users_own:
+        if (decision.outcome == "ask" or needs_draft) and not users_own:
             async with self._asking:
-                if decision.verdict == "ask":  # an answer that came meanwhile may have added a rule
+                if decision.outcome == "ask":  # an answer that came meanwhile may have added a rule
                     decision = self.decide(tool, effects)
                 await self._agree(tool, effects, decision, call_id, needs_draft=needs_draft)
         return decision
@@ -84,14 +84,14 @@ class Consent:
         # Another agent's edit in between would be applied unseen, or be lost.
         async with turn.view.editing if needs_draft else nullcontext():
             review = needs_draft and bool(turn.view.files()) and not (turn.applies_unasked or turn.applies_for_commands)
-            if review or decision.verdict == "ask":
+            if review or decision.outcome == "ask":
                 answer = await self._ask(tool, effects, decision, call_id, review=review)
                 self._act_on(FOR_TASK if effects.reaches and answer == YES else answer, decision, review=review)
             if needs_draft:
                 await turn.put_on_disk()
 
     async def _ask(self, tool: str, effects: Effects, decision: Decision, call_id: str, *, review: bool) -> str | None:
-        turn, asks, subject = self._turn.owner, decision.verdict == "ask", effects.subject
+        turn, asks, subject = self._turn.owner, decision.outcome == "ask", effects.subject
         rules = decision.rules if asks else ()
         text, shown = f"Allow {tool}: {subject}", None
         if review:
@@ -152,7 +152,7 @@ def withholds(policy: Policy, path: Path, tool: str = "Read") -> bool:
 
 def _refusal(answer: str | None, decision: Decision, *, review: bool) -> str:
     causes, flags = [], []
-    if decision.verdict == "ask":
+    if decision.outcome == "ask":
         causes.append(decision.reason)
         flags += [f"--allow '{rule}'" for rule in decision.rules]
     if review:

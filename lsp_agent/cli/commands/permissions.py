@@ -25,7 +25,7 @@ def explain(arguments: Namespace) -> int:
     async def show(session: Session) -> int:
         call = call_of(*meant_call(session, arguments.command), session.workspace)
         decision = decide(session.policy(read_only=False), call)
-        print(harmless(f"{decision.verdict}: {decision.reason or 'it stays inside the workspace'}"))
+        print(harmless(f"{decision.outcome}: {decision.reason or 'it stays inside the workspace'}"))
         for rule in decision.rules:
             print(harmless(f"  to allow it from now on: {rule}"))
         if ignored := configuration(arguments).ignored:

@@ -56,7 +56,7 @@ def test_what_is_no_web_address_is_refused(given):
 
 
 @pytest.mark.parametrize(
-    ("url", "options", "verdict"),
+    ("url", "options", "outcome"),
     [
         ("example.com/x", {}, "ask"),
         ("example.com/x", {"mode": "plan"}, "ask"),
@@ -70,6 +70,6 @@ def test_what_is_no_web_address_is_refused(given):
         ("example.com", {"sandbox": True, "sandbox_network": True, "mode": "bypass"}, "allow"),
     ],
 )
-def test_rules_and_modes_judge_the_host(url, options, verdict):
+def test_rules_and_modes_judge_the_host(url, options, outcome):
     policy = Policy(**{"mode": "default", "roots": (), "overflow": Path(), "own_folders": (), **options})
-    assert decide(policy, Call("WebFetch", subject=str(parse(url)), reaches=host_of(parse(url)))).verdict == verdict
+    assert decide(policy, Call("WebFetch", subject=str(parse(url)), reaches=host_of(parse(url)))).outcome == outcome
