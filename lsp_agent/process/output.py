@@ -14,7 +14,8 @@ LARGEST_LOG, MOST_LOGS = 8 << 20, 50
 _LOG_HEAD = 1 << 20
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])?")
 _UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|\][^\a\x1b\n]*\x1b?|[ -/]*)|\r)\Z")
-_LONGEST_ESCAPE = 256
+_TO_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
+_LONGEST_ESCAPE, _WIDEST_FRAME = 256, 2000
 
 
 class Excerpt:
@@ -30,13 +31,14 @@ class Excerpt:
         return self._kept + self._dropped > self._room
 
     def add(self, text: str) -> None:
+        """Appends a piece, and forgets the middle once there is too much."""
         self._pieces.append(text)
         self._kept += len(text)
         if self._kept > 2 * self._room:
             self._squeeze()
 
     def peek(self, remedy: str = "") -> str:
-        """All that was added since the last `take`, or its two ends."""
+        """Returns all that was added since the last `take`, or its two ends."""
         if not self.overflowed:
             return "".join(self._pieces)
         self._squeeze()
@@ -47,6 +49,7 @@ class Excerpt:
         return f"{first or head + '…'}\n\n[Cut: {cut:,} characters.{remedy}]\n\n{last or '…' + tail}"
 
     def take(self, remedy: str = "") -> str:
+        """Returns the same as `peek`, and starts again empty."""
         text = self.peek(remedy)
         self._pieces, self._kept, self._dropped = [], 0, 0
         return text
@@ -66,6 +69,7 @@ class Log:
         self._file: BinaryIO | None = None
 
     def add(self, text: str) -> None:
+        """Appends text, in memory until there is more than one result holds."""
         if self._early is not None:
             self._early += text
             if len(self._early) > ROOM:
@@ -77,6 +81,7 @@ class Log:
                     self._drop_the_middle(self._file)
 
     def open(self) -> Path:
+        """Makes the file now, and returns its path."""
         early, self._early = self._early, None
         if early is not None:
             with suppress(OSError):
@@ -101,34 +106,72 @@ class Log:
 
 
 class Output:
+    """Decodes what a program prints, and hands it to the log, to listeners, and to whoever takes it next."""
+
     def __init__(self, log: Path, *, terminal: bool, mask: Callable[[str], str] = str) -> None:
         self.log = Log(log, mask)
         self._unread = Excerpt(ROOM)
-        self.listeners: list[Callable[[str], None]] = [self._unread.add, self.log.add]
+        self._line = ""  # the unread last line, which the program may yet draw over
+        self._redrawn = False
+        self.listeners: list[Callable[[str], None]] = [self._add_unread, self.log.add]
         self._terminal = terminal
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._held = ""  # the start of an escape sequence or of a line ending
 
     def add(self, data: bytes, *, final: bool = False) -> None:
+        """Takes the next bytes that the program printed."""
         text, self._held = self._held + self._decoder.decode(data, final), ""
         if not final and (unfinished := _UNFINISHED.search(text, max(len(text) - _LONGEST_ESCAPE, 0))):
             text, self._held = text[: unfinished.start()], unfinished[0]
-        text = _ESCAPE.sub("", text).replace("\0", "\ufffd")
+        text = _ESCAPE.sub("", _TO_FIRST_COLUMN.sub("\r", text)).replace("\0", "\ufffd")
         if self._terminal:
             text = text.replace("\r\n", "\n").replace("\n\r", "\n")
         for listener in self.listeners if text else ():
             listener(text)
 
     def listen(self, listener: Callable[[str], None]) -> None:
-        """It first hears what nobody has taken yet."""
+        """Adds a listener, which first hears what nobody has taken yet."""
         self.listeners.append(listener)
-        if unread := self._unread.peek():
+        if unread := self._unread.peek() + self._line:
             listener(unread)
 
     def take(self) -> str:
-        """What nobody has taken yet."""
-        return self._unread.take(f" Read them, with offset and limit, from {self.log.path} ")
+        """Returns what nobody has taken yet. A line that was redrawn is given once, as it last stood."""
+        self._unread.add(self._line)
+        text = self._unread.take(f" Read them, with offset and limit, from {self.log.path} ")
+        if self._redrawn and not self._terminal:  # it may have been a file whose lines end in CR
+            text = text.rstrip("\n") + "\n[Text that a carriage return or backspace drew over is left out.]"
+        self._line, self._redrawn = "", False
+        return text
 
     def close(self) -> None:
+        """Takes in what was held back, and closes the log."""
         self.add(b"", final=True)
         self.log.close()
+
+    def _add_unread(self, text: str) -> None:
+        text = self._line + text
+        if "\r" in text or "\b" in text:
+            shown = "\n".join(map(_last_frame, text.split("\n")))
+            self._redrawn |= shown.replace("\r", "") != text.replace("\r", "")
+            text = shown
+        line_start = text.rfind("\n") + 1
+        if len(text) - line_start > _WIDEST_FRAME:
+            line_start = len(text)
+        self._unread.add(text[:line_start])
+        self._line = text[line_start:]
+
+
+def _last_frame(line: str) -> str:
+    """What is left of a line that carriage returns or backspaces drew over, such as a progress bar."""
+    drawn = line.rstrip("\r")
+    last = drawn.rpartition("\r")[2]
+    if "\b" in last:
+        shown: list[str] = []
+        for character in last:
+            if character == "\b":
+                del shown[-1:]
+            else:
+                shown.append(character)
+        last = "".join(shown)
+    return last + line[len(drawn) :][:1]

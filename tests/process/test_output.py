@@ -38,3 +38,16 @@ def test_old_logs_make_room(tmp_path):
         log.open()
         log.close()
     assert len(list(tmp_path.iterdir())) == MOST_LOGS and log.path.exists()
+
+
+BAR = b"start\r\n" + b"".join(b"\r\x1b[Kfetched %d%%" % n for n in range(101)) + b"\nspin |\b/\b-\b\\\x1b[1Gdone\n"
+
+
+@given(st.lists(st.integers(0, len(BAR)), max_size=8))
+def test_a_redrawn_line_is_given_as_it_last_stood(tmp_path, cuts):
+    output = Output(tmp_path / "a.log", terminal=False)
+    for start, stop in pairwise([0, *sorted(cuts), len(BAR)]):
+        output.add(BAR[start:stop])
+    output.close()
+    text, note = output.take().split("[")
+    assert text == "start\r\nfetched 100%\ndone\n" and "carriage return" in note

@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, get_origin
+from typing import Any
 
 import msgspec
 
+from lsp_agent.agent.calls.arguments import fitted
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.calls.tool import Effects, Tool
 from lsp_agent.agent.task import Force
@@ -26,33 +27,40 @@ CALL_TOOL = ToolSpec(
 
 @dataclass(frozen=True)
 class Valid:
+    """A call that is ready for the gate to decide."""
+
     tool: Tool[Any]
     arguments: Any
     effects: Effects
 
 
 def validate(call: ToolCall, catalogue: Catalogue, force: Force | None = None) -> Valid | Exception:
-    """What is wrong with a call is returned, since it becomes that call's result."""
+    """Finds a call's tool and types its arguments. An error is returned, since it becomes that call's result."""
     try:
         name, given = call.name, _object(call.arguments)
         if name.casefold() == CALL_TOOL.name.casefold():
-            name, given = str(given.get("name")), _object(given.get("arguments") or {})
+            name, given = _unwrapped(given)
         if (tool := catalogue.find(name)) is None:
             raise Refusal(
                 f"There is no tool `{name}` in this task. The tools are: {', '.join(catalogue.listing) or 'none'}."
             )
-        if tool.arguments is not dict and get_origin(tool.arguments) is not dict:  # else the schema is not ours
-            given = {name: value for name, value in given.items() if value is not None}  # null means not given
-        if force and catalogue.find(force.tool) is tool:
-            given |= force.arguments
+        forced = force.arguments if force and catalogue.find(force.tool) is tool else {}
         try:
+            given = {**fitted(given, tool.arguments, tool.name), **forced}
             arguments = msgspec.convert(given, tool.arguments, strict=False)
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, Refusal) as error:
             schema = json.dumps(tool.spec.parameters)
             raise Refusal(f"Wrong arguments for {tool.name}: {error}. It takes {schema}") from error
         return Valid(tool, arguments, tool.effects(arguments))
     except Exception as error:
         return error
+
+
+def _unwrapped(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The name and the arguments of the tool that `CallTool` calls."""
+    if stray := [key for key, value in given.items() if key not in ("name", "arguments") and value is not None]:
+        raise Refusal(f"CallTool has no argument `{stray[0]}`. Put the tool's own arguments inside `arguments`.")
+    return str(given.get("name")), _object(given.get("arguments") or {})
 
 
 def _object(arguments: object) -> dict[str, Any]:
