@@ -33,7 +33,7 @@ def _resuming(parser: ArgumentParser) -> None:
 def _run(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("prompt", metavar="PROMPT", help="what to do; @PATH attaches a file, and - reads the prompt from stdin")
-    add("--attach", metavar="FILE", action="append", default=None, help="text, an image, a PDF or a video; repeatable")
+    add("--attach", metavar="FILE", action="append", default=None, help="text, an image, a PDF or a video; - is stdin")
     _resuming(parser)
     add("--name", default=None, help="name the conversation, so that your other ones can send it messages")
     add("--force-tool", metavar="NAME", default=None, help="make the model start with this tool")
@@ -140,7 +140,7 @@ def _own(module: str) -> Callable[[ArgumentParser], None]:
 _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "run": ("commands.run:run", "do one task in the current folder", _run),
     "fix": ("commands.fix:fix", "fix what the checkers report", _fix),
-    "chat": ("chat.main:chat", "the terminal chat", _chat),
+    "chat": ("chat.main:chat", "the terminal chat (the default)", _chat),
     "proposals": ("commands.review:proposals", "list the pending proposals", _proposals),
     "accept": ("commands.review:accept", "apply a pending proposal", _accept),
     "reject": ("commands.review:reject", "drop a pending proposal", _review),
@@ -167,7 +167,7 @@ def build_parser(wanted: Collection[str] = _COMMANDS) -> ArgumentParser:
     """With the options of the `wanted` commands alone, since building them all would slow every start."""
     promise = "A change is checked before you see it, and nothing reaches your files until you accept it."
     parser = _Parser("lsp-agent", f"A coding agent that is a language server. {promise}")
-    parser.usage = "lsp-agent COMMAND [OPTION...]\n       lsp-agent --stdio [SETTING...]"
+    parser.usage = "lsp-agent [COMMAND] [OPTION...]\n       lsp-agent --stdio [SETTING...]"
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     parser.add_argument("--stdio", action="store_true", help="serve an editor, or a script, over LSP")
     parser.add_argument("--clientProcessId", help=SUPPRESS)  # VS Code's client library may add it
@@ -184,7 +184,9 @@ def build_parser(wanted: Collection[str] = _COMMANDS) -> ArgumentParser:
 def parse_arguments(words: Sequence[str]) -> Namespace:
     parser = build_parser([word for word in words if word in _COMMANDS])  # an option's value may be such a word too
     arguments = parser.parse_args(words)
-    if ("stdio" in arguments) == ("handler" in arguments):
+    if "stdio" not in arguments and "handler" not in arguments:
+        return parse_arguments(["chat", *words])
+    if "stdio" in arguments and "handler" in arguments:
         parser.error("give one command, or --stdio")
     if "stdio" in arguments:
         arguments.handler = "cli.commands.serve:serve"

@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from lsp_agent.agent.region import Region, last_block
+from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.checks.checker import Checker
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.text.diff import changes_between
 from lsp_agent.text.lines import ending, indent_of, split_lines
+from lsp_agent.workspace.model_edits import vetted
 
 _CHOOSE = "Which fix is right? Reply with only its number. If none is, write the corrected line in one fenced block."
 _CORRECT = "Write the corrected {} in one fenced block, and nothing else."
@@ -43,10 +44,12 @@ def _written(old: str, new: str) -> str:
 def _meant(region: Region, rows: Collection[int], choices: Sequence[str], reply: str) -> str | None:
     if (number := _NUMBER.match(reply)) and int(number[1]) <= len(choices) and not reply.startswith("```"):
         return choices[int(number[1]) - 1]
-    whole = region.after(reply)
-    if whole is None or _is_confined(region, rows, whole):
-        return whole
-    return _with_nearest_lines(region, rows, last_block(reply) or "")
+    if (block := region.block_in(reply)) is None:
+        return None
+    text = region.replaced_by(block.text)
+    if not _is_confined(region, rows, text):
+        text = _with_nearest_lines(region, rows, block.text)
+    return vetted(region.path, region.text, text)
 
 
 def _is_confined(region: Region, rows: Collection[int], text: str) -> bool:

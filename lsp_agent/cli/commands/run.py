@@ -10,23 +10,25 @@ from lsp_agent.agent.loop import Loop
 from lsp_agent.agent.session import Session
 from lsp_agent.agent.task import Force, Task, title_of
 from lsp_agent.agent.turn import Turn
-from lsp_agent.cli.display.output import Plain
+from lsp_agent.cli.display.output import Plain, note
 from lsp_agent.cli.main import DONE
+from lsp_agent.cli.stdin import has_piped_input, read_stdin
 from lsp_agent.cli.task_runner import carry_out
 from lsp_agent.cli.wiring import resumed, with_session
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.journal import Journal, journal_path, read_records
 from lsp_agent.conversation.store import workspace_of
 from lsp_agent.errors import UsageError
+from lsp_agent.text.lines import fenced
 from lsp_agent.workspace.workspace import Workspace
-
-_LONGEST_PROMPT = 16 << 20
 
 
 def run(arguments: Namespace) -> int:
-    prompt = _read_prompt() if arguments.prompt == "-" else arguments.prompt
+    prompt = read_stdin() if arguments.prompt == "-" else arguments.prompt
     if not prompt.strip():
         raise UsageError("The prompt is empty. Say what to do.")
+    if "-" not in (arguments.prompt, *(arguments.attach or ())) and has_piped_input():
+        note("The input that was piped in is not read. To send it with the prompt, add `--attach -`.")
     if arguments.dry_run:
         return with_session(arguments, lambda session: _show_request(session, _task(arguments, prompt, session)))
 
@@ -51,9 +53,10 @@ def deny(arguments: Namespace) -> int:
 
 def _task(arguments: Namespace, prompt: str, session: Session) -> Task:
     force = Force(arguments.force_tool) if arguments.force_tool else None
-    files = tuple(map(session.workspace.resolve, arguments.attach or ()))
+    names = arguments.attach or ()
+    files = tuple(session.workspace.resolve(name) for name in names if name != "-")
     return Task(
-        prompt,
+        f"{prompt}\n\nStandard input:\n{fenced(read_stdin())}" if "-" in names else prompt,
         title_of(prompt),
         resumed(arguments, session),
         said=prompt,
@@ -62,15 +65,6 @@ def _task(arguments: Namespace, prompt: str, session: Session) -> Task:
         force=force,
         name=arguments.name,
     )
-
-
-def _read_prompt() -> str:
-    import webencodings
-
-    data = sys.stdin.buffer.read(_LONGEST_PROMPT + 1)
-    if len(data) > _LONGEST_PROMPT:
-        raise UsageError(f"The prompt is over {_LONGEST_PROMPT >> 20} MB. Put it in a file for the agent to read.")
-    return str(webencodings.decode(data, "utf-8")[0])
 
 
 async def _show_request(session: Session, task: Task) -> int:

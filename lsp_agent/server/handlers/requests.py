@@ -39,7 +39,7 @@ _MOST_CALLERS = 40
 
 
 class _Position(msgspec.Struct):
-    line: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+    line: Annotated[int, msgspec.Meta(ge=0)]
     character: Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -49,7 +49,8 @@ class Span(msgspec.Struct):
 
     @property
     def rows(self) -> range:
-        return rows_of(to_range((self.start.line, 0), (self.end.line, min(self.end.character, 1))))
+        first, last = (min(each.line, 2**31 - 1) for each in (self.start, self.end))  # LSP's largest number
+        return rows_of(to_range((first, 0), (last, min(self.end.character, 1))))
 
 
 class Attached(msgspec.Struct):

@@ -5,6 +5,7 @@ import msgspec
 from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.text import notebook
+from lsp_agent.workspace.model_edits import require_whole_text
 from lsp_agent.workspace.view import Stage
 
 
@@ -48,4 +49,6 @@ def _edited(text: str, args: Arguments) -> tuple[str, str]:
     at = notebook.position_of(text, args.cell_id)
     if args.edit_mode == "delete":
         return notebook.delete_cell(text, at), f"Deleted cell {args.cell_id}"
+    cell = notebook.cells(text)[at]
+    require_whole_text(".py" if (args.cell_type or cell.type) == "code" else ".md", cell.source, source)
     return notebook.replace_cell(text, at, source, args.cell_type), f"Replaced cell {args.cell_id}"

@@ -1,3 +1,5 @@
+"""The ApplyPatch tool."""
+
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
@@ -6,6 +8,7 @@ from lsp_agent.text.chunks import apply_chunks
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
 from lsp_agent.text.patch import Operation, parse_patch
+from lsp_agent.workspace.model_edits import vetted
 from lsp_agent.workspace.view import Stage
 
 
@@ -14,6 +17,7 @@ class Arguments(msgspec.Struct):
 
 
 def effects_of(operations: list[Operation]) -> Effects:
+    """Declares every file that the operations touch as edited."""
     names = [name for operation in operations for name in (operation.path, operation.move_to) if name]
     return Effects(", ".join(names), edits=names)
 
@@ -28,6 +32,7 @@ async def apply_patch(args: Arguments, context: Context) -> str:
 
 
 def apply_operations(stage: Stage, operations: list[Operation]) -> str:
+    """Applies the operations in order, and returns a line about each."""
     done = []
     for operation in operations:
         try:
@@ -44,14 +49,14 @@ def _apply(stage: Stage, operation: Operation) -> str:
     from_nothing = bool(operation.chunks) and all(chunk.hint == 0 and not chunk.old for chunk in operation.chunks)
     if operation.kind == "add" or (from_nothing and not operation.move_to and stage.find(path) is None):
         text, deleted = apply_chunks("", operation.chunks), stage.live(path)
-        stage.create(path, with_endings_of(deleted, text) if deleted else text)
+        stage.create(path, vetted(path, deleted or "", with_endings_of(deleted, text) if deleted else text))
         return f"Added {operation.path}."
     if operation.kind == "delete":
         apply_chunks(to_lf(stage.read(path)), operation.chunks)  # refuses a diff that is of some other text
         stage.delete(path)
         return f"Deleted {operation.path}."
     old = stage.read(path)
-    text = with_endings_of(old, apply_chunks(to_lf(old), operation.chunks))
+    text = vetted(path, old, with_endings_of(old, apply_chunks(to_lf(old), operation.chunks)))
     target = stage.workspace.resolve(operation.move_to or operation.path)
     if (text, target) == (old, path):
         raise Refusal("The patch changes nothing in it.")

@@ -1,3 +1,5 @@
+"""The Edit tool."""
+
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
@@ -6,8 +8,10 @@ from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
 from lsp_agent.text.match import replace
+from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.tools.files.seen import all_of
 from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.model_edits import vetted
 from lsp_agent.workspace.view import Stage
 
 
@@ -37,18 +41,21 @@ async def edit(args: Arguments, context: Context) -> str:
     replacements = _replacements(args)
 
     def change(stage: Stage) -> None:
-        old = stage.read(path)
+        old = read_or_suggest(stage, path)
         text = to_lf(old)
         for number, each in enumerate(replacements, 1):
+            everywhere = args.replace_all if each.replace_all is None else each.replace_all
             try:
                 quoted = _unmasked(to_lf(each.old_string), text, context.session.resource(Secrets))
-                text = replace(text, quoted, to_lf(each.new_string), everywhere=bool(each.replace_all))
+                text = replace(text, quoted, to_lf(each.new_string), everywhere=everywhere)
             except Refusal as refusal:
-                which = f"Edit {number} of {len(replacements)} failed, so none was made. " * (len(replacements) > 1)
+                which = ""
+                if len(replacements) > 1:
+                    which = f"Edit {number} of {len(replacements)} failed, so none was made. "
                 if has_foreign_bytes(old) and not each.old_string.isascii():
                     which += f"{args.file_path} is not UTF-8, so quote only ASCII from it. "
                 raise Refusal(f"{which}{refusal}") from None
-        text = with_endings_of(old, text)
+        text = vetted(path, old, with_endings_of(old, text))
         if text == old:
             raise Refusal("The edit changes nothing: the new text is the same as the old.")
         stage.write(path, text)
@@ -71,4 +78,4 @@ def _replacements(args: Arguments) -> list[Replacement]:
         return list(args.edits)
     if args.old_string is None or args.new_string is None:
         raise Refusal("Give both old_string and new_string, or a list of edits.")
-    return [Replacement(args.old_string, args.new_string, args.replace_all), *args.edits]
+    return [Replacement(args.old_string, args.new_string), *args.edits]

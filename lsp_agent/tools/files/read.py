@@ -1,3 +1,5 @@
+"""The Read tool."""
+
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +11,7 @@ from lsp_agent.agent.calls.tool import DEFAULT_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import count_of, numbered, split_lines, well_formed
+from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.tools.files.seen import after_reading
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
 
@@ -29,7 +32,7 @@ def _read(args: Arguments, context: Context) -> str:
     path = context.view.workspace.resolve(args.file_path)
     if attached := _attach(path, context):
         return attached
-    text = context.view.read(path)
+    text = read_or_suggest(context.view, path)
     if path.suffix.lower() == ".ipynb" and (shown := _as_cells(text)):
         return _page(split_lines(shown), args, lambda lines, _: "".join(lines).rstrip("\n"))[0]
     page, rows = _page(split_lines(text), args, numbered)

@@ -1,3 +1,5 @@
+"""The Write tool."""
+
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
@@ -7,6 +9,7 @@ from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.tools.files.seen import all_of
 from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.model_edits import vetted
 from lsp_agent.workspace.view import Stage
 
 
@@ -32,6 +35,7 @@ async def write(args: Arguments, context: Context) -> str:
             if context.session.resource(Secrets).loses_any(old, text):
                 raise Refusal(f"{args.file_path} holds a masked secret, which replacing the file would lose. Use Edit.")
             text = with_endings_of(old, text)
+        text = vetted(path, old or "", text)
         stage.write(path, text)
         return text
 

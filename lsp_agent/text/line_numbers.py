@@ -1,0 +1,30 @@
+"""Finds the line numbers of Read's output in text that a model wrote back."""
+
+import re
+from collections import Counter
+
+_AS_READ_SHOWS = re.compile(r" *(\d{1,9})[\t→]")
+_NUMBERED = re.compile(r" *(\d{1,9})(?:[\t→|:]| +\|?)(.*)")
+
+
+def added_line_number(old: str, new: str, *, may_be_table: bool) -> str | None:
+    """Returns a line of `new` that starts with a copied line number, if there is one. Both have LF endings.
+
+    In a table, a row may well start with its own number and a tab, so only a copy of an old line counts there.
+    """
+    before, after = old.split("\n"), new.split("\n")
+    known = Counter(before)
+    added = [(row, line) for row, line in enumerate(after, 1) if line.lstrip(" ")[:1].isdigit() and line not in known]
+    copies = [line for _, line in added if _copies_old_line(line, before)]
+    if len(copies) > 1 or any(map(_AS_READ_SHOWS.match, copies)):
+        return copies[0]
+    if not added or may_be_table or any(map(_AS_READ_SHOWS.match, before)):
+        return None
+    return next((line for row, line in added if (found := _AS_READ_SHOWS.match(line)) and int(found[1]) == row), None)
+
+
+def _copies_old_line(line: str, before: list[str]) -> bool:
+    found = _NUMBERED.match(line)
+    if not found or not 0 < int(found[1]) <= len(before):
+        return False
+    return found[2].strip() == before[int(found[1]) - 1].strip() != ""

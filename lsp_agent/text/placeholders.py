@@ -1,0 +1,76 @@
+"""Finds a line such as `# ... rest unchanged ...` that a model wrote in place of the text itself."""
+
+import re
+from collections import Counter
+
+from lsp_agent.text.diff import changes_between
+
+_LONGEST = 160
+_DOTS = r"(?:\.\.\.+|…+)"
+_OPENER = r"""(?:\#+|//+|\{?\s*/\*+|<!--|--|;+|%+|\(\*|\{\#|\"\"\"|\*\s|REM\b)"""
+_CODE = r"""(?:code|content|text|lines?|logic|implementation|body|file|functions?|methods?|class(?:es)?|imports?|tests?
+    |config\w*|settings|fields?|properties|styles|rules|routes|sections?|entries|items|cases|definitions?|handlers?)"""
+_KEPT = r"""(?:unchanged|unmodified|untouched|omitted|elided|the\ same|same|as[ -]is|as\ before|as\ above|here)"""
+_COMMENT = re.compile(rf"(?:^|\s){_OPENER}(.*)")
+_ASIDE = re.compile(rf"(?:[-*_>]\s*)?(?:[(\[<](?=.*\s).*[)\]>]_?\*?|{_DOTS}\s.*)")
+# These say outright that text is left out.
+_STATEMENT = re.compile(
+    rf"""(?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ |this\ )?(?:\w+\ )?{_CODE}
+    | (?:keep\ |your\ |the\ |all\ )?(?:existing|remaining|previous|original|other|unchanged)\ (?:\w+\ )?{_CODE}
+    | (?:the\ |all\ )?(?:rest|remainder|remaining|existing|previous|original|other|everything\ else|{_CODE})\b
+      .{{0,60}}\b{_KEPT}(?:\ below|\ above|\ as\ before)?
+    | .*\b(?:for\ brevity|lines\ in\ all\ for\ more\ use\ offset).*
+    | unchanged | (?:the\ )?same\ as\ (?:before|original) | no\ changes?\ (?:here|below|above)
+    | .{{0,20}}(?:其余|其他|原有).{{0,20}}(?:不变|省略)""",
+    re.VERBOSE,
+)
+# These, like a comment that starts with dots, say so only where the text also gets shorter.
+_HINT = re.compile(
+    rf"^\W*{_DOTS}|\b(?:unchanged|unmodified|omitted|elided|snip|as before|(?:remains?|stays?) the same)\b"
+    rf"|\b(?:rest|remaining|existing|other|more|previous|so on|etc)\b.*{_DOTS}"
+)
+
+
+def added_placeholder(old: str, new: str) -> str | None:
+    """Returns a placeholder that `new` has in place of some of `old`, if there is one."""
+    before, after = _lines(old), _lines(new)
+    old_counts, new_counts = Counter(before), Counter(after)
+    added = {line for line in new_counts - old_counts if _may_be_placeholder(line)}
+    if not added or not old_counts - new_counts:
+        return None
+    for change in changes_between(before, after):
+        if any(map(_may_be_placeholder, change.old)):  # it rewords one that was there
+            continue
+        for line in change.new:
+            if line in added and (_is_statement(line) or change.growth < 0):
+                return line
+    return None
+
+
+def _lines(text: str) -> list[str]:
+    return [stripped for line in text.split("\n") if (stripped := line.strip())]
+
+
+def _may_be_placeholder(line: str) -> bool:
+    if len(line) > _LONGEST:
+        return False
+    if re.fullmatch(rf"[(\[<]?{_DOTS}[)\]>,;]?|.*(?::|\{{) *{_DOTS} *\}}?", line):
+        return True
+    return _is_statement(line) or bool(_HINT.search(_remark(line).lower()))
+
+
+def _remark(line: str) -> str:
+    """The part of a line that is said about the text: a comment, or all of a line in brackets or after dots."""
+    if comment := _COMMENT.search(line):
+        return comment[1]
+    return line if _ASIDE.fullmatch(line) else ""
+
+
+def _is_statement(line: str) -> bool:
+    if not (_COMMENT.match(line) or _ASIDE.fullmatch(line)):
+        return False
+    remark = _remark(line).lower()
+    words = " ".join(re.findall(r"\w+", remark))
+    if _STATEMENT.fullmatch(words):
+        return True
+    return bool(re.match(rf"\W*{_DOTS} ?\(?(?:the )?(?:rest|remaining|existing|other|previous|same|keep)\b", remark))

@@ -1,0 +1,41 @@
+"""Guards a file against the usual slips in text that a model wrote. Every tool that takes such text calls it."""
+
+from pathlib import Path
+
+from lsp_agent.errors import Refusal
+from lsp_agent.text.fences import is_fence
+from lsp_agent.text.line_numbers import added_line_number
+from lsp_agent.text.lines import clipped, to_lf
+from lsp_agent.text.makefiles import is_makefile, with_recipe_tabs
+from lsp_agent.text.placeholders import added_placeholder
+from lsp_agent.workspace.encodings import require_encoding_kept
+
+PROSE = (".md", ".mdx", ".markdown", ".rmd", ".qmd", ".txt", ".rst")
+_TABLES = ("", ".tsv", ".tab", ".csv", ".txt", ".dat", ".data", ".out", ".conll", ".conllu")
+
+
+def vetted(path: Path, old: str, new: str) -> str:
+    """Returns the text to store for a model's change of `old` to `new`, or raises `Refusal` for a slip."""
+    require_encoding_kept(path, old, new)
+    require_whole_text(path.suffix.lower(), to_lf(old), to_lf(new))
+    return with_recipe_tabs(old, new) if is_makefile(path.name) else new
+
+
+def require_whole_text(suffix: str, old: str, new: str) -> None:
+    """Raises `Refusal` if `new` leaves out text that it means to keep, or holds what was only shown around it."""
+    if line := added_placeholder(old, new):
+        raise Refusal(
+            f"`{line}` stands in place of text that this would delete. Write that text out in full, or change only "
+            "the lines that differ. If you do mean to delete it, add that line in an edit of its own afterwards."
+        )
+    if line := added_line_number(old, new, may_be_table=suffix in _TABLES):
+        raise Refusal(
+            f"`{clipped(line, 80)}` starts with a line number, as Read shows it. Send the text without the numbers."
+        )
+    if suffix not in PROSE and _is_wrapped(new) and not _is_wrapped(old):
+        raise Refusal("The text is wrapped in a Markdown fence, which would become part of the file. Send it bare.")
+
+
+def _is_wrapped(text: str) -> bool:
+    first, _, rest = text.strip().partition("\n")
+    return first.startswith("```") and is_fence(first) and rest.endswith("```")
