@@ -10,7 +10,8 @@ from pathlib import Path
 
 from lsp_agent.checks.specs import Spec, script_kind
 from lsp_agent.index.stamps import changed_at, is_settled
-from lsp_agent.workspace.listing import Ignores, list_saved_files
+from lsp_agent.workspace.ignores import Ignores
+from lsp_agent.workspace.listing import list_saved_files
 from lsp_agent.workspace.workspace import Workspace
 
 Stamps = dict[str, tuple[int, int, int]]

@@ -12,7 +12,7 @@ from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.mentions import mentions, words
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.files import has_foreign_bytes
-from lsp_agent.workspace.listing import Ignores
+from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.workspace import Workspace
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")

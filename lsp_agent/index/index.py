@@ -61,7 +61,7 @@ class Index:
         from lsp_agent.index.folder import is_project
         from lsp_agent.index.ranking import rank
 
-        folders = self._open(await asyncio.to_thread(lambda: list(filter(is_project, self.roots))))
+        folders = self._open(await asyncio.to_thread(lambda: [r for r in self.roots if is_project(self.workspace, r)]))
 
         def rank_all() -> None:
             for folder in folders:

@@ -2,21 +2,23 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 
 from lsp_agent.text.diff import changes_between
 
 _LONGEST = 160
 _DOTS = r"(?:\.\.\.+|…+)"
 _OPENER = r"""(?:\#+|//+|\{?\s*/\*+|<!--|--|;+|%+|\(\*|\{\#|\"\"\"|\*\s|REM\b)"""
-_CODE = r"""(?:code|content|text|lines?|logic|implementation|body|file|functions?|methods?|class(?:es)?|imports?|tests?
+_CODE = r"""(?:code|content|text|lines|logic|implementation|body|file|functions?|methods?|class(?:es)?|imports?|tests?
     |config\w*|settings|fields?|properties|styles|rules|routes|sections?|entries|items|cases|definitions?|handlers?)"""
+_EARLIER = r"(?:existing|remaining|previous|original|other|unchanged)"
 _KEPT = r"""(?:unchanged|unmodified|untouched|omitted|elided|the\ same|same|as[ -]is|as\ before|as\ above|here)"""
 _COMMENT = re.compile(rf"(?:^|\s){_OPENER}(.*)")
 _ASIDE = re.compile(rf"(?:[-*_>]\s*)?(?:[(\[<](?=.*\s).*[)\]>]_?\*?|{_DOTS}\s.*)")
 # These say outright that text is left out.
 _STATEMENT = re.compile(
     rf"""(?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ |this\ )?(?:\w+\ )?{_CODE}
-    | (?:keep\ |your\ |the\ |all\ )?(?:existing|remaining|previous|original|other|unchanged)\ (?:\w+\ )?{_CODE}
+    | (?:keep\ |your\ )(?:the\ |all\ )?{_EARLIER}\ (?:\w+\ )?{_CODE} | {_EARLIER}\ (?:code|implementation|logic|content)
     | (?:the\ |all\ )?(?:rest|remainder|remaining|existing|previous|original|other|everything\ else|{_CODE})\b
       .{{0,60}}\b{_KEPT}(?:\ below|\ above|\ as\ before)?
     | .*\b(?:for\ brevity|lines\ in\ all\ for\ more\ use\ offset).*
@@ -27,7 +29,7 @@ _STATEMENT = re.compile(
 # These, like a comment that starts with dots, say so only where the text also gets shorter.
 _HINT = re.compile(
     rf"^\W*{_DOTS}|\b(?:unchanged|unmodified|omitted|elided|snip|as before|(?:remains?|stays?) the same)\b"
-    rf"|\b(?:rest|remaining|existing|other|more|previous|so on|etc)\b.*{_DOTS}"
+    rf"|\b(?:rest|{_EARLIER}|more|so on|etc)\b.*{_DOTS}"
 )
 
 
@@ -35,7 +37,7 @@ def added_placeholder(old: str, new: str) -> str | None:
     """Returns a placeholder that `new` has in place of some of `old`, if there is one."""
     before, after = _lines(old), _lines(new)
     old_counts, new_counts = Counter(before), Counter(after)
-    added = {line for line in new_counts - old_counts if _may_be_placeholder(line)}
+    added = {line for line in new_counts - old_counts if _may_be_placeholder(line) or _is_stub(line, old_counts)}
     if not added or not old_counts - new_counts:
         return None
     for change in changes_between(before, after):
@@ -54,9 +56,15 @@ def _lines(text: str) -> list[str]:
 def _may_be_placeholder(line: str) -> bool:
     if len(line) > _LONGEST:
         return False
-    if re.fullmatch(rf"[(\[<]?{_DOTS}[)\]>,;]?|.*(?::|\{{) *{_DOTS} *\}}?", line):
+    if re.fullmatch(rf"[(\[<]?{_DOTS}[)\]>,;]?", line):
         return True
     return _is_statement(line) or bool(_HINT.search(_remark(line).lower()))
+
+
+def _is_stub(line: str, old_lines: Container[str]) -> bool:
+    """Whether it is an old line that opened a block, now with dots for the block."""
+    stub = re.fullmatch(rf"(.*[:{{]) *{_DOTS} *\}}?", line[: _LONGEST + 1])
+    return stub is not None and stub[1] in old_lines
 
 
 def _remark(line: str) -> str:

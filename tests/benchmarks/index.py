@@ -81,6 +81,23 @@ async def use_index(root, warm):
     }
 
 
+def through_command_line(root):
+    """How long a model waits for its first query: with no index, then with the one that that run left."""
+    from tests.support.model import ScriptedModel, call
+
+    figures = {}
+    with ScriptedModel() as model, tempfile.TemporaryDirectory() as home:
+        environment = {"PATH": os.environ["PATH"], "LSP_AGENT_HOME": home, "LSP_AGENT_BASE_URL": model.url}
+        command = [sys.executable, "-P", "-m", "lsp_agent", "run", "--model", "openai-compatible/scripted", "Find it."]
+        for key in ("cli cold", "cli reopen"):
+            model.script[:] = [call("CodebaseGraph", operation="goToDefinition", symbol=SYMBOLS[0])]
+            subprocess.run(command, cwd=root, env=environment, input=b"", capture_output=True, check=True)
+            assert f"class {SYMBOLS[0]}" in model.results[0]
+            figures[key] = model.arrivals[-1] - model.arrivals[-2]
+        model.shutdown()
+    return figures
+
+
 def measure(root):
     runs = []
     for _ in range(RUNS):
@@ -95,7 +112,7 @@ def measure(root):
             start = time.perf_counter()
             subprocess.run(["rg", "-w", name, "."], cwd=root, stdout=subprocess.PIPE, check=True)
             searches.append(time.perf_counter() - start)
-        runs.append(figures | {"rg": median(searches)})
+        runs.append(figures | through_command_line(root) | {"rg": median(searches)})
     return {key: median(run[key] for run in runs) for key in runs[0]}
 
 
@@ -105,6 +122,7 @@ def main(project):
             shutil.copytree(project, f"{scratch}/copy{copy}")
         one, ten = measure(f"{scratch}/copy0"), measure(scratch)
     targets = {"cold": ("parse", 2), "reopen": ("parse", 1 / 4), "find": ("rg", 1 / 3)}
+    targets |= {"cli cold": targets["cold"], "cli reopen": targets["reopen"]}
     print(f"{'':12}{'1x':>12}{'10x':>12}{'growth':>8}")
     for key in one:
         scale, unit = (1, "MiB") if key == "memory" else (1000, "ms")

@@ -133,3 +133,29 @@ def test_our_own_folder_is_not_searched_from_a_workspace_around_it(find, project
 def test_ignore_rules_hold_however_they_were_saved(find, project, rules):
     project.write({".gitignore": rules})
     assert find("Glob", pattern="*.log") == "src/drop.log"
+    project.write({"src/.gitignore": rules})
+    assert find("Glob", pattern="*.log", path="src").startswith("No files")
+    project.write({".gitignore": ""})
+    assert "src" not in find("Glob", pattern="*.log")
+
+
+def test_the_users_own_ignore_file_holds(find, project):
+    project.write({project.home / ".config/git/ignore": "*.py\n"})
+    assert find("Glob", pattern="*.{py,ts}") == "src/deep/b.ts"
+
+
+def test_brackets_match_as_themselves_too(find, project):
+    project.write({"app/[slug]/a.tsx": "", "app/[[...all]]/b.tsx": ""})
+    assert find("Glob", pattern="app/[slug]/*.tsx") == find("Glob", pattern="**/[a].tsx") == "app/[slug]/a.tsx"
+    assert find("Glob", pattern="**/[[...all]]/*") == "app/[[...all]]/b.tsx"
+
+
+def test_folders_that_a_pattern_spells_out_are_searched(find, project):
+    (project.root / "linked").symlink_to("src/deep")
+    assert find("Glob", pattern="build/*.txt") == "build/x.txt"
+    assert find("Glob", pattern="linked/*") == "src/deep/b.ts"
+    assert "outside the workspace" in find("Glob", pattern="out/*")
+
+
+def test_an_empty_result_names_what_was_not_searched(find):
+    assert "Symlinks: out. Ignored or hidden: build/, drop.log, top.txt, src/gen.py" in find("Glob", pattern="gen.py")

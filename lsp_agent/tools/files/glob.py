@@ -1,3 +1,5 @@
+"""The Glob tool."""
+
 import asyncio
 import os
 import re
@@ -8,7 +10,7 @@ import msgspec
 
 from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.listing import list_files
+from lsp_agent.workspace.listing import list_files, note_on_skipped
 
 
 class Arguments(msgspec.Struct):
@@ -18,9 +20,12 @@ class Arguments(msgspec.Struct):
 
 
 def _split(args: Arguments) -> tuple[str, str]:
-    """The folder to search and the pattern within it. A pattern may start outside `path`."""
-    start = re.match(r"(?:/|~/|\.\./|[A-Za-z]:/)(?:[^*?\[{/]+/)*", args.pattern)
-    if not start:
+    """The folder to search and the pattern within it.
+
+    The folders that a pattern spells out count as named, so they may be outside `path`, ignored, or symlinks.
+    """
+    start = re.match(r"(?!!)/?(?:[^*?\[{/\\]+/+)*(?=.)", args.pattern)
+    if not start or not start[0]:
         return args.path, args.pattern
     return os.path.join(args.path, start[0]), "/" + args.pattern[start.end() :]
 
@@ -31,9 +36,10 @@ async def glob(args: Arguments, context: Context) -> str:
     at any depth. Ignored and hidden files are left out."""
     view, (place, pattern) = context.view, _split(args)
     folder = view.workspace.resolve(place)
-    names = await list_files(view, folder, hidden=args.hidden or names_hidden(pattern))
+    hidden = args.hidden or names_hidden(pattern)
+    names = await list_files(view, folder, hidden=hidden)
     if not names and not folder.is_dir():
-        raise Refusal(f"{place} is not a folder.")
+        raise Refusal(f"{os.path.normpath(place)} is not a folder.")
 
     def age(name: str) -> float:
         if view.draft and folder / name in view.draft:
@@ -44,20 +50,25 @@ async def glob(args: Arguments, context: Context) -> str:
             return 0
 
     found = await asyncio.to_thread(lambda: sorted(filter(matcher(pattern), names), key=age))
+    if not found:
+        return "No files match." + await note_on_skipped(view, folder, hidden, context.withholds)
     prefix = "" if folder == view.workspace.root else view.workspace.name(folder) + "/"
-    return "\n".join(prefix + name for name in found) or "No files match."
+    return "\n".join(prefix + name for name in found)
 
 
 def names_hidden(pattern: str) -> bool:
+    """Tells whether a pattern spells out a name that starts with a dot."""
     return re.search(r"(?:^|[/{,])\.[^./]", re.sub(r"\*\{.*?\}", "*", pattern)) is not None
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
+    """Compiles a pattern. Brackets match as a class and also as themselves, for folders such as `[slug]`."""
     from wcmatch import glob as wc
 
     flags = wc.GLOBSTAR | wc.BRACE | wc.DOTGLOB | wc.NEGATE | wc.NEGATEALL | wc.FORCEUNIX
     anchored = pattern.removeprefix("./").removeprefix("/")
+    spellings = [anchored, re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", anchored)] if "[" in anchored else [anchored]
     try:
-        return wc.compile(anchored, flags=flags | (wc.MATCHBASE if anchored == pattern else 0)).match
+        return wc.compile(spellings, flags=flags | (wc.MATCHBASE if anchored == pattern else 0)).match
     except Exception as error:  # wcmatch keeps its error's class private
         raise Refusal(f"The pattern cannot be used: {error}. Simplify it.") from error
