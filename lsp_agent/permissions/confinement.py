@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.permissions.git_history import restricted_in_history
-from lsp_agent.permissions.path_patterns import IGNORE_FILE
+from lsp_agent.settings.other_agents.imports import IGNORE_FILE
 from lsp_agent.permissions.policy import Policy
 from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS, is_restricted, restricted_paths
 from lsp_agent.permissions.secret_files import GIT_LOGIN

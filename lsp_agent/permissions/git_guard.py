@@ -14,7 +14,7 @@ from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.git import read_with_git, repository_at
 from lsp_agent.permissions.git_history import restricted_in_history
-from lsp_agent.permissions.path_patterns import IGNORE_FILE, absolute_globs, escape_glob, ignore_entries
+from lsp_agent.permissions.path_patterns import absolute_globs, escape_glob
 from lsp_agent.permissions.policy import Policy, Search
 from lsp_agent.permissions.restricted import is_restricted, path_rules, restricted_paths
 from lsp_agent.permissions.secret_files import COPY_ENDINGS, HOME_FILES, PUBLIC_NAMES, SECRET_FOLDERS, SECRET_NAMES
@@ -98,20 +98,12 @@ def _attribute_lines(policy: Policy, top: Path) -> Iterator[str]:
         yield from (_line(f"**/{name}/**") for name in SECRET_FOLDERS)
     prefix = escape_glob(top.as_posix()).rstrip("/") + "/"
     for rule in path_rules(policy):
-        for pattern in _patterns(rule.pattern or "*", policy.roots):
-            for glob in (each for whole in absolute_globs(pattern, policy.roots) for each in expand(whole, True)):
+        for whole in absolute_globs(rule.pattern or "*", policy.roots):
+            for glob in expand(whole, keep_escapes=True):
                 if glob.startswith(prefix):
                     yield _line("/" + glob.removeprefix(prefix))
                 elif "/**/" in glob and prefix.startswith(glob.partition("**/")[0]):
                     yield _line("**/" + glob.partition("/**/")[2])
-
-
-def _patterns(pattern: str, roots: tuple[Path, ...]) -> list[str]:
-    """An ignore file's exceptions are left out, which errs towards hiding."""
-    if not pattern.startswith(IGNORE_FILE):
-        return [pattern]
-    entries = [entry for root in roots for entry in ignore_entries(root / pattern.removeprefix(IGNORE_FILE))]
-    return [f".{entry}" if entry.startswith("/") else entry for entry in entries if not entry.startswith("!")]
 
 
 def _line(glob: str, *, hide: bool = True) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from lsp_agent.settings.load import text_of
+from lsp_agent.settings.files import text_of
+from lsp_agent.settings.other_agents.imports import IGNORE_FILE
 
-IGNORE_FILE = "ignore-file:"  # before the name of a file in .gitignore's format, whose entries are the pattern
 
 Matcher = Callable[[str], bool]
 
@@ -19,14 +19,22 @@ def path_matcher(pattern: str, roots: tuple[Path, ...], *, any_case: bool = Fals
     A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore.
     """
     if pattern.startswith(IGNORE_FILE):
-        files = [root / pattern.removeprefix(IGNORE_FILE) for root in roots]
-        return _ignore_matcher(tuple((file, _stamp(file)) for file in files), any_case)
+        return _ignore_matcher(tuple((file, _stamp(file)) for file in _ignore_files(pattern, roots)), any_case)
     return _glob_matcher(pattern, roots, os.path.expanduser("~"), any_case)
 
 
 def absolute_globs(pattern: str, roots: tuple[Path, ...]) -> list[str]:
-    """Spells a pattern out as absolute globs, which may hold braces."""
-    return _absolute_globs(pattern, roots, os.path.expanduser("~"))
+    """Spells a pattern out as absolute globs, which may hold braces. An ignore file's exceptions are left out."""
+    home = os.path.expanduser("~")
+    if not pattern.startswith(IGNORE_FILE):
+        return _absolute_globs(pattern, roots, home)
+    return [
+        glob
+        for file in _ignore_files(pattern, roots)
+        for entry in ignore_entries(file)
+        if not entry.startswith("!")
+        for glob in _absolute_globs(f".{entry}" if entry.startswith("/") else entry, (file.parent,), home)
+    ]
 
 
 def ignore_entries(file: Path) -> list[str]:
@@ -92,6 +100,10 @@ def _ignore_matcher(files: tuple[tuple[Path, object], ...], any_case: bool) -> M
         return False
 
     return matches
+
+
+def _ignore_files(pattern: str, roots: tuple[Path, ...]) -> list[Path]:
+    return [Path(os.path.normpath(root / pattern.removeprefix(IGNORE_FILE))) for root in roots]
 
 
 def _is_valid(entry: str) -> bool:

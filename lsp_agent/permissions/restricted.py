@@ -123,9 +123,10 @@ class _Scanner:
         in_dependency = not DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
         for entry in list(os.scandir(path)):
             child = f"{path.rstrip('/')}/{entry.name}"
-            if any(matches(child) for matches in self._rules):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if any(matches(f"{child}/" if is_folder else child) for matches in self._rules):
                 folder.found.append((child, True))
-            elif not entry.is_dir(follow_symlinks=False):
+            elif not is_folder:
                 is_secret_file = has_secret_name(entry.name) or ("/." in child and in_secret_place(child))
                 if is_secret_file and not in_dependency and not entry.is_dir():
                     folder.found.append((child, False))

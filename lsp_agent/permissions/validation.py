@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from lsp_agent.errors import UsageError
-from lsp_agent.permissions.path_patterns import IGNORE_FILE
+from lsp_agent.settings.other_agents.imports import IGNORE_FILE
+from lsp_agent.settings.load import Configuration
 from lsp_agent.permissions.rules import MCP_PREFIX, Rule, names_tool, parse_rule
 from lsp_agent.text.lines import well_formed
 
@@ -30,6 +31,16 @@ _ALLOWED_COMMAND_MISTAKES = (
     (r"""^(?=.*(?<!\\)\*)[^"']* (?:&&|\|\|?) """, "Each command of a list or pipeline needs a rule of its own."),
 )
 _HOST_MISTAKES = ((r"/", "Write the host alone, as in WebFetch(example.com)."),)
+
+
+def validate_rules(configuration: Configuration, tools: Collection[str], roots: Sequence[Path]) -> None:
+    """Raises `UsageError` for the first wrong rule. Another program's are only reported, by `doctor` and `trust`."""
+    settings = configuration.settings
+    for key, rules in (("allow", settings.allow), ("ask", settings.ask), ("deny", settings.deny)):
+        imported = {rule for file in configuration.imported for rule in (file.always | file.once_trusted).get(key, ())}
+        for rule in rules:
+            if rule not in imported:
+                validate_rule(rule, allows=key == "allow", tools=tools, roots=roots)
 
 
 def validate_rule(text: str, *, allows: bool = False, tools: Collection[str] = (), roots: Sequence[Path] = ()) -> None:

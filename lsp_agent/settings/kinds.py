@@ -10,4 +10,4 @@ Url = Annotated[str, msgspec.Meta(pattern="^https?://")]
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt key is an error."""
+    """A table of settings, in which a misspelt key is an error."""

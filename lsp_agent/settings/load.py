@@ -1,4 +1,4 @@
-"""Layers the settings: the user's file, the workspace's, the environment, then the editor or flags."""
+"""Layers the settings: other agents' files, the user's, the workspace's, the environment, then editor or flags."""
 
 import json
 import os
@@ -12,25 +12,32 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import UsageError
-from lsp_agent.settings.mcp import project_servers_file
+from lsp_agent.settings.files import LARGEST, text_of
+from lsp_agent.settings.mcp import project_servers_files
+from lsp_agent.settings.other_agents.imports import as_layer, imported_files
+from lsp_agent.settings.other_agents.setup_file import SetupFile, summary_of
 from lsp_agent.settings.providers import with_paired_address
 from lsp_agent.settings.schema import ENVIRONMENT, HARMLESS, Settings
 from lsp_agent.settings.trust import is_trusted
 from lsp_agent.text.lines import well_formed
 
-_LARGEST = 1 << 20
 
 
-class _FileDigest(str):
-    """Stands for a file's content among the requested settings. The user is shown only its name."""
+class _Summarized(str):
+    """A digest that stands for a file's content among the requested settings. The user is shown its `summary`."""
+
+    summary = ""
 
 
 @dataclass(frozen=True)
 class Configuration:
+    """The settings in force, and where they came from."""
+
     settings: Settings
     trusted: bool
     requested: Mapping[str, object]  # the workspace's own settings that need trust
     flags: Mapping[str, Any]  # what the command line or the editor set
+    imported: tuple[SetupFile, ...] = ()  # other agents' files of rules and hooks
 
     @property
     def ignored(self) -> str:
@@ -39,17 +46,20 @@ class Configuration:
 
     @property
     def wanted(self) -> str:
+        """What trust would turn on, as the user should see it."""
         return ", ".join(
-            key if isinstance(value, _FileDigest) else f"{key} = {json.dumps(value, default=str)}"
+            f"{key}{value.summary}" if isinstance(value, _Summarized) else f"{key} = {json.dumps(value, default=str)}"
             for key, value in self.requested.items()
         )
 
 
 def user_file() -> Path:
+    """Returns the path of the user's settings."""
     return storage.home("config") / "config.toml"
 
 
 def workspace_file(root: Path) -> Path:
+    """Returns the path of a workspace's settings."""
     return root / ".lsp-agent" / "config.toml"
 
 
@@ -61,17 +71,25 @@ def load_configuration(
     trust: bool = False,
     later: Mapping[str, Any] | None = None,
 ) -> Configuration:
-    """`source` says where `overrides` come from, for error messages. `later` is what the user has set since."""
-    own = _read(workspace_file(root))
+    """Reads and layers the settings. Raises `UsageError` if one is wrong.
+
+    `source` says where `overrides` come from, for error messages. `later` is what the user has set since.
+    """
+    users, own = _read(user_file()), _read(workspace_file(root))
+    flags = _valid({key: value for key, value in overrides.items() if value is not None}, source)
+    later = _valid(dict(later or {}), "Nothing changed")
+    other_agents = (users | flags | later).get("other_agents", True)
+    imported = imported_files(root) if other_agents else []
     requested = {key: value for key, value in own.items() if key not in HARMLESS}
-    requested |= _programs_requested(root)
+    requested |= _programs_requested(root, other_agents) | _imports_requested(root, imported)
     trusted = trust or is_trusted(root, requested)
     layers = [
-        _read(user_file()),
-        own if trusted else {key: value for key, value in own.items() if key in HARMLESS},
+        as_layer(imported, trusted=trusted),
+        users,
+        {key: value for key, value in own.items() if (trusted or key in HARMLESS) and key != "other_agents"},
         _environment(),
-        flags := _valid({key: value for key, value in overrides.items() if value is not None}, source),
-        _valid(dict(later or {}), "Nothing changed"),
+        flags,
+        later,
     ]
     merged: dict[str, Any] = {}
     for layer in layers:
@@ -83,20 +101,32 @@ def load_configuration(
         msgspec.convert(with_paired_address(merged, layers), Settings),
         trusted,
         requested,
-        {**flags, **(later or {})} | ({"trust": True} if trust else {}),
+        flags | later | ({"trust": True} if trust else {}),
+        tuple(imported),
     )
 
 
-def _programs_requested(root: Path) -> dict[str, Any]:
+def _programs_requested(root: Path, other_agents: bool) -> dict[str, Any]:
     """What else in the workspace would start programs or load code, so that a change to it is asked about too."""
-    servers, tools = project_servers_file(root), root / ".lsp-agent" / "tools"
-    files = [file for file in (servers, *(sorted(tools.glob("*.py")) if tools.is_dir() else ())) if file.is_file()]
-    return {file.relative_to(root).as_posix(): _FileDigest(storage.digest(_head(file))) for file in files}
+    tools = root / ".lsp-agent" / "tools"
+    files = project_servers_files(root, other_agents=other_agents)
+    files += [file for file in sorted(tools.glob("*.py")) if file.is_file()] if tools.is_dir() else []
+    return {file.relative_to(root).as_posix(): _Summarized(storage.digest(_head(file))) for file in files}
+
+
+def _imports_requested(root: Path, imported: list[SetupFile]) -> dict[str, Any]:
+    """Only the allow rules and the hooks count, so that no other change to such a file asks for trust again."""
+    requested = {}
+    for file in imported:
+        if file.once_trusted and file.path.parent == root / ".claude":
+            digest = requested[f".claude/{file.path.name}"] = _Summarized(storage.digest(file.once_trusted))
+            digest.summary = f" ({summary_of(file.once_trusted)})"
+    return requested
 
 
 def _head(path: Path) -> bytes:
     with open(path, "rb") as file:
-        return file.read(_LARGEST) + str(path.stat().st_size).encode()
+        return file.read(LARGEST) + str(path.stat().st_size).encode()
 
 
 def _environment() -> dict[str, Any]:
@@ -109,22 +139,16 @@ def _provider(settings: Mapping[str, Any]) -> str:
 
 
 def combined(key: str, earlier: Any, later: Any) -> Any:
-    """Lists add up, and tables merge."""
-    if isinstance(earlier, list) and isinstance(later, list) and key != "allowed_tools":
-        return list(dict.fromkeys(earlier + later))
+    """Combines a setting's values from two layers. Lists add up, and tables merge."""
+    if isinstance(earlier, list) and isinstance(later, list | tuple) and key != "allowed_tools":
+        return earlier + [value for value in later if value not in earlier]
     return earlier | later if isinstance(earlier, dict) and isinstance(later, dict) else later
-
-
-def text_of(path: Path) -> str:
-    import webencodings
-
-    return str(webencodings.decode(path.read_bytes(), "utf-8", "surrogateescape")[0])
 
 
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
-    if path.stat().st_size > _LARGEST:
+    if path.stat().st_size > LARGEST:
         raise UsageError(f"{path} is over 1 MB, which is too large for a settings file.")
     import tomllib
 

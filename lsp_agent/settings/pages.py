@@ -11,6 +11,8 @@ Origin = Annotated[str, msgspec.Meta(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)
 
 
 class ArtifactSettings(Table, frozen=True, kw_only=True):
+    """Where pages are served and published."""
+
     port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
     allow_origins: tuple[Origin, ...] = ()
     remote: str = "origin"

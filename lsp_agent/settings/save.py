@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from lsp_agent import storage
-from lsp_agent.settings.load import combined, text_of, user_file
+from lsp_agent.settings.load import combined, user_file
+from lsp_agent.settings.files import text_of
 
 
 def save_settings(settings: Mapping[str, Any]) -> None:
+    """Adds `settings` to the user's file."""
     import tomlkit
 
     path = user_file().resolve()  # it may be a link into the user's dotfiles

@@ -1,0 +1,1 @@
+"""Reads what users have set up for other agents: Claude Code, Codex, Cursor and Copilot."""
