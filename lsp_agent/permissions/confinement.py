@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.permissions.git_history import restricted_in_history
-from lsp_agent.settings.other_agents.imports import IGNORE_FILE
 from lsp_agent.permissions.policy import Policy
 from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS, is_restricted, restricted_paths
 from lsp_agent.permissions.secret_files import GIT_LOGIN
+from lsp_agent.settings.other_agents.imports import IGNORE_FILE
 
 # Other agents' ignore files list these to keep their indexes small, not to keep a secret. Builds and tests need them.
 _GENERATED = DEPENDENCY_FOLDERS | {".venv", "venv", "vendor", "build", "dist", "target", "out", ".next", "coverage"}

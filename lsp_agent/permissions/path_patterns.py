@@ -9,7 +9,6 @@ from pathlib import Path
 from lsp_agent.settings.files import text_of
 from lsp_agent.settings.other_agents.imports import IGNORE_FILE
 
-
 Matcher = Callable[[str], bool]
 
 

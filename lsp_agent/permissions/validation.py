@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from lsp_agent.errors import UsageError
-from lsp_agent.settings.other_agents.imports import IGNORE_FILE
-from lsp_agent.settings.load import Configuration
 from lsp_agent.permissions.rules import MCP_PREFIX, Rule, names_tool, parse_rule
+from lsp_agent.settings.load import Configuration
+from lsp_agent.settings.other_agents.imports import IGNORE_FILE
 from lsp_agent.text.lines import well_formed
 
 _PATH_TOOLS = ("read", "edit", "write", "applypatch", "notebookedit", "grep", "glob")

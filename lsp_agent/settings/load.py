@@ -22,7 +22,6 @@ from lsp_agent.settings.trust import is_trusted
 from lsp_agent.text.lines import well_formed
 
 
-
 class _Summarized(str):
     """A digest that stands for a file's content among the requested settings. The user is shown its `summary`."""
 

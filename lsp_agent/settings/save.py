@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lsp_agent import storage
-from lsp_agent.settings.load import combined, user_file
 from lsp_agent.settings.files import text_of
+from lsp_agent.settings.load import combined, user_file
 
 
 def save_settings(settings: Mapping[str, Any]) -> None:

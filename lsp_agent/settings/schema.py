@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from lsp_agent.settings.hooks import Hook
 from lsp_agent.settings.kinds import Amount, Count, Table, Url
 from lsp_agent.settings.mcp import McpSettings
 from lsp_agent.settings.media import MediaSettings
@@ -26,6 +27,8 @@ class TerminalQuotas(Table, frozen=True, kw_only=True):
 
 
 class Settings(Table, frozen=True, kw_only=True):
+    """All settings, with their defaults."""
+
     # Models
     model: str | None = None
     quick_model: str | None = None
@@ -46,7 +49,10 @@ class Settings(Table, frozen=True, kw_only=True):
     # Permissions
     mode: Mode = "default"
     allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    other_agents: bool = True
     on_ask: Literal["deny", "wait"] = "deny"
     allowed_tools: tuple[str, ...] | None = None
     disallowed_tools: tuple[str, ...] = ()
@@ -92,14 +98,16 @@ class Settings(Table, frozen=True, kw_only=True):
 
 
 # What a workspace may set before it is trusted. Any key that is not here needs trust.
-HARMLESS = frozenset({"max_steps", "require_check", "check_timeout", "deny", "disallowed_tools", "workspace_symbols"})
+HARMLESS = frozenset(
+    {"max_steps", "require_check", "check_timeout", "ask", "deny", "disallowed_tools", "workspace_symbols"}
+)
 
 ENVIRONMENT = {"LSP_AGENT_MODEL": "model", "LSP_AGENT_BASE_URL": "base_url"}
 
 
 def may_hold_a_secret(settings: Settings, name: str) -> bool:
-    """A table may have headers or an environment in it, and an address a password or a key."""
+    """Whether a setting must not be stored. A table may have headers in it, and an address or a hook a key."""
     if (value := getattr(settings, name, None)) == getattr(Settings(), name, None):
         return False
     signed = name == "base_url" and bool({"@", "?"} & set(str(value)))
-    return signed or name == "ask_webhook" or isinstance(value, dict | msgspec.Struct)
+    return signed or name in ("ask_webhook", "hooks") or isinstance(value, dict | msgspec.Struct)

@@ -1,3 +1,5 @@
+"""The Grep tool."""
+
 import asyncio
 import re
 from collections.abc import Iterator
@@ -14,7 +16,7 @@ from lsp_agent.text.search import excerpt, matching_rows
 from lsp_agent.tools.common import regular_expression
 from lsp_agent.tools.files.glob import matcher, names_hidden
 from lsp_agent.workspace.files import has_foreign_bytes
-from lsp_agent.workspace.listing import list_files
+from lsp_agent.workspace.listing import list_files, note_on_skipped
 from lsp_agent.workspace.view import View
 
 if TYPE_CHECKING:
@@ -53,35 +55,42 @@ class Arguments(msgspec.Struct, rename={"ignore_case": "-i", "before": "-B", "af
 
 @tool("Grep", effects=lambda args: Effects(args.pattern, reads=[args.path]), limit=SEARCH_LIMIT)
 async def grep(args: Arguments, context: Context) -> str:
-    """Searches files for a regular expression, and returns path:line:text. Ignored and hidden files are left out."""
+    """Searches files for a regular expression, and returns path:line:text. Ignored, hidden and secret files are
+    left out."""
     view = context.view
     pattern = regular_expression(args.pattern, ignore_case=args.ignore_case, multiline=args.multiline)
     place = view.workspace.resolve(args.path)
     if place.is_file() or place in view.overlay():
         view.read(place)  # to say why, if it cannot be read
-        paths = [place]
+        paths, hidden = [place], None  # the gate has decided on this file
     else:
+        hidden = args.hidden or names_hidden(args.glob)
         search = _for_ripgrep(args)
-        names = await list_files(view, place, hidden=args.hidden or names_hidden(args.glob), containing=search)
+        names = await list_files(view, place, hidden=hidden, containing=search)
         if not names and not place.is_dir():
             raise Refusal(f"{args.path} does not exist.")
-        paths = [place / name for name in await asyncio.to_thread(_filtered, names, args, view.workspace.name(place))]
-    paths = [path for path in paths if not context.withholds(path)]
+        names = await asyncio.to_thread(_filtered, names, args, view.workspace.name(place))
+        paths = [place / name for name in names if not context.withholds(place / name)]
     most = min(args.head_limit or _MOST_LINES, _MOST_LINES)
     foreign: list[str] = []
     lines = await asyncio.to_thread(lambda: list(islice(_search(view, paths, pattern, args, foreign), most + 1)))
     if len(lines) > most:
         lines[most] = f"[Stopped after {most} lines. Narrow the search to see the rest.]"
     found = "\n".join(lines) or "No matches."
+    if not lines and hidden is not None:
+        found += await note_on_skipped(view, place, hidden, context.withholds)
     if foreign and _NAMES_NON_ASCII.search(args.pattern):
-        names = [*foreign[:_MOST_NAMED], *["…"] * (len(foreign) > _MOST_NAMED)]
+        names = foreign if len(foreign) <= _MOST_NAMED else [*foreign[:_MOST_NAMED], "…"]
         found += f"\n[Only `.` matches a letter outside ASCII in these files, which are not UTF-8: {', '.join(names)}]"
     return found
 
 
 def _for_ripgrep(args: Arguments) -> list[str]:
-    flags = ["--crlf", *["-i"] * args.ignore_case, *["-U", "--multiline-dotall"] * args.multiline]
-    search = [*flags, "-e", args.pattern]
+    search = ["--crlf", "-e", args.pattern]
+    if args.ignore_case:
+        search.append("-i")
+    if args.multiline:
+        search += ["-U", "--multiline-dotall"]
     if _NAMES_NON_ASCII.search(args.pattern):
         search += ["-e", _NOT_UTF_8]  # the result names the files in which it cannot match
     elif _HAS_WILDCARD.search(args.pattern):
@@ -96,7 +105,7 @@ def _filtered(names: list[str], args: Arguments, folder: str) -> list[str]:
 
     globs = list(filter(None, _BETWEEN_GLOBS.split(args.glob)))
     excluded = [glob[1:].rstrip("/") for glob in globs if glob.startswith("!")]
-    kept = set(names) - matching([*excluded, *(f"{'**/' * ('/' not in glob)}{glob}/**" for glob in excluded)])
+    kept = set(names) - matching([*excluded, *(f"{glob}/**" if "/" in glob else f"**/{glob}/**" for glob in excluded)])
     if wanted := [glob for glob in globs if not glob.startswith("!")]:
         kept &= matching(wanted)
     if kind := args.type.lstrip("*."):
