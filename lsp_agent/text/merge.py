@@ -1,15 +1,18 @@
 """Carries changes over to a text that has moved on since they were made."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from typing import Literal
 
 from lsp_agent.text.diff import CONTEXT, Change, apply_changes, changes_between, fit_endings
 from lsp_agent.text.lines import ending, split_lines, to_lf
+from lsp_agent.text.lookalikes import Lookalikes
 from lsp_agent.text.regions import differing_regions
 
-Fate = Literal["moved", "present", "conflict"]
+# "doubt" is a conflict too: the lines are there, but they may belong to another block.
+Fate = Literal["moved", "present", "conflict", "doubt"]
 
 
 class Drift:
@@ -30,6 +33,7 @@ class Drift:
         self.typed = "".join(line for change in self._changes for line in change.new)
         self._ends = [change.end for change in self._changes]
         self._growth = [0, *accumulate(change.growth for change in self._changes)]
+        self._lookalikes = Lookalikes(base, self._changes)
 
     def line(self, line: int) -> int | None:
         """Where a line of the base is now, or None if it was changed."""
@@ -38,8 +42,17 @@ class Drift:
             return None
         return line + self._growth[passed]
 
-    def carry(self, change: Change) -> tuple[Fate, Change]:
-        """`change` at its place in the live text. A conflict is put where the overlap starts."""
+    def carry(self, change: Change, own: Collection[tuple[int, int]] = ()) -> tuple[Fate, Change]:
+        """`change` at its place in the live text. A conflict is put where the overlap starts.
+
+        `own` holds the start and end of each change that was made with it.
+        """
+        fate, moved = self._place(change)
+        if fate != "conflict" and self._changes and self._lookalikes.place_is_in_doubt(change, own):
+            return "doubt", moved
+        return fate, moved
+
+    def _place(self, change: Change) -> tuple[Fate, Change]:
         index = bisect_left(self._ends, change.start)
         while index < len(self._changes) and (other := self._changes[index]).start <= change.end:
             if _overlap(change, other):
@@ -50,10 +63,11 @@ class Drift:
                 break
             index += 1
         moved = self.fitted(change.shifted(self._growth[index]))
-        unsure = self._would_join_lines(moved) or (not change.old and self._is_doubtful(change))
+        unsure = self._would_join_lines(moved) or (not change.old and self._may_be_doubled(change))
         return "conflict" if unsure else "moved", moved
 
     def fitted(self, change: Change) -> Change:
+        """`change` with the live text's line endings."""
         plain = self._only_lf and "\r" not in "".join(change.new)
         if plain and tuple(self.lines[change.start : change.end]) == change.old:
             return change
@@ -64,7 +78,7 @@ class Drift:
         back = _lf(tuple(self.lines[change.start : change.end])) == _lf(change.old)
         return bool(change.old) and back and not self._would_join_lines(change)
 
-    def _is_doubtful(self, insertion: Change) -> bool:
+    def _may_be_doubled(self, insertion: Change) -> bool:
         """Whether other lines were added at its place too, or its own may be there already.
 
         A diff joins added lines to a change beside them, and slides them past blank lines.

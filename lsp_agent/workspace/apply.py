@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,69 +12,84 @@ from lsp_agent.text.lines import to_lf
 from lsp_agent.workspace import transaction
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor import Applied, Editor
-from lsp_agent.workspace.files import Form, read_text, require_writable
+from lsp_agent.workspace.entries import read_attributes, read_entry
+from lsp_agent.workspace.files import require_writable
 from lsp_agent.workspace.transaction import Write
-from lsp_agent.workspace.workspace import Workspace
+from lsp_agent.workspace.view import View, require_replaceable
+from lsp_agent.workspace.workspace import Workspace, is_saved
 
 # Given what was applied and what is left, says how our own files change in the same transaction.
 Bookkeeping = Callable[[Applied, Draft], list[Write]]
 
 
 class Conflict(Refusal):
-    """The message is the cause alone: the remedy depends on what was being applied."""
+    """A hunk overlaps a later change. The message is the cause alone: the remedy depends on what was applied."""
 
 
 def transaction_log(workspace: Workspace) -> Path:
+    """Where a write in progress is logged."""
     return workspace.state / "transaction.json"
 
 
 async def apply(
-    workspace: Workspace, editor: Editor | None, files: Draft, ids: set[str], label: str, bookkeeping: Bookkeeping
+    view: View,
+    editor: Editor | None,
+    ids: set[str],
+    label: str,
+    bookkeeping: Bookkeeping,
+    known_texts: Mapping[Path, Collection[str]] | None = None,
 ) -> None:
-    """The caller holds the workspace's lock."""
+    """Applies the hunks `ids` of the view's draft. The caller holds the workspace's lock.
+
+    An open file is only deleted if the disk holds its buffer, or one of its `known_texts`.
+    """
+    workspace, buffers, files = view.workspace, view.workspace.buffers, view.files()
     wanted = {path: part for path, file in files.items() if (part := file.only(ids)).hunks}
     for path, file in wanted.items():
         _require_applicable(workspace.name(path), path, file)
-    buffers = workspace.buffers
-    in_editor = {
-        path: file for path, file in wanted.items() if editor and path in buffers and editor.can_edit(path, file)
-    }
-    on_disk = {path: file for path, file in wanted.items() if path not in in_editor}
+        if file.deletes and path in buffers and not file.whole:
+            _require_nothing_newer(workspace.name(path), path, [buffers[path], *(known_texts or {}).get(path, ())])
+    in_editor: Draft = {}
+    on_disk: Draft = {}
+    for path, file in wanted.items():
+        if editor and path in buffers and file.changes and not file.whole and editor.can_edit(path, file):
+            in_editor[path] = file.without_mode()
+            file = file.without({hunk.id for hunk in in_editor[path].hunks})
+        if file.hunks:
+            on_disk[path] = file
     writes = [_disk_write(workspace.name(path), path, file) for path, file in on_disk.items()]
-    # Where the form on disk goes with the text, undo has to bring it back.
-    lost = (path for path, file in wanted.items() if file.deletes or file.form)
-    forms = {path: found[1] for path in lost if (found := read_text(path))}
+    lost = {path: _what_undo_restores(path) for path, file in wanted.items() if file.deletes or file.form}
 
     def write(done: Draft, left: Draft, writes: list[Write]) -> Applied:
-        back = {path: replace(file.reversed(), form=forms.get(path)) for path, file in done.items()}
+        back = {path: replace(file.reversed(), **lost.get(path, {})) for path, file in done.items()}
         applied = Applied(workspace, label, done, back, set(in_editor), transaction.missing_folders(done))
         transaction.commit(transaction_log(workspace), writes + bookkeeping(applied, left))
         return applied
 
-    async def commit(done: Draft, writes: list[Write]) -> Applied:
-        landed = {hunk.id for file in done.values() for hunk in file.hunks}
-        left = {path: file.after(landed) if path in done else file for path, file in files.items()}
+    async def commit(done: Draft, landed: set[str], writes: list[Write]) -> Applied:
+        left = {path: _left(file, files.get(path), landed) for path, file in view.draft.items()}
         writing = asyncio.ensure_future(asyncio.to_thread(write, done, left, writes))
         try:  # a cancelled task must not release the lock while the thread still writes
             return await asyncio.shield(writing)
         finally:
             await asyncio.wait([writing])
 
+    rewritten = {path: file for path, file in on_disk.items() if file.changes or file.whole}
     in_sight = editor if in_editor or not workspace.origin else None  # a worktree's closed files are not the user's
     seen = await editor.edit(in_editor, label) if editor and in_editor else {}
     done = {path: part for path, file in in_editor.items() if (part := _landed(file, seen[path])).hunks}
     try:
         if skipped := [workspace.name(path) for path, file in in_editor.items() if done.get(path) != file]:
             raise Refusal(f"The editor did not apply all of the edit to {', '.join(skipped)}. The rest is pending.")
-        if in_sight and on_disk:
-            await in_sight.expect_writes(on_disk)
-        applied = await commit({**done, **on_disk}, writes)
+        if in_sight and rewritten:
+            await in_sight.expect_writes(rewritten)
+        applied = await commit(wanted, ids, writes)
     except (AgentError, OSError):
         if done:  # what the editor did apply can still be undone
-            await commit(done, [])
+            await commit(done, {hunk.id for file in done.values() for hunk in file.hunks}, [])
         raise
     for path, file in wanted.items():
-        if file.deletes or path in on_disk:  # a buffer that the editor still has is out of date
+        if file.deletes or path in rewritten:  # a buffer that the editor still has is out of date
             buffers.pop(path, None)
     if in_sight:
         in_sight.applied(applied)
@@ -98,20 +113,46 @@ def chosen_hunks(draft: Draft, hunks: Collection[str] | None) -> set[str]:
 
 def _require_applicable(name: str, path: Path, file: FileDraft) -> None:
     if conflict := next((hunk for hunk in file.hunks if hunk.conflict), None):
-        raise Conflict(f"{name} is gone" if file.base is None else f"{name}:{conflict.start + 1} was changed meanwhile")
-    if Path(os.path.realpath(path)) != path:
+        if file.base is None and not os.path.lexists(path):
+            raise Conflict(f"{name} is gone")
+        raise Conflict(f"{name}:{conflict.start + 1} was changed meanwhile")
+    place = path.parent if file.whole else path
+    if Path(os.path.realpath(place)) != place:
         raise Refusal(f"{name} now leads elsewhere through a symlink. Nothing was applied.")
-    require_writable(path)
+    if file.whole or file.mode:
+        require_replaceable(path)
+    else:
+        require_writable(path)
+
+
+def _require_nothing_newer(name: str, path: Path, known: Collection[str]) -> None:
+    """Another program may have saved text that the editor has not loaded, and that undo could not bring back."""
+    if path.exists() and not any(is_saved(path, text) for text in known):
+        raise Refusal(f"{name} is to be removed, but it differs on disk. Reload or save it, and try again.")
 
 
 def _disk_write(name: str, path: Path, file: FileDraft) -> Write:
-    text, form = read_text(path) or (None, Form())
-    before = None if text is None else form.encode(text)
-    file = file.over(text)  # the unsaved changes of a client that cannot make this edit stay unsaved
+    before = read_entry(path)
+    file = file.over_entry(before)  # the unsaved changes of a client that cannot make this edit stay unsaved
     if file.has_conflict:
         raise Refusal(f"{name} has unsaved changes, and the editor cannot make this edit. Save it, and try again.")
-    form = file.form or form
-    return Write(str(path), before, None if file.text is None else form.encode(file.text), form.mode)
+    attributes = file.attributes or read_attributes(Path(file.moved_from or path))
+    return Write.of(path, before, file.outcome(before) if file.hunks else before, attributes)
+
+
+def _what_undo_restores(path: Path) -> dict[str, object]:
+    """The fields for the way back, where a file's form and attributes go with its text."""
+    entry = read_entry(path)
+    return {"form": entry.decoded[1] if entry and entry.decoded else None, "attributes": read_attributes(path)}
+
+
+def _left(stored: FileDraft, current: FileDraft | None, landed: set[str]) -> FileDraft:
+    """What remains of a file's draft. It stays on its own base, with the hunks that landed now part of that."""
+    if not any(hunk.id in landed for hunk in stored.hunks):
+        return stored
+    if stored.has_conflict:  # its base does not have those hunks' lines
+        return (current or stored.only(())).after(landed)
+    return stored.after(landed)
 
 
 def _landed(file: FileDraft, seen: str | None) -> FileDraft:

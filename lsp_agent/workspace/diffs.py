@@ -1,18 +1,28 @@
 """A draft as a unified diff: one to read, and one for `git apply`."""
 
+import base64
+import hashlib
 import io
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.text.diff import Change, changes_between, grouped, unified_hunk, unified_hunks
 from lsp_agent.text.lines import to_lf, well_formed
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
-from lsp_agent.workspace.files import Form, read_text
+from lsp_agent.workspace.entries import Entry, read_entry, same_content
+from lsp_agent.workspace.files import Form
 from lsp_agent.workspace.workspace import Workspace, repository_of
+
+# In git's binary form, a line starts with the letter for the number of bytes that it holds.
+_LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def display_diff(workspace: Workspace, files: Draft) -> str:
+    """The diff to read."""
     return "".join(text for text, _ in diff_sections(workspace, files))
 
 
@@ -20,49 +30,96 @@ def diff_sections(workspace: Workspace, files: Draft) -> Iterator[tuple[str, Hun
     """The diff to read, in pieces: each file's header, then each of its hunks."""
     for path, file in files.items():
         name = workspace.name(path)
-        before = "/dev/null" if file.base is None else f"a/{name}"
-        yield well_formed(f"--- {before}\n+++ {'/dev/null' if file.deletes else f'b/{name}'}\n"), None
+        before = "/dev/null" if file.kind == "create" else f"a/{name}"
+        after = "/dev/null" if file.kind == "delete" else f"b/{name}"
+        yield well_formed(f"--- {before}\n+++ {after}\n"), None
         lines = [to_lf(line) for line in file.lines] if "\r" in (file.base or "") else file.lines
         growth = 0
         for hunk in file.hunks:
             changes = [Change(c.start, tuple(map(to_lf, c.old)), tuple(map(to_lf, c.new))) for c in hunk.changes]
-            text = unified_hunk(lines, changes, growth)
-            if hunk.conflict:
-                text = text.replace(" @@\n", " @@ conflict\n", 1)
+            if hunk.note and changes[0].old == changes[0].new:
+                text = "@@ -0,0 +0,0 @@\n"
             else:
+                text = unified_hunk(lines, changes, growth)
+            if heading := ": ".join(filter(None, ["conflict" if hunk.conflict else "", hunk.note])):
+                text = text.replace(" @@\n", f" @@ {heading}\n", 1)
+            if not hunk.conflict:
                 growth += sum(change.growth for change in changes)
             yield well_formed(text), hunk
 
 
 def git_patch(workspace: Workspace, files: Draft) -> bytes:
-    """Byte-exact. Git takes its paths from the top of the repository, wherever it is run."""
+    """The byte-exact diff, for `git apply`. Git takes its paths from the top of the repository, wherever it is run."""
     top = repository_of(workspace.root) or workspace.root
-    patches = (_file_patch(path, top, file) for path, file in files.items() if file.changes)
+    patches = []
+    for path, file in files.items():
+        if all(hunk.conflict for hunk in file.hunks):
+            continue
+        name = os.path.relpath(path, top).replace(os.sep, "/")
+        old, new = _sides(path, file)
+        if old and new and old.is_link != new.is_link:  # git writes this as a deletion and a new file
+            patches += [_file_patch(name, old, None), _file_patch(name, None, new)]
+        else:
+            patches.append(_file_patch(name, old, new))
     return "".join(patches).encode("latin-1")
 
 
-def _file_patch(path: Path, top: Path, file: FileDraft) -> str:
-    """Its characters stand for bytes."""
-    on_disk = read_text(path)
-    old_form = on_disk[1] if on_disk else Form()
-    new_form = file.form or old_form
-    old, new = _byte_lines(file.base, old_form), _byte_lines(file.text, new_form)
-    name = os.path.relpath(path, top).replace(os.sep, "/")
+def _sides(path: Path, file: FileDraft) -> tuple[Entry | None, Entry | None]:
+    if file.whole:
+        return file.whole.before, file.whole.after
+    on_disk = read_entry(path)
+    form = on_disk.decoded[1] if on_disk and on_disk.decoded else file.form or Form()
+    if file.mode:
+        form = replace(form, mode=file.mode.before)
+    return None if file.base is None else Entry.of_text(file.base, form), file.outcome(on_disk)
+
+
+def _file_patch(name: str, old: Entry | None, new: Entry | None) -> str:
+    """One file's part of the patch. Its characters stand for bytes."""
     a, b = _quoted(f"a/{name}"), _quoted(f"b/{name}")
     head = f"diff --git {a} {b}\n"
-    old_mode, mode = ("100755" if (form.mode or 0) & 0o100 else "100644" for form in (old_form, new_form))
-    if file.base is None:
-        head, a = f"{head}new file mode {mode}\n", "/dev/null"
-    elif file.text is None:
-        head, b = f"{head}deleted file mode {old_mode}\n", "/dev/null"
-    elif old_mode != mode:  # another file was moved here
-        head += f"old mode {old_mode}\nnew mode {mode}\n"
-    body = "".join(unified_hunks(old, grouped(changes_between(old, new))))
+    if old and new and _git_mode(old) != _git_mode(new):
+        head += f"old mode {_git_mode(old)}\nnew mode {_git_mode(new)}\n"
+    elif same_content(old, new):
+        return ""
+    elif new and not old:
+        head, a = f"{head}new file mode {_git_mode(new)}\n", "/dev/null"
+    elif old and not new:
+        head, b = f"{head}deleted file mode {_git_mode(old)}\n", "/dev/null"
+    if same_content(old, new):
+        return head
+    if any(entry and not (entry.decoded or entry.is_link) for entry in (old, new)):
+        return f"{head}index {_blob_id(old)}..{_blob_id(new)}\nGIT binary patch\n{_literal(new)}{_literal(old)}"
+    if old and new and old.is_link:
+        head += f"index {_blob_id(old)}..{_blob_id(new)} {_git_mode(old)}\n"
+    old_lines, new_lines = _byte_lines(old), _byte_lines(new)
+    body = "".join(unified_hunks(old_lines, grouped(changes_between(old_lines, new_lines))))
     return f"{head}--- {a}\n+++ {b}\n{body}" if body else head
 
 
-def _byte_lines(text: str | None, form: Form) -> list[str]:
-    return [] if text is None else [line.decode("latin-1") for line in io.BytesIO(form.encode(text))]
+def _git_mode(entry: Entry) -> str:
+    if entry.is_link:
+        return "120000"
+    return "100755" if (entry.mode or 0) & 0o100 else "100644"
+
+
+def _blob_id(entry: Entry | None) -> str:
+    if entry is None:
+        return "0" * 40
+    return hashlib.sha1(b"blob %d\0%b" % (len(entry.data), entry.data), usedforsecurity=False).hexdigest()
+
+
+def _literal(entry: Entry | None) -> str:
+    """The whole content in git's binary form: deflated, in base 85."""
+    data = entry.data if entry else b""
+    packed = zlib.compress(data)
+    pieces = (packed[start : start + len(_LENGTHS)] for start in range(0, len(packed), len(_LENGTHS)))
+    lines = (f"{_LENGTHS[len(piece) - 1]}{base64.b85encode(piece, pad=True).decode()}\n" for piece in pieces)
+    return f"literal {len(data)}\n{''.join(lines)}\n"
+
+
+def _byte_lines(entry: Entry | None) -> list[str]:
+    return [line.decode("latin-1") for line in io.BytesIO(entry.data)] if entry else []
 
 
 def _quoted(name: str) -> str:

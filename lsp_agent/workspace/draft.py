@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -12,7 +14,35 @@ from lsp_agent.storage import as_json, digest
 from lsp_agent.text.diff import Change, apply_changes, changes_between, grouped
 from lsp_agent.text.lines import split_lines, to_lf
 from lsp_agent.text.merge import Drift
+from lsp_agent.workspace.entries import Attributes, Entry, same_content, text_of
 from lsp_agent.workspace.files import Form, adds_non_ascii, has_foreign_bytes
+
+_NO_LINES = Change(0, (), ())  # puts a hunk that changes no line at the top of its file
+
+
+class Replacement(msgspec.Struct, frozen=True):
+    """A change that lines cannot express: to or from binary content or a symlink, or to another encoding."""
+
+    before: Entry | None
+    after: Entry | None
+
+    def __str__(self) -> str:
+        before, after = self.before, self.after
+        if before and after and same_content(before, after):
+            return str(ModeChange(before.mode or 0, after.mode or 0))
+        if before and after:
+            return f"{before.description} becomes {after.description}"
+        return f"new {after.description}" if after else f"delete {before.description if before else 'file'}"
+
+
+class ModeChange(msgspec.Struct, frozen=True):
+    """New permission bits for a text file. It is a hunk of its own, so it goes with any typing."""
+
+    before: int
+    after: int
+
+    def __str__(self) -> str:
+        return f"mode {self.before:o} becomes {self.after:o}"
 
 
 class Hunk(msgspec.Struct, frozen=True):
@@ -21,30 +51,49 @@ class Hunk(msgspec.Struct, frozen=True):
     id: str
     changes: tuple[Change, ...]
     conflict: bool = False  # the user changed these lines too; the hunk is shown, but is not part of the text
+    whole: Replacement | None = None  # then it is its file's only hunk
+    mode: ModeChange | None = None
+
+    @classmethod
+    def of_mode(cls, path: Path, before: int, after: int) -> "Hunk":
+        """The hunk that changes a text file's mode."""
+        return cls(digest(path, "mode", after)[:10], (_NO_LINES,), mode=ModeChange(before, after))
 
     @property
     def start(self) -> int:
+        """Its first line in the base, from 0."""
         return self.changes[0].start
 
     @property
     def end(self) -> int:
+        """The line after its last."""
         return self.changes[-1].end
 
+    @property
+    def note(self) -> str:
+        """What it does that its lines do not show, in words. Empty for a plain change of text."""
+        return str(self.whole or self.mode or "")
+
     def shifted(self, by: int) -> "Hunk":
+        """The same hunk, `by` lines further down."""
+        if self.mode:
+            return self
         return replace(self, changes=tuple(change.shifted(by) for change in self.changes))
 
 
 class FileDraft(msgspec.Struct, frozen=True, dict=True):
-    """Making or deleting a file is one hunk."""
+    """The hunks for one file, and the text that they were made for. Making or deleting a file is one hunk."""
 
-    base: str | None  # None where the file does not exist
+    base: str | None  # None where there is no text file
     hunks: tuple[Hunk, ...]
-    deletes: bool = False
+    deletes: bool = False  # no text file is left
     form: Form | None = None  # for a file that has none on disk to keep
     moved_from: str | None = None
+    attributes: Attributes = ()  # likewise
 
     @classmethod
     def between(cls, path: Path, base: str | None, text: str | None) -> "FileDraft":
+        """The draft that turns one text into another. None is a file that does not exist."""
         old, new = split_lines(base or ""), split_lines(text or "")
         if (base is None) != (text is None):
             groups = [[Change(0, tuple(old), tuple(new))]]
@@ -59,52 +108,136 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
             hunks.append(Hunk(digest(content, seen[content])[:10], tuple(group)))
         return cls(base, tuple(hunks), deletes=text is None)
 
+    @classmethod
+    def between_entries(cls, path: Path, before: Entry | None, after: Entry | None) -> "FileDraft":
+        """The draft that turns one entry into another: by lines if they can express it, and else whole."""
+        base, text = text_of(before), text_of(after)
+        if before == after:
+            return cls(base, ())
+        if not is_change_of_text(before, after):
+            content = after and (sha256(after.data).hexdigest(), after.mode, after.is_link)
+            lines = Change(0, tuple(split_lines(base or "")), tuple(split_lines(text or "")))
+            hunk = Hunk(digest(path, "whole", content)[:10], (lines,), whole=Replacement(before, after))
+            return cls(base, (hunk,), deletes=text is None)
+        file = cls.between(path, base, text)
+        if before and after:
+            return file.with_mode(path, before.mode, after.mode)
+        return replace(file, form=after.decoded[1] if after and after.decoded else None)
+
     @cached_property
     def lines(self) -> list[str]:
+        """The lines of the base."""
         return split_lines(self.base or "")
 
     @cached_property
     def json(self) -> bytes:
-        """Kept, since the whole draft is stored after each edit and most of its files are as they were."""
+        """Its stored form. It is cached, since a draft is stored after each edit and most files are as they were."""
         return as_json(self)
 
     @property
     def has_conflict(self) -> bool:
+        """Whether any hunk overlaps the user's changes."""
         return any(hunk.conflict for hunk in self.hunks)
 
     @property
+    def whole(self) -> Replacement | None:
+        """Its replacement, if the file changes as a whole."""
+        return self.hunks[0].whole if self.hunks else None
+
+    @property
+    def mode(self) -> ModeChange | None:
+        """Its change of mode, if it has one that is not a conflict."""
+        return next((hunk.mode for hunk in self.hunks if hunk.mode and not hunk.conflict), None)
+
+    @property
+    def kind(self) -> Literal["create", "delete", "edit"]:
+        """What becomes of the path, whether or not it holds text."""
+        if self.whole:
+            return "delete" if self.whole.after is None else "create" if self.whole.before is None else "edit"
+        return "delete" if self.deletes else "create" if self.base is None else "edit"
+
+    @property
     def changes(self) -> list[Change]:
-        return [change for hunk in self.hunks if not hunk.conflict for change in hunk.changes]
+        """The changes to its text, without the conflicts."""
+        if self.whole and self.base is None and self.deletes:
+            return []
+        return [change for hunk in self.hunks if not (hunk.conflict or hunk.mode) for change in hunk.changes]
 
     @cached_property
     def text(self) -> str | None:
+        """The text with the changes made, or None if no text file is left."""
         if not (changes := self.changes):
             return self.base
         return None if self.deletes else "".join(apply_changes(self.lines, changes))
 
+    def outcome(self, live: Entry | None) -> Entry | None:
+        """What its path will hold. `live` is what it holds now, whose encoding and mode are kept."""
+        if self.whole:
+            return live if self.has_conflict else self.whole.after
+        if self.text is None:
+            return None
+        form = self.form or (live.decoded[1] if live and live.decoded else Form())
+        return Entry.of_text(self.text, replace(form, mode=self.mode.after) if self.mode else form)
+
     def over(self, live: str | None) -> "FileDraft":
         """The same hunks on the text as it is now. Those that it already has are dropped."""
-        if live == self.base:
+        if live == self.base or self.whole:
             return self
         if live == self.text:
-            return replace(self, base=live, hunks=tuple(hunk for hunk in self.hunks if hunk.conflict))
+            return replace(self, base=live, hunks=tuple(hunk for hunk in self.hunks if hunk.conflict or hunk.mode))
         if self.deletes and live is not None and to_lf(live) == to_lf(self.base or ""):
             whole = (Change(0, tuple(split_lines(live)), ()),)
             return replace(self, base=live, hunks=tuple(replace(hunk, changes=whole) for hunk in self.hunks))
         if live is None or self.base is None or self.deletes:
-            return replace(self, base=live, hunks=tuple(replace(hunk, conflict=True) for hunk in self.hunks))
+            return replace(self.in_conflict(), base=live)
         drift = _drift(self.base, live)
         foreign = (_was_foreign(self.base) or has_foreign_bytes(drift.typed)) and has_foreign_bytes(live)
-        hunks = filter(None, (_carry(hunk, drift, foreign) for hunk in self.hunks))
+        own = {(change.start, change.end) for change in self.changes}
+        hunks = filter(None, (_carry(hunk, drift, own, foreign) for hunk in self.hunks))
         moved = replace(self, base=live, hunks=tuple(hunks))
         vars(moved)["lines"] = drift.lines  # splitting a long text again would cost more than all of the above
         return moved
 
+    def over_entry(self, live: Entry | None) -> "FileDraft":
+        """Like `over`, for what the path holds now, with its mode."""
+        if whole := self.whole:
+            if same_content(live, whole.before) and live != whole.after:
+                return self
+            return FileDraft(text_of(live), ()) if same_content(live, whole.after) else self.in_conflict()
+        if live and not live.decoded:
+            return self.in_conflict()
+        return self.over(text_of(live)).over_mode(live.mode if live else None)
+
+    def over_mode(self, live: int | None) -> "FileDraft":
+        """Drops a change of mode that the file has already. Where it has a third mode, that is a conflict."""
+        if not self.mode or live == self.mode.before:
+            return self
+        if live == self.mode.after:
+            return self.without_mode()
+        return replace(self, hunks=tuple(replace(hunk, conflict=True) if hunk.mode else hunk for hunk in self.hunks))
+
+    def in_conflict(self) -> "FileDraft":
+        """The same hunks, all marked as conflicts."""
+        return replace(self, hunks=tuple(replace(hunk, conflict=True) for hunk in self.hunks))
+
     def only(self, ids: Collection[str]) -> "FileDraft":
+        """Just the hunks `ids`."""
         return replace(self, hunks=tuple(hunk for hunk in self.hunks if hunk.id in ids))
 
     def without(self, ids: Collection[str]) -> "FileDraft":
+        """All but the hunks `ids`."""
         return replace(self, hunks=tuple(hunk for hunk in self.hunks if hunk.id not in ids))
+
+    def without_mode(self) -> "FileDraft":
+        """All but its change of mode."""
+        return self.without({hunk.id for hunk in self.hunks if hunk.mode})
+
+    def with_mode(self, path: Path, before: int | None, after: int | None) -> "FileDraft":
+        """The same changes to the text, with this change of mode in place of any other."""
+        file = self.without_mode()
+        if before is None or after is None or before == after:
+            return file
+        return replace(file, hunks=(Hunk.of_mode(path, before, after), *file.hunks))
 
     def after(self, ids: Collection[str]) -> "FileDraft":
         """What is left to review once the hunks `ids` are in the file."""
@@ -126,7 +259,9 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
             for change in hunk.changes:
                 back.append(Change(change.start + growth, change.new, change.old))
                 growth += change.growth
-            hunks.append(Hunk(hunk.id, tuple(back)))
+            whole = hunk.whole and Replacement(hunk.whole.after, hunk.whole.before)
+            mode = hunk.mode and ModeChange(hunk.mode.after, hunk.mode.before)
+            hunks.append(Hunk(hunk.id, tuple(back), whole=whole, mode=mode))
         return FileDraft(self.text, tuple(hunks), deletes=self.base is None)
 
     def with_conflicts(self, earlier: Iterable[Hunk]) -> "FileDraft":
@@ -134,7 +269,8 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         kept = [
             hunk
             for hunk in earlier
-            if hunk.conflict and not any(c.start <= hunk.end and hunk.start <= c.end for c in self.changes)
+            if hunk.conflict and not (hunk.mode or hunk.whole)
+            if not any(change.start <= hunk.end and hunk.start <= change.end for change in self.changes)
         ]
         return replace(self, hunks=tuple(sorted([*self.hunks, *kept], key=lambda hunk: hunk.start)))
 
@@ -145,13 +281,26 @@ _drift = lru_cache(maxsize=16)(Drift)
 _was_foreign = lru_cache(maxsize=16)(has_foreign_bytes)
 
 
-def _carry(hunk: Hunk, drift: Drift, foreign: bool) -> Hunk | None:
+def is_change_of_text(before: Entry | None, after: Entry | None) -> bool:
+    """Whether each side is absent or a text file, in one encoding."""
+    forms = set()
+    for entry in filter(None, (before, after)):
+        if entry.decoded is None:
+            return False
+        forms.add(replace(entry.decoded[1], mode=None))
+    return len(forms) <= 1
+
+
+def _carry(hunk: Hunk, drift: Drift, own: Collection[tuple[int, int]], foreign: bool) -> Hunk | None:
     """`foreign` says that the text is not UTF-8 now. It may have been an editor's decoded buffer before."""
-    fates = [drift.carry(change) for change in hunk.changes]
+    if hunk.mode:
+        return hunk
+    fates = [drift.carry(change, own) for change in hunk.changes]
     left = tuple(change for fate, change in fates if fate != "present")
     touched = any(fate == "conflict" for fate, _ in fates)
-    conflict = hunk.conflict or touched
-    if hunk.conflict and touched and all(map(drift.restores, left)):
+    in_doubt = any(fate == "doubt" for fate, _ in fates)
+    conflict = hunk.conflict or touched or in_doubt
+    if hunk.conflict and touched and not in_doubt and all(map(drift.restores, left)):
         left, conflict = tuple(map(drift.fitted, left)), False
     if foreign and any(adds_non_ascii("".join(change.old), "".join(change.new)) for change in left):
         conflict = True

@@ -18,7 +18,7 @@ from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Proposal(msgspec.Struct, frozen=True):

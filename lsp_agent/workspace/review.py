@@ -20,9 +20,10 @@ from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal, Proposals
 from lsp_agent.workspace.slices import Reversal, rewinding
 from lsp_agent.workspace.transaction import Write, state_write
-from lsp_agent.workspace.workspace import Workspace, is_saved
+from lsp_agent.workspace.view import View
+from lsp_agent.workspace.workspace import Workspace
 
-_VERSION = 1
+_VERSION = 2
 _UNDO_DEPTH = 100
 _LOCK_SECONDS = 30
 _SKIP = "`lsp-agent undo --skip` passes over it."
@@ -92,10 +93,9 @@ class Review:
             files = self._left_to_undo(records)
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
                 raise Refusal(f'"{record.title}" is not in the saved files. {_SKIP}')
-            for path in (path for path, file in files.items() if file.deletes and path in self.workspace.buffers):
-                ours = (each[str(path)].base for each in record.reversals if str(path) in each)
-                if path.exists() and not any(is_saved(path, text or "") for text in (files[path].base, *ours)):
-                    raise Refusal(f"{self.workspace.name(path)} differs on disk. Reload or save it, and undo again.")
+            ours = {
+                path: [each[str(path)].base or "" for each in record.reversals if str(path) in each] for path in files
+            }
 
             def bookkeeping(done: Applied, left: Draft) -> list[Write]:
                 rest = {str(path): file for path, file in left.items() if file.hunks}
@@ -105,7 +105,12 @@ class Review:
 
             try:
                 await apply(
-                    self.workspace, self.editor, files, chosen_hunks(files, None), f"Undo: {record.title}", bookkeeping
+                    View(self.workspace, files),
+                    self.editor,
+                    chosen_hunks(files, None),
+                    f"Undo: {record.title}",
+                    bookkeeping,
+                    ours,
                 )
             except Conflict as cause:
                 raise Refusal(f"{cause}, which conflicts. Nothing was undone. {_SKIP}") from None
@@ -155,9 +160,7 @@ class Review:
             return [*writes, self._undo_write(proposal, back, done.new_folders)] if back else writes
 
         try:
-            await apply(
-                self.workspace, editor, view.files(), chosen_hunks(view.draft, hunks), proposal.title, bookkeeping
-            )
+            await apply(view, editor, chosen_hunks(view.draft, hunks), proposal.title, bookkeeping)
         except Conflict as cause:
             raise Refusal(
                 f"{cause}, which conflicts. Nothing was applied. Take that back, or reject the hunk."

@@ -5,6 +5,7 @@ was killed, and is rolled back.
 """
 
 import os
+import stat
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,17 +14,47 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
+from lsp_agent.workspace.entries import Attributes, Entry, same_content, write_attributes
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Write(msgspec.Struct, frozen=True):
-    """None is a file that does not exist."""
+    """One path's content before and after. None is a file that does not exist."""
 
     path: str
     before: bytes | None
     after: bytes | None
     mode: int | None = None
+    old_mode: int | None = None  # None where it is `mode`
+    was_link: bool = False
+    is_link: bool = False
+    attributes: Attributes = ()
+
+    @classmethod
+    def of(cls, path: Path, old: Entry | None, new: Entry | None, attributes: Attributes = ()) -> "Write":
+        """The write that turns one entry into another."""
+        return cls(
+            str(path),
+            before=old.data if old else None,
+            after=new.data if new else None,
+            mode=new.mode if new else None,
+            old_mode=old.mode if old else None,
+            was_link=bool(old and old.is_link),
+            is_link=bool(new and new.is_link),
+            attributes=attributes,
+        )
+
+    @property
+    def old(self) -> Entry | None:
+        """What the path held."""
+        mode = self.mode if self.old_mode is None else self.old_mode
+        return None if self.before is None else Entry(self.before, mode, self.was_link)
+
+    @property
+    def new(self) -> Entry | None:
+        """What it is to hold."""
+        return None if self.after is None else Entry(self.after, self.mode, self.is_link)
 
 
 class _Log(msgspec.Struct):
@@ -42,23 +73,25 @@ def missing_folders(paths: Iterable[Path]) -> list[str]:
 
 
 def remove_empty(folders: Sequence[str]) -> None:
+    """Removes those of the folders that are empty, the last first."""
     for folder in reversed(folders):
         with suppress(OSError):
             os.rmdir(folder)
 
 
 def commit(log_path: Path, writes: Sequence[Write]) -> None:
+    """Makes all of the writes, or raises and leaves every file as it was."""
     folders = missing_folders(Path(write.path) for write in writes if write.after is not None)
     log = _Log(os.urandom(4).hex(), list(writes), folders)
     storage.write_private(log_path, storage.encode(log, _VERSION), sync=True)
     try:
         for index, write in enumerate(writes):
-            _prepare(log.partial(index), Path(write.path), write.after, write.mode)
+            _prepare(log.partial(index), write, write.new)
         for write in writes:
-            if _content(write.path) != write.before:
+            if not same_content(_on_disk(write.path), write.old):
                 raise Refusal(f"{write.path} changed while it was being written. Nothing was changed; try again.")
         for index, write in enumerate(writes):
-            _install(log.partial(index), Path(write.path), write.after)
+            _install(log.partial(index), write, write.new)
     except BaseException:
         roll_back(log_path)
         raise
@@ -66,50 +99,63 @@ def commit(log_path: Path, writes: Sequence[Write]) -> None:
 
 
 def roll_back(log_path: Path) -> None:
+    """Takes back the writes of an unfinished transaction, if there is one."""
     if not log_path.exists():
         return
     log = storage.load(log_path, _Log, _VERSION)
     for index, write in enumerate(log.writes):
         with suppress(FileNotFoundError, NotADirectoryError):
             log.partial(index).unlink()
-        if write.before != write.after == _content(write.path):  # a file that was edited since is left alone
-            _prepare(log.partial(index), Path(write.path), write.before, write.mode)
-            _install(log.partial(index), Path(write.path), write.before)
+        # A file that was edited since is left alone.
+        if write.old != write.new and same_content(_on_disk(write.path), write.new):
+            _prepare(log.partial(index), write, write.old)
+            _install(log.partial(index), write, write.old)
     remove_empty(log.new_folders)
     log_path.unlink()
-
-
-def _content(path: str) -> bytes | None:
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return file.read()
-
-
-def _prepare(partial: Path, target: Path, data: bytes | None, mode: int | None) -> None:
-    if data is None:
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with open(partial, "xb", opener=None if mode is None else storage.private_opener) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    if hasattr(os, "chown"):
-        with suppress(OSError):  # a new file, or an owner that only root could keep
-            owner = target.stat()
-            os.chown(partial, owner.st_uid, owner.st_gid)
-    if mode is not None:
-        partial.chmod(mode)
-
-
-def _install(partial: Path, target: Path, data: bytes | None) -> None:
-    if data is None:
-        target.unlink(missing_ok=True)
-    else:
-        partial.replace(target)
 
 
 def state_write(path: Path, data: bytes | None) -> Write:
     """A write to one of our own files, to go in the same transaction as the user's."""
     storage.private_folder(path.parent)
-    return Write(str(path), _content(str(path)), data, 0o600)
+    return Write.of(path, _on_disk(str(path)), None if data is None else Entry(data, 0o600))
+
+
+def _on_disk(path: str) -> Entry | None:
+    """Unlike `read_entry`, it refuses nothing: our own files may be of any size."""
+    if os.path.islink(path):
+        return Entry.link_to(os.readlink(path))
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return Entry(file.read(), stat.S_IMODE(os.fstat(file.fileno()).st_mode))
+
+
+def _prepare(partial: Path, write: Write, entry: Entry | None) -> None:
+    if entry is None or same_content(write.old, write.new):
+        return
+    target = Path(write.path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if entry.is_link:
+        os.symlink(entry.target, partial)
+        return
+    with open(partial, "xb", opener=None if entry.mode is None else storage.private_opener) as file:
+        file.write(entry.data)
+        file.flush()
+        os.fsync(file.fileno())
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # a new file, or an owner that only root could keep
+            owner = target.lstat()
+            os.chown(partial, owner.st_uid, owner.st_gid)
+    write_attributes(partial, write.attributes)
+    if entry.mode is not None:
+        partial.chmod(entry.mode)
+
+
+def _install(partial: Path, write: Write, entry: Entry | None) -> None:
+    target = Path(write.path)
+    if entry is None:
+        target.unlink(missing_ok=True)
+    elif not same_content(write.old, write.new):
+        partial.replace(target)
+    elif entry.mode is not None and not entry.is_link:  # in place, or an editor would take it for new text
+        target.chmod(entry.mode)

@@ -1,7 +1,10 @@
 """The view: the draft, over the editor's buffers, over the disk. Tools read it, and edit only its draft."""
 
 import asyncio
+import os
+import stat
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,32 +12,68 @@ from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.storage import digest
-from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, read_text, require_writable
+from lsp_agent.workspace.draft import Draft, FileDraft, is_change_of_text
+from lsp_agent.workspace.entries import Entry, read_entry, same_content, text_of
+from lsp_agent.workspace.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, require_writable
 from lsp_agent.workspace.workspace import Workspace
 
 T = TypeVar("T")
+_MOST_LINKS = 40
 _POWERSHELL = (".ps1", ".psm1", ".psd1")
 
 
 class View:
+    """Reads files as they will be once the draft is accepted."""
+
     def __init__(self, workspace: Workspace, draft: Draft | None = None) -> None:
         self.workspace = workspace
         self.draft: Draft = draft or {}  # replaced, never changed in place
         self.editing = asyncio.Lock()  # whoever holds it keeps the draft as it is
 
     def live(self, path: Path) -> str | None:
+        """The text under the draft: the buffer's, else the disk's."""
         return self.workspace.read(path)
+
+    def resolve(self, name: str) -> Path:
+        """The path that `name` leads to, by the draft's symlinks as well as the disk's."""
+        path = self.workspace.spelled(name)
+        for _ in range(_MOST_LINKS):
+            path = Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
+            replaced = self.draft[path].whole if path in self.draft else None
+            if replaced and replaced.after and replaced.after.is_link:
+                path = path.parent / replaced.after.target
+            elif not replaced and os.path.islink(path):
+                path = path.parent / os.readlink(path)
+            else:
+                break
+        return path
 
     def find(self, path: Path) -> str | None:
         """The text at `path`, or None if there is no such file."""
         return self._current(path).text if path in self.draft else self.live(path)
 
     def read(self, path: Path) -> str:
+        """The text at `path`, which must be there."""
         text = self.find(path)
         if text is None:
+            self._require_text(path)
             raise Refusal(f"{self.workspace.name(path)} does not exist.")
         return text
+
+    def entry(self, path: Path) -> Entry | None:
+        """What `path` holds, be it text or not. A symlink is not followed."""
+        if path not in self.draft:
+            return self.workspace.entry(path)
+        file, live = self._current(path), self.workspace.entry(path)
+        return file.outcome(live) if any(not hunk.conflict for hunk in file.hunks) else live
+
+    def entries(self) -> dict[Path, Entry | None]:
+        """What each path holds where that may differ from the disk. None is a deletion."""
+        found = {}
+        for path in {*self.workspace.unsaved(), *self.files()}:
+            with suppress(Refusal, OSError):  # a folder has taken its place, say, and the view shows that
+                found[path] = self.entry(path)
+        return found
 
     def files(self) -> Draft:
         """The draft as it stands against the live text, sorted by name."""
@@ -42,12 +81,16 @@ class View:
         return {path: file for path, file in current if file.hunks}
 
     def revision(self) -> str:
-        """Changes whenever the draft or the text under it does."""
-        return digest(*(part for path, file in self.files().items() for part in (path, file.base, file.text)))
+        """A name that changes whenever the draft or the text under it does."""
+        parts: list[object] = []
+        for path, file in self.files().items():
+            parts += [path, file.base, file.text, *(hunk.id for hunk in file.hunks if hunk.note)]
+        return digest(*parts)
 
     def overlay(self) -> dict[Path, str | None]:
-        """Every file whose text may differ from the disk's. None is a deletion."""
-        return {**self.workspace.buffers, **{path: file.text for path, file in self.files().items()}}
+        """Every file whose text may differ from the disk's. None means that no text file is left."""
+        texts = {path: file.text for path, file in self.files().items() if file.changes or not file.whole}
+        return {**self.workspace.buffers, **texts}
 
     async def edit(self, change: Callable[["Stage"], T]) -> T:
         """Runs `change` off the event loop. If it raises or is cancelled, the draft is as it was."""
@@ -58,11 +101,18 @@ class View:
         return result
 
     def _current(self, path: Path) -> FileDraft:
+        file = self.draft[path]
         try:
-            return self.draft[path].over(self.live(path))
+            if file.whole:
+                return file.over_entry(self.workspace.entry(path))
+            moved = file.over(self.live(path))
+            return moved.over_mode(stat.S_IMODE(path.stat().st_mode)) if moved.mode else moved
         except (Refusal, OSError):  # no longer a file that we can read
-            file = self.draft[path]
-            return replace(file, hunks=tuple(replace(hunk, conflict=True) for hunk in file.hunks))
+            return file.in_conflict()
+
+    def _require_text(self, path: Path) -> None:
+        if path in self.draft and self.draft[path].whole and (entry := self.entry(path)) and not entry.decoded:
+            raise Refusal(f"{self.workspace.name(path)} is a {entry.description}. Only text can be read or changed.")
 
 
 class Stage(View):
@@ -73,11 +123,14 @@ class Stage(View):
         self._pinned: dict[Path, str | None] = {}
 
     def live(self, path: Path) -> str | None:
+        """The text under the draft, as it was when this stage first read it."""
         if path not in self._pinned:
             self._pinned[path] = super().live(path)
         return self._pinned[path]
 
     def write(self, path: Path, text: str) -> None:
+        """Gives `path` this text, and makes the file if need be."""
+        self._require_text(path)
         name, before = self.workspace.name(path), self.find(path)
         if len(text) > LARGEST_FILE or "\0" in text:
             raise Refusal(f"{name} would be binary or over {LARGEST_FILE >> 20} MB. Only text files can be written.")
@@ -99,33 +152,109 @@ class Stage(View):
         self.write(path, merged.text or "")
 
     def create(self, path: Path, text: str) -> None:
+        """Makes a file that must not exist yet."""
         if self.find(path) is not None:
             raise Refusal(f"{self.workspace.name(path)} already exists. Update it instead.")
         self.write(path, text)
 
     def delete(self, path: Path) -> None:
+        """Removes a text file."""
         self.read(path)
         self._set(path, None)
 
     def move(self, source: Path, target: Path) -> None:
-        earlier, on_disk = self.draft.get(source), read_text(source)
-        form = (earlier and earlier.form) or (on_disk[1] if on_disk else None)
-        origin = (earlier and earlier.moved_from) or (str(source) if self.live(source) is not None else None)
-        self.create(target, self.read(source))
+        """Renames a text file. It keeps its encoding and mode."""
+        text, earlier, entry = self.read(source), self.draft.get(source), self.entry(source)
+        form = entry.decoded[1] if entry and entry.decoded else None
+        is_new = earlier is not None and self._current(source).kind == "create"
+        origin = (earlier and earlier.moved_from) or (None if is_new else str(source))
+        self.create(target, text)
         self.delete(source)
         if target in self.draft:
             self.draft[target] = replace(self.draft[target], form=form, moved_from=origin)
 
+    def merge(self, path: Path, before: Entry | None, after: Entry | None) -> bool:
+        """Adds a change that was made elsewhere: `path` held `before` when a command saw it, and now holds `after`.
+
+        What has been typed or drafted since is kept. Returns False where the two overlap: the newer text then wins,
+        and the change is a conflict. Only the folders of `path` are resolved, so it may name a symlink.
+        """
+        if before == after:
+            return True
+        if after and len(after.data) > LARGEST_FILE:
+            raise Refusal(f"{self.workspace.name(path)} is over the limit of {LARGEST_FILE >> 20} MB.")
+        require_replaceable(path)
+        if after:
+            self._require_room(path)
+        if path not in self.draft:
+            self._put(path, FileDraft.between_entries(path, before, after))
+            return path not in self.draft or not self._current(path).has_conflict
+        if before and after and is_change_of_text(before, after) and self.find(path) is not None:
+            return self._merge_text(path, before, after)
+        current = self.entry(path)
+        if not same_content(current, before):
+            return same_content(current, after)
+        self._set_entry(path, after)
+        return True
+
+    def _merge_text(self, path: Path, before: Entry, after: Entry) -> bool:
+        step = FileDraft.between(path, text_of(before), text_of(after)).over(self.find(path))
+        if step.changes:
+            self._set(path, step.text)
+        if after.mode is not None and before.mode != after.mode:
+            self._set_mode(path, after.mode)
+        conflicts = [hunk for hunk in step.hunks if hunk.conflict]
+        file = self._current(path) if path in self.draft else FileDraft(self.live(path), ())
+        if conflicts and file.base is not None and not file.whole:
+            placed = FileDraft(step.base, tuple(conflicts)).over(file.base).in_conflict()
+            self._put(path, file.with_conflicts(placed.hunks))
+        return not conflicts
+
+    def _set_mode(self, path: Path, mode: int) -> None:
+        file, on_disk, entry = self.draft.get(path), read_entry(path), self.entry(path)
+        if file and entry and (file.whole or file.form or not on_disk):
+            self._set_entry(path, replace(entry, mode=mode))
+        elif on_disk:
+            self._put(path, (file or FileDraft(self.live(path), ())).with_mode(path, on_disk.mode, mode))
+
+    def _set_entry(self, path: Path, entry: Entry | None) -> None:
+        file = FileDraft.between_entries(path, self.workspace.entry(path), entry)
+        self._put(path, replace(file, moved_from=self.draft[path].moved_from))
+
     def _set(self, path: Path, text: str | None) -> None:
-        require_writable(path)
+        earlier = self.draft.get(path)
+        if earlier and earlier.whole:
+            entry = self.entry(path)
+            form = entry.decoded[1] if entry and entry.decoded else Form()
+            self._set_entry(path, None if text is None else Entry.of_text(text, form))
+            return
+        if not (earlier and earlier.mode):
+            require_writable(path)
         file = FileDraft.between(path, self.live(path), text)
-        if path in self.draft:
-            earlier = self._current(path)
-            file = replace(file, form=earlier.form, moved_from=earlier.moved_from)
+        if earlier:
             if file.base is not None and text is not None and not earlier.deletes:
-                file = file.with_conflicts(earlier.hunks)
+                file = self._refined(path, earlier, file)
+            file = replace(file, form=earlier.form, moved_from=earlier.moved_from)
         if file.base is None and not file.form and path.suffix.lower() in _POWERSHELL and not (text or "").isascii():
             file = replace(file, form=Form(bom=True))  # or Windows PowerShell reads it in the system's code page
+        self._put(path, file)
+
+    def _refined(self, path: Path, earlier: FileDraft, fresh: FileDraft) -> FileDraft:
+        """`fresh`, with the earlier draft's conflicts and mode, and on its base if that gives the same text.
+
+        The live text may be away only for a moment, as during a stash. Hunks that were moved onto it would be lost.
+        """
+        current = self._current(path)
+        file = fresh.with_conflicts(current.hunks)
+        if earlier.base is not None and earlier.base != fresh.base:
+            step = FileDraft.between(path, current.text, fresh.text).over(earlier.text)
+            on_own_base = FileDraft.between(path, earlier.base, step.text).with_conflicts(earlier.hunks)
+            moved = on_own_base.over(fresh.base)
+            if not step.has_conflict and moved.text == fresh.text and _conflicts(moved) == _conflicts(file):
+                file = on_own_base
+        return file.with_mode(path, earlier.mode.before, earlier.mode.after) if earlier.mode else file
+
+    def _put(self, path: Path, file: FileDraft) -> None:
         if file.hunks:
             self.draft[path] = file
         else:
@@ -137,6 +266,17 @@ class Stage(View):
             *filter(self.draft.__contains__, path.parents),
             *(p for p in self.draft if str(p).startswith(inside)),
         ):
-            if not self.draft[other].deletes:
+            if self.draft[other].kind != "delete":
                 names = self.workspace.name(path), self.workspace.name(other)
                 raise Refusal("{} cannot be made beside {}: one name would be both a file and a folder.".format(*names))
+
+
+def require_replaceable(path: Path) -> None:
+    """Refuses unless something else can be put at `path`, for which only its folder has to be writable."""
+    if path.is_dir() and not path.is_symlink():
+        raise Refusal(f"{path} is a folder, which a draft cannot replace with a file.")
+    require_writable(path.with_name(".lsp-agent-probe"))
+
+
+def _conflicts(file: FileDraft) -> int:
+    return sum(hunk.conflict for hunk in file.hunks)

@@ -8,12 +8,13 @@ from pathlib import Path
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf
-from lsp_agent.workspace.files import has_foreign_bytes, read_text
+from lsp_agent.workspace.entries import Entry, read_entry
+from lsp_agent.workspace.files import Form, has_foreign_bytes, read_text
 
 
 @dataclass
 class Workspace:
-    """All paths are absolute, with symlinks resolved."""
+    """The folders and buffers of one project. All paths are absolute, with symlinks resolved."""
 
     root: Path
     other_roots: tuple[Path, ...] = ()
@@ -24,6 +25,7 @@ class Workspace:
 
     @property
     def roots(self) -> tuple[Path, ...]:
+        """All of its folders, the main one first."""
         return (self.root, *self.other_roots)
 
     @property
@@ -35,6 +37,7 @@ class Workspace:
 
     @property
     def untrusted_roots(self) -> tuple[Path, ...]:
+        """The folders whose programs must not run unasked."""
         return self.other_roots if self.trusted else self.roots
 
     @cached_property
@@ -49,9 +52,11 @@ class Workspace:
         return self.root / os.path.expanduser(name)
 
     def resolve(self, name: str) -> Path:
+        """The absolute path that `name` leads to on disk."""
         return Path(os.path.realpath(self.spelled(name)))
 
     def root_of(self, path: Path) -> Path | None:
+        """The root that holds `path`, if any does."""
         return next((root for root in self.roots if path.is_relative_to(root)), None)
 
     def name(self, path: Path) -> str:
@@ -66,13 +71,20 @@ class Workspace:
         found = read_text(path)
         return found[0] if found else None
 
+    def entry(self, path: Path) -> Entry | None:
+        """What `path` holds live: an unsaved buffer as it would be saved, else what is on disk."""
+        on_disk, buffer = read_entry(path), self.buffers.get(path)
+        if buffer is None or (on_disk and not on_disk.decoded) or is_saved(path, buffer):
+            return on_disk
+        return Entry.of_text(buffer, on_disk.decoded[1] if on_disk and on_disk.decoded else Form())
+
     def unsaved(self) -> list[Path]:
         """The open files whose buffer is not what the disk holds."""
         return [path for path, text in list(self.buffers.items()) if not is_saved(path, text)]
 
 
 def is_saved(path: Path, buffer: str) -> bool:
-    """Editors normalise line endings, and some show a final newline that the file lacks."""
+    """Whether the disk holds `buffer`. Editors normalise line endings, and some add a final newline."""
     try:
         text = (read_text(path) or (None,))[0]
     except (Refusal, OSError):
@@ -83,4 +95,5 @@ def is_saved(path: Path, buffer: str) -> bool:
 
 
 def repository_of(folder: Path) -> Path | None:
+    """The top of the git repository that holds `folder`, if any does."""
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)

@@ -161,7 +161,7 @@ def test_another_proposals_accepted_hunks_are_just_typing(project):
 def test_a_newer_format_is_refused_by_name(project):
     review, _ = propose(project, {"n": "x\n"})
     stored = review.proposals.path("p")
-    stored.write_text(stored.read_text().replace('"version": 1', '"version": 99'))
+    stored.write_text(stored.read_text().replace('"version": 2', '"version": 99'))
     with pytest.raises(AgentError, match="format version 99"):
         review.proposals.pending()
 

@@ -12,22 +12,24 @@ from lsp_agent.errors import Refusal
 from lsp_agent.process.scratch import scratch_folder
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
-from lsp_agent.workspace.files import Form, read_bytes, read_text
+from lsp_agent.workspace.entries import Entry, read_entry
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace
 
-Content = tuple[str, Form] | None
+Outcome = dict[Path, tuple[Entry | None, Entry | None]]
 _NO_CONVERSION = "* -text -filter -ident -working-tree-encoding\n"
 # For a checkout with other line endings, or with more lines at the start or the end of a file.
 _LENIENT = ("--ignore-whitespace", "--unidiff-zero")
 
 
 class GitPatch:
+    """A patch in a scratch repository, ready to be tried on copies of the files."""
+
     def __init__(self, workspace: Workspace, patch: Path, copies: Path) -> None:
         self._workspace, self._patch, self._copies = workspace, patch, copies
 
     async def names(self) -> list[str]:
-        """Git lists only a moved file's new name, so it is asked about the reverse patch too."""
+        """The files that it touches. Git lists only a moved file's new name, so the reverse patch is listed too."""
         listed = await self._apply("--numstat", "-z") + await self._apply("--numstat", "-z", "--reverse")
         names = sorted({os.fsdecode(row.split(b"\t", 2)[2]) for row in listed.split(b"\0") if row})
         for name in names:
@@ -35,7 +37,7 @@ class GitPatch:
                 raise Refusal(f"{name} is not among the repository's files, so a git patch cannot change it.")
         return names
 
-    async def outcome(self, paths: dict[str, Path]) -> dict[Path, tuple[Content, Content]]:
+    async def outcome(self, paths: dict[str, Path]) -> Outcome:
         """Each file before and after. `paths` says where each of the patch's names is."""
         before = {name: self._copy(name, path) for name, path in paths.items()}
         if not (exact := await self._applies()):
@@ -44,9 +46,9 @@ class GitPatch:
             await self._apply(*_LENIENT)
         outcome = {}
         for name, path in paths.items():
-            old, new = before[name], self._read(name)
-            if old and new and not exact:
-                new = with_endings_of(old[0], to_lf(new[0])), new[1]
+            old, new = before[name], read_entry(self._copies / name)
+            if old and new:
+                new = _with_mode_of(old, new if exact else _with_endings_of(old, new))
             outcome[path] = old, new
         return outcome
 
@@ -60,27 +62,23 @@ class GitPatch:
             return False
         return True
 
-    def _copy(self, name: str, path: Path) -> Content:
-        if path.is_symlink():
-            raise Refusal(f"{name} is a symlink, which a patch cannot change.")
-        if found := read_bytes(path):
-            copy = self._copies / name
+    def _copy(self, name: str, path: Path) -> Entry | None:
+        copy = self._copies / name
+        if any(folder.is_symlink() for folder in copy.parents[: name.count("/")]):
+            raise Refusal(f"{name} is beyond a symlink that the patch changes too. Use `git apply`.")
+        if entry := read_entry(path):
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(found[0])
-            copy.chmod(found[1])
-        return read_text(path)
-
-    def _read(self, name: str) -> Content:
-        try:
-            if not (self._copies / name).is_symlink():
-                return read_text(self._copies / name)
-        except Refusal:
-            pass
-        raise Refusal(f"{name} would not be a text file, so it cannot be reviewed. Use `git apply`.")
+            if entry.is_link:
+                copy.symlink_to(entry.target)
+            else:
+                copy.write_bytes(entry.data)
+                copy.chmod(entry.mode or 0o644)
+        return entry
 
 
 @asynccontextmanager
 async def git_patch_of(workspace: Workspace, data: bytes) -> AsyncIterator[GitPatch]:
+    """Sets up the scratch repository for a patch, and removes it afterwards."""
     async with scratch_folder() as copies:
         await git(workspace, copies, "init", "--quiet", "--template=")
         (copies / ".git/info").mkdir()
@@ -89,25 +87,25 @@ async def git_patch_of(workspace: Workspace, data: bytes) -> AsyncIterator[GitPa
         yield GitPatch(workspace, copies / ".git/patch", copies)
 
 
-def stage_outcome(stage: Stage, outcome: dict[Path, tuple[Content, Content]]) -> None:
-    for spelled, (old, new) in outcome.items():
-        path = spelled.resolve()
-        if new is None:
-            stage.delete(path)
-            continue
-        if old is None:
-            stage.create(path, new[0])
-        else:
-            stage.rewrite(path, old[0], new[0])
-        if _essence(new[1]) != _essence(old[1] if old else Form()):
-            if path not in stage.draft:
-                name = stage.workspace.name(path)
-                raise Refusal(
-                    f"Only the mode or encoding of {name} changes, which cannot be reviewed. Use `git apply`."
-                )
-            stage.draft[path] = replace(stage.draft[path], form=new[1])
+def stage_outcome(stage: Stage, outcome: Outcome) -> None:
+    """Adds a patch's changes to the draft."""
+    for path, (old, new) in outcome.items():
+        stage.merge(path.parent.resolve() / path.name, old, new)
 
 
-def _essence(form: Form) -> tuple[str, bool, bool]:
-    """Of a file's mode, git knows only whether it is executable."""
-    return form.encoding, form.bom, form.mode is not None and bool(form.mode & 0o100)
+def _with_endings_of(old: Entry, new: Entry) -> Entry:
+    if not (old.decoded and new.decoded):
+        return new
+    text, form = new.decoded
+    return Entry.of_text(with_endings_of(old.decoded[0], to_lf(text)), form)
+
+
+def _with_mode_of(old: Entry, new: Entry) -> Entry:
+    """Of a file's mode, git knows only whether it is executable. The other bits stay as they were."""
+    if old.mode is None or new.mode is None:
+        return new
+    if (old.mode ^ new.mode) & 0o100 == 0:
+        return replace(new, mode=old.mode)
+    if new.mode & 0o100:
+        return replace(new, mode=old.mode | (old.mode & 0o444) >> 2)  # whoever may read it may run it
+    return replace(new, mode=old.mode & ~0o111)
