@@ -32,6 +32,8 @@ class View:
 
     def live(self, path: Path) -> str | None:
         """The text under the draft: the buffer's, else the disk's."""
+        if path in self.draft and self.draft[path].whole:
+            return text_of(self.workspace.entry(path))
         return self.workspace.read(path)
 
     def resolve(self, name: str) -> Path:
