@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -37,18 +37,14 @@ async def apply(
     ids: set[str],
     label: str,
     bookkeeping: Bookkeeping,
-    known_texts: Mapping[Path, Collection[str]] | None = None,
 ) -> None:
-    """Applies the hunks `ids` of the view's draft. The caller holds the workspace's lock.
-
-    An open file is only deleted if the disk holds its buffer, or one of its `known_texts`.
-    """
+    """Applies the hunks `ids` of the view's draft. The caller holds the workspace's lock."""
     workspace, buffers, files = view.workspace, view.workspace.buffers, view.files()
     wanted = {path: part for path, file in files.items() if (part := file.only(ids)).hunks}
     for path, file in wanted.items():
         _require_applicable(workspace.name(path), path, file)
         if file.deletes and path in buffers and not file.whole:
-            _require_nothing_newer(workspace.name(path), path, [buffers[path], *(known_texts or {}).get(path, ())])
+            _require_nothing_newer(workspace.name(path), path, buffers[path], editor)
     in_editor: Draft = {}
     on_disk: Draft = {}
     for path, file in wanted.items():
@@ -125,10 +121,10 @@ def _require_applicable(name: str, path: Path, file: FileDraft) -> None:
         require_writable(path)
 
 
-def _require_nothing_newer(name: str, path: Path, known: Collection[str]) -> None:
+def _require_nothing_newer(name: str, path: Path, buffer: str, editor: Editor | None) -> None:
     """Another program may have saved text that the editor has not loaded, and that undo could not bring back."""
-    if path.exists() and not any(is_saved(path, text) for text in known):
-        raise Refusal(f"{name} is to be removed, but it differs on disk. Reload or save it, and try again.")
+    if path.exists() and not is_saved(path, buffer) and not (editor and editor.has_loaded(path)):
+        raise Refusal(f"{name} differs on disk, so it was not removed. Reload or save it, and try again.")
 
 
 def _disk_write(name: str, path: Path, file: FileDraft) -> Write:

@@ -6,7 +6,8 @@ from lsp_agent.workspace.draft import FileDraft
 
 
 def is_in(step: FileDraft, text: str | None) -> bool:
-    return not step.over(text).hunks
+    """Whether `text` has all of the step's changes."""
+    return not step.without_mode().over(text).hunks
 
 
 def were_taken(steps: Sequence[FileDraft], text: str | None) -> list[bool]:
@@ -24,6 +25,6 @@ def crossed(steps: Sequence[FileDraft], before: str | None, after: str) -> list[
     possible = {}
     for at, step in enumerate(steps):
         moved = step.over(before)
-        if moved.hunks and not moved.has_conflict:
+        if moved.changes and not moved.has_conflict:
             possible[at], before = step, moved.text
     return [at for at, taken in zip(possible, were_taken([*possible.values()], after), strict=True) if taken]

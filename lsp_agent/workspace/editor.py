@@ -22,6 +22,11 @@ class Applied:
 
 
 class Editor(Protocol):
+    """Changes the files that it has open."""
+
+    def has_loaded(self, path: Path) -> bool:
+        """Whether an open file's buffer has held what the disk holds now, so that it differs only by typing."""
+
     def can_edit(self, path: Path, file: FileDraft) -> bool:
         """Whether it can make this kind of change to a file that it has open."""
 

@@ -11,6 +11,8 @@ from lsp_agent.workspace.files import Form, decode, read_bytes
 
 # Extended attributes, as pairs of a name and a value.
 Attributes = tuple[tuple[str, bytes], ...]
+# What the system says of a file that changes with it: its size, mode, inode, and the times of change in nanoseconds.
+Stamp = tuple[int, int, int, int, int]
 # These vouch for a file's old content, so the system drops or remakes them on a write.
 _TIED_TO_CONTENT = ("security.capability", "security.evm", "security.ima")
 
@@ -59,6 +61,19 @@ def read_entry(path: Path) -> Entry | None:
         return Entry.link_to(os.readlink(path))
     found = read_bytes(path)
     return Entry(*found) if found else None
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """The stamp of a file with this status."""
+    return status.st_size, status.st_mode, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
+def stamp_at(path: Path | str) -> Stamp | None:
+    """The stamp of the file or symlink at `path`, if there is one."""
+    try:
+        return stamp_of(os.lstat(path))
+    except OSError:
+        return None
 
 
 def text_of(entry: Entry | None) -> str | None:

@@ -93,9 +93,6 @@ class Review:
             files = self._left_to_undo(records)
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
                 raise Refusal(f'"{record.title}" is not in the saved files. {_SKIP}')
-            ours = {
-                path: [each[str(path)].base or "" for each in record.reversals if str(path) in each] for path in files
-            }
 
             def bookkeeping(done: Applied, left: Draft) -> list[Write]:
                 rest = {str(path): file for path, file in left.items() if file.hunks}
@@ -110,7 +107,6 @@ class Review:
                     chosen_hunks(files, None),
                     f"Undo: {record.title}",
                     bookkeeping,
-                    ours,
                 )
             except Conflict as cause:
                 raise Refusal(f"{cause}, which conflicts. Nothing was undone. {_SKIP}") from None

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.storage import digest
-from lsp_agent.workspace.draft import Draft, FileDraft, is_change_of_text
+from lsp_agent.text.diff import changes_between
+from lsp_agent.workspace.draft import Draft, FileDraft, Hunk, is_change_of_text
 from lsp_agent.workspace.entries import Entry, read_entry, same_content, text_of
 from lsp_agent.workspace.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, require_writable
 from lsp_agent.workspace.workspace import Workspace
@@ -61,6 +62,16 @@ class View:
             self._require_text(path)
             raise Refusal(f"{self.workspace.name(path)} does not exist.")
         return text
+
+    def with_conflicts_taken(self, path: Path) -> str | None:
+        """The text at `path` if the draft won its conflicts. It is for showing them, and is never applied."""
+        stored, current = self.draft[path], self._current(path)
+        if not current.has_conflict:
+            return current.text
+        if stored.whole or stored.base is None or stored.text is None or current.base is None:
+            return stored.text
+        typing = changes_between(stored.lines, current.lines)
+        return FileDraft(stored.base, tuple(Hunk("", (change,)) for change in typing)).over(stored.text).text
 
     def entry(self, path: Path) -> Entry | None:
         """What `path` holds, be it text or not. A symlink is not followed."""

@@ -112,8 +112,6 @@ def new_file(name, mode="100644"):
         (new_file("../g"), "not among the repository's files"),
         (new_file(".git/hooks/pre-commit"), "not among the repository's files"),
         (new_file(".envrc"), "Not allowed"),
-        (new_file("link", "120000"), "would not be a text file"),
-        ("diff --git a/f b/f\nold mode 100644\nnew mode 100755\n", "Only the mode"),
         ("Not Found", "names no file"),
     ],
 )

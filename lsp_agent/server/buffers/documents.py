@@ -11,7 +11,9 @@ from lsp_agent.server.buffers.notebooks import Document, Notebook, cell_document
 from lsp_agent.server.client import Client
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import Position, TextEdit, splice
+from lsp_agent.workspace.entries import Stamp, stamp_at
 from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.workspace import is_saved
 
 _PAUSE = 1.5  # seconds without a keystroke, after which the user is not typing
 
@@ -21,6 +23,7 @@ class Documents:
         self._client = client
         self._by_uri: dict[str, Document] = {}  # notebooks' cells too
         self._last_typed = 0.0
+        self._loaded: dict[Path, Stamp | None] = {}  # each file on disk, when its buffer last agreed with it
         self.buffers: dict[Path, str] = {}  # what every workspace reads
         self.by_path: dict[Path, Document] = {}  # the one used last comes last
         self.notebooks: dict[Path, Notebook] = {}
@@ -37,6 +40,10 @@ class Documents:
         """As the editor spells it, which may be through a symlink."""
         known = self.notebooks.get(path) or self.by_path.get(path)
         return known.uri if known else path.as_uri()
+
+    def has_loaded(self, path: Path) -> bool:
+        """Whether the buffer has held what the disk holds now."""
+        return path in self._loaded and self._loaded[path] == stamp_at(path)
 
     def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -133,7 +140,13 @@ class Documents:
     def _set(self, path: Path, text: str | None) -> None:
         if text is None:
             self.buffers.pop(path, None)
+            self._loaded.pop(path, None)
         else:
+            stamp = stamp_at(path)
+            # The text before this change agrees with the disk after a save, and the new one after a reload.
+            texts = (text, self.buffers.get(path, text))
+            if stamp != self._loaded.get(path) and any(is_saved(path, each) for each in texts):
+                self._loaded[path] = stamp
             self.buffers[path] = text
         for listener in self.listeners:
             listener(path)

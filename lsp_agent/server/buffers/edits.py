@@ -40,6 +40,9 @@ class BufferEditor:
     on_applied: Callable[[Applied], None] = lambda change: None
     preview: bool = False  # the editor first shows the edit, and lets the user choose among its hunks
 
+    def has_loaded(self, path: Path) -> bool:
+        return self.documents.has_loaded(path)
+
     def can_edit(self, path: Path, file: FileDraft) -> bool:
         can, notebook = self.client.can, self.documents.notebooks.get(path)
         text = self.documents.buffers.get(path, "")

@@ -97,7 +97,8 @@ class Extensions:
         path, view = self._parts.documents.path_of(argument.uri), proposal.view(session.workspace)
         if path is None or path not in view.draft:
             raise AgentError("That proposal does not change that file.")
-        return {"before": well_formed(view.live(path) or ""), "after": well_formed(view.find(path) or "")}
+        before, after = view.live(path), view.with_conflicts_taken(path)
+        return {"before": well_formed(before or ""), "after": well_formed(after or "")}
 
     async def diagnostics(self, argument: Forwarded) -> None:
         session, path = self._parts.folders.locate(argument.uri, None)

@@ -25,6 +25,7 @@ class HunkDrawing(msgspec.Struct):
     end: int
     conflict: bool
     changes: list[ChangeDrawing]
+    note: str = ""  # what it does that its lines do not show
 
 
 class FileDrawing(msgspec.Struct):
@@ -48,9 +49,8 @@ def draw_file(uri: str, name: str, version: int | None, file: FileDraft) -> File
     hunks = []
     for hunk in file.hunks:
         changes = [ChangeDrawing(change.start, *_sides(change.old, change.new)) for change in hunk.changes]
-        hunks.append(HunkDrawing(hunk.id, hunk.start, hunk.end, hunk.conflict, changes))
-    kind = "delete" if file.deletes else "create" if file.base is None else "edit"
-    return FileDrawing(uri, well_formed(name), kind, version, hunks)
+        hunks.append(HunkDrawing(hunk.id, hunk.start, hunk.end, hunk.conflict, changes, well_formed(hunk.note)))
+    return FileDrawing(uri, well_formed(name), file.kind, version, hunks)
 
 
 def _unmarked(lines: tuple[str, ...]) -> list[Line]:

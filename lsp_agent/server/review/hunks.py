@@ -51,7 +51,10 @@ class PendingHunk:
         parts = [f"**{literal(self.proposal.title)}** ({literal(self.verdict)})"]
         if self.hunk.conflict:
             parts.append("You changed these lines too. Take your change back, or redo or reject this hunk.")
-        parts.append(fenced(to_lf(unified_hunk(self.file.lines, changes, 0).partition("\n")[2]), "diff"))
+        if self.hunk.note:
+            parts.append(literal(self.hunk.note))
+        if changes[0].old != changes[0].new:
+            parts.append(fenced(to_lf(unified_hunk(self.file.lines, changes, 0).partition("\n")[2]), "diff"))
         if reworded := [marked_words("".join(c.old), "".join(c.new)) for c in changes if c.old and c.new]:
             parts.append(fenced(to_lf("".join(reworded)), "text"))
         if verdict := self.proposal.verdict:
@@ -65,6 +68,8 @@ class PendingHunk:
         return [lsp.Command(f"{verb} this hunk", f"lspAgent.{verb.lower()}", arguments=argument) for verb in verbs]
 
     def _gist(self) -> str:
+        if self.hunk.note:
+            return f"Proposed: {self.hunk.note}"
         if self.file.base is None or self.file.deletes:
             return "Proposed: delete this file" if self.file.deletes else "Proposed: new file"
         new = [line.strip() for change in self.hunk.changes for line in change.new if line.strip()]
