@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
@@ -33,13 +32,13 @@ class _Rules:
     """The patterns of one ignore file."""
 
     def __init__(self, text: str) -> None:
-        from pathspec import GitIgnoreSpec
+        from pathspec import GitIgnoreSpec, Pattern
 
-        patterns = []
+        patterns: list[Pattern] = []
         for line in text.splitlines():
             with suppress(ValueError):  # git skips a line that is not a valid pattern
                 patterns += GitIgnoreSpec.from_lines([line]).patterns
-        self._spec: GitIgnoreSpec = GitIgnoreSpec(patterns)
+        self._spec = GitIgnoreSpec(patterns)
         # Most names match no pattern, which one expression finds out several times as fast as each in turn.
         each = (re.sub(r"\(\?P<\w+>", "(?:", regex.pattern) for p in patterns if (regex := getattr(p, "regex", None)))
         self._any = re.compile("|".join(each))

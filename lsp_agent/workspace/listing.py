@@ -26,7 +26,7 @@ async def list_files(view: View, folder: Path, *, hidden: bool = False, containi
     found = await _ripgrep(ripgrep, folder, hidden, containing) if ripgrep and folder.is_dir() else None
 
     def with_overlay() -> list[str]:
-        if found is None or any(map(_trips_ripgrep, [*ignores.outer_files(), *_rule_files(folder, found)])):
+        if found is None or any(map(_trips_ripgrep, [*map(str, ignores.outer_files()), *_rule_files(folder, found)])):
             names = {scan.prefix + name for scan in ignores.walk() for name in scan.files}
         else:
             names = set(found)
@@ -85,7 +85,7 @@ def _rule_files(folder: Path, names: Iterable[str]) -> list[str]:
     return [f"{folder}/{name}/.gitignore" for name in folders]
 
 
-def _trips_ripgrep(rules: str | Path) -> bool:
+def _trips_ripgrep(rules: str) -> bool:
     """Unlike git, it drops every rule after a line that is not UTF-8, and before version 15 the one after a BOM."""
     if not os.path.isfile(rules):
         return False

@@ -16,13 +16,30 @@ _MOST_ATTACHMENTS = 20
 
 
 def result_text(result: "types.CallToolResult", context: Context) -> str:
+    """Returns a call's result as text, and attaches its images to the call."""
     parts = [_block(block, context) for block in result.content]
-    if result.structured_content is not None and not any(block.type == "text" for block in result.content):
+    if result.structured_content is not None and not _repeats(result.structured_content, parts):
         parts.append(json.dumps(result.structured_content, ensure_ascii=False))
     return "\n".join(parts) or "[The result is empty.]"
 
 
+def _repeats(data: object, texts: list[str]) -> bool:
+    """Servers often send the same as text, as JSON or bare, and the SDKs wrap a plain value in a one-key object."""
+    forms = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
+    values = [_as_json(text) for text in texts]
+    said = [texts, values, *([texts[0], values[0]] if len(texts) == 1 else [])]
+    return bool(texts) and (data in values or any(form in said for form in forms))
+
+
+def _as_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
 def resource_text(resource: "types.TextResourceContents | types.BlobResourceContents", context: Context) -> str:
+    """Returns a resource as text, or attaches it to the call."""
     if hasattr(resource, "text"):
         return resource.text
     return _binary(resource.uri, resource.mime_type, resource.blob, context)

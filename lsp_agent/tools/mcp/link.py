@@ -127,7 +127,7 @@ async def _over_pipes(program: Program) -> AsyncIterator[Any]:
                 program.has_answered = True
                 with suppress(anyio.BrokenResourceError):
                     await arrived.send(SessionMessage(message))
-        raise Refusal(await program.last_words())
+        raise Refusal(await program.exit_message())
 
     async def write() -> None:
         async for each in departing:

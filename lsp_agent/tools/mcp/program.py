@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -17,19 +18,23 @@ _KEPT_ERRORS, _CHUNK, _GRACE = 8192, 1 << 16, 0.5
 
 
 class Program:
+    """A running server, with the end of its stderr kept for error messages."""
+
     def __init__(self, child: asyncio.subprocess.Process) -> None:
         assert child.stdin and child.stdout and child.stderr
         self._child, self._stdin, self._stdout, self._stderr = child, child.stdin, child.stdout, child.stderr
         self._errors = b""
-        self.has_answered = False  # until then it has nothing to put away, and is given no time to
+        self.has_answered = False  # until then it has nothing to save, so closing does not wait for it
         self._keeping = asyncio.create_task(self._keep_errors())
 
     async def send(self, line: bytes) -> None:
+        """Writes one message."""
         with suppress(OSError):  # it has gone, which `lines` will show
             self._stdin.write(line + b"\n")
             await self._stdin.drain()
 
     async def lines(self) -> AsyncIterator[bytes]:
+        """Yields each line that it prints, until it closes its output."""
         unfinished = bytearray()
         while chunk := await self._stdout.read(_CHUNK):
             unfinished += chunk
@@ -40,7 +45,8 @@ class Program:
                 for line in whole:
                     yield bytes(line)
 
-    async def last_words(self) -> str:
+    async def exit_message(self) -> str:
+        """Says how it ended, with the last of its stderr."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._child.wait(), _GRACE)
         status, errors = self._child.returncode, self._errors.decode(errors="replace").strip()
@@ -48,11 +54,11 @@ class Program:
         return f"{what}: {errors}" if errors else what
 
     async def close(self) -> None:
-        """Closing its input asks it to leave. It is only seen to have left once its pipes are read to the end."""
+        """Asks it to exit by closing its input, then ends it. An exit shows only once its pipes are drained."""
         draining = asyncio.create_task(self._drain())
         self._stdin.close()
         try:
-            await asyncio.wait([draining], timeout=_GRACE * self.has_answered)
+            await asyncio.wait([draining], timeout=_GRACE if self.has_answered else 0)
         finally:
             with suppress(TimeoutError):  # something that left its group holds a pipe
                 await asyncio.wait_for(end(self._child), 2)
@@ -68,9 +74,14 @@ class Program:
             self._errors = (self._errors + chunk)[-_KEPT_ERRORS:]
 
 
+def _with_home(word: str) -> str:
+    """People write `~/path` and `--option=~/path` as they would for a shell, and none is there to expand it."""
+    return re.sub(r"^(--?[\w-]+=)?~(?=[/\\]|$)", lambda found: (found[1] or "") + os.path.expanduser("~"), word)
+
+
 @asynccontextmanager
 async def launched(entry: Entry, workspace: Workspace) -> AsyncIterator[Program | None]:
-    """None for a server that has a URL."""
+    """Runs a server's program for the length of the block. Gives None for a server that has a URL."""
     address = entry.address
     if not address.command:
         yield None
@@ -84,9 +95,9 @@ async def launched(entry: Entry, workspace: Workspace) -> AsyncIterator[Program 
         storage.private_folder(entry.folder)
     try:
         child = await spawn(
-            [os.path.expanduser(found), *address.args],
+            [os.path.expanduser(found), *map(_with_home, address.args)],
             cwd=entry.folder,
-            env=child_environment() | address.env,
+            env=child_environment() | {name: _with_home(value) for name, value in address.env.items()},
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )

@@ -14,7 +14,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.tools.pages.render import listing, title_in
 from lsp_agent.tools.pages.server import PageServer
 from lsp_agent.tools.pages.source import page_text
-from lsp_agent.tools.pages.store import Format, Page, Store
+from lsp_agent.tools.pages.store import Format, Page, PageStore
 
 
 class Arguments(msgspec.Struct, forbid_unknown_fields=True):
@@ -58,7 +58,7 @@ async def artifact(args: Arguments, context: Context) -> str:
     return f"{listing([page], origin)}\nIt is served while this session or `lsp-agent artifacts serve` runs."
 
 
-async def _revised(args: Arguments, store: Store, context: Context) -> Page:
+async def _revised(args: Arguments, store: PageStore, context: Context) -> Page:
     if args.action == "visibility" and not args.visibility:
         raise Refusal("Give `visibility`: private or public.")
     if args.action == "visibility" or (args.action == "update" and args.title and not (args.content or args.file_path)):
@@ -91,7 +91,7 @@ def _name_for(words: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain))[:64].rstrip("-") or f"page-{storage.digest(words)[:6]}"
 
 
-def _free_name(store: Store, stem: str) -> str:
+def _free_name(store: PageStore, stem: str) -> str:
     names = (_name_for(stem)[:56].rstrip("-") + f"-{number}" * (number > 1) for number in itertools.count(1))
     return next(name for name in names if not store.file(name).exists())
 
@@ -101,7 +101,7 @@ def _format_of_file(name: str) -> Format | None:
     return formats.get(PurePath(name).suffix.lower())
 
 
-def _existing(store: Store, name: str) -> Page:
+def _existing(store: PageStore, name: str) -> Page:
     if name and not name.startswith("_") and (page := store.find(name)):
         return page
     names = ", ".join(page.name for page in store.published()) or "none"

@@ -13,7 +13,7 @@ from importlib import resources
 from typing import NamedTuple
 
 from lsp_agent.tools.pages import render
-from lsp_agent.tools.pages.store import NAME, Store
+from lsp_agent.tools.pages.store import NAME, PageStore
 
 _ADDRESS = re.compile(rf"(?P<page>/(?P<name>_?{NAME})(?:/(?P<secret>[0-9a-f]{{32}}))?)(?P<rest>|/|/page\.json)")
 _HTML = "text/html; charset=utf-8"
@@ -30,27 +30,30 @@ _ALWAYS = {
 
 
 class Reply(NamedTuple):
+    """An HTTP response."""
+
     status: HTTPStatus
     body: str = ""
     kind: str = "text/plain; charset=utf-8"
     headers: Mapping[str, str] = {}
 
-    def encode(self) -> bytes:
-        body = self.body.encode(errors="replace")
-        headers = {**_ALWAYS, "Content-Type": self.kind, "Content-Length": len(body), **self.headers}
-        lines = [f"HTTP/1.1 {self.status.value} {self.status.phrase}", *(f"{k}: {v}" for k, v in headers.items())]
-        return "\r\n".join([*lines, "", ""]).encode() + body
+    def all_headers(self) -> dict[str, str]:
+        """Returns its own headers over those that every reply has."""
+        return {**_ALWAYS, "Content-Type": self.kind, **self.headers}
 
 
 _MISSING = Reply(HTTPStatus.NOT_FOUND, "There is no such page. A private one needs its whole link.")
 
 
 class Site:
-    def __init__(self, store: Store, port: int, origins: Sequence[str]) -> None:
+    """Decides the reply to each request for a page."""
+
+    def __init__(self, store: PageStore, port: int, origins: Sequence[str]) -> None:
         self._store, self._origins = store, origins
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
 
     def answer(self, method: str, target: str, headers: Mapping[str, str]) -> Reply:
+        """Returns the reply to a request, whose header names are in lower case."""
         host = headers.get("host", "")
         foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
         # Another name for this address is another site's (DNS rebinding). A site may link to a page, and no more.

@@ -4,25 +4,28 @@ import asyncio
 import random
 import socket
 from contextlib import closing, suppress
+from functools import partial
 from http import HTTPStatus
 
 import filelock
+import h11
 
 from lsp_agent import storage
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.settings.pages import ArtifactSettings
 from lsp_agent.tools.pages.replies import Reply, Site
-from lsp_agent.tools.pages.store import Store
+from lsp_agent.tools.pages.store import PageStore
 from lsp_agent.workspace.workspace import Workspace
 
 _VERSION = 1
 _LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 32_768)  # below those that systems hand out for outgoing connections
 _REQUEST_SECONDS, _TAKEOVER_SECONDS = 30, 0.5
+_LARGEST_REQUEST = 64 << 10
 
 
-def port_of(store: Store, settings: ArtifactSettings) -> int:
-    """Chosen once for each workspace, so that addresses last."""
+def port_of(store: PageStore, settings: ArtifactSettings) -> int:
+    """Returns the port, which is chosen once for each workspace so that addresses last."""
     if settings.port:
         return settings.port
     file = storage.private_folder(store.folder) / "port.json"
@@ -32,7 +35,8 @@ def port_of(store: Store, settings: ArtifactSettings) -> int:
         return storage.load(file, int, _VERSION)
 
 
-def origin_of(store: Store, settings: ArtifactSettings) -> str:
+def origin_of(store: PageStore, settings: ArtifactSettings) -> str:
+    """Returns the scheme, host and port of a workspace's pages."""
     return f"http://{_LOOPBACK}:{port_of(store, settings)}"
 
 
@@ -44,8 +48,10 @@ def _free_port() -> int:
 
 
 class PageServer:
+    """Serves a workspace's pages, or stands by while another process does."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self.store = Store(workspace)
+        self.store = PageStore(workspace)
         self.opened: set[str] = set()  # the pages that this session has shown in a browser
         self._settings: ArtifactSettings | None = None
         self._starting = asyncio.Lock()
@@ -66,6 +72,7 @@ class PageServer:
             return origin
 
     async def close(self) -> None:
+        """Stops serving, so that another process can take over."""
         if self._standby:
             self._standby.cancel()
             await asyncio.wait([self._standby])
@@ -83,7 +90,7 @@ class PageServer:
         except filelock.Timeout:
             return False
         try:
-            self._server = await asyncio.start_server(lambda *pair: _converse(site, *pair), _LOOPBACK, port)
+            self._server = await asyncio.start_server(partial(_serve_connection, site), _LOOPBACK, port)
         except OSError:
             self._lock.release()
             raise Refusal(f"Another program has port {port}, or it is reserved. Set `artifacts.port`.") from None
@@ -96,17 +103,24 @@ class PageServer:
                 await self._listen(site, port)
 
 
-async def _converse(site: Site, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    broken = (OSError, ValueError, EOFError, asyncio.LimitOverrunError)
+async def _serve_connection(site: Site, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Answers one request, and closes the connection."""
+    connection = h11.Connection(h11.SERVER, max_incomplete_event_size=_LARGEST_REQUEST)
     # Python 3.11 logs a traceback for each connection that is cancelled at exit, and browsers keep spare ones.
-    with closing(writer), suppress(*broken, asyncio.CancelledError):
+    with closing(writer), suppress(OSError, h11.RemoteProtocolError, asyncio.CancelledError):
         async with asyncio.timeout(_REQUEST_SECONDS):
-            first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")[:-2]
-            method, target, _ = first.split(" ")
-            headers = {name.lower(): value.strip() for name, value in (line.split(":", 1) for line in lines)}
+            while (request := connection.next_event()) is h11.NEED_DATA:
+                connection.receive_data(await reader.read(_LARGEST_REQUEST))
+            if not isinstance(request, h11.Request):
+                return
+            headers = {name.decode(): value.decode("latin-1") for name, value in request.headers}
             try:
-                reply = await asyncio.to_thread(site.answer, method, target, headers)
+                reply = await asyncio.to_thread(site.answer, request.method.decode(), request.target.decode(), headers)
             except AgentError as error:
                 reply = Reply(HTTPStatus.INTERNAL_SERVER_ERROR, explain(error))
-            writer.write(reply.encode())
+            body = b"" if request.method == b"HEAD" else reply.body.encode(errors="replace")
+            fields = [*reply.all_headers().items(), ("Content-Length", str(len(body)))]
+            response = h11.Response(status_code=reply.status, reason=reply.status.phrase, headers=fields)
+            for event in (response, h11.Data(body), h11.EndOfMessage()):
+                writer.write(connection.send(event))
             await writer.drain()

@@ -44,7 +44,7 @@ def _load(file: Path, *_stamp: int) -> Page:
     return storage.load(file, Page, _VERSION)
 
 
-class Store:
+class PageStore:
     def __init__(self, workspace: Workspace) -> None:
         self.folder = workspace.state / "pages"
 
