@@ -12,7 +12,7 @@ _SAMPLE = 2000
 
 
 def reindent(new: Sequence[str], old: Sequence[str], file: Sequence[str], start: int) -> list[str]:
-    """`new`, to replace `old`, which matches `file` at `start` but for indentation and trailing space.
+    """Indents `new` to replace `old`, which matches `file` at `start` but for indentation and trailing space.
 
     Lines have no endings. One that `new` keeps from `old` stays exactly as the file has it.
     """

@@ -28,7 +28,7 @@ class LineIndex:
             self._rows[line].append(row)
 
     def find(self, wanted: Sequence[str], *, loose: bool, start: int = 0) -> Iterator[int]:
-        """The rows from `start` on at which the lines `wanted` begin."""
+        """Yields the rows from `start` on at which the lines `wanted` begin."""
         stripped = [line.strip(" \t") for line in wanted]
         lines, wanted = (self._stripped, stripped) if loose else (self.lines, list(wanted))
         rarest = min(range(len(wanted)), key=lambda offset: len(self._rows[stripped[offset]]))
@@ -39,14 +39,16 @@ class LineIndex:
                 yield row
 
     def containing(self, part: str) -> list[int]:
+        """Lists the rows in which `part` starts."""
         offsets = [found.start() for found in re.finditer(re.escape(part), self._text)]
         return list(dict.fromkeys(_rows(self._text, offsets)))
 
 
 def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
+    """Replaces the one match of `old`, or each. Raises `Refusal` if there is none or it is ambiguous."""
     if not old:
         raise Refusal("old_string is empty. Quote the text to replace, or use Write for a new file.")
-    offsets, overlaps = _until_crowded(_occurrences(text, old), len(old))
+    offsets, overlaps = _count_overlaps(_occurrences(text, old), len(old))
     if len(offsets) == 1 and _misses_indentation(text, offsets[0], old, new):
         return _replace_lines(text.split("\n"), _rows(text, offsets)[0], old, new)
     if len(offsets) == 1 or (offsets and everywhere and not overlaps):
@@ -56,7 +58,9 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         remedy = "Quote more of the text around it" + ("" if overlaps else ", or set replace_all")
         raise ambiguous(lines, _rows(text, offsets), remedy, more=overlaps == _MOST_OVERLAPS)
     old_lines = old.removesuffix("\n").split("\n")
-    rows, overlaps = _until_crowded(LineIndex(lines).find(old_lines, loose=True) if old.strip() else (), len(old_lines))
+    rows, overlaps = _count_overlaps(
+        LineIndex(lines).find(old_lines, loose=True) if old.strip() else (), len(old_lines)
+    )
     if not rows:
         raise not_found(lines, old_lines)
     if len(rows) > 1:
@@ -89,7 +93,7 @@ def _occurrences(text: str, part: str) -> Iterator[int]:
         yield offset
 
 
-def _until_crowded(starts: Iterable[int], length: int) -> tuple[list[int], int]:
+def _count_overlaps(starts: Iterable[int], length: int) -> tuple[list[int], int]:
     """The matches, and how many overlap the one before. Finding all in repetitive text would take quadratic time."""
     found: list[int] = []
     overlaps = 0
@@ -111,16 +115,18 @@ def _rows(text: str, offsets: list[int]) -> list[int]:
 
 
 def ambiguous(lines: Sequence[str], rows: Sequence[int], remedy: str, *, more: bool = False) -> Refusal:
+    """Makes the refusal for text that matches at several `rows`, which it shows."""
     distinct = list(dict.fromkeys(rows))
     shown = "\n".join(numbered([clipped(lines[row], 200)], row + 1) for row in distinct[:_MOST_SHOWN])
     rest = ", ".join(str(row + 1) for row in distinct[_MOST_SHOWN:])
     return Refusal(
-        f"The text matches in {len(rows)} places{' or more' * more}. {remedy}. They start at these lines:\n{shown}"
+        f"The text matches in {len(rows)} places{' or more' if more else ''}. {remedy}. They start at these lines:\n{shown}"
         + (f"\nand at lines {rest}" if rest else "")
     )
 
 
 def not_found(lines: Sequence[str], wanted: Sequence[str]) -> Refusal:
+    """Makes the refusal for text that does not match, which shows the nearest lines."""
     from rapidfuzz import fuzz, process
 
     if any("\ufffd" in line for line in wanted):

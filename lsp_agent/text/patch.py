@@ -19,13 +19,17 @@ _HUNK_HEAD = re.compile(r"@@(?: *-(\d{1,12})(?:,\d+)?(?: +\+\d+(?:,\d+)?)? *(?:@
 
 @dataclass
 class Operation:
+    """What a patch does to one file."""
+
     kind: Literal["add", "update", "delete"]
     path: str
     chunks: list[Chunk] = field(default_factory=list)
     move_to: str | None = None
+    executable: bool | None = None  # set where a git diff gives a new mode
 
 
 def parse_patch(patch: str) -> list[Operation]:
+    """Reads a patch in either format. Raises `Refusal` if it is malformed."""
     lines = to_lf(patch).strip("\n").split("\n")
     begin = next((row for row, line in enumerate(lines) if line.strip() == "*** Begin Patch"), None)
     if begin is None or any(line.startswith("@@") for line in lines[:begin]):
@@ -141,16 +145,20 @@ def _operation(file: PatchedFile) -> Operation:
     source, target = _unquoted(file.source_file.strip()), _unquoted(file.target_file.strip())
     if (source == "/dev/null" or source.startswith("a/")) and (target == "/dev/null" or target.startswith("b/")):
         source, target = source.removeprefix("a/"), target.removeprefix("b/")
-    if file.is_binary_file:
-        raise Refusal(f"{target} is a binary file, which a patch cannot change.")
-    chunks = [_hunk(hunk) for hunk in file]
+    chunks, header = [_hunk(hunk) for hunk in file], str(file.patch_info)
     if target == "/dev/null":
         return Operation("delete", source, chunks)
+    if file.is_binary_file:
+        raise Refusal(f"{target} is a binary file, which a patch cannot change.")
+    mode = re.search(r"(?m)^new (?:file )?mode (\d+)", header)
+    if mode and not mode[1].startswith("100"):
+        raise Refusal(f"{target} would be a symlink or a submodule, which a patch cannot make. Use a command.")
+    executable = mode[1].startswith("1007") if mode else None
     if source == "/dev/null":
-        return Operation("add", target, chunks)
-    if "rename from " in str(file.patch_info):
-        return Operation("update", source, chunks, move_to=target)
-    return Operation("update", target, chunks)  # as in `diff -u f.orig f`
+        return Operation("add", target, chunks, executable=executable or None)
+    if "rename from " in header:
+        return Operation("update", source, chunks, target, executable)
+    return Operation("update", target, chunks, executable=executable)  # as in `diff -u f.orig f`
 
 
 def _unquoted(name: str) -> str:

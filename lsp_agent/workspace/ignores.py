@@ -11,9 +11,6 @@ from pathlib import Path
 
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
-if TYPE_CHECKING:
-    pass
-
 NEVER_LISTED = (".git", ".lsp-agent")
 
 

@@ -95,7 +95,7 @@ REFUSED = {
     "later operation fails": (patch("*** Delete File: g.txt\n" + UPDATE + "-nope\n+x\n"), "No file was changed"),
     "a deletion of other text": (diff("--- a/g.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-other\n"), "not in the file"),
     "a broken name": (diff('--- "a/\\x"\n+++ "b/\\x"\n@@\n-a\n+b\n'), "cannot be read"),
-    "symlink": (patch("*** Delete File: link\n"), "symlink"),
+    "symlink": (patch("*** Update File: link\n*** Move to: b\n+more\n"), "symlink"),
 }
 
 
@@ -145,3 +145,23 @@ def test_a_thousand_chunks_each_find_their_place(project):
     project.write({"f.txt": functions(())})
     project.act(patch(UPDATE + "".join(f"@@ def f{n}():\n-    return 0\n+    return 1\n" for n in changed)))
     assert project.read("f.txt") == functions(changed)
+
+
+def test_binary_files_and_symlinks_are_moved_and_deleted(project):
+    project.write({"a.png": b"\0a", "b.png": b"\0b", "kept": "text\n"})
+    (project.root / "link").symlink_to("kept")
+    project.act(
+        patch("*** Delete File: a.png\n*** Delete File: link\n*** Update File: b.png\n*** Move to: art/b.png\n")
+    )
+    assert project.tree() == {"art/b.png": b"\0b", "kept": b"text\n"}
+
+
+def test_a_git_diffs_modes_hold(project):
+    project.write({"a": "a\n", "b": "b\n"})
+    (project.root / "b").chmod(0o750)
+    diff = "diff --git a/a b/a\nold mode 100644\nnew mode 100755\n"
+    diff += "diff --git a/b b/b\nold mode 100755\nnew mode 100644\n--- a/b\n+++ b/b\n@@ -1 +1 @@\n-b\n+B\n"
+    diff += "diff --git a/c b/c\nnew file mode 100755\n--- /dev/null\n+++ b/c\n@@ -0,0 +1 @@\n+c\n"
+    project.act(call("ApplyPatch", patch=diff))
+    assert [(project.root / name).stat().st_mode & 0o110 for name in "abc"] == [0o110, 0, 0o110]
+    assert project.tree() == {"a": b"a\n", "b": b"B\n", "c": b"c\n"}
