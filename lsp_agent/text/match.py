@@ -48,7 +48,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
     """Replaces the one match of `old`, or each. Raises `Refusal` if there is none or it is ambiguous."""
     if not old:
         raise Refusal("old_string is empty. Quote the text to replace, or use Write for a new file.")
-    offsets, overlaps = _count_overlaps(_occurrences(text, old), len(old))
+    offsets, overlaps = _with_overlaps(_occurrences(text, old), len(old))
     if len(offsets) == 1 and _misses_indentation(text, offsets[0], old, new):
         return _replace_lines(text.split("\n"), _rows(text, offsets)[0], old, new)
     if len(offsets) == 1 or (offsets and everywhere and not overlaps):
@@ -58,9 +58,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         remedy = "Quote more of the text around it" + ("" if overlaps else ", or set replace_all")
         raise ambiguous(lines, _rows(text, offsets), remedy, more=overlaps == _MOST_OVERLAPS)
     old_lines = old.removesuffix("\n").split("\n")
-    rows, overlaps = _count_overlaps(
-        LineIndex(lines).find(old_lines, loose=True) if old.strip() else (), len(old_lines)
-    )
+    rows, overlaps = _with_overlaps(LineIndex(lines).find(old_lines, loose=True) if old.strip() else (), len(old_lines))
     if not rows:
         raise not_found(lines, old_lines)
     if len(rows) > 1:
@@ -93,7 +91,7 @@ def _occurrences(text: str, part: str) -> Iterator[int]:
         yield offset
 
 
-def _count_overlaps(starts: Iterable[int], length: int) -> tuple[list[int], int]:
+def _with_overlaps(starts: Iterable[int], length: int) -> tuple[list[int], int]:
     """The matches, and how many overlap the one before. Finding all in repetitive text would take quadratic time."""
     found: list[int] = []
     overlaps = 0
@@ -119,8 +117,9 @@ def ambiguous(lines: Sequence[str], rows: Sequence[int], remedy: str, *, more: b
     distinct = list(dict.fromkeys(rows))
     shown = "\n".join(numbered([clipped(lines[row], 200)], row + 1) for row in distinct[:_MOST_SHOWN])
     rest = ", ".join(str(row + 1) for row in distinct[_MOST_SHOWN:])
+    places = f"{len(rows)} places or more" if more else f"{len(rows)} places"
     return Refusal(
-        f"The text matches in {len(rows)} places{' or more' if more else ''}. {remedy}. They start at these lines:\n{shown}"
+        f"The text matches in {places}. {remedy}. They start at these lines:\n{shown}"
         + (f"\nand at lines {rest}" if rest else "")
     )
 

@@ -150,10 +150,8 @@ def test_a_thousand_chunks_each_find_their_place(project):
 def test_binary_files_and_symlinks_are_moved_and_deleted(project):
     project.write({"a.png": b"\0a", "b.png": b"\0b", "kept": "text\n"})
     (project.root / "link").symlink_to("kept")
-    project.act(
-        patch("*** Delete File: a.png\n*** Delete File: link\n*** Update File: b.png\n*** Move to: art/b.png\n")
-    )
-    assert project.tree() == {"art/b.png": b"\0b", "kept": b"text\n"}
+    project.act(patch("*** Delete File: a.png\n*** Delete File: link\n*** Update File: b.png\n*** Move to: x/b.png\n"))
+    assert project.tree() == {"x/b.png": b"\0b", "kept": b"text\n"}
 
 
 def test_a_git_diffs_modes_hold(project):
