@@ -28,6 +28,7 @@ _ASSERTION = (
 
 
 async def files_with_tests(view: View) -> list[Path]:
+    """Returns the workspace's files that hold tests."""
     root = view.workspace.root
     paths = [root / name for name in await list_files(view, root) if re.search(_TEST_FILE, name)]
     texts = await asyncio.to_thread(texts_of, view.workspace, paths)
@@ -35,6 +36,7 @@ async def files_with_tests(view: View) -> list[Path]:
 
 
 def weakened_tests(view: View) -> tuple[str, ...]:
+    """Returns a line for each way in which the draft weakens a test file."""
     named = {path: well_formed(view.workspace.name(path)) for path in view.draft}
     tests = {path: file for path, file in view.files().items() if re.search(_TEST_FILE, named[path])}
     return tuple(f"{named[path]}: {finding}" for path in tests for finding in _findings(tests, path))
@@ -45,15 +47,18 @@ def _findings(tests: Draft, path: Path) -> Iterator[str]:
     if not _holds_tests(path, old):
         return
     names = _names(old)
-    still_there = _names(new) if names <= _names(new) else {n for f in tests.values() for n in _names(f.text or "")}
-    if gone := sorted(names - still_there):
+    missing = names - _names(new)
+    if missing:  # they may have moved to another file
+        missing -= {name for file in tests.values() for name in _names(file.text or "")}
+    if gone := sorted(missing):
         yield f"deletes {', '.join(gone)}"
     if len(re.findall(_SKIP, new)) > len(re.findall(_SKIP, old)):
         yield "skips a test"
     kept = {line.strip() for line in re.findall(_ASSERTION, new)}
     lost = [line.strip() for line in re.findall(_ASSERTION, old) if line.strip() not in kept]
     if lost and new and not gone:
-        yield f"changes or removes `{well_formed(lost[0][:100])}`" + f" and {len(lost) - 1} more" * (len(lost) > 1)
+        others = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        yield f"changes or removes `{well_formed(lost[0][:100])}`{others}"
 
 
 def _holds_tests(path: Path, text: str) -> bool:
