@@ -1,6 +1,6 @@
 """What every backend is given, and what it gives back. A backend is a language server, a command, or the tests."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +14,7 @@ from lsp_agent.workspace.workspace import Workspace
 
 Texts = Mapping[Path, str | None]  # in place of what is on disk; None where there is no such file
 OnProgress = Callable[[str], None]  # takes a few words for the user, such as "Running mypy"
+Permit = Callable[[str], Awaitable[bool]]  # puts a yes-or-no question to the user
 
 
 def silent(text: str) -> None:
@@ -30,7 +31,9 @@ class Change:
     before: View  # the workspace without the change
     after: View  # and with it
     name: Callable[[Path], str]  # how a path is shown to the user
+    home: Path  # the folder that the user works in
     progress: OnProgress = silent
+    permit: Permit | None = None  # for running tests where they cannot be confined
 
     @classmethod
     def of(cls, view: View, workspace: Workspace, settings: Settings, progress: OnProgress = silent) -> "Change":
@@ -41,7 +44,16 @@ class Change:
         # Where part of the change is applied already, its base is no longer the live text.
         applied = {path: file.base for path, file in files.items() if file.base != after.live(path) and file.changes}
         back = {path: FileDraft.between(path, after.live(path), base) for path, base in applied.items()}
-        return cls(workspace, settings, files, Stage(workspace, back), after, view.workspace.name, progress)
+        return cls(
+            workspace,
+            settings,
+            files,
+            Stage(workspace, back),
+            after,
+            view.workspace.name,
+            view.workspace.root,
+            progress,
+        )
 
 
 @dataclass

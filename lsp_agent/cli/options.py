@@ -57,6 +57,9 @@ def add_settings(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("checks").add_argument
     add("--require-check", action="store_true", help="fail if a changed file went unchecked")
     add("--check-timeout", metavar="SECONDS", type=float, help="how long a checker may take")
+    add("--no-tests", action="store_true", help="leave the project's tests out of the verdict")
+    add("--test-timeout", metavar="SECONDS", type=float, help="the time for tests; the nearest run first")
+    add("--test-command", metavar="COMMAND", help="what runs the tests, where no runner is found or the wrong one")
 
 
 def _names(text: str) -> list[str]:

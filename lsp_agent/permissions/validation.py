@@ -55,6 +55,8 @@ def validate_rule(text: str, *, allows: bool = False, tools: Collection[str] = (
 
 
 def _tool_remedy(rule: Rule, tools: Collection[str]) -> str:
+    if str(rule) == "Tests":  # not a tool: it is about the tests that a verdict runs
+        return ""
     if not tools or rule.tool.casefold().startswith(MCP_PREFIX) or any(names_tool(rule.tool, tool) for tool in tools):
         return ""
     import difflib

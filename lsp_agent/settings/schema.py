@@ -88,6 +88,9 @@ class Settings(Table, frozen=True, kw_only=True):
     # Checks
     require_check: bool = False
     check_timeout: Amount = 120
+    no_tests: bool = False
+    test_timeout: Amount = 60
+    test_command: str | None = None
     servers: dict[str, ServerSettings] = {}
     workspace_symbols: bool = False
 

@@ -56,10 +56,13 @@ class BrokenTest(msgspec.Struct, frozen=True):
     """A test that fails on the draft, and did not fail without it."""
 
     id: str
-    message: str
+    message: str  # the cause on the first line, then the details
+    path: str = ""  # where the test is defined, if that is known
+    line: int = 1
 
     def __str__(self) -> str:
-        return f"{self.id}: {self.message}"
+        cause = self.message.partition("\n")[0]
+        return f"{self.id}: {cause}"
 
 
 class SuiteResult(msgspec.Struct, frozen=True):
