@@ -1,13 +1,22 @@
 /** A pending proposal, above the input: its verdict, its files, and the buttons that settle it. */
 
 import type { Proposal, ProposedFile } from "../src/protocol";
-import { button, command, countOf, element, icon, iconButton, note } from "./dom";
+import { countOf, type Finding, findingsOf, verdictIcon, verdictOf } from "../src/wording";
+import { button, command, element, icon, iconButton } from "./dom";
 
-const VERDICT_ICONS = { clean: "pass-filled", problems: "error", unchecked: "question" };
+const FILE_ICONS = { edit: "file", create: "new-file", delete: "trash" };
+const FILE_LABELS = { edit: "", create: "new", delete: "deleted" };
 
-export function proposalCard({ id, title, verdict, stale, check, files }: Proposal): HTMLElement {
+/** While its conversation is `working`, a proposal can be read but not settled. */
+export function proposalCard(proposal: Proposal, working: boolean): HTMLElement {
+  const { id, title, check, files } = proposal;
   const target = { proposal: id };
-  const mark = icon(stale ? "sync" : VERDICT_ICONS[check.state]);
+  const buttons = working
+    ? [element("span", "dim", "You can accept this once the turn ends.")]
+    : [
+        button("primary", command("acceptAll", target), "Accept all"),
+        button("secondary", command("rejectAll", target), "Reject all"),
+      ];
   const card = element(
     "section",
     "proposal",
@@ -17,37 +26,41 @@ export function proposalCard({ id, title, verdict, stale, check, files }: Propos
       Object.assign(element("span", "title", title), { title }),
       iconButton("diff-multiple", `Review ${countOf(files.length, "file")}`, command("review", target)),
     ),
-    element("div", "verdict", mark, verdict + (stale ? " (stale)" : "")),
-    element(
-      "div",
-      "findings",
-      ...check.added.map(({ path, line, message }) => note("error", `${path}:${line}: ${message}`)),
-      ...check.unchecked.map((reason) => note("info", reason)),
-    ),
-    element("div", "files", ...files.map((file) => fileRow(id, file))),
-    element(
-      "div",
-      "buttons",
-      button("primary", command("acceptAll", target), "Accept all"),
-      button("secondary", command("rejectAll", target), "Reject all"),
-    ),
+    element("div", `verdict ${check.state}`, icon(verdictIcon(proposal)), verdictOf(proposal)),
+    element("div", "findings", ...findingsOf(check).map((finding, at) => findingRow(id, finding, at))),
+    element("div", "files", ...files.map((file) => fileRow(id, file, working))),
+    element("div", "buttons", ...buttons),
   );
   return Object.assign(card, { id: `${id} ${title}`, ariaLabel: `Proposal: ${title}` });
 }
 
-function fileRow(proposal: string, { uri, name, kind, hunks }: ProposedFile): HTMLElement {
+function findingRow(proposal: string, { icon: kind, subject, message, place, output }: Finding, finding: number) {
+  const leadsSomewhere = place ?? output !== undefined;
+  const name = leadsSomewhere ? button("link", command("showVerdict", { proposal, finding }), subject) : `${subject}:`;
+  const row = element("div", `note ${kind}`, icon(kind), element("span", "", name, " ", message.split("\n")[0] ?? ""));
+  return Object.assign(row, { title: message });
+}
+
+function fileRow(proposal: string, { uri, name, kind, hunks }: ProposedFile, working: boolean): HTMLElement {
   const target = { proposal, file: uri };
   const lines = (side: "old" | "new") => hunks.flatMap((hunk) => hunk.changes.flatMap((change) => change[side])).length;
   const conflicts = hunks.filter((hunk) => hunk.conflict).length;
-  const mark = icon({ edit: "file", create: "new-file", delete: "trash" }[kind]);
-  return element(
+  // A long path loses its start, not the file's own name.
+  const label = element("span", "title path", element("bdi", "", name));
+  const row = element(
     "div",
     "file",
-    button("flat name", command("openFile", target), mark, element("span", "title", name)),
-    ...(conflicts ? [element("span", "warning", countOf(conflicts, "conflict"))] : []),
-    element("span", "added", `+${lines("new")}`),
-    element("span", "removed", `−${lines("old")}`),
-    iconButton("check", `Accept ${name}`, command("acceptFile", target)),
-    iconButton("discard", `Reject ${name}`, command("rejectFile", target)),
+    Object.assign(button("flat name", command("openFile", target), icon(FILE_ICONS[kind]), label), { title: name }),
   );
+  if (conflicts) row.append(element("span", "warning", countOf(conflicts, "conflict")));
+  if (FILE_LABELS[kind]) row.append(element("span", "dim", FILE_LABELS[kind]));
+  if (lines("new")) row.append(element("span", "added", `+${lines("new")}`));
+  if (lines("old")) row.append(element("span", "removed", `−${lines("old")}`));
+  if (!working) {
+    row.append(
+      iconButton("check", `Accept ${name}`, command("acceptFile", target)),
+      iconButton("discard", `Reject ${name}`, command("rejectFile", target)),
+    );
+  }
+  return row;
 }

@@ -1,9 +1,17 @@
 /** Where the user writes. */
 
-import type { Draft } from "../src/messages";
+import type { Activity, Draft } from "../src/messages";
 import type { Attachment, Status } from "../src/protocol";
 import { Completions } from "./completions";
-import { button, command, element, icon, iconButton, post } from "./dom";
+import { button, command, element, host, icon, iconButton, post } from "./dom";
+import { Recall } from "./recall";
+
+const PLACEHOLDERS = {
+  idle: "Ask, or describe a change",
+  working: "Steer, or Esc to stop",
+  asking: "Or say what to do instead",
+  askingInWords: "Or answer in your own words",
+};
 
 export class Composer {
   readonly input = Object.assign(element("textarea"), { ariaLabel: "Message", rows: 1 });
@@ -19,19 +27,20 @@ export class Composer {
     this.mode,
     this.model,
     element("span", "title"),
+    iconButton("attach", "Attach files", () => post({ kind: "pickFiles" })),
     this.stop,
     this.send,
   );
   readonly root = element("div", "composer", this.completions.root, this.chips, this.input, this.tools);
-  private attachments: Attachment[] = [];
+  private readonly recall = new Recall(host.getState()?.sent ?? []);
+  private attachments = host.getState()?.attachments ?? [];
   private context = "";
   private withContext = true;
 
   constructor(private readonly onSubmit: () => void) {
     this.input.onkeydown = (event) => {
       if (event.isComposing || event.shiftKey) return;
-      if (this.completions.handles(event.key)) event.preventDefault();
-      else if (event.key === "Escape") post({ kind: "stop" });
+      if (this.completions.handles(event.key) || this.recall.handles(event.key, this.input)) event.preventDefault();
       else if (event.key === "Enter") {
         event.preventDefault();
         this.submit();
@@ -39,14 +48,17 @@ export class Composer {
     };
     this.input.onpaste = (event) => {
       const images = [...(event.clipboardData?.files ?? [])].filter((file) => file.type.startsWith("image/"));
-      for (const image of images) this.attach(image);
+      for (const image of images) this.paste(image);
     };
-    this.setBusy(false);
+    this.input.value = host.getState()?.text ?? "";
+    this.input.addEventListener("input", () => this.save());
+    this.setActivity("idle");
+    this.drawChips();
   }
 
-  setBusy(busy: boolean): void {
-    this.stop.hidden = !busy;
-    this.input.placeholder = busy ? "Steer this turn, or press Esc to stop it" : "Ask, or describe a change";
+  setActivity(activity: Activity): void {
+    this.stop.hidden = activity === "idle";
+    this.input.placeholder = PLACEHOLDERS[activity];
   }
 
   setStatus(status?: Status): void {
@@ -70,19 +82,26 @@ export class Composer {
     this.drawChips();
   }
 
-  private attach(file: File): void {
+  attach(attachments: Attachment[]): void {
+    this.attachments.push(...attachments);
+    this.drawChips();
+  }
+
+  private paste(file: File): void {
     const reader = new FileReader();
-    reader.onload = () => {
-      this.attachments.push({ name: file.name, data: (reader.result as string).replace(/^[^,]*,/, "") });
-      this.drawChips();
-    };
+    reader.onload = () => this.attach([{ name: file.name, data: (reader.result as string).replace(/^[^,]*,/, "") }]);
     reader.readAsDataURL(file);
+  }
+
+  private save(): void {
+    host.setState({ text: this.input.value, attachments: this.attachments, sent: this.recall.sent });
   }
 
   private submit(): void {
     const text = this.input.value.trim();
     if (!text) return;
     post({ kind: "send", draft: { text, attachments: this.attachments, withContext: this.withContext } });
+    this.recall.add(text);
     this.input.value = "";
     this.attachments = [];
     this.completions.show([]);
@@ -107,9 +126,10 @@ export class Composer {
       this.context,
     );
     context.ariaPressed = String(this.withContext);
-    const images = this.attachments.map(({ name }, at) =>
-      chip("Remove", () => this.attachments.splice(at, 1), icon("file-media"), name, icon("close")),
+    const files = this.attachments.map(({ name, uri }, at) =>
+      chip("Remove", () => this.attachments.splice(at, 1), icon(uri ? "file" : "file-media"), name, icon("close")),
     );
-    this.chips.replaceChildren(...(this.context ? [context] : []), ...images);
+    this.chips.replaceChildren(...(this.context ? [context] : []), ...files);
+    this.save();
   }
 }

@@ -1,8 +1,17 @@
 /** Builds elements. Strings always become text nodes. */
 
 import type { FromPanel, Target } from "../src/messages";
+import type { Attachment } from "../src/protocol";
 
-const host = acquireVsCodeApi();
+/** What VS Code keeps of the panel when its window is reloaded. */
+interface Saved {
+  text: string;
+  attachments: Attachment[];
+  sent: string[];
+}
+
+export const host = acquireVsCodeApi<Saved>();
+export const SPINNER = "loading codicon-modifier-spin";
 
 export function post(message: FromPanel): void {
   host.postMessage(message);
@@ -48,5 +57,3 @@ export function redraw(parent: Element, children: Element[]): void {
   });
   while (parent.children[children.length]) parent.lastElementChild?.remove();
 }
-
-export const countOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;

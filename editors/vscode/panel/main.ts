@@ -7,6 +7,7 @@ import type { ToPanel } from "../src/messages";
 import { proposalCard } from "./changes";
 import { Composer } from "./composer";
 import { button, command, element, icon, note, post, redraw } from "./dom";
+import { lookAgain, showFiles } from "./links";
 import { QuestionCard } from "./question";
 import { Turn } from "./turn";
 
@@ -38,8 +39,8 @@ const composer = new Composer(() => {
   refusal.replaceChildren();
 });
 
-function turnOf(task: string): Turn {
-  const turn = turns.get(task) ?? new Turn(task);
+function turnOf(task: string, began = Date.now()): Turn {
+  const turn = turns.get(task) ?? new Turn(task, began);
   if (!turns.has(task)) feed.append(turn.root);
   turns.set(task, turn);
   return turn;
@@ -55,11 +56,14 @@ function receive(message: ToPanel): void {
       message.entries.forEach(receive);
       break;
     case "said":
-      turnOf(message.task).say(message.text, message.attached);
+      turnOf(message.task, message.at).say(message.text, message.attached);
       break;
     case "event":
-      turnOf(message.task).hear(message.event, message.aside);
-      if (message.event.type === "result") turns.delete(message.task); // a restarted server uses its id again
+      turnOf(message.task, message.at).hear(message.event, message.standing);
+      if (message.event.type === "result") {
+        turns.delete(message.task); // a restarted server uses its id again
+        lookAgain();
+      }
       break;
     case "question": {
       const card = new QuestionCard(message.id, message.question);
@@ -80,15 +84,23 @@ function receive(message: ToPanel): void {
         if (remedy.command !== "restart") problem.append(button("secondary", command("restart"), "Try Again"));
       }
       break;
-    case "proposals":
-      redraw(proposals, message.proposals.map(proposalCard));
+    case "proposals": {
+      const cards = message.proposals.map((proposal) => proposalCard(proposal, message.working.includes(proposal.id)));
+      redraw(proposals, cards);
       break;
+    }
     case "refused":
       if (!problem.textContent.includes(message.reason)) refusal.replaceChildren(note("error", message.reason));
       composer.restore(message.draft);
       break;
-    case "busy":
-      composer.setBusy(message.busy);
+    case "activity":
+      composer.setActivity(message.activity);
+      break;
+    case "files":
+      showFiles(message.paths);
+      break;
+    case "attach":
+      composer.attach(message.attachments);
       break;
     case "context":
       composer.setContext(message.label);
@@ -113,6 +125,11 @@ const observer = new ResizeObserver(() => {
 });
 observer.observe(feed);
 observer.observe(scroller);
+
+setInterval(() => turns.forEach((turn) => turn.tick()), 1000);
+document.addEventListener("keydown", ({ key, defaultPrevented, isComposing }) => {
+  if (key === "Escape" && !defaultPrevented && !isComposing) post({ kind: "stop" });
+});
 
 document.body.append(scroller, problem, refusal, proposals, composer.root);
 window.addEventListener("message", ({ data }: MessageEvent<ToPanel>) => receive(data));

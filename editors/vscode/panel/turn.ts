@@ -1,33 +1,50 @@
 /** One task in the feed: what the user said, and all that came of it. */
 
+import type { Standing } from "../src/messages";
 import type { AgentEvent, Result, Todo, Usage } from "../src/protocol";
-import { button, command, element, icon, iconButton, note, post } from "./dom";
-import { markdown } from "./markdown";
+import { button, element, icon, iconButton, note, post, SPINNER } from "./dom";
+import { addLinks } from "./links";
+import { markdown, update } from "./markdown";
+import { ToolCall } from "./toolCall";
 
-const LONGEST_LIVE_OUTPUT = 20_000;
-const SPINNER = "loading codicon-modifier-spin";
+const WAITING = "Waiting for the model…";
 const TODO_ICONS = { pending: "circle-large-outline", in_progress: "arrow-circle-right", completed: "pass-filled" };
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
+interface ReplyBlock {
+  type: "text" | "reasoning";
+  text: string;
+  root: HTMLElement;
+  into: HTMLElement;
+  drawPending: boolean;
+}
+
 export class Turn {
   private readonly body = element("div", "body");
-  private readonly doing = element("span", "", "Working…");
+  /** Steering messages that the model has yet to be given. */
+  private readonly queued = element("div", "body queued");
+  private readonly doing = element("span", "title", "Starting…");
+  private readonly clock = element("span", "clock");
   private readonly spent = element("span", "usage");
-  private readonly footer = element("footer", "dim", icon(SPINNER), this.doing, this.spent);
+  private readonly footer = element("footer", "dim", icon(SPINNER), this.doing, this.clock, this.spent);
   private readonly todos = element("ul", "todos");
-  readonly root = element("article", "turn", this.body, this.footer);
-  private readonly calls = new Map<string, { row: HTMLDetailsElement; output: HTMLElement }>();
+  readonly root = element("article", "turn", this.body, this.queued, this.footer);
+  private readonly calls = new Map<string, ToolCall>();
   /** The blocks of the reply that is being streamed. */
-  private reply: { type: string; text: string; root: HTMLElement; into: HTMLElement; due: boolean }[] = [];
-  private headed = false;
+  private reply: ReplyBlock[] = [];
+  private betweenReplies = false;
+  private hasPrompt = false;
   private answered = false;
 
-  constructor(private readonly task: string) {}
+  constructor(
+    private readonly task: string,
+    private readonly began: number,
+  ) {}
 
   say(text: string, attached: string[] = []): void {
     const chips = attached.map((name) => element("span", "chip", icon("file-media"), name));
-    this.body.append(element("div", "said", text, ...chips));
-    this.headed = true;
+    (this.hasPrompt ? this.queued : this.body).append(element("div", "said", text, ...chips));
+    this.hasPrompt = true;
   }
 
   add(block: HTMLElement): void {
@@ -35,13 +52,18 @@ export class Turn {
     this.body.append(block);
   }
 
-  hear(event: AgentEvent, aside: boolean): void {
+  /** Shows for how long the task has run. */
+  tick(): void {
+    const seconds = Math.floor((Date.now() - this.began) / 1000);
+    this.clock.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  }
+
+  hear(event: AgentEvent, standing: Standing): void {
     switch (event.type) {
       case "started":
-        if (aside) this.root.classList.add("aside");
-        if (aside)
-          this.spent.after(iconButton("debug-stop", "Stop this task", () => post({ kind: "stop", task: this.task })));
-        if (!this.headed) this.say(event.prompt || event.title);
+        if (standing !== "own") this.setAside(standing, event.conversation);
+        if (!this.hasPrompt) this.say(event.prompt || event.title);
+        this.doing.textContent = WAITING;
         break;
       case "text":
       case "reasoning":
@@ -52,24 +74,25 @@ export class Turn {
         this.doing.textContent = event.text;
         break;
       case "notice":
-        this.body.append(note("warning", event.text));
+        this.body.append(addLinks(note("warning", event.text)));
         break;
       case "progress":
         this.doing.textContent = event.text + (event.total ? ` ${Math.floor((100 * event.done) / event.total)}%` : "");
         break;
       case "tool_started":
-        this.call(event, SPINNER);
+        this.call(event.call).start(event);
+        this.doing.textContent = `Running ${event.tool}…`;
         break;
       case "tool_output":
-        this.showOutput(event.call, event.text);
+        this.calls.get(event.call)?.addOutput(event.text);
         break;
-      case "tool_finished": {
-        const { row, output } = this.call(event, event.failed ? "error" : "check");
-        output.textContent = event.output;
-        row.open = false;
+      case "tool_finished":
+        this.call(event.call).finish(event);
+        if (!this.body.querySelector(".codicon-loading")) this.doing.textContent = WAITING;
         break;
-      }
       case "usage":
+        this.reply = [];
+        this.betweenReplies = true;
         this.showUsage(event.total);
         break;
       case "todos":
@@ -77,64 +100,58 @@ export class Turn {
         this.add(this.todos);
         break;
       case "checked":
-        this.doing.textContent = "Working…";
+        this.doing.textContent = WAITING;
         break;
       case "fixes":
         for (const { path, line, message, outcome } of event.errors) {
-          this.add(note("info", `${outcome}: ${path}:${line}: ${message}`));
+          this.add(addLinks(note("info", `${outcome}: ${path}:${line}: ${message}`)));
         }
         break;
       case "result":
-        this.end(event, aside);
+        this.end(event, standing);
     }
   }
 
-  private stream(type: string, text: string): void {
-    let block = this.reply.at(-1);
-    if (block?.type !== type) {
-      const into = element("div", "markdown");
-      const root =
-        type === "text"
-          ? into
-          : element("details", "call", element("summary", "", icon("lightbulb"), "Reasoning"), into);
-      block = { type, text: "", root, into, due: false };
-      this.reply.push(block);
-      this.body.append(root);
-      this.doing.textContent = "Working…";
-    }
-    const current = block;
-    current.text += text;
+  /** A task of another conversation gets a box, with its own Stop. */
+  private setAside(standing: Standing, conversation: string): void {
+    this.root.classList.add("aside", standing);
+    if (standing === "left") this.footer.append(button("link", () => post({ kind: "continue", conversation }), "Open"));
+    this.footer.append(iconButton("debug-stop", "Stop this task", () => post({ kind: "stop", task: this.task })));
+  }
+
+  private stream(type: ReplyBlock["type"], text: string): void {
+    if (this.betweenReplies) this.body.append(...this.queued.children);
+    this.betweenReplies = false;
+    const last = this.reply.at(-1);
+    const block = last?.type === type ? last : this.beginBlock(type);
+    block.text += text;
     this.answered ||= type === "text";
-    if (current.due) return;
-    current.due = true;
+    this.doing.textContent = type === "text" ? "Writing…" : "Thinking…";
+    if (block.drawPending) return;
+    block.drawPending = true;
     requestAnimationFrame(() => {
-      current.due = false;
-      markdown(current.text, current.into);
+      block.drawPending = false;
+      update(block.into, markdown(block.text));
     });
   }
 
-  private call({ call, tool, subject }: { call: string; tool: string; subject: string }, state: string) {
-    let shown = this.calls.get(call);
-    if (!shown) {
-      const output = element("pre", "output");
-      shown = { row: element("details", "call", element("summary"), output), output };
-      this.calls.set(call, shown);
-      this.add(shown.row);
-    }
-    const what = Object.assign(element("span", "subject", subject), { title: subject });
-    shown.row.firstElementChild?.replaceChildren(icon(state), element("span", "tool", tool), what);
-    return shown;
+  private beginBlock(type: ReplyBlock["type"]): ReplyBlock {
+    const into = element("div", "markdown");
+    const root =
+      type === "text" ? into : element("details", "call", element("summary", "", icon("lightbulb"), "Reasoning"), into);
+    const block = { type, text: "", root, into, drawPending: false };
+    this.reply.push(block);
+    this.body.append(root);
+    return block;
   }
 
-  private showOutput(call: string, text: string): void {
-    const { row, output } = this.calls.get(call) ?? {};
-    if (!row || !output) return;
-    if (!output.textContent) {
-      row.open = true;
-      row.firstElementChild?.append(iconButton("debug-disconnect", "Send to the background", command("background")));
+  private call(id: string): ToolCall {
+    let call = this.calls.get(id);
+    if (!call) {
+      this.calls.set(id, (call = new ToolCall()));
+      this.add(call.root);
     }
-    output.textContent = (output.textContent + text).slice(-LONGEST_LIVE_OUTPUT);
-    output.scrollTop = output.scrollHeight;
+    return call;
   }
 
   private showUsage({ input_tokens, output_tokens, cost }: Usage): void {
@@ -143,16 +160,17 @@ export class Turn {
     this.spent.textContent = `${compact.format(input_tokens)} in · ${compact.format(output_tokens)} out${price}`;
   }
 
-  private end(result: Result, aside: boolean): void {
+  private end(result: Result, standing: Standing): void {
     const { status, text, usage, conversation, proposal, outcome, weakened_tests = [] } = result;
-    if (status !== "done") this.add(note(status === "cancelled" ? "info" : "error", text));
+    this.body.append(...this.queued.children);
+    if (status !== "done") this.add(addLinks(note(status === "cancelled" ? "info" : "error", text)));
     else if (!this.answered && text) this.add(markdown(text));
     if (proposal?.applied && outcome) this.add(note(proposal.check.state === "clean" ? "info" : "warning", outcome));
     for (const warning of weakened_tests) this.add(note("warning", warning));
     for (const spinner of this.body.querySelectorAll(".codicon-loading")) spinner.replaceWith(icon("circle-slash"));
     if (usage) this.showUsage(usage);
     const followUp = button("link", () => post({ kind: "continue", conversation }), "Follow up on this");
-    this.footer.replaceChildren(...(aside && conversation ? [followUp] : []), this.spent);
+    this.footer.replaceChildren(...(standing !== "own" && conversation ? [followUp] : []), this.spent);
   }
 }
 

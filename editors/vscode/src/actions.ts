@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { forwardDiagnostics, spanOf } from "./buffers";
+import type { Progress } from "./review/progress";
 import type { Server } from "./server";
 
 function activeEditor(): vscode.TextEditor {
@@ -10,9 +11,12 @@ function activeEditor(): vscode.TextEditor {
   return editor;
 }
 
-export function actionCommands(server: Server) {
-  const run = (action: string, { document, selection }: vscode.TextEditor, prompt = "") =>
-    server.command("run", { action, prompt, uri: document.uri.toString(), range: spanOf(selection) });
+export function actionCommands(server: Server, progress: Progress) {
+  async function run(action: string, { document, selection }: vscode.TextEditor, prompt = ""): Promise<void> {
+    const place = { uri: document.uri.toString(), range: spanOf(selection) };
+    const { task } = await server.command("run", { action, prompt, ...place });
+    if (task) progress.begin(task, place);
+  }
   const onCode = (action: string) => () => run(action, activeEditor());
 
   return {

@@ -4,20 +4,23 @@ import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 import { actionCommands } from "./actions";
 import { serveBuffers } from "./buffers";
-import { showDiffButtons } from "./diffButtons";
-import { serveSides } from "./diffs";
-import { showHunks } from "./hunks";
 import { removeKey, setKey } from "./keys";
 import { notify, reasonOf } from "./notify";
-import { Panel } from "./panel";
-import { Proposals } from "./proposals";
-import { reviewCommands } from "./review";
+import { Panel } from "./chat/panel";
+import { reviewCommands } from "./review/commands";
+import { serveSides } from "./review/diffs";
+import { markFiles } from "./review/explorer";
+import { serveOutputs } from "./review/findings";
+import { showHunks } from "./review/hunks";
+import { type Place, Progress } from "./review/progress";
+import { Proposals } from "./review/proposals";
+import { Threads } from "./review/threads";
+import { EditorUndo } from "./review/undo";
 import { Server } from "./server";
 import { showStatus } from "./statusBar";
-import { EditorUndo } from "./undo";
 
 /** The server's forms of a hunk for plain editors give way to ours. */
-const middleware: Middleware = {
+const middleware = (progress: Progress): Middleware => ({
   provideCodeLenses: () => [],
   handleDiagnostics(uri, diagnostics, next) {
     next(
@@ -25,22 +28,28 @@ const middleware: Middleware = {
       diagnostics.filter(({ severity }) => severity !== vscode.DiagnosticSeverity.Hint),
     );
   },
-  executeCommand: (command, args: unknown[], next): unknown =>
-    command === "lspAgent.preview" ? vscode.commands.executeCommand("lsp-agent.review", ...args) : next(command, args),
-};
+  async executeCommand(command, args: unknown[], next): Promise<unknown> {
+    if (command === "lspAgent.preview") return vscode.commands.executeCommand("lsp-agent.review", ...args);
+    const reply = (await next(command, args)) as { task?: string } | undefined;
+    if (command === "lspAgent.run" && reply?.task) progress.begin(reply.task, args[0] as Place);
+    return reply;
+  },
+});
 
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const undo = new EditorUndo();
-  const server = (running = new Server(context.secrets, { ...middleware, ...undo.middleware }));
+  const progress = new Progress();
+  const server = (running = new Server(context.secrets, { ...middleware(progress), ...undo.middleware }));
   const proposals = new Proposals(server);
+  const threads = new Threads(proposals);
   const panel = new Panel(context, server, proposals);
   const choose = (text: string) => () => panel.chat.send({ text, attachments: [], withContext: false }, server.place(), true);
 
   const commands: Record<string, (argument: never) => unknown> = {
-    ...actionCommands(server),
-    ...reviewCommands(server, proposals),
+    ...actionCommands(server, progress),
+    ...reviewCommands(server, proposals, threads),
     ask: () => panel.focus(),
     newChat: () => panel.chat.switchTo(undefined).then(() => panel.focus()),
     resume: choose("/resume"),
@@ -59,7 +68,12 @@ export function activate(context: vscode.ExtensionContext): void {
     serveBuffers(server),
     serveSides(server, proposals),
     undo.serve(server),
-    showDiffButtons(proposals),
+    serveOutputs(),
+    threads,
+    progress,
+    panel.chat.ended.event((task) => progress.end(task)),
+    server.stopped.event(() => progress.clear()),
+    markFiles(proposals),
     showHunks(proposals),
     showStatus(server, proposals, panel.chat),
     context.secrets.onDidChange(() => server.restart()),

@@ -7,10 +7,16 @@ export interface Problem {
   remedy: { title: string; command: string };
 }
 
-/** The conversation so far is a list of these, which a panel that opens later is sent again. */
+/** Whose a task is: this conversation's, a code action's, or that of a conversation that the user has left. */
+export type Standing = "own" | "action" | "left";
+
+/** What this conversation is doing, which decides what a typed message means. */
+export type Activity = "idle" | "working" | "asking" | "askingInWords";
+
+/** The conversation so far is a list of these, which a panel that opens later is sent again. `at` is a time. */
 export type Entry =
-  | { kind: "said"; task: string; text: string; attached: string[] }
-  | { kind: "event"; task: string; event: AgentEvent; aside: boolean }
+  | { kind: "said"; task: string; text: string; attached: string[]; at: number }
+  | { kind: "event"; task: string; event: AgentEvent; standing: Standing; at: number }
   | { kind: "question"; id: number; question: Question }
   | { kind: "answered"; id: number; answer: string | null };
 
@@ -18,9 +24,11 @@ export type ToPanel =
   | Entry
   | { kind: "reset"; entries: Entry[] }
   | { kind: "status"; status?: Status; problem?: Problem }
-  | { kind: "busy"; busy: boolean }
+  | { kind: "activity"; activity: Activity }
+  | { kind: "files"; paths: string[] }
+  | { kind: "attach"; attachments: Attachment[] }
   | { kind: "context"; label: string }
-  | { kind: "proposals"; proposals: Proposal[] }
+  | { kind: "proposals"; proposals: Proposal[]; working: string[] }
   | { kind: "completions"; text: string; items: Completion[] }
   | { kind: "refused"; reason: string; draft: Draft }
   | { kind: "focus" };
@@ -38,10 +46,18 @@ export type FromPanel =
   | { kind: "complete"; text: string }
   | { kind: "answer"; id: number; answer: string }
   | { kind: "continue"; conversation: string }
+  | { kind: "findFiles"; paths: string[] }
+  | { kind: "openFile"; path: string; line?: number }
+  | { kind: "openAddress"; address: string }
+  | { kind: "pickFiles" }
+  | { kind: "insert"; text: string }
   | { kind: "command"; name: string; target?: Target };
 
 /** What a review command acts on, where that is not the cursor's place. */
 export interface Target {
   proposal: string;
   file?: string;
+  hunk?: string;
+  /** An index into the verdict's findings. */
+  finding?: number;
 }

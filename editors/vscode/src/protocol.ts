@@ -24,9 +24,17 @@ export interface ProposedFile {
   hunks: Hunk[];
 }
 
+export interface Diagnostic {
+  path: string;
+  line: number;
+  message: string;
+}
+
 export interface Check {
   state: "clean" | "problems" | "unchecked";
-  added: { path: string; line: number; message: string }[];
+  added: Diagnostic[];
+  advice?: Diagnostic[];
+  tests?: { broken: { id: string; message: string }[] } | null;
   unchecked: string[];
 }
 
@@ -61,13 +69,26 @@ export interface Result {
   weakened_tests?: string[];
 }
 
+export interface ToolStarted {
+  type: "tool_started";
+  call: string;
+  tool: string;
+  subject: string;
+}
+
+export interface ToolFinished extends Omit<ToolStarted, "type"> {
+  type: "tool_finished";
+  failed: boolean;
+  output: string;
+}
+
 export type AgentEvent =
   | { type: "started"; conversation: string; title: string; prompt: string }
   | { type: "text" | "reasoning" | "retrying" | "notice"; text: string }
   | { type: "progress"; text: string; done: number; total: number | null }
-  | { type: "tool_started"; call: string; tool: string; subject: string }
+  | ToolStarted
   | { type: "tool_output"; call: string; text: string }
-  | { type: "tool_finished"; call: string; tool: string; subject: string; failed: boolean; output: string }
+  | ToolFinished
   | { type: "usage"; total: Usage }
   | { type: "todos"; items: Todo[] }
   | { type: "checked"; check: Check }
@@ -99,7 +120,8 @@ export interface Completion {
 
 export interface Attachment {
   name: string;
-  data: string;
+  data?: string;
+  uri?: string;
 }
 
 export interface Cell {

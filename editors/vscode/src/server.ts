@@ -54,8 +54,8 @@ export class Server {
   }
 
   /** The server shows the reason itself when a command fails. */
-  async command(name: string, argument: object = {}): Promise<void> {
-    await this.request("workspace/executeCommand", { command: `lspAgent.${name}`, arguments: [argument] });
+  async command(name: string, argument: object = {}): Promise<{ ok?: boolean; task?: string }> {
+    return this.request("workspace/executeCommand", { command: `lspAgent.${name}`, arguments: [argument] });
   }
 
   async tell(method: string, params: object): Promise<void> {

@@ -1,28 +1,35 @@
 /** Questions stay open in the chat. One is also put in a quick pick or a notification where the chat is not in use. */
 
 import * as vscode from "vscode";
-import type { Entry } from "./messages";
-import { notify } from "./notify";
-import type { Question } from "./protocol";
+import type { Entry } from "../messages";
+import { notify } from "../notify";
+import type { Question } from "../protocol";
 
 const LONGEST_IN_NOTIFICATION = 400;
 const SHOW = "Show in Chat";
 
 export class Questions {
-  private readonly open = new Map<number, { task: string; resolve: (answer: string | null) => void }>();
+  private readonly open = new Map<number, { question: Question; resolve: (answer: string | null) => void }>();
   private readonly inChatOnly = new Map<number, Question>();
-  private count = 0;
+  private lastId = 0;
 
   constructor(private readonly record: (entry: Entry) => void) {}
 
-  get waiting(): boolean {
-    return this.open.size > 0;
+  /** How many are waiting for an answer. */
+  get count(): number {
+    return this.open.size;
+  }
+
+  /** The open question of a task that a typed message can answer. */
+  answerable(task: string | undefined): { id: number; question: Question } | undefined {
+    const asked = [...this.open].map(([id, { question }]) => ({ id, question }));
+    return asked.find(({ question }) => question.task === task && (question.free_text || question.options.includes("No")));
   }
 
   ask(question: Question, where: "chat" | "pick" | "notification"): Promise<string | null> {
-    const id = ++this.count;
+    const id = ++this.lastId;
     return new Promise((resolve) => {
-      this.open.set(id, { task: question.task, resolve });
+      this.open.set(id, { question, resolve });
       this.record({ kind: "question", id, question });
       if (where === "chat") this.inChatOnly.set(id, question);
       if (where === "pick") void this.pick(id, question);
@@ -43,7 +50,7 @@ export class Questions {
   }
 
   drop(task: string): void {
-    for (const [id, asked] of this.open) if (asked.task === task) this.answer(id, null);
+    for (const [id, asked] of this.open) if (asked.question.task === task) this.answer(id, null);
   }
 
   private async pick(id: number, { options, text }: Question): Promise<void> {

@@ -2,21 +2,24 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { spanOf } from "./buffers";
+import { spanOf } from "../buffers";
 import { Chat, type View } from "./chat";
-import type { FromPanel, ToPanel } from "./messages";
-import { notify, reasonOf } from "./notify";
-import type { Proposals } from "./proposals";
-import type { Completion } from "./protocol";
-import type { Server } from "./server";
+import { Links } from "./links";
+import type { FromPanel, ToPanel } from "../messages";
+import { notify, reasonOf } from "../notify";
+import type { Proposals } from "../review/proposals";
+import type { Completion } from "../protocol";
+import type { Server } from "../server";
 
 const ID = "lsp-agent.chat";
 
 export class Panel implements View {
   readonly chat: Chat;
+  private readonly links: Links;
   private view?: vscode.WebviewView;
   private wantsFocus = false;
-  private wasBusy = false;
+  /** What the panel was last told of the running tasks. */
+  private told = "";
 
   constructor(
     context: vscode.ExtensionContext,
@@ -24,6 +27,7 @@ export class Panel implements View {
     private readonly proposals: Proposals,
   ) {
     this.chat = new Chat(server, this, context.workspaceState);
+    this.links = new Links(server, proposals);
     server.place = () => ({ uri: editorContext().params.uri, conversation: this.chat.conversation });
     const resolveWebviewView = (view: vscode.WebviewView) => this.resolve(view, context.extensionUri);
     const options = { webviewOptions: { retainContextWhenHidden: true } };
@@ -35,11 +39,11 @@ export class Panel implements View {
       }),
       vscode.window.onDidChangeTextEditorSelection(() => this.postContext()),
       server.statusChanged.event(() => this.postStatus()),
-      proposals.changed.event(() => this.post({ kind: "proposals", proposals: proposals.all })),
+      proposals.changed.event(() => this.postProposals()),
       this.chat.changed.event(() => {
-        const busy = Boolean(this.chat.own);
-        if (busy !== this.wasBusy) this.post({ kind: "busy", busy });
-        this.wasBusy = busy;
+        const state = JSON.stringify([this.chat.activity, this.chat.working, this.chat.questions.count]);
+        if (state !== this.told) this.postActivity(); // this runs for every streamed word
+        this.told = state;
       }),
     );
   }
@@ -87,8 +91,7 @@ export class Panel implements View {
     switch (message.kind) {
       case "ready":
         this.post({ kind: "reset", entries: chat.entries });
-        this.post({ kind: "proposals", proposals: this.proposals.all });
-        this.post({ kind: "busy", busy: this.wasBusy });
+        this.postActivity();
         this.postStatus();
         this.postContext();
         if (this.wantsFocus) this.post({ kind: "focus" });
@@ -115,9 +118,38 @@ export class Panel implements View {
         await chat.switchTo(message.conversation);
         this.post({ kind: "focus" });
         break;
+      case "findFiles":
+        this.post({ kind: "files", paths: await this.links.existing(message.paths) });
+        break;
+      case "openFile":
+        await this.links.openFile(message.path, message.line);
+        break;
+      case "openAddress":
+        await this.links.openAddress(message.address);
+        break;
+      case "pickFiles": {
+        const uris = (await vscode.window.showOpenDialog({ canSelectMany: true, openLabel: "Attach" })) ?? [];
+        const attachments = uris.map((uri) => ({ name: posix.basename(uri.path), uri: uri.toString() }));
+        this.post({ kind: "attach", attachments });
+        break;
+      }
+      case "insert":
+        await insertAtCursor(message.text);
+        break;
       case "command":
         await vscode.commands.executeCommand(`lsp-agent.${message.name}`, message.target);
     }
+  }
+
+  private postActivity(): void {
+    const { activity, questions } = this.chat;
+    this.post({ kind: "activity", activity });
+    this.postProposals();
+    if (this.view) this.view.badge = { value: questions.count, tooltip: "lsp-agent needs an answer" };
+  }
+
+  private postProposals(): void {
+    this.post({ kind: "proposals", proposals: this.proposals.all, working: this.chat.working });
   }
 
   private postStatus(): void {
@@ -127,6 +159,12 @@ export class Panel implements View {
   private postContext(): void {
     this.post({ kind: "context", label: editorContext().label });
   }
+}
+
+async function insertAtCursor(text: string): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error("Open a file to insert this in.");
+  await editor.edit((edit) => edit.replace(editor.selection, text));
 }
 
 /** The file in view, and its selection if there is one. */

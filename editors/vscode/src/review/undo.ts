@@ -7,7 +7,7 @@
 
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
-import type { Server } from "./server";
+import type { Server } from "../server";
 
 export class EditorUndo {
   /** By URI, each with the way to tell the server of it. */

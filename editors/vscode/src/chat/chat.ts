@@ -1,16 +1,24 @@
 /** The conversation in the panel, and the tasks that run beside it. */
 
 import * as vscode from "vscode";
-import type { Draft, Entry, ToPanel } from "./messages";
-import { notify, reasonOf } from "./notify";
-import type { AgentEvent, Question, Result } from "./protocol";
+import type { Activity, Draft, Entry, Standing, ToPanel } from "../messages";
+import { notify, reasonOf } from "../notify";
+import type { AgentEvent, Question, Result } from "../protocol";
 import { Questions } from "./questions";
-import type { Server } from "./server";
+import type { Server } from "../server";
 
 export interface View {
   readonly visible: boolean;
   post(message: ToPanel): void;
   reveal(): void;
+}
+
+const LONG_TURN_MS = 30_000;
+
+interface Task {
+  began: number;
+  standing: Standing;
+  conversation?: string;
 }
 
 const isInView = (name: string) =>
@@ -20,8 +28,9 @@ const isInView = (name: string) =>
 
 export class Chat {
   readonly changed = new vscode.EventEmitter<void>();
+  readonly ended = new vscode.EventEmitter<string>();
   readonly questions = new Questions((entry) => this.record(entry));
-  readonly running = new Set<string>();
+  readonly running = new Map<string, Task>();
   entries: Entry[] = [];
   conversation?: string;
   /** The task that the user's last line started. */
@@ -50,10 +59,29 @@ export class Chat {
     server.stopped.event(() => this.abandon());
   }
 
-  /** With `picks`, the user has just run a command, and expects its choices in a quick pick. */
+  get activity(): Activity {
+    const asked = this.questions.answerable(this.own?.task);
+    if (asked) return asked.question.free_text ? "askingInWords" : "asking";
+    return this.own ? "working" : "idle";
+  }
+
+  /** The conversations that have a task running. */
+  get working(): string[] {
+    return [...this.running.values()].flatMap(({ conversation }) => conversation ?? []);
+  }
+
+  /**
+   * Sends a line: a prompt, a command, a steering message, or the answer to this turn's open question. With `picks`,
+   * the user has just run a command, and expects its choices in a quick pick.
+   */
   send(draft: Draft, context: object, picks = false): void {
     this.sending = this.sending.then(async () => {
       const { text, attachments } = draft;
+      const asked = this.questions.answerable(this.own?.task);
+      if (asked && !picks && !attachments.length) {
+        this.questions.answer(asked.id, asked.question.free_text ? text : `No: ${text}`);
+        return;
+      }
       try {
         if (this.own && !this.conversation)
           throw new Error("This turn has not begun yet. Send that again once it has.");
@@ -62,9 +90,11 @@ export class Chat {
           "lspAgent/chat",
           params,
         );
-        if (!steered) this.own = { task, picks };
-        this.running.add(task);
-        this.record({ kind: "said", task, text, attached: attachments.map(({ name }) => name) });
+        if (!steered) {
+          this.own = { task, picks };
+          this.running.set(task, { began: Date.now(), standing: "own" });
+        }
+        this.record({ kind: "said", task, text, attached: attachments.map(({ name }) => name), at: Date.now() });
       } catch (error) {
         if (picks) void notify("error", reasonOf(error));
         else this.view.post({ kind: "refused", reason: reasonOf(error), draft });
@@ -84,15 +114,29 @@ export class Chat {
     const { events } = conversation
       ? await this.server.request<{ events: AgentEvent[] }>("lspAgent/transcript", { conversation })
       : { events: [] };
-    let turn = 0;
-    const past = events.map((event): Entry => {
-      if (event.type === "started") turn++;
-      return { kind: "event", task: `past-${turn}`, event, aside: false };
-    });
-    const isLive = (entry: Entry) =>
-      entry.kind === "answered" || this.running.has(entry.kind === "question" ? entry.question.task : entry.task);
-    this.entries = [...past, ...this.entries.filter(isLive)];
     this.own = undefined;
+    for (const [id, task] of this.running) {
+      if (conversation && task.conversation === conversation) {
+        this.own = { task: id, picks: false };
+        task.standing = "own";
+      } else if (task.standing === "own") {
+        task.standing = "left";
+      }
+    }
+    // A turn that is still running is drawn from the events that we have heard, which are more than are stored yet.
+    const stored = this.own ? events.slice(0, events.findLastIndex(({ type }) => type === "started")) : events;
+    let turn = 0;
+    const past = stored.map((event): Entry => {
+      if (event.type === "started") turn++;
+      return { kind: "event", task: `past-${turn}`, event, standing: "own", at: Date.now() };
+    });
+    const live = this.entries.flatMap((entry): Entry[] => {
+      if (entry.kind === "answered") return [entry];
+      const task = this.running.get(entry.kind === "question" ? entry.question.task : entry.task);
+      if (!task) return [];
+      return [entry.kind === "event" ? { ...entry, standing: task.standing } : entry];
+    });
+    this.entries = [...past, ...live];
     this.remember(conversation);
     this.view.post({ kind: "reset", entries: this.entries });
     this.changed.fire();
@@ -101,15 +145,18 @@ export class Chat {
 
   private hear(task: string, event: AgentEvent): void {
     const own = this.own?.task === task ? this.own : undefined;
+    const state = this.running.get(task) ?? { began: Date.now(), standing: "action" };
     if (event.type === "result") {
       this.running.delete(task);
+      this.ended.fire(task);
       this.questions.drop(task);
       if (own) this.own = undefined;
     } else {
-      this.running.add(task);
+      this.running.set(task, state);
     }
+    if (event.type === "started") state.conversation ??= event.conversation;
     if (own && event.type === "started") this.remember(event.conversation);
-    this.record({ kind: "event", task, event, aside: !own });
+    this.record({ kind: "event", task, event, standing: state.standing, at: Date.now() });
     if (event.type === "notice" && !this.view.visible) void notify("warning", event.text);
     if (event.type !== "result") return;
     if (own && event.status === "done" && event.conversation !== (this.conversation ?? "")) {
@@ -117,6 +164,8 @@ export class Chat {
       if (event.conversation) this.view.reveal();
     } else if (!this.view.visible) {
       this.announce(event, own?.picks ?? false);
+    } else if (!vscode.window.state.focused && Date.now() - state.began > LONG_TURN_MS) {
+      void notify("info", event.status === "done" ? "The task is finished." : event.text);
     }
     void this.server.refreshStatus();
   }
@@ -139,7 +188,7 @@ export class Chat {
 
   private abandon(): void {
     const text = "The server stopped during this turn. Send a message to go on.";
-    for (const task of this.running) {
+    for (const task of this.running.keys()) {
       this.hear(task, { type: "result", status: "failed", text, conversation: this.conversation ?? "" });
     }
   }

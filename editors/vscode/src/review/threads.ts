@@ -1,0 +1,141 @@
+/**
+ * Comment threads, which are an extension's only way to take room between lines. In a file they hold the added lines.
+ * In a diff, where code lenses are off, they are a bar with each hunk's buttons.
+ */
+
+import * as vscode from "vscode";
+import type { Target } from "../messages";
+import { countOf, verdictOf } from "../wording";
+import { type Block, blocksOf } from "./blocks";
+import type { PlacedHunk, Proposals } from "./proposals";
+import { errorHtml, RowWriter, rowsOf } from "./rows";
+import { parseSide, SCHEME } from "./sides";
+
+const FILE_LABELS = { create: "New file", delete: "Deleted file" };
+
+interface Wanted {
+  key: string;
+  of: PlacedHunk;
+  /** The thread stands under this line, which is -1 for the top of the file. */
+  line: number;
+  label: string;
+  /** `html` is slow, and is called only when `content` is not what the thread already shows. */
+  body?: { heading: string; content: string; html: () => string };
+}
+
+interface Shown {
+  thread: vscode.CommentThread;
+  target: Target;
+  content?: string;
+}
+
+export class Threads implements vscode.Disposable {
+  private readonly controller = vscode.comments.createCommentController("lsp-agent", "lsp-agent");
+  /** By document, then by key. */
+  private readonly shown = new Map<string, Map<string, Shown>>();
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(private readonly proposals: Proposals) {
+    const updateAll = () => vscode.workspace.textDocuments.forEach((document) => this.update(document));
+    this.subscriptions = vscode.Disposable.from(
+      this.controller,
+      proposals.changed.event(updateAll),
+      vscode.window.onDidChangeVisibleTextEditors(updateAll),
+      vscode.workspace.onDidOpenTextDocument((document) => this.update(document)),
+      vscode.workspace.onDidCloseTextDocument((document) => this.show(document.uri, [])),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (document.uri.scheme === SCHEME) this.update(document);
+      }),
+    );
+  }
+
+  /** The hunk that a thread's buttons act on. */
+  targetOf(thread: vscode.CommentThread): Target | undefined {
+    return [...(this.shown.get(thread.uri.toString())?.values() ?? [])].find((each) => each.thread === thread)?.target;
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  private update(document: vscode.TextDocument): void {
+    const { uri } = document;
+    if (this.proposals.isBehind(document)) return; // the editor moves threads along with the typing
+    if (uri.scheme === "file") this.show(uri, this.addedLines(document));
+    else if (uri.scheme === SCHEME && parseSide(uri).side === "after") this.show(uri, this.buttonBars(document));
+  }
+
+  private addedLines(document: vscode.TextDocument): Wanted[] {
+    const editor = vscode.window.visibleTextEditors.find((each) => each.document === document);
+    const writer = new RowWriter(document, Number(editor?.options.tabSize ?? 4));
+    const blocks = blocksOf(this.proposals.hunksIn(document));
+    return blocks.flatMap((block) => {
+      const { proposal, file, hunk } = block.of;
+      const rows = rowsOf(block, document);
+      const errors = new Map<number, string[]>();
+      for (const { path, line, message } of hunk.conflict ? [] : proposal.check.added) {
+        if (path !== file.name || !rows.some(({ number }) => number === line - 1)) continue;
+        errors.set(line - 1, [...(errors.get(line - 1) ?? []), message]);
+      }
+      if (!block.hasRows && !errors.size) return [];
+      const messages = [...errors.values()].flat();
+      const content = JSON.stringify([block.hasRows, rows.map(({ line }) => line), messages]);
+      const html = () =>
+        block.hasRows ? writer.html(block, rows, errors) : `<div>${messages.map(errorHtml).join("<br>")}</div>`;
+      return {
+        key: `${proposal.id} ${hunk.id} ${hunk.changes.findIndex((change) => change === block.changes[0])}`,
+        of: block.of,
+        line: hunk.conflict ? block.of.last : Math.min(block.end, document.lineCount) - 1,
+        label: `${this.proposals.position(hunk)} · ${proposal.title}`,
+        body: { heading: headingOf(block), content, html },
+      };
+    });
+  }
+
+  private buttonBars(document: vscode.TextDocument): Wanted[] {
+    return this.proposals.hunksIn(document).map((of) => {
+      const { proposal, file, hunk, last } = of;
+      const state = hunk.conflict ? "You changed these lines too" : verdictOf(proposal);
+      const parts = [this.proposals.position(hunk), ...(file.kind === "edit" ? [] : [FILE_LABELS[file.kind]]), state];
+      return { key: hunk.id, of, line: last, label: parts.join(" · ") };
+    });
+  }
+
+  private show(uri: vscode.Uri, wanted: Wanted[]): void {
+    const earlier = this.shown.get(uri.toString()) ?? new Map<string, Shown>();
+    const now = new Map<string, Shown>();
+    for (const { key, of, line, label, body } of wanted) {
+      const range = line < 0 ? undefined : new vscode.Range(line, 0, line, 0);
+      const shown = earlier.get(key) ?? this.create(uri, range, of);
+      const { thread } = shown;
+      earlier.delete(key);
+      now.set(key, shown);
+      if (thread.range?.end.line !== range?.end.line) thread.range = range;
+      if (thread.label !== label) thread.label = label;
+      thread.contextValue = of.hunk.conflict ? "conflict" : "hunk";
+      if (body && shown.content !== body.heading + body.content) {
+        shown.content = body.heading + body.content;
+        const markdown = Object.assign(new vscode.MarkdownString(body.html()), { supportHtml: true });
+        thread.comments = [{ author: { name: "" }, label: body.heading, body: markdown, mode: vscode.CommentMode.Preview }];
+      }
+    }
+    for (const { thread } of earlier.values()) thread.dispose();
+    if (now.size) this.shown.set(uri.toString(), now);
+    else this.shown.delete(uri.toString());
+  }
+
+  private create(uri: vscode.Uri, range: vscode.Range | undefined, { proposal, file, hunk }: PlacedHunk): Shown {
+    // With no range, a thread stands above the first line. The typings allow that only once it is made.
+    const thread = this.controller.createCommentThread(uri, range as vscode.Range, []);
+    thread.canReply = false;
+    thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    return { thread, target: { proposal: proposal.id, file: file.uri, hunk: hunk.id } };
+  }
+}
+
+function headingOf({ changes, start, end, hasRows, of }: Block): string {
+  if (of.hunk.conflict) return "Proposed before you changed these lines:";
+  if (!hasRows) return "With this change:";
+  if (start < end) return end - start === 1 ? "Replaces the line above:" : `Replaces the ${end - start} lines above:`;
+  return `Adds ${countOf(changes.flatMap((change) => change.new).length, "line")}:`;
+}
