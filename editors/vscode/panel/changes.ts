@@ -36,8 +36,13 @@ export function proposalCard(proposal: Proposal, working: boolean): HTMLElement 
 
 function findingRow(proposal: string, { icon: kind, subject, message, place, output }: Finding, finding: number) {
   const leadsSomewhere = place ?? output !== undefined;
-  const name = leadsSomewhere ? button("link", command("showVerdict", { proposal, finding }), subject) : `${subject}:`;
-  const row = element("div", `note ${kind}`, icon(kind), element("span", "", name, " ", message.split("\n")[0] ?? ""));
+  const name = leadsSomewhere ? button("link", command("showVerdict", { proposal, finding }), subject) : "";
+  const row = element(
+    "div",
+    `note ${kind}`,
+    icon(kind),
+    element("span", "", name, name && " ", message.split("\n")[0] ?? ""),
+  );
   return Object.assign(row, { title: message });
 }
 

@@ -76,7 +76,9 @@ document.addEventListener(
     event.preventDefault();
     event.stopPropagation();
     const { path, line } = link.dataset;
-    post(path ? { kind: "openFile", path, line: Number(line) || undefined } : { kind: "openAddress", address: link.href });
+    post(
+      path ? { kind: "openFile", path, line: Number(line) || undefined } : { kind: "openAddress", address: link.href },
+    );
   },
   { capture: true },
 );

@@ -45,7 +45,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const proposals = new Proposals(server);
   const threads = new Threads(proposals);
   const panel = new Panel(context, server, proposals);
-  const choose = (text: string) => () => panel.chat.send({ text, attachments: [], withContext: false }, server.place(), true);
+  const choose = (text: string) => () =>
+    panel.chat.send({ text, attachments: [], withContext: false }, server.place(), true);
 
   const commands: Record<string, (argument: never) => unknown> = {
     ...actionCommands(server, progress),

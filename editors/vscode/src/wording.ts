@@ -28,7 +28,12 @@ export function findingsOf({ added, advice = [], tests, unchecked }: Check): Fin
   });
   return [
     ...added.map((problem) => atLine("error", problem)),
-    ...(tests?.broken ?? []).map(({ id, message }): Finding => ({ icon: "error", subject: id, message, output: message })),
+    ...(tests?.broken ?? []).map(({ id, message }): Finding => ({
+      icon: "error",
+      subject: id,
+      message,
+      output: message,
+    })),
     ...advice.map((problem) => atLine("warning", problem)),
     ...unchecked.map((message): Finding => ({ icon: "info", subject: "Not checked", message })),
   ];

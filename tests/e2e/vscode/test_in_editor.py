@@ -65,7 +65,8 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     expect(code.status).to_contain_text("2 hunks: Fixes 2 errors, adds none")
     expect(code.turn).to_contain_text("2.8K in")
     assert (code.project.root / "build").exists() and code.project.read("receipt.py") == RECEIPT
-    code.until(lambda: {"quantity", "    if not items:"} <= set(code.ghosts()), True)
+    code.until(code.new_rows, ["    if not items:", "        return 0.0"])
+    assert "quantity" in code.new_words()
     code.screenshot("review")
 
     code.click("Review 1 file")
@@ -86,14 +87,6 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     code.command("lsp-agent: Undo Last Change")
     code.shows("# later\n" + typed)
     assert code.project.read("receipt.py") == RECEIPT
-
-
-def test_lines_that_do_not_fit_beside_the_old_ones_are_counted(code):
-    code.open("block.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
-    new = "    total = sum(xs)\n    size = len(xs) or 1\n    mean = total / size\n    return mean"
-    code.chat("Spell it out.", edit("block.py", "    return sum(xs) / len(xs)", new))
-    code.until(code.ghosts, ["    size = len(xs) or 1  … 2 more", "    total = sum(xs)"])
-    code.screenshot("block")
 
 
 def test_document_and_write_tests(code):
@@ -122,10 +115,11 @@ def test_a_conflicted_hunk_is_redone(code):
     code.model.script[:] = [say("```\na = 2\n```")]
     code.picker.locator("input[type=text]").fill("Make it two")
     code.press("Enter")
-    code.until(code.ghosts, ["2"])
+    code.until(code.new_words, ["2"])
     code.go_to(2)
     code.page.keyboard.type("b")
     expect(code.lens("You changed these lines too")).to_be_visible()
+    code.until(code.new_rows, ["a = 2"])
     code.screenshot("conflict")
     code.model.script[:] = [edit("conflict.txt", "1", "2")]
     code.lens("Redo this hunk").click()
@@ -137,16 +131,16 @@ def test_a_proposal_survives_a_restart_and_a_crash(code):
     code.open("restart.txt", ROWS)
     code.chat("Change it.", edit("restart.txt", "05", "five"), say("Changed."))
     expect(code.status).to_contain_text("1 hunk")
-    code.until(code.ghosts, ["five"])
+    code.until(code.new_words, ["five"])
     first = code.server_pid()
     code.command("lsp-agent: Restart Server")
     code.until(lambda: code.server_pid() not in (None, first), True)
-    code.until(code.ghosts, ["five"])
+    code.until(code.new_words, ["five"])
     code.chat("And the next.", edit("restart.txt", "15", "fifteen"))
     expect(code.status).to_contain_text("2 hunks")
     assert "Change it." in code.model.told
     code.crash_server()
-    code.until(code.ghosts, ["fifteen", "five"])
+    code.until(code.new_words, ["fifteen", "five"])
     code.click("Accept all")
     code.shows(ROWS.replace("05", "five").replace("15", "fifteen"))
 
@@ -174,7 +168,8 @@ def test_a_patch_is_loaded_and_settled_file_by_file(code):
     entry = code.page.locator(".multiDiffEntry", has_text="new.txt")
     expect(entry.locator(".line-insert").first).to_be_visible()
     code.screenshot("patch")
-    entry.get_by_label("Accept File").click()
+    expect(entry).to_contain_text("New file")
+    entry.get_by_label("Accept Hunk").click()
     expect(code.status).to_contain_text("1 hunk")
     code.page.locator(".editor-actions").get_by_label("Reject All").click()
     expect(code.page.locator(".tab")).to_have_count(0)
@@ -187,7 +182,7 @@ def test_another_servers_diagnostic_is_fixed(code):
     code.go_to(2)
     code.model.script[:] = [edit("style.css", "colr", "color")]
     code.command("lsp-agent: Fix Diagnostic")
-    code.until(code.ghosts, ["color"])
+    code.until(code.new_words, ["color"])
     assert "Unknown property" in code.model.told
     code.press("Control+.")
     code.page.locator(".action-widget").get_by_text("Accept this hunk").wait_for()
@@ -228,10 +223,10 @@ def test_each_folder_of_a_workspace_has_its_own_chat_and_one_task_changes_both(c
         expect(code.panel.get_by_role("option")).to_contain_text(["@near.txt"])
         code.chat("Change both.", edit("near.txt", "a", "b") + edit(str(other / "far.txt"), "a", "b"))
         code.click("Review 2 files")
-        code.page.locator(".multiDiffEntry", has_text="near.txt").get_by_label("Reject File").click()
+        code.page.locator(".multiDiffEntry", has_text="near.txt").get_by_label("Reject Hunk").click()
         expect(code.status).to_contain_text("1 hunk")
         code.screenshot("multi-root")
-        code.page.locator(".multiDiffEntry", has_text="far.txt").get_by_label("Accept File").click()
+        code.page.locator(".multiDiffEntry", has_text="far.txt").get_by_label("Accept Hunk").click()
         expect(code.page.locator(".tab")).to_have_count(2)
         code.open("far.txt", folder=other)
         code.shows("b\n")

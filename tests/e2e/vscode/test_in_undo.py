@@ -16,7 +16,7 @@ def test_one_editor_undo_reverses_one_accept(code):
     code.shows(first := ROWS.replace("01", "01!"))
     code.page.locator(".editor-actions").get_by_label("Accept File").click()
     code.shows(first.replace("09", "09!").replace("18", "18!"))
-    code.until(code.ghosts, [])
+    code.until(code.new_words, [])
     code.go_to(1)
     code.press("Control+z")
     code.shows(first)

@@ -13,10 +13,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.project import eventually, require
 
+LAPTOP = {"width": 1360, "height": 800}
 SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.autoClosingBrackets": "never",
-    "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": "off"},
     "editor.scrollBeyondLastLine": False,
     "extensions.autoCheckUpdates": False,
@@ -32,6 +32,13 @@ SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
+IN_SIGHT = """element => [...element.getClientRects()].every(({left, right, top, bottom}) =>
+  [[left + 3, top + 4], [right - 3, bottom - 4]]
+    .every(([x, y]) => element.contains(document.elementFromPoint(x, y))))"""
+ROWS_IN_SIGHT = f"""rows => rows
+  .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+  .map(row => [...row.querySelectorAll("span")].filter({IN_SIGHT}).map(word => word.textContent).join(""))
+  .filter(Boolean)"""
 
 
 @contextmanager
@@ -52,13 +59,12 @@ def started(project, workspace, vsix):
         with sync_playwright() as playwright:
             flags = ["--disable-gpu", "--disable-quic"]
             browser = playwright.chromium.launch(executable_path=require("chromium"), args=flags)
-            page = browser.new_page(viewport={"width": 1360, "height": 800}, color_scheme="dark")
+            page = browser.new_page(viewport=LAPTOP, color_scheme="dark")
             page.context.grant_permissions(["clipboard-read", "clipboard-write"])
             code = Workbench(page, project, workspace, data / "Machine/settings.json", server.pid)
             address = eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()), 60)[0]
             page.goto(f"{address}/?workspace={workspace.as_uri().removeprefix('file://')}")
             expect(code.status).to_contain_text("lsp-agent", timeout=90_000)
-            code.command("View: Toggle Primary Side Bar Visibility")
             code.command("lsp-agent: Ask")
             expect(code.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
             yield code
@@ -95,11 +101,19 @@ class Workbench:
         before = self.workspace.read_text()
         workspace = json.loads(before)
         self.workspace.write_text(json.dumps({**workspace, "folders": [*workspace["folders"], {"path": str(folder)}]}))
-        self.command("View: Toggle Primary Side Bar Visibility")
-        expect(self.page.get_by_role("treeitem", name=folder.name, exact=True)).to_be_attached()
-        self.command("View: Toggle Primary Side Bar Visibility")
+        self.page.locator(".explorer-folders-view").hover()
+        self.page.get_by_label("Collapse Folders in Explorer").click()  # or its row could be out of view
+        expect(self.page.get_by_role("treeitem", name=folder.name, exact=True)).to_be_visible()
         yield
         self.workspace.write_text(before)
+
+    @contextmanager
+    def window_size(self, width, height):
+        self.page.set_viewport_size({"width": width, "height": height})
+        try:
+            yield
+        finally:
+            self.page.set_viewport_size(LAPTOP)
 
     def choose(self, label):
         self.picker.locator(".monaco-list-row .label-name").get_by_text(label, exact=True).first.click()
@@ -151,7 +165,8 @@ class Workbench:
             self.page.keyboard.press(key)
 
     def go_to(self, line):
-        self.editor.locator(".view-lines").click(position={"x": 800, "y": 2})
+        self.page.locator(".tab.active").click(position={"x": 8, "y": 8})
+        expect(self.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
         self.press("Control+Home", *["ArrowDown"] * (line - 1))
 
     def shows(self, text):
@@ -160,18 +175,31 @@ class Workbench:
         rows = self.editor.locator(".view-line")
         self.until(lambda: rows.evaluate_all(script).replace("\xa0", " "), text)
 
-    def ghosts(self):
-        """The proposed text that is drawn among the editor's lines."""
+    def new_words(self):
+        """The proposed words that are drawn within the editor's lines."""
         script = """spans => spans.map(span => getComputedStyle(span, "::after").content).filter(c => c[0] === '"')"""
         found = self.editor.locator(".view-line span span").evaluate_all(script)
         return sorted(json.loads(text).replace("\xa0", " ") for text in found)
+
+    def new_rows(self):
+        """The proposed rows among the editor's lines, from the top, without the words that are out of sight."""
+        return self.editor.locator(".review-widget td:last-child > code").evaluate_all(ROWS_IN_SIGHT)
+
+    def bar(self, label):
+        """The bar with a hunk's buttons, over its added rows or in a diff."""
+        return self.page.locator(".review-widget .head:visible", has_text=label)
+
+    def sees(self, locator):
+        """Waits until an element is on screen, neither cut off nor covered."""
+        expect(locator).to_be_visible()
+        self.until(lambda: locator.evaluate(IN_SIGHT), True)
 
     def until(self, look, wanted):
         for _ in range(200):
             if look() == wanted:
                 return
             self.page.wait_for_timeout(100)
-        assert look() == wanted
+        assert (seen := look()) == wanted, seen
 
     def trust(self):
         self.status.get_by_text("Restricted Mode").click()

@@ -124,7 +124,12 @@ export class Chat {
       }
     }
     // A turn that is still running is drawn from the events that we have heard, which are more than are stored yet.
-    const stored = this.own ? events.slice(0, events.findLastIndex(({ type }) => type === "started")) : events;
+    const stored = this.own
+      ? events.slice(
+          0,
+          events.findLastIndex(({ type }) => type === "started"),
+        )
+      : events;
     let turn = 0;
     const past = stored.map((event): Entry => {
       if (event.type === "started") turn++;

@@ -128,7 +128,9 @@ export class Panel implements View {
         await this.links.openAddress(message.address);
         break;
       case "pickFiles": {
-        const uris = (await vscode.window.showOpenDialog({ canSelectMany: true, openLabel: "Attach" })) ?? [];
+        const defaultUri = server.status && vscode.Uri.file(server.status.root);
+        const uris =
+          (await vscode.window.showOpenDialog({ canSelectMany: true, openLabel: "Attach", defaultUri })) ?? [];
         const attachments = uris.map((uri) => ({ name: posix.basename(uri.path), uri: uri.toString() }));
         this.post({ kind: "attach", attachments });
         break;

@@ -23,7 +23,9 @@ export class Questions {
   /** The open question of a task that a typed message can answer. */
   answerable(task: string | undefined): { id: number; question: Question } | undefined {
     const asked = [...this.open].map(([id, { question }]) => ({ id, question }));
-    return asked.find(({ question }) => question.task === task && (question.free_text || question.options.includes("No")));
+    return asked.find(
+      ({ question }) => question.task === task && (question.free_text || question.options.includes("No")),
+    );
   }
 
   ask(question: Question, where: "chat" | "pick" | "notification"): Promise<string | null> {

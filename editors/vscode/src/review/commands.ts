@@ -13,7 +13,7 @@ import { sidesInView } from "./sides";
 import type { Threads } from "./threads";
 
 /** A second click within this time is half of a double click, even if another button has moved under the pointer. */
-const DOUBLE_CLICK_MS = 500;
+const DOUBLE_CLICK_MS = 400;
 
 /** Menus pass a URI or a comment thread, our own buttons a target, and keys nothing. */
 type Given = vscode.Uri | vscode.CommentThread | Target | undefined;
@@ -21,7 +21,7 @@ type Given = vscode.Uri | vscode.CommentThread | Target | undefined;
 export function reviewCommands(server: Server, proposals: Proposals, threads: Threads) {
   /** What is on its way to the server, so that a repeated click or key does not send it again. */
   const sending = new Set<string>();
-  let lastClick = 0;
+  let lastClick = { verb: "", at: 0 };
 
   function targetOf(given: Given): Target | undefined {
     if (!given || given instanceof vscode.Uri) return undefined;
@@ -32,10 +32,13 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
   function filesFor(given: Given): PendingFile[] {
     const target = targetOf(given);
     if (target) {
-      return proposals.files.filter(({ proposal, file }) => proposal.id === target.proposal && file.uri === target.file);
+      return proposals.files.filter(
+        ({ proposal, file }) => proposal.id === target.proposal && file.uri === target.file,
+      );
     }
     const { activeNotebookEditor, activeTextEditor } = vscode.window;
-    const uri = given instanceof vscode.Uri ? given : (activeNotebookEditor?.notebook.uri ?? activeTextEditor?.document.uri);
+    const uri =
+      given instanceof vscode.Uri ? given : (activeNotebookEditor?.notebook.uri ?? activeTextEditor?.document.uri);
     return uri ? proposals.in(uri) : [];
   }
 
@@ -81,11 +84,11 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
     for (const { id } of proposalsFor(given)) if (!(await send(verb, id))) break;
   };
 
-  async function hunkFor(given: Given): Promise<PendingHunk | undefined> {
+  async function hunkFor(given: Given, verb: string): Promise<PendingHunk | undefined> {
     const target = targetOf(given);
     if (target?.hunk) {
-      if (Date.now() - lastClick < DOUBLE_CLICK_MS) return undefined;
-      lastClick = Date.now();
+      if (verb === lastClick.verb && Date.now() - lastClick.at < DOUBLE_CLICK_MS) return undefined;
+      lastClick = { verb, at: Date.now() };
       return proposals.find(target.proposal, target.hunk);
     }
     const editor = vscode.window.activeTextEditor;
@@ -97,7 +100,7 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
 
   /** Goes on to the next hunk afterwards, unless the user has gone elsewhere meanwhile. */
   const onHunk = (verb: string) => async (given: Given) => {
-    const pending = await hunkFor(given);
+    const pending = await hunkFor(given, verb);
     if (!pending) return;
     const following = neighbour(proposals, pending, 1);
     const inMultiDiff = sidesInView().length > 1;

@@ -6,14 +6,7 @@ import { blocksOf } from "./blocks";
 import type { PlacedHunk } from "./proposals";
 
 export type Layer =
-  | "extent"
-  | "failingExtent"
-  | "removedLine"
-  | "rewordedLine"
-  | "removedWords"
-  | "insertion"
-  | "conflict"
-  | "newWords";
+  "extent" | "failingExtent" | "removedLine" | "rewordedLine" | "removedWords" | "insertion" | "conflict" | "newWords";
 
 export class Drawing {
   readonly layers: Record<Layer, vscode.DecorationOptions[]> = {

@@ -18,9 +18,14 @@ export function markFiles(proposals: Proposals): vscode.Disposable {
       const deletes = pending.some(({ file }) => file.kind === "delete");
       const tooltip = deletes ? "lsp-agent proposes to delete it" : `${countOf(hunks, "hunk")} to review`;
       const color = new vscode.ThemeColor(deletes ? "list.errorForeground" : "textLink.foreground");
-      marks.set(uri, { badge: deletes ? "−" : "±", tooltip, color, propagate: true });
+      marks.set(
+        uri,
+        Object.assign(new vscode.FileDecoration(deletes ? "−" : "±", tooltip, color), { propagate: true }),
+      );
     }
-    const differing = [...earlier.keys(), ...uris].filter((uri) => earlier.get(uri)?.tooltip !== marks.get(uri)?.tooltip);
+    const differing = [...earlier.keys(), ...uris].filter(
+      (uri) => earlier.get(uri)?.tooltip !== marks.get(uri)?.tooltip,
+    );
     if (differing.length) changed.fire(differing.map((uri) => vscode.Uri.parse(uri)));
   };
   return vscode.Disposable.from(

@@ -10,7 +10,9 @@ const SCHEME = "lsp-agent-output";
 
 /** The output is in the URI, so that its tab can be restored. */
 export function serveOutputs(): vscode.Disposable {
-  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, { provideTextDocumentContent: (uri) => uri.query });
+  return vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+    provideTextDocumentContent: (uri) => uri.query,
+  });
 }
 
 export async function pickFinding(proposal: Proposal, root: string | undefined): Promise<void> {

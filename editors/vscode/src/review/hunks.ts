@@ -12,7 +12,12 @@ const wholeLine = (ruler: string) => ({
   overviewRulerColor: color(ruler),
   overviewRulerLane: vscode.OverviewRulerLane.Left,
 });
-const bar = (id: string) => ({ isWholeLine: true, borderColor: color(id), borderStyle: "solid", borderWidth: "0 0 0 2px" });
+const bar = (id: string) => ({
+  isWholeLine: true,
+  borderColor: color(id),
+  borderStyle: "solid",
+  borderWidth: "0 0 0 2px",
+});
 
 const STYLES: Record<Layer, vscode.DecorationRenderOptions> = {
   removedLine: {

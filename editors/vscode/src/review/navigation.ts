@@ -32,7 +32,11 @@ export function beyondCursor(proposals: Proposals, direction: 1 | -1): PendingHu
 }
 
 /** Puts the cursor on a hunk: in a diff if one is in view or the file needs one, and otherwise in the file. */
-export async function goTo(proposals: Proposals, pending: PendingHunk, inDiff = sidesInView().length > 0): Promise<void> {
+export async function goTo(
+  proposals: Proposals,
+  pending: PendingHunk,
+  inDiff = sidesInView().length > 0,
+): Promise<void> {
   const { file, hunk } = pending;
   if (inDiff || file.kind !== "edit" || isNotebook(file)) {
     const earlier = file.hunks.slice(0, file.hunks.indexOf(hunk)).filter(({ conflict }) => !conflict);

@@ -65,7 +65,10 @@ export class Progress implements vscode.Disposable {
     return this.in(uri).flatMap(([task, { first }]) => {
       const range = new vscode.Range(first, 0, first, 0);
       return [
-        new vscode.CodeLens(range, { title: "$(loading~spin)\u00a0lsp-agent is working on this", command: "lsp-agent.ask" }),
+        new vscode.CodeLens(range, {
+          title: "$(loading~spin)\u00a0lsp-agent is working on this",
+          command: "lsp-agent.ask",
+        }),
         new vscode.CodeLens(range, { title: "Stop", command: "lspAgent.cancel", arguments: [{ task }] }),
       ];
     });

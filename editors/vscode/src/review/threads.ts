@@ -116,7 +116,9 @@ export class Threads implements vscode.Disposable {
       if (body && shown.content !== body.heading + body.content) {
         shown.content = body.heading + body.content;
         const markdown = Object.assign(new vscode.MarkdownString(body.html()), { supportHtml: true });
-        thread.comments = [{ author: { name: "" }, label: body.heading, body: markdown, mode: vscode.CommentMode.Preview }];
+        thread.comments = [
+          { author: { name: "" }, label: body.heading, body: markdown, mode: vscode.CommentMode.Preview },
+        ];
       }
     }
     for (const { thread } of earlier.values()) thread.dispose();

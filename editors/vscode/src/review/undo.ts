@@ -46,7 +46,9 @@ export class EditorUndo {
     });
     return vscode.Disposable.from(
       this.stepped.event((step) => server.tell("lspAgent/stepped", step)),
-      vscode.window.onDidChangeVisibleTextEditors((editors) => editors.forEach(({ document }) => this.reveal(document))),
+      vscode.window.onDidChangeVisibleTextEditors((editors) =>
+        editors.forEach(({ document }) => this.reveal(document)),
+      ),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (document.isDirty && !contentChanges.length) this.reveal(document);
       }),

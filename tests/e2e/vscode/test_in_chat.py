@@ -1,0 +1,95 @@
+"""Reading and writing in the chat."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.model import bash, call, held, say
+
+SELECT = "paragraph => getSelection().setBaseAndExtent(paragraph.firstChild, 0, paragraph.firstChild, 5)"
+
+
+def test_the_reply_to_a_steer_comes_under_it(code):
+    code.chat("Name a bird.", slow := held(say("A heron.")), say("A trout."))
+    code.sees(code.turn.get_by_text("Waiting for"))
+    expect(code.turn.locator(".clock")).to_have_text(re.compile(r"0:\d\d"))
+    code.message.fill("And a fish.")
+    code.message.press("Enter")
+    expect(code.turn).to_contain_text("And a fish.")
+    slow.gate.set()
+    expect(code.turn.locator(".body > *")).to_have_text(["Name a bird.", "A heron.", "And a fish.", "A trout."])
+
+
+def test_a_turn_that_is_left_keeps_its_stop_and_escape_works_outside_the_box(code):
+    code.chat("Take your time.", call("Glob", pattern="*.none"), slow := held(say("Never.")))
+    code.until(lambda: code.model.script, [])
+    code.focus_chat("lsp-agent: New Conversation")
+    code.sees(code.panel.get_by_label("Stop this task"))
+    expect(code.panel.locator(".welcome")).to_be_visible()
+    expect(code.turn.get_by_text("Glob")).to_be_hidden()
+    code.screenshot("left")
+    code.click("Open")
+    code.sees(code.turn.get_by_text("Glob"))
+    expect(code.panel.locator(".turn")).to_have_count(1)
+    code.turn.locator(".said").click()
+    code.press("Escape")
+    expect(code.turn).to_contain_text("Cancelled")
+    slow.gate.set()
+
+
+def test_a_typed_message_answers_a_question_with_a_no(code):
+    code.chat("Make a folder.", bash("mkdir ../typed"), say("I will not."))
+    expect(code.panel.locator(".question")).to_be_visible()
+    code.message.fill("Use the one that is there.")
+    code.message.press("Enter")
+    expect(code.turn).to_contain_text("I will not.")
+    assert "Use the one that is there." in code.model.results[-1]
+    assert not (code.project.root.parent / "typed").exists()
+
+
+def test_files_and_addresses_are_links_and_code_can_be_copied_and_inserted(code):
+    code.project.write({"lib/linked.txt": "one\ntwo\nthree\n"})
+    table = "| a | b |\n|:--|--:|\n| a long cell | another long cell |\n| 1 | 2 |"
+    answer = f"See `lib/linked.txt:3`, not absent.txt, and {code.model.url}/page.\n\n```\nsnippet\n```\n\n{table}"
+    code.chat("Where?", call("Read", file_path="lib/linked.txt"), say(answer))
+    links = code.turn.locator("a[href]")
+    expect(links).to_have_text(["lib/linked.txt", "lib/linked.txt:3", f"{code.model.url}/page"])
+    expect(code.turn.get_by_role("cell", name="2", exact=True)).to_have_css("text-align", "right")
+    links.nth(1).click()
+    expect(code.page.locator(".tab.active")).to_contain_text("linked.txt")
+    expect(code.status).to_contain_text("Ln 3,")
+    code.turn.locator(".markdown pre").hover()
+    code.screenshot("links")
+    code.click("Insert at the cursor")
+    code.shows("one\ntwo\nsnippet\nthree\n")
+    code.click("Copy")
+    code.until(lambda: code.page.evaluate("navigator.clipboard.readText()"), "snippet\n")
+
+
+def test_a_selection_survives_streaming(code):
+    code.chat("Talk.", say("First words."))
+    expect(code.turn).to_contain_text("First words.")
+    code.settle()
+    # The scripted model sends each reply at once, so the pieces of a slow one are given to the panel as events.
+    stream = """text => window.dispatchEvent(new MessageEvent("message", {
+      data: {kind: "event", task: "slow", standing: "own", at: Date.now(), event: {type: "text", text}}}))"""
+    body = code.panel.locator("body")
+    body.evaluate(f"(_, text) => ({stream})(text)", "Hello there")
+    code.turn.get_by_text("Hello there").evaluate(SELECT)
+    body.evaluate(f"(_, text) => ({stream})(text)", ", and **more**.\n\nThe end.")
+    expect(code.turn).to_contain_text("The end.")
+    assert body.evaluate("() => String(getSelection())") == "Hello"
+
+
+def test_a_file_is_attached_and_up_recalls_a_message(code):
+    code.project.write({"attached.txt": "the attached words\n"})
+    code.click("Attach files")
+    code.choose("attached.txt")
+    expect(code.panel.locator(".chips")).to_contain_text("attached.txt")
+    code.chat("Read it.", say("Read."))
+    expect(code.turn).to_contain_text("Read.")
+    assert "the attached words" in code.model.told
+    code.message.press("ArrowUp")
+    expect(code.message).to_have_value("Read it.")
+    code.message.press("ArrowDown")
+    expect(code.message).to_have_value("")
