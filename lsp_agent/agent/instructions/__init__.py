@@ -1,1 +1,1 @@
-"""What the user has written down for the agent: instructions, memory and skills."""
+"""What the user has written down for the agent: instructions, memory, skills and commands."""

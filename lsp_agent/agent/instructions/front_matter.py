@@ -1,4 +1,4 @@
-"""Markdown files that start with YAML, as skills and agent profiles do."""
+"""Reads Markdown files that start with YAML, as skills and agent profiles do."""
 
 import re
 from pathlib import Path
@@ -15,18 +15,36 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL
 _KEY = re.compile(r"^([\w-]+)[ \t]*:", re.MULTILINE)
 
 
-def read_front_matter(file: Path, header: type[T], *, within: Path | None) -> tuple[T, str]:
-    """The header and the body. A file that should be `within` a workspace may not be a link that leaves it."""
+def read_front_matter(file: Path, header: type[T], *, within: Path | None, required: bool = True) -> tuple[T, str]:
+    """Returns a file's header and body. One that should be `within` a workspace may not be a link that leaves it."""
     if within and not file.resolve().is_relative_to(within):
         raise Refusal("it is a link that leads out of the workspace")
-    if not (parts := _FRONT_MATTER.match(well_formed(to_lf((read_text(file) or ("",))[0])))):
+    if not _FRONT_MATTER.match(text := _text(file)) and required:
         raise Refusal("it must start with a name and a description between two `---` lines")
+    return parse_front_matter(text, header)
+
+
+def parse_front_matter(text: str, header: type[T]) -> tuple[T, str]:
+    """Returns the header, which is empty if the text has none, and the body. Raises `Refusal`."""
+    parts = _FRONT_MATTER.match(text)
+    entries, body = (_entries(parts[1]), parts[2]) if parts else ({}, text)
     fields = {_bare(field): field for field in header.__struct_encode_fields__}
-    given = {fields.get(_bare(key), key): value for key, value in _entries(parts[1]).items() if value is not None}
+    given = {fields.get(_bare(key), str(key)): value for key, value in entries.items() if value is not None}
     try:
-        return msgspec.convert(given, header, strict=False), parts[2].strip()
+        return msgspec.convert(given, header, strict=False), body.strip()
     except msgspec.ValidationError as error:
         raise Refusal(f"its front matter is wrong: {error}") from error
+
+
+def unknown_keys(file: Path, header: type[T]) -> list[str]:
+    """Lists the keys of a file's front matter that `header` has no field for."""
+    known = set(map(_bare, header.__struct_encode_fields__))
+    parts = _FRONT_MATTER.match(_text(file))
+    return [key for key in _KEY.findall(parts[1]) if _bare(key) not in known] if parts else []
+
+
+def _text(file: Path) -> str:
+    return well_formed(to_lf((read_text(file) or ("",))[0]))
 
 
 def _bare(key: object) -> str:

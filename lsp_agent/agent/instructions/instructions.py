@@ -1,63 +1,175 @@
-"""`AGENTS.md` files, from the top of the repository down to the files in hand, and the user's own memory."""
+"""Gathers the user's and the project's instructions, from the top of the repository down to the files in hand."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import storage
+from lsp_agent.agent.instructions.documents import Document, imports_in, parse_document
 from lsp_agent.agent.team.worktree import CopiedView
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import shortened, to_lf
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import repository_of
 
-_NAMES = ("AGENTS.md", "CLAUDE.md")
-_LONGEST = 32_000
+_LONGEST_FILE, _LONGEST_TOTAL = 32_000, 128_000  # in characters
+_MOST_HOPS = 4
 
 
 def memory_file() -> Path:
+    """Returns the file of what the user has asked the agent to remember."""
     return storage.home("config") / "memory.md"
 
 
 def instructions_file(view: View, folder: Path) -> Path | None:
-    return next((path for name in _NAMES if (path := folder / name).is_file() or path in view.draft), None)
+    """Returns the folder's file that new instructions are added to, if it has one."""
+    paths = (folder / name for name in ("AGENTS.md", "CLAUDE.md"))
+    return next((path for path in paths if path.is_file() or path in view.draft), None)
 
 
 def standing_instructions(view: View, withheld: Callable[[Path], bool]) -> str:
-    """Those that hold for the whole workspace."""
+    """Returns the instructions that hold for the whole workspace."""
     view = view.source if isinstance(view, CopiedView) else view  # the copy may not be checked out yet
-    root = view.workspace.root
-    top = repository_of(root) or root
-    folders = [folder for folder in reversed([root, *root.parents]) if folder.is_relative_to(top)]
-    sections = [_section(view, memory_file(), "What the user has asked you to remember")]
-    return "\n\n".join(filter(None, sections + [_of_folder(view, folder, top, withheld) for folder in folders]))
+    reader = _Reader(view, withheld)
+    return reader.render(standing_sources(view))
 
 
 def nearer_instructions(view: View, paths: Iterable[Path], told: set[Path], withheld: Callable[[Path], bool]) -> str:
-    """Those between a root and `paths` that the model has not been told of. Adds their folders to `told`."""
-    sections = []
+    """Returns the instructions for `paths` that the model has not been told yet, and adds their files to `told`."""
+    if not (paths := [path for path in paths if view.workspace.root_of(path)]):
+        return ""
+    reader, standing = _Reader(view, withheld), standing_sources(view)
+    new = []
     for path in paths:
-        if root := view.workspace.root_of(path):
-            for folder in reversed(path.parents[: len(path.parts) - len(root.parts)]):
-                if folder != view.workspace.root and folder not in told:
-                    told.add(folder)
-                    sections.append(_of_folder(view, folder, root, withheld))
-    return "\n\n".join(filter(None, sections))
-
-
-def _of_folder(view: View, folder: Path, top: Path, withheld: Callable[[Path], bool]) -> str:
-    if not (file := instructions_file(view, folder)):
+        below = _sources_above(view, path)
+        for source in (*standing, *below):
+            if source.file in told or (source in standing and not source.place.pattern):
+                continue
+            document = reader.document(source)
+            if (document.always and source in below) or document.covers(path, source.folder):
+                told.add(source.file)
+                new.append(source)
+    if not new:
         return ""
-    real = Path(os.path.realpath(file))  # a link must not bring in what the model could not read
-    if not real.is_relative_to(top) or ".git" in real.parts or is_secret(real) or withheld(real):
-        return ""
-    return _section(view, real, f"The project's instructions, from {view.workspace.name(file)}")
+    earlier = [source for path in paths for source in _sources_above(view, path) if source.file in told]
+    reader.render(standing)  # to learn what is not to be repeated
+    reader.render([source for source in earlier if source not in new], applying=True)
+    return reader.render(new, applying=True)
 
 
-def _section(view: View, path: Path, heading: str) -> str:
-    try:
-        text = (view.find(path) or "").strip()
-    except (Refusal, OSError) as error:
-        text = f"(They could not be read, so tell the user why: {explain(error)})"
-    return f"{heading}:\n{shortened(to_lf(text), _LONGEST)}" if text else ""
+@dataclass(frozen=True)
+class Source:
+    """A file of instructions."""
+
+    file: Path
+    place: Place
+    folder: Path  # what its globs start from
+    top: Path | None  # the project, which its links and imports may not leave; None for the user's own
+
+
+def standing_sources(view: View) -> list[Source]:
+    """Lists the user's files, and those from the top of the repository down to the workspace."""
+    root = view.workspace.root
+    top = repository_of(root) or root
+    places = [place for place in places_of("instructions") if place.is_users]
+    sources = [Source(file, place, root, None) for place in places for file in place.files(root)]
+    for folder in reversed([root, *root.parents]):
+        if folder.is_relative_to(top):
+            sources += _sources_in(view, folder, top)
+    return sources
+
+
+def _sources_above(view: View, path: Path) -> list[Source]:
+    """Those between a root and `path`, apart from the workspace's own."""
+    root = view.workspace.root_of(path) or path
+    folders = reversed(path.parents[: len(path.parts) - len(root.parts)])
+    return [source for folder in folders if folder != view.workspace.root for source in _sources_in(view, folder, root)]
+
+
+def _sources_in(view: View, folder: Path, top: Path) -> Iterator[Source]:
+    for place in (place for place in places_of("instructions") if not place.is_users):
+        drafted = [folder / place.path] if folder / place.path in view.draft else []
+        yield from (Source(file, place, folder, top) for file in drafted or place.files(folder))
+
+
+class _Reader:
+    """Turns sources into text for a model, with each text in it once."""
+
+    def __init__(self, view: View, withheld: Callable[[Path], bool]) -> None:
+        self._view, self._withheld = view, withheld
+        self._sent: list[str] = []
+        self._room = _LONGEST_TOTAL
+
+    def document(self, source: Source) -> Document:
+        if not self._may_read(source.file, source.top):
+            return Document("")
+        try:
+            return parse_document(self._text(source.file), source.place)
+        except (Refusal, OSError) as error:
+            return Document(_unreadable(source.file, error))
+
+    def render(self, sources: Iterable[Source], *, applying: bool = False) -> str:
+        """With `applying`, the sources' conditions are known to be met."""
+        sections, optional = [], []
+        self._room = _LONGEST_TOTAL
+        for source in sources:
+            document, name = self.document(source), self._view.workspace.name(source.file)
+            if source.file == memory_file():
+                heading = "What the user has asked you to remember"
+            else:
+                heading = f"The {'project' if source.top else 'user'}'s instructions, from {name}"
+            if document.globs:
+                heading += f", for {', '.join(document.globs)}"
+            if document.always or applying:
+                sections += self._sections(heading, document.text, source.file, source, _MOST_HOPS)
+            elif document.description and document.text and not document.globs:
+                optional.append(f"- {name}: {document.description}")
+        if optional:
+            sections.append("\n".join(["More instructions, to read when one fits the task:", *optional]))
+        return "\n\n".join(sections)
+
+    def _sections(self, heading: str, text: str, file: Path, source: Source, hops: int) -> Iterator[str]:
+        lines = "\n".join(["", *filter(None, map(str.strip, text.splitlines())), ""])
+        if text and not any(lines in sent for sent in self._sent):
+            self._sent.append(lines)
+            shown = shortened(text, _LONGEST_FILE)
+            if len(shown) > self._room:
+                yield f"{heading}: there is no room for them here, so read the file."
+                return
+            self._room -= len(shown)
+            yield f"{heading}:\n{shown}"
+            yield from self._imported(text, file, source, hops)
+
+    def _imported(self, text: str, file: Path, source: Source, hops: int) -> Iterator[str]:
+        imports = imports_in(text, file)
+        if source.place.pattern and file == source.file:  # Cursor's rules name files from the project's folder
+            imports = imports or imports_in(text, source.folder / file.name)
+        for name, path in imports if hops else ():
+            if not self._may_read(path, source.top):
+                yield f"@{name} is not included, since reading it needs the user's permission."
+                continue
+            try:
+                imported = self._text(path).strip()
+            except (Refusal, OSError) as error:
+                imported = _unreadable(path, error)
+            yield from self._sections(f"The imported file @{name}", imported, path, source, hops - 1)
+
+    def _may_read(self, file: Path, top: Path | None) -> bool:
+        """A link or an import must not bring in what the model could not read."""
+        real = Path(os.path.realpath(file))
+        if top is None:
+            return not (is_secret(real) or self._withheld(real))
+        inside = any(real.is_relative_to(folder) for folder in (top, *self._view.workspace.granted))
+        private = {".git", ".lsp-agent"} & set(real.relative_to(top).parts if real.is_relative_to(top) else real.parts)
+        own = any(home in real.parents and home not in top.parents for home in map(storage.home, ("config", "state")))
+        return inside and not (private or own or is_secret(real) or self._withheld(real))
+
+    def _text(self, file: Path) -> str:
+        return to_lf(self._view.find(Path(os.path.realpath(file))) or "")
+
+
+def _unreadable(file: Path, error: Exception) -> str:
+    return f"({file.name} could not be read, so tell the user why: {explain(error)})"

@@ -1,101 +1,146 @@
-"""Skills: folders with a `SKILL.md`, of which the prompt holds only the name and the description."""
+"""Finds skills and custom commands. The system prompt holds only the name and the description of each."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
-from lsp_agent import storage
-from lsp_agent.agent.instructions.front_matter import read_front_matter
+from lsp_agent.agent.instructions.front_matter import read_front_matter, unknown_keys
+from lsp_agent.agent.instructions.templates import Prompt, fill
 from lsp_agent.errors import Refusal, explain
-from lsp_agent.text.lines import well_formed
+from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.settings.other_agents.setup_file import SetupFile
+from lsp_agent.settings.places import Place, places_of
+from lsp_agent.text.lines import clipped, well_formed
 from lsp_agent.workspace.workspace import Workspace
 
 _LONGEST_DESCRIPTION = 1024
+_COSMETIC_KEYS = ("license", "metadata", "version", "author", "tags", "compatibility")
 
 
 class _Header(msgspec.Struct, rename="kebab"):
-    description: Annotated[str, msgspec.Meta(min_length=1)]
+    description: str | list[str] = ""
     name: str | int = ""
     code_action: str | None = None
     disable_model_invocation: bool = False
+    argument_hint: object = ""
+    arguments: object = ""
 
 
 class Skill(msgspec.Struct, frozen=True):
+    """A folder with a `SKILL.md`, or a command, which is a single file."""
+
     name: str
     description: str
-    folder: Path
+    file: Path
     body: str
     code_action: str | None  # its title, if editors should offer it as one
     for_model: bool
+    usage: str
+    argument_names: tuple[str, ...]
+    project: Path
 
-    def prompt(self, arguments: str = "") -> str:
-        body = self.body if "$ARGUMENTS" in self.body else f"{self.body}\n\n$ARGUMENTS"
-        heading = f"Follow the skill {self.name}. The Skill tool reads the other files in {self.folder}."
-        return f"{heading}\n\n{body.replace('$ARGUMENTS', arguments)}".rstrip()
+    @property
+    def folder(self) -> Path | None:
+        """Where its other files are. A command has none."""
+        return self.file.parent.resolve() if self.file.name == "SKILL.md" else None
+
+    def prompt(self, arguments: str = "") -> Prompt:
+        """Returns what the model is told when it is used."""
+        variables = {"CLAUDE_SKILL_DIR": str(self.file.parent.resolve()), "CLAUDE_PROJECT_DIR": str(self.project)}
+        filled = fill(self.body, arguments, self.argument_names, variables)
+        if self.folder is None:
+            return filled
+        heading = f"Follow the skill {self.name}. The Skill tool reads the other files in {self.folder}.\n\n"
+        return Prompt((heading, *filled.pieces))
 
 
 class _File(NamedTuple):
-    path: str
-    within: Path | None  # the workspace, if it is one of the workspace's
+    path: Path
+    place: Place
     stamp: tuple[int, ...]
 
 
 class Skills:
-    """Code actions ask at every cursor move, so a file is read again only when it has changed."""
+    """A workspace's skills and commands. Code actions ask at every cursor move, so only changed files are read."""
 
     def __init__(self, workspace: Workspace) -> None:
-        root, home = workspace.root, Path.home()
-        users = (storage.home("config"), home / ".agents", home / ".claude")
-        projects = (root / ".lsp-agent", root / ".agents", root / ".claude")
-        self._places = [(each / "skills", None) for each in users] + [(each / "skills", root) for each in projects]
-        self._loaded: dict[_File, Skill | str] = {}  # or what is wrong with it
+        self._root = workspace.root
+        self._loaded: dict[_File, tuple[Skill | None, SetupFile]] = {}
         self._told: set[str] = set()
 
     def all(self) -> dict[str, Skill]:
-        """Where names clash, the first place's wins."""
-        self._loaded = {file: self._loaded.get(file) or _load(Path(file.path), file.within) for file in self._files()}
+        """Returns them by name. Where names clash, the first place's wins."""
+        self._loaded = {file: self._loaded.get(file) or _load(file, self._root) for file in self._files()}
         found: dict[str, Skill] = {}
-        for skill in self._loaded.values():
-            if isinstance(skill, Skill):
+        for skill, _ in self._loaded.values():
+            if skill:
                 found.setdefault(skill.name, skill)
         return found
 
-    def new_problems(self) -> list[str]:
+    def files(self) -> list[SetupFile]:
+        """Says what became of each file."""
         self.all()
-        new = [problem for problem in self._loaded.values() if isinstance(problem, str) and problem not in self._told]
+        return [file for _, file in self._loaded.values()]
+
+    def new_problems(self) -> list[str]:
+        """Returns a notice for each broken file that has not had one."""
+        broken = (file for file in self.files() if file.problem)
+        problems = [well_formed(f"The {file.kind} {file.path} is skipped: {file.problem}") for file in broken]
+        new = [problem for problem in problems if problem not in self._told]
         self._told.update(new)
         return new
 
     async def close(self) -> None:
-        pass
+        """Does nothing, since no file stays open."""
 
     def _files(self) -> Iterator[_File]:
-        for place, within in self._places:
-            with suppress(OSError):
-                for name in sorted(os.listdir(place)):
-                    with suppress(OSError):
-                        status = os.stat(path := os.path.join(place, name, "SKILL.md"))
-                        yield _File(
-                            path, within, (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
-                        )
+        for place in places_of("skill", "command"):
+            for path in place.files(self._root):
+                with suppress(OSError):
+                    status = os.stat(path)
+                    yield _File(path, place, (status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns))
 
 
-def _load(file: Path, within: Path | None) -> Skill | str:
+def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
+    path, is_skill = file.path, file.place.kind == "skill"
+    report = SetupFile(path, file.place.kind)
     try:
-        header, body = read_front_matter(file, _Header, within=within)
+        if is_secret(path.resolve()):
+            raise Refusal("it is a link to a secret file")
+        header, body = read_front_matter(path, _Header, within=None if file.place.is_users else root, required=is_skill)
+        report.not_understood = [key for key in unknown_keys(path, _Header) if key not in _COSMETIC_KEYS]
     except (Refusal, OSError) as error:
-        return well_formed(f"The skill {file} is skipped: {explain(error)}")
-    words = re.findall(r"[\w-]+", str(header.name or file.parent.name))  # it has to serve as a command
-    return Skill(
-        name="-".join(words)[:64],
-        description=" ".join(header.description.split())[:_LONGEST_DESCRIPTION],
-        folder=file.parent.resolve(),
+        report.problem = explain(error)
+        return None, report
+    if is_skill:
+        name = _as_command(str(header.name or path.parent.name))
+    else:  # a command in a subfolder is FOLDER:NAME
+        *folders, last = path.relative_to(file.place.location(root)).parts
+        name = ":".join(map(_as_command, [*folders, last.removesuffix(".md").removesuffix(".prompt")]))
+    description = " ".join(_as_text(header.description).split())[:_LONGEST_DESCRIPTION]
+    skill = Skill(
+        name=name,
+        description=description or clipped(body.partition("\n")[0].lstrip("# "), 100),
+        file=path,
         body=body,
         code_action=header.code_action,
-        for_model=not header.disable_model_invocation,
+        for_model=not header.disable_model_invocation and bool(is_skill or description),
+        usage=_as_text(header.argument_hint) or "[ARGUMENTS]",
+        argument_names=tuple(re.findall(r"\w+", _as_text(header.arguments))),
+        project=root,
     )
+    return skill, report
+
+
+def _as_command(name: str) -> str:
+    return "-".join(re.findall(r"[\w-]+", name))[:64]
+
+
+def _as_text(value: object) -> str:
+    """YAML takes `[message]` for a list."""
+    return f"[{', '.join(map(str, value))}]" if isinstance(value, list) else str(value)
