@@ -16,7 +16,8 @@ from lsp_agent.permissions.git import read_with_git, repository_at
 from lsp_agent.permissions.git_history import restricted_in_history
 from lsp_agent.permissions.path_patterns import absolute_globs, escape_glob
 from lsp_agent.permissions.policy import Policy, Search
-from lsp_agent.permissions.restricted import is_restricted, path_rules, restricted_paths
+from lsp_agent.permissions.restricted import is_restricted, opening_rules, path_rules, restricted_paths
+from lsp_agent.permissions.rules import Rule
 from lsp_agent.permissions.secret_files import COPY_ENDINGS, HOME_FILES, PUBLIC_NAMES, SECRET_FOLDERS, SECRET_NAMES
 
 _OBJECT_ID = re.compile(r"[0-9a-fA-F]{4,64}(?:\^\{\w*\})?")
@@ -28,7 +29,6 @@ async def git_additions(policy: Policy, search: Search) -> tuple[list[tuple[int,
     folder = search.folders[0]
     if (top := repository_at(folder)) is None:
         return [], []
-    named = {Path(os.path.normpath(at / text.rpartition(":")[2])) for text in search.operands for at in (folder, top)}
     if search.insertions is None or await _names_a_blob(search):
         if await restricted_in_history(policy, top) != []:
             raise Refusal(
@@ -36,7 +36,7 @@ async def git_additions(policy: Policy, search: Search) -> tuple[list[tuple[int,
                 "--binary or --batch, and name a file as REVISION:PATH."
             )
         return [], []
-    approved = [path for path in named if path.is_relative_to(top) and is_restricted(policy, path)]
+    approved = [path for path in search.named if path.is_relative_to(top) and is_restricted(policy, path)]
     attributes = await _attributes_file(policy, top, approved)
     setting = ["-c", f"core.attributesFile={attributes.as_posix()}"]
     additions = [(search.insertions.after_program, setting)]
@@ -89,21 +89,26 @@ async def _attributes_file(policy: Policy, top: Path, approved: list[Path]) -> P
 
 def _attribute_lines(policy: Policy, top: Path) -> Iterator[str]:
     """The last line that matches a path wins."""
-    from bracex import expand
-
     if policy.mode != "bypass":
         yield from (_line(name + ending) for name in SECRET_NAMES for ending in ("", *COPY_ENDINGS))
         yield from (_line(name, hide=False) for name in PUBLIC_NAMES)
         yield from (_line(f"**/{name}") for name in HOME_FILES)
         yield from (_line(f"**/{name}/**") for name in SECRET_FOLDERS)
+    yield from (_line(glob, hide=False) for glob in _globs(opening_rules(policy), policy, top))
+    yield from map(_line, _globs(path_rules(policy), policy, top))
+
+
+def _globs(rules: list[Rule], policy: Policy, top: Path) -> Iterator[str]:
+    """The rules' patterns as git takes them: from the top of the repository, and without braces."""
+    from bracex import expand
+
     prefix = escape_glob(top.as_posix()).rstrip("/") + "/"
-    for rule in path_rules(policy):
-        for whole in absolute_globs(rule.pattern or "*", policy.roots):
-            for glob in expand(whole, keep_escapes=True):
-                if glob.startswith(prefix):
-                    yield _line("/" + glob.removeprefix(prefix))
-                elif "/**/" in glob and prefix.startswith(glob.partition("**/")[0]):
-                    yield _line("**/" + glob.partition("/**/")[2])
+    for whole in (whole for rule in rules for whole in absolute_globs(rule.pattern or "*", policy.roots)):
+        for glob in expand(whole, keep_escapes=True):
+            if glob.startswith(prefix):
+                yield "/" + glob.removeprefix(prefix)
+            elif "/**/" in glob and prefix.startswith(glob.partition("**/")[0]):
+                yield "**/" + glob.partition("/**/")[2]
 
 
 def _line(glob: str, *, hide: bool = True) -> str:

@@ -4,7 +4,6 @@ Filtering the output would not do: `grep -rh` names no file, and a pipe can chan
 """
 
 import asyncio
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,9 +50,8 @@ async def guard_command(
 
 def _reached(policy: Policy, search: Search) -> list[Path]:
     """A file that the command names is left in, since the user was asked about it."""
-    named = {os.path.basename(operand) for operand in search.operands}
     found = [path for folder in search.folders for path in restricted_paths(policy, folder) if path != folder]
-    return [path for path in found if path.name not in named or path.is_dir()]
+    return [path for path in found if path not in search.named]
 
 
 def _exclusions(search: Search, paths: list[Path]) -> list[tuple[int, list[str]]]:

@@ -68,6 +68,7 @@ class Search:
     program: Literal["grep", "rg", "git"]
     folders: tuple[Path, ...]  # what grep or rg searches, or where git runs
     insertions: Insertions | None  # None for a git command that no added word would hold back
+    named: tuple[Path, ...] = ()  # the files that it does name, which the decision covers
     operands: tuple[str, ...] = ()
     subcommand: str = ""
 

@@ -34,7 +34,7 @@ def is_restricted(policy: Policy, path: Path, tool: str = "Read") -> bool:
         return True
     if policy.mode == "bypass" or not is_secret(path):
         return False
-    return not any(rule.matches_path(path, policy.roots) for rule in _opening_rules(policy, tool))
+    return not any(rule.matches_path(path, policy.roots) for rule in opening_rules(policy, tool))
 
 
 def restricted_paths(policy: Policy, folder: Path) -> list[Path]:
@@ -44,7 +44,7 @@ def restricted_paths(policy: Policy, folder: Path) -> list[Path]:
     Public certificates, the keys among a test suite's data and an `.npmrc` with no login are left out.
     """
     closing = tuple(_matcher(rule, policy) for rule in path_rules(policy))
-    opening = [_matcher(rule, policy, any_case=False) for rule in _opening_rules(policy, "Read")]
+    opening = [_matcher(rule, policy, any_case=False) for rule in opening_rules(policy)]
     found = [own for own in policy.own_folders if own != folder and own.is_relative_to(folder)]
     for path, by_rule in _scanner(closing).scan(folder.as_posix()):
         needs_a_yes = policy.mode != "bypass" and not any(matches(path) for matches in opening)
@@ -83,7 +83,8 @@ def _closing_rules(policy: Policy, tool: str) -> list[Rule]:
     return rules_for(policy.deny, "Read", tool) + asking
 
 
-def _opening_rules(policy: Policy, tool: str) -> list[Rule]:
+def opening_rules(policy: Policy, tool: str = "Read") -> list[Rule]:
+    """Returns the `allow` rules that name paths, and so open the secret files among them."""
     return [rule for rule in rules_for(policy.allow, "Read", tool) if rule.pattern]
 
 

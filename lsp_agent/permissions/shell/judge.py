@@ -167,9 +167,11 @@ class _Judge:
         """Judges the files that a search or git reads by itself, or notes that it must be told to skip some."""
         policy, rewritable = self._policy, self._starts_a_shell
         restricts = policy.mode != "bypass" or bool(path_rules(policy))
-        if search := git_search(part):
+        named = [access.real for word in reading.contents if (access := _access(word, part.cwd, edits=False))]
+        if search := git_search(part, named):
             yield from self._paths(Reading(contents=[Word(str(search.folders[0]))]), None, grant)
-            self._searches += [search if rewritable else replace(search, insertions=None)] if restricts else []
+            if restricts:
+                self._searches.append(search if rewritable else replace(search, insertions=None))
         if reading.from_the_top and part.cwd and (top := repository_at(Path(part.cwd, reading.git_folder or ""))):
             yield from self._paths(Reading(contents=reading.from_the_top), str(top), grant)
         accesses = [_access(word, part.cwd, edits=False) for word in reading.searched]
@@ -180,7 +182,7 @@ class _Judge:
         reads_its_input = part.program == "rg" and part.upstream and not reading.contents
         if not folders or not restricts or reads_its_input or not _prints_contents(part):
             return
-        if rewritable and (search := text_search(part, reading, folders)):
+        if rewritable and (search := text_search(part, named, folders)):
             self._searches.append(search)
         else:
             yield from (judge_contents(policy, folder, reading.named) for folder in folders)

@@ -10,7 +10,6 @@ from pathlib import Path
 from lsp_agent.permissions.policy import Insertions, Search
 from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.script import Part
-from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.wrappers import FOUND
 
 _PATCH_OPTION = re.compile(
@@ -22,7 +21,7 @@ _SHOWS_BINARY = re.compile(r"-[a-zA-Z]*a[a-zA-Z]*|--(?:text?|bin\w*|batch|batch=
 _HISTORY = ("log", "whatchanged", "reflog", "diff-tree", "diff-index", "diff-files", "stash")
 
 
-def text_search(part: Part, reading: Reading, folders: list[Path]) -> Search | None:
+def text_search(part: Part, named: list[Path], folders: list[Path]) -> Search | None:
     """Describes a `grep` or `rg` through `folders`. Returns None for any other, or if it cannot be given options."""
     if part.program != "rg":  # grep also skips the files that `find` or `xargs` hands it
         part = replace(part, words=[word for word in part.words if word.known or word.source != FOUND])
@@ -31,11 +30,10 @@ def text_search(part: Part, reading: Reading, folders: list[Path]) -> Search | N
         return None
     if Path(os.path.realpath(shutil.which(part.program) or "")).name in ("busybox", "toybox"):
         return None  # its grep has no --exclude
-    operands = tuple(word.text for word in reading.contents)
-    return Search("rg" if part.program == "rg" else "grep", tuple(folders), insertions, operands)
+    return Search("rg" if part.program == "rg" else "grep", tuple(folders), insertions, tuple(named))
 
 
-def git_search(part: Part) -> Search | None:
+def git_search(part: Part, named: list[Path]) -> Search | None:
     """Describes a git command that prints the text of files. Returns None for any other."""
     if part.program != "git" or part.cwd is None:
         return None
@@ -50,7 +48,7 @@ def git_search(part: Part) -> Search | None:
     compares_trees = name.startswith("diff") and any(re.match(r"[^-:][^:]*:.", text) for text in arguments)
     insertions = None if shows_binary or compares_trees or name == "format-patch" else _insertions(part)
     operands = tuple(text for text in arguments if not text.startswith("-"))
-    return Search("git", (Path(os.path.realpath(folder)),), insertions, operands, name)
+    return Search("git", (Path(os.path.realpath(folder)),), insertions, tuple(named), operands, name)
 
 
 def _prints_text(name: str, options: list[str]) -> bool:
