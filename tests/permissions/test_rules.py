@@ -154,3 +154,42 @@ def test_the_jail(judge, file_call):
 def test_a_rule_with_too_many_braces_is_named(project):
     done = project.cli("permissions", "explain", "Read(a)", "--deny", f"Read({'{a,b}' * 20})")
     assert done.returncode == 2 and "The rule Read({a,b}" in done.stderr
+
+
+def test_rules_as_claude_code_writes_them(judge):
+    for line in ("git push", "git push origin topic"):
+        assert judge(line, "bypass", deny=("Bash(git push:*)",)).outcome == "deny"
+    allowed = {line: judge(line, allow=("Bash(npm run test:*)",)).outcome for line in ("npm run test", "npm run tests")}
+    assert allowed == {"npm run test": "allow", "npm run tests": "ask"}
+    assert judge("npm run test:unit", allow=("Bash(npm run test:*)",)).outcome == "allow"
+    fetch = Call("WebFetch", subject="https://docs.example.com/a", reaches="docs.example.com")
+    assert judge(fetch, allow=("WebFetch(domain:*.example.com)",)).outcome == "allow"
+    assert judge("cat /etc/hosts", "bypass", deny=("Read(//etc/**)",)).outcome == "deny"
+
+
+def test_an_ask_rule_beats_allow_and_bypass(project, judge, file_call):
+    project.write({"notes/a.txt": ""})
+    options = {"mode": "bypass", "allow": ("Bash", "Read(**)"), "ask": ("Bash(git push *)", "Read(notes)", "Python")}
+    for call in ("ls && git push", "cat notes/a.txt", file_call("Edit", "notes/a.txt"), Call("Python", opaque=True)):
+        decision = judge(call, **options)
+        assert (decision.outcome, decision.rules, decision.confinable) == ("ask", (), False)
+
+
+@pytest.mark.parametrize(
+    ("rule", "remedy"),
+    {
+        "Bsh(ls)": "Did you mean Bash",
+        "Bash(rm *),Bash(curl *)": "each rule by itself",
+        "Bash(git:* push)": "only at the end",
+        "Bash(cd * && make)": "a rule of its own",
+        "Read(/src/**)": r"Write Read\(./src/\*\*\)",
+        "Read(src\\private)": "with `/`",
+        "Read($HOME/notes)": "not expanded",
+        "Read(!src)": "negated",
+        "WebFetch(https://example.com/*)": "host alone",
+    }.items(),
+)
+def test_a_rule_that_cannot_match_is_an_error(tmp_path, rule, remedy):
+    (tmp_path / "src").mkdir()
+    with pytest.raises(UsageError, match=remedy):
+        validate_rule(rule, allows=True, tools=("Bash", "Read", "WebFetch"), roots=[tmp_path])

@@ -37,6 +37,7 @@ def test_which_files_are_secret():
     secret = (
         ".env a/.env.local .ENV prod.env id_ed25519 tls.key a.pem .npmrc secrets.yaml /h/.aws/credentials /h/.ssh/x"
     )
+    secret += " .env~ .env.bak secrets.prod.yaml db-secrets.yml a.tfstate.backup prod.tfvars.json tls.key.old app.env.2"
     plain = ".env.example .env.local.sample env.py id_rsa.pub secrets.py keys.json .environment /h/.ssh/x.pub .env.d.ts"
     assert [name for name in f"{secret} {plain}".split() if is_secret(Path(name))] == secret.split()
 
@@ -54,6 +55,11 @@ FILES = [
     ("credentials.json", f'{{"a": {{"user": "me", "clientSecret": "{VALUE}"}}}}'),
     ("config/secrets.yml", f"production:\n  secret_key_base: {VALUE}\n"),
     (".git/config", f'[remote "origin"]\n\turl = https://me:{VALUE}@example.invalid/a.git\n'),
+    (".env", f"PASSWORD_DB={VALUE}\n"),
+    ("secrets.yaml", f"db:\n  password: >-\n    {VALUE}\n  user: app\n"),
+    ("secrets.yaml", f"tokens:\r\n- first-one\r\n- {VALUE}\r\n"),
+    ("secrets.json", f'{{"api_keys": [\n  "first-one",\n  "{VALUE}"\n]}}'),
+    ("secrets.toml", f'[passwords]\nalice = "first-one"\nbob = "{VALUE}"\n'),
     ("../home/.netrc", f"machine example.invalid login me password {VALUE}\n"),
     ("../home/.npmrc", f"//example.invalid/:_authToken={VALUE}\n"),
     ("../home/.pgpass", f"db:5432:app:me:{VALUE}\n"),
@@ -65,6 +71,20 @@ FILES = [
 def test_values_are_masked_wherever_they_turn_up(project, name, content):
     project.write({name: content, ".gitignore": "ignored\n"})
     assert masked(project, f"got {VALUE}.") == f"got {MASK}."
+
+
+@pytest.mark.parametrize("value", [f"$ummer-{VALUE}", f"%{VALUE}", f"{{{VALUE}", f"made/{VALUE}", f"p@{VALUE}"])
+@pytest.mark.parametrize("line", ["DB_PASSWORD='VALUE'", "DATABASE_URL=postgres://app:VALUE@db/app"])
+def test_a_password_may_have_any_character(project, line, value):
+    project.write({".env": line.replace("VALUE", value)})
+    assert masked(project, f"got {value}.") == f"got {MASK}."
+
+
+@pytest.mark.parametrize("files", [{"bookshop/a.py": ""}, {"a.py": "import bookshop"}, {"a.toml": 'name = "bookshop"'}])
+def test_a_word_of_the_project_is_masked_only_as_a_password(project, files):
+    project.write({".env": "PASSWORD=bookshop\nOTHER_PASSWORD=sunshine\n", "b.py": 'connect("sunshine")', **files})
+    text = "bookshop/cart.py bookshop PASSWORD={0} pg://me:{0}@db/bookshop {1}"
+    assert masked(project, text.format("bookshop", "sunshine")) == text.format(MASK, MASK)
 
 
 def test_trivial_values_are_left_alone(project):

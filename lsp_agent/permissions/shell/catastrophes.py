@@ -15,6 +15,7 @@ from lsp_agent.permissions.shell.words import Word, with_file_names
 from lsp_agent.permissions.shell.wrappers import FOUND
 
 _SYSTEM = "/bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /usr /usr/bin /usr/lib /var /Users /System /Library"
+_WINDOWS_SYSTEM = re.compile(r"[a-z]:/(?:(?:Windows|Users|Program Files)/?)?\*?", re.IGNORECASE)
 _MAIN_BRANCHES = ("main", "master", "trunk")
 _DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd[a-z]|nvme\d|mmcblk\d|r?disk\d|md\d|dm-\d|mapper/|disk/)")
 _DISK_WRITERS = re.compile(r"mkfs(?:\..*)?|mke2fs|mkswap|wipefs|blkdiscard|shred|tee")
@@ -65,11 +66,12 @@ def _all_found(find: Part) -> list[Word]:
 
 def _vital_place(word: Word, cwd: str | None) -> str | None:
     """The root, the home folder or a system folder, if `word` is one of them or all that is in one."""
+    if _WINDOWS_SYSTEM.fullmatch(word.text):
+        return word.text
     if not word.text or not (cwd or os.path.isabs(word.text)):
         return None
     home = Path(os.path.expanduser("~"))
     vital = {spelling for place in (home, *home.parents, *_SYSTEM.split()) for spelling in _spellings(str(place))}
-    vital |= {os.path.normpath(word.text)} if re.fullmatch(r"[A-Za-z]:/(?:Windows/?)?", word.text) else set()
     names = [word.text]
     if word.pattern:
         folder = _EVERYTHING.sub("", word.text)

@@ -18,13 +18,13 @@ from lsp_agent.permissions.paths import (
 )
 from lsp_agent.permissions.policy import ALLOW, Access, Call, Decision, Policy, Search, strictest
 from lsp_agent.permissions.restricted import path_rules
-from lsp_agent.permissions.rules import exact_path_rule, exact_rule, prefix_rule, rules_for
+from lsp_agent.permissions.rules import Rule, exact_path_rule, exact_rule, prefix_rule, rules_for
 from lsp_agent.permissions.secret_values import names_a_secret
 from lsp_agent.permissions.shell.catastrophes import catastrophes
 from lsp_agent.permissions.shell.classify import classify, is_harmless_setting
 from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.parse import parse
-from lsp_agent.permissions.shell.powershell import parse_powershell
+from lsp_agent.permissions.shell.powershell import other_spellings, parse_powershell
 from lsp_agent.permissions.shell.prefixes import prefix_length
 from lsp_agent.permissions.shell.reach import changes_real_state, needs_network
 from lsp_agent.permissions.shell.script import Part, Redirect
@@ -103,11 +103,14 @@ class _Judge:
     def _decisions(self) -> Iterator[Decision]:
         policy, script = self._policy, self._script
         spellings = [self._line.strip(), *(text for part in script.every_part() for text in _every_spelling(part))]
+        if self._shell == "PowerShell":
+            spellings += [text for part in script.parts for text in other_spellings(part)]
+            spellings = [text.lower() for text in spellings]
         for rule in self._deny:
-            if any(map(rule.matches, spellings)):
+            if any(map(self._folded(rule).matches, spellings)):
                 yield Decision("deny", f"the rule {rule} forbids it")
         for rule in self._ask:
-            if any(map(rule.matches, spellings)):
+            if any(map(self._folded(rule).matches, spellings)):
                 yield Decision("ask", f"the rule {rule} asks about it")
         if self._shell == "PowerShell" and policy.jail and not self._only_reads():
             yield Decision("deny", "the jail cannot confine what PowerShell runs")
@@ -130,6 +133,10 @@ class _Judge:
             yield from self._part(part, self._grant)
         for redirect in script.redirects:
             yield from self._redirect(redirect)
+
+    def _folded(self, rule: Rule) -> Rule:
+        """PowerShell ignores case."""
+        return Rule(rule.tool, rule.pattern and rule.pattern.lower()) if self._shell == "PowerShell" else rule
 
     @property
     def _is_unconfined(self) -> bool:

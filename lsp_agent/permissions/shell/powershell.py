@@ -35,6 +35,7 @@ class _Cmdlet:
     valued: str = ""  # the parameters that take a value which is no path
 
 
+_WRITERS = ("set-content", "add-content ac", "out-file", "clear-content clc", "new-item ni")
 _CMDLETS = (
     _Cmdlet("get-content gc cat type", "cat", "-raw", "-totalcount -head -first -tail -last -encoding"),
     _Cmdlet(
@@ -43,7 +44,9 @@ _CMDLETS = (
         "-recurse -force -file -directory -name -hidden",
         "-filter -include -exclude -depth",
     ),
-    _Cmdlet("get-item gi resolve-path test-path", "ls", "-force", "-pathtype"),
+    _Cmdlet("get-item gi", "ls", "-force"),
+    _Cmdlet("test-path", "ls", valued="-pathtype"),
+    _Cmdlet("resolve-path", "ls", "-relative"),
     _Cmdlet("get-filehash", "cat", valued="-algorithm"),
     _Cmdlet(
         "select-string sls",
@@ -61,8 +64,9 @@ _CMDLETS = (
     _Cmdlet("format-table ft format-list fl out-string out-null", "echo", "-autosize -wrap", "-property -width"),
     _Cmdlet("convertfrom-json convertto-json", "echo", valued="-depth"),
     _Cmdlet("remove-item ri rm del erase rmdir rd", "rm", "-recurse -force"),
-    _Cmdlet("set-content add-content out-file clear-content new-item ni", "touch", "-force", "-value -itemtype"),
-    _Cmdlet("move-item mi move mv rename-item ren", "mv", "-force"),
+    *(_Cmdlet(name, "touch", valued="-value -itemtype") for name in _WRITERS),
+    _Cmdlet("move-item mi move mv", "mv"),
+    _Cmdlet("rename-item rni ren", "mv"),
     _Cmdlet("copy-item cpi copy cp", "cp", "-recurse -force"),
 )
 _BY_NAME = {name: cmdlet for cmdlet in _CMDLETS for name in cmdlet.names.split()}
@@ -88,6 +92,12 @@ def parse_powershell(line: str, cwd: str) -> Script:
     if script.redirects and here != [cwd]:
         script.doubts.append("a redirect beside a change of folder")
     return script
+
+
+def other_spellings(part: Part) -> list[str]:
+    """Spells a cmdlet's call with each of its names, since a rule for one name is meant for all."""
+    cmdlet = _BY_NAME.get(part.program.lower())
+    return [" ".join([name, *part.arguments]) for name in cmdlet.names.split()] if cmdlet else []
 
 
 def _pipelines(line: str, script: Script, cwd: str) -> list[list[list[Word]]]:

@@ -27,7 +27,7 @@ _DESTRUCTIVE = re.compile(r"rm|rmi|delete|destroy|drop|prune|reset|publish|push|
 
 def prefix_length(words: list[str], cwd: str | None) -> int:
     """Returns how many of a command's words name what it does, as `npm run test` does. Zero means that all count."""
-    program = os.path.basename(words[0])
+    program = os.path.basename(words[0]).removesuffix(".exe")
     if runner := _RUNNERS.match(" ".join([program, *words[1:3]]) + " "):
         own = runner[0].count(" ")
         if len(words) == own or words[own].startswith("-"):
@@ -43,7 +43,7 @@ def prefix_length(words: list[str], cwd: str | None) -> int:
     if program == "git":
         return 2 if len(words) > 1 and words[1] in _GIT else 0
     subcommands = list(takewhile(re.compile(r"[a-z][a-z0-9:_-]*").fullmatch, words[1:3]))
-    if program in _EXACT or any(map(_DESTRUCTIVE.fullmatch, subcommands)):
+    if program in _EXACT or re.match(r"[A-Z][a-z]+-|(?:del|rd|ri|erase)$", program) or any(map(_DESTRUCTIVE.fullmatch, subcommands)):
         return 0
     if program in ("docker", "podman") and subcommands[:1] == ["run"]:
         return 0
