@@ -42,6 +42,8 @@ async def git_additions(policy: Policy, search: Search) -> tuple[list[tuple[int,
     additions = [(search.insertions.after_program, setting)]
     if search.subcommand == "grep":
         additions.append((search.insertions.after_subcommand, ["-I", "--no-textconv"]))
+    elif search.subcommand == "diff":  # another program would not heed the attributes
+        additions.append((search.insertions.after_subcommand, ["--no-ext-diff"]))
     shown = [path for path in await _overridden(policy, top, setting) if path not in approved]
     if shown and search.subcommand != "cat-file":
         excluded = [f":(exclude,top,literal){path.relative_to(top).as_posix()}" for path in shown]

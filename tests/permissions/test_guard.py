@@ -106,6 +106,12 @@ def test_the_repositorys_own_attributes_do_not_bring_them_back(repository):
         assert "open" in text and "hush" not in text, line
 
 
+def test_nor_does_an_external_diff(repository):
+    repository.git("config", "diff.external", 'cat "$5" #')
+    text = output(repository, "git diff", trusted=True)
+    assert "open5" in text and "hush" not in text
+
+
 def test_what_cannot_be_told_to_skip_them_does_not_run(repository):
     blob = repository.git("rev-parse", "HEAD:.env").strip()
     lines = [f"git show {blob}", f"git cat-file -p {blob[:7]}", "git diff --text", "git log -pa", "git diff --binary"]
@@ -119,6 +125,7 @@ def test_a_link_to_a_secret_file_is_not_followed_unasked(project):
     project.write({".env": "word hush\n", "src/a.py": ""})
     (project.root / "src/settings").symlink_to("../.env")
     assert output(project, "grep -R word src") is None
+    assert output(project, "git diff src .") is None  # with no repository, it compares the folders
 
 
 def test_a_repository_with_nothing_to_hide_is_not_held_back(project):

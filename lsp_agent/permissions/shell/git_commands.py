@@ -89,10 +89,8 @@ def read_git(words: Sequence[Word]) -> Reading:
     stored = [Word(word.text.rpartition(":")[2].lstrip("/")) for word in inside if ":" in word.text]
     reading.contents += stored
     reading.from_the_top = [word for word in stored if not word.text.startswith(("./", "../"))]
-    if name == "grep":
-        reading.searched = []  # it is told to skip files as other git commands are
-    elif name == "diff":  # outside a repository, or with --no-index, it compares any two folders
-        reading.searched = list(reading.contents) if any(word.text == "--no-index" for word in arguments) else []
+    if name == "diff":  # outside a repository, or with --no-index, it compares any two folders
+        reading.searched = list(reading.contents)
     for paths in (reading.contents, reading.names, reading.searched):
         paths[:] = [Word(os.path.join(folder, word.text)) for word in paths]
     reading.names.append(Word(folder))

@@ -186,13 +186,13 @@ class _Judge:
         for folder in folders:
             if reading.follows_links and (restricts or policy.jail) and not is_outside(policy, folder):
                 yield judge_links(policy, folder, reading.named, may_leave=grant is not None and not policy.jail)
-        reads_its_input = part.program == "rg" and part.upstream and not reading.contents
-        if not folders or not restricts or reads_its_input or not _prints_contents(part):
+        if not folders or not restricts or not _prints_the_folders_files(part, reading):
             return
         if rewritable and (search := text_search(part, named, folders)):
             self._searches.append(search)
         else:
-            yield from (judge_contents(policy, folder, reading.named) for folder in folders)
+            inside = (folder for folder in folders if not is_outside(policy, folder))  # any other asks anyway
+            yield from (judge_contents(policy, folder, reading.named) for folder in inside)
 
     def _paths(self, reading: Reading, cwd: str | None, grant: str | None) -> Iterator[Decision]:
         policy = self._policy
@@ -234,8 +234,13 @@ class _Judge:
         return unclear if self._is_unconfined else _unless_allowed(replace(unclear, confinable=True), grant)
 
 
-def _prints_contents(part: Part) -> bool:
-    return part.program != "ls" and not (part.program == "rg" and "--files" in part.arguments)
+def _prints_the_folders_files(part: Part, reading: Reading) -> bool:
+    if part.program == "git":  # inside a repository, it is guarded in its own way
+        return "--no-index" in part.arguments or not repository_at(Path(part.cwd or "", reading.git_folder or ""))
+    if part.program == "rg":
+        reads_its_input = part.upstream and not reading.contents
+        return not reads_its_input and "--files" not in part.arguments
+    return part.program != "ls"
 
 
 def _unless_allowed(decision: Decision, grant: str | None) -> Decision:
