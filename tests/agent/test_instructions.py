@@ -20,11 +20,11 @@ def system(project):
 
 
 def test_instructions_come_from_the_root_down_to_the_files_in_hand(project):
-    files = {"AGENTS.md": "ROOT".encode("utf-16"), "CLAUDE.md": "SHADOWED", "a/CLAUDE.md": "NEAR", "b/AGENTS.md": "FAR"}
+    files = {"AGENTS.md": "ROOT".encode("utf-16"), "CLAUDE.md": "BESIDE", "a/CLAUDE.md": "NEAR", "b/AGENTS.md": "FAR"}
     read = call("Read", file_path="a/deep/f")
     project.write({**files, "a/deep/f": "x"}).act(read, read)
     assert "ROOT" in system(project) and project.model.told.count("NEAR") == 1
-    assert "SHADOWED" not in str(project.model.requests) and "FAR" not in str(project.model.requests)
+    assert "BESIDE" in system(project) and "FAR" not in str(project.model.requests)
 
 
 def test_instructions_that_cannot_be_read_are_not_dropped_in_silence(project):

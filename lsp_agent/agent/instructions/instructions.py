@@ -113,7 +113,8 @@ class _Reader:
 
     def render(self, sources: Iterable[Source], *, applying: bool = False) -> str:
         """With `applying`, the sources' conditions are known to be met."""
-        sections, optional = [], []
+        sections: list[str] = []
+        optional = []
         self._room = _LONGEST_TOTAL
         for source in sources:
             document, name = self.document(source), self._view.workspace.name(source.file)
@@ -164,7 +165,8 @@ class _Reader:
             return not (is_secret(real) or self._withheld(real))
         inside = any(real.is_relative_to(folder) for folder in (top, *self._view.workspace.granted))
         private = {".git", ".lsp-agent"} & set(real.relative_to(top).parts if real.is_relative_to(top) else real.parts)
-        own = any(home in real.parents and home not in top.parents for home in map(storage.home, ("config", "state")))
+        homes = (storage.home("config"), storage.home("state"))
+        own = any(home in real.parents and home not in top.parents for home in homes)  # a worktree is in the state
         return inside and not (private or own or is_secret(real) or self._withheld(real))
 
     def _text(self, file: Path) -> str:

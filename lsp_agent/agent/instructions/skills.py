@@ -49,7 +49,11 @@ class Skill(msgspec.Struct, frozen=True):
         """Where its other files are. A command has none."""
         return self.file.parent.resolve() if self.file.name == "SKILL.md" else None
 
-    def prompt(self, arguments: str = "") -> Prompt:
+    def prompt(self, arguments: str = "") -> str:
+        """Returns what the model is told when it is used, with its inline commands left for the model to run."""
+        return str(self.invoke(arguments))
+
+    def invoke(self, arguments: str = "") -> Prompt:
         """Returns what the model is told when it is used."""
         variables = {"CLAUDE_SKILL_DIR": str(self.file.parent.resolve()), "CLAUDE_PROJECT_DIR": str(self.project)}
         filled = fill(self.body, arguments, self.argument_names, variables)

@@ -21,6 +21,7 @@ _INTERPRETERS = re.compile(r"py|python[\d.]*|node|tsx|ruby|perl|php|lua|bash|sh|
 _EXACT = {*programs.CHANGERS, *programs.COPIERS, *programs.READERS, *ELEVATORS}
 _EXACT |= {"sed", "awk", "find", "xargs", "env", "eval", "exec", "source", ".", "nohup", "watch"}
 _EXACT |= {"dd", "kill", "pkill", "killall", "curl", "wget", "ssh", "scp"}
+_CMDLET = re.compile(r"[A-Z][a-z]+-|(?:del|rd|ri|erase)$")
 _GIT = ("add", "commit", "fetch", "pull", "switch", "merge", "cherry-pick", "mv", "apply", "tag")
 _DESTRUCTIVE = re.compile(r"rm|rmi|delete|destroy|drop|prune|reset|publish|push|exec")
 
@@ -43,7 +44,7 @@ def prefix_length(words: list[str], cwd: str | None) -> int:
     if program == "git":
         return 2 if len(words) > 1 and words[1] in _GIT else 0
     subcommands = list(takewhile(re.compile(r"[a-z][a-z0-9:_-]*").fullmatch, words[1:3]))
-    if program in _EXACT or re.match(r"[A-Z][a-z]+-|(?:del|rd|ri|erase)$", program) or any(map(_DESTRUCTIVE.fullmatch, subcommands)):
+    if program in _EXACT or _CMDLET.match(program) or any(map(_DESTRUCTIVE.fullmatch, subcommands)):
         return 0
     if program in ("docker", "podman") and subcommands[:1] == ["run"]:
         return 0

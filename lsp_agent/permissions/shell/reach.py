@@ -42,6 +42,7 @@ _NETWORK = {
     "cargo": "(?:add|update|search)",
     "git": "ls-remote",
 }
+_VALUED_OPTIONS = ("--prefix", "--filter", "-F", "-C", "--cwd", "--dir", "--directory", "--project", "--workspace")
 # These change only the work tree, or nothing, as far as anyone will look.
 _GIT_IN_THE_WORK_TREE = re.compile(
     r"(?:mv|rm|restore|apply|clean)\b(?!.* (?:--cached|--staged|--index|-S)\b)|checkout (?:\S+ )?-- |checkout \.$"
@@ -69,9 +70,6 @@ def _is_listed(part: Part, table: dict[str, str]) -> bool:
     if program not in table or {"--help", "--version", "--dry-run"} & set(arguments):
         return False
     operands = [text for text in arguments if not text.startswith("-")]
-    if table[program] and not table[program].startswith("(?!") and arguments != operands and operands[1:]:
-        # An option's value may come first, as in `npm --prefix web install`.
-        after_option = arguments[0].startswith("-") and re.match(table[program], " ".join(operands[1:]))
-        if after_option:
-            return True
+    if arguments and arguments[0] in _VALUED_OPTIONS:
+        operands = operands[1:]
     return re.match(table[program], " ".join(operands)) is not None

@@ -1,10 +1,13 @@
+"""The Skill tool."""
+
 import asyncio
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
-from lsp_agent.agent.instructions.skills import Skill, Skills
+from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.workspace.listing import list_files
@@ -18,7 +21,7 @@ class Arguments(msgspec.Struct):
     file: Annotated[str, msgspec.Meta(description="Another file of the skill to read")] = ""
 
 
-@tool("Skill", effects=lambda args: Effects(f"{args.skill} {args.file}".rstrip()))
+@tool("Skill", effects=lambda args: Effects(f"{args.skill} {args.file}".rstrip(), alone=True))
 async def skill(args: Arguments, context: Context) -> str:
     """Loads a skill's instructions. Use one when its description fits the task."""
     skills = context.session.resource(Skills).all()
@@ -27,14 +30,20 @@ async def skill(args: Arguments, context: Context) -> str:
         offered = ", ".join(name for name, each in skills.items() if each.for_model)
         raise Refusal(f"There is no skill `{args.skill}`. The skills are: {offered or 'none'}.")
     if args.file:
-        return await _file_of(found, args.file, context)
-    others = [name for name in await list_files(context.view, found.folder) if name != "SKILL.md"][:_MOST_FILES]
-    return found.prompt(args.args) + f"\n\nIts files: {', '.join(others)}" * bool(others)
+        return await _file_of(found.folder or found.file, args.file, context)
+
+    async def run(command: str) -> str:
+        return (await context.invoke("Bash", {"command": command})).text
+
+    text = await found.invoke(args.args).with_outputs(run)
+    names = await list_files(context.view, found.folder) if found.folder else []
+    others = [name for name in names if name != "SKILL.md"][:_MOST_FILES]
+    return f"{text}\n\nIts files: {', '.join(others)}" if others else text
 
 
-async def _file_of(found: Skill, name: str, context: Context) -> str:
-    path = context.view.workspace.resolve(str(found.folder / name))
-    is_its_own = path.is_relative_to(found.folder) and ".git" not in path.relative_to(found.folder).parts
+async def _file_of(folder: Path, name: str, context: Context) -> str:
+    path = context.view.workspace.resolve(str(folder / name))
+    is_its_own = path.is_relative_to(folder) and ".git" not in path.relative_to(folder).parts
     if not is_its_own or is_secret(path) or context.withholds(path):
         await context.permit(Effects(name, reads=[str(path)]))
     return await asyncio.to_thread(context.view.read, path)

@@ -36,7 +36,7 @@ class Operations:
             case "symbols":
                 return "\n".join(_outline(await self._ask("documentSymbol") or ())) or "No symbols."
             case "hover":
-                return _markup((await self._ask_at("hover") or {}).get("contents")) or "Nothing is known about it."
+                return await self._hover()
             case "definition":
                 return await self._places(await self._ask_at("definition"))
             case "references":
@@ -46,6 +46,15 @@ class Operations:
             case "codeAction":
                 outcome = await self._checker.service.ask(self._view, self._path, self._code_action)
                 return outcome if isinstance(outcome, str) else await self._apply(outcome)
+
+    async def _hover(self) -> str:
+        """A hover quotes the definition, so it needs the same permission as reading that."""
+        definitions: dict[Path, set[int]] = {}
+        with suppress(ServerFailed):
+            definitions = _rows_by_path(await self._ask_at("definition"))
+        for path in filter(self._context.withholds, definitions):
+            await self._context.permit(Effects(self._workspace.name(path), reads=[str(path)]))
+        return _markup((await self._ask_at("hover") or {}).get("contents")) or "Nothing is known about it."
 
     async def _rename(self) -> str:
         if not (new := self._args.new_name):
@@ -116,11 +125,7 @@ class Operations:
         return "\n".join(filter(None, [*lines, note])) or "No errors."
 
     async def _places(self, reply: Json | list[Json] | None) -> str:
-        rows: dict[Path, set[int]] = {}
-        for each in [reply] if isinstance(reply, dict) else reply or ():
-            if path := real_path_of(each.get("uri") or each["targetUri"]):
-                rows.setdefault(path, set()).add((each.get("range") or each["targetSelectionRange"])["start"]["line"])
-        told = []
+        rows, told = _rows_by_path(reply), []
         for path in sorted(rows):
             lines = split_lines(self._view.find(path) or "") if await self._may_read(path) else []
             for row in sorted(rows[path]):
@@ -169,6 +174,14 @@ class Operations:
 
         await self._context.view.edit(change)
         return f"Edited {count_of(len(paths), 'file')}: {names}."
+
+
+def _rows_by_path(reply: Json | list[Json] | None) -> dict[Path, set[int]]:
+    rows: dict[Path, set[int]] = {}
+    for each in [reply] if isinstance(reply, dict) else reply or ():
+        if path := real_path_of(each.get("uri") or each["targetUri"]):
+            rows.setdefault(path, set()).add((each.get("range") or each["targetSelectionRange"])["start"]["line"])
+    return rows
 
 
 def _span(row: int, line: str, start: int, end: int) -> Json:

@@ -1,0 +1,125 @@
+"""What users have set up for other agents holds here too."""
+
+import json
+
+import pytest
+
+from lsp_agent.agent.instructions.templates import InlineCommand, fill
+from lsp_agent.settings.load import load_configuration
+from lsp_agent.settings.trust import grant_trust
+from tests.support.model import call, edit
+
+
+def system(model):
+    return model.requests[-1]["messages"][0]["content"]
+
+
+def test_each_place_is_read_and_each_text_sent_once(project, model):
+    places = "AGENTS.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules/a/b.md .cursorrules ../home/.claude/CLAUDE.md"
+    places += " ../home/.codex/AGENTS.md .github/copilot-instructions.md"
+    files = {name: f"Rule {number}.\n" for number, name in enumerate(places.split())}
+    files[".cursor/rules/a.mdc"] = "---\ndescription:\nglobs:\nalwaysApply: true\n---\nRule 8."
+    files[".cursor/rules/copy.mdc"] = "---\r\nalwaysApply: true\r\n---\r\n\r\nRule 0.\r\n"
+    project.write({**files, "CLAUDE.md": "@AGENTS.md", "sub/AGENTS.md": "Rule 0.", "sub/a": ""})
+    project.act(call("Read", file_path="sub/a"))
+    assert [json.dumps(model.requests[-1]).count(f"Rule {number}.") for number in range(9)] == [1] * 9
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        (".cursor/rules/a.mdc", "globs: *.md, src/**/*.{ts,tsx}\nalwaysApply: false"),
+        (".cursor/rules/a.mdc", "globs: [*.md, *.tsx]"),
+        ("src/.cursor/rules/a.mdc", 'globs: "ui/*.tsx"'),
+        (".claude/rules/a.md", "paths:\n  - docs/**\n  - **/*.tsx"),
+        (".github/instructions/a.instructions.md", "applyTo: '**/*.ts,**/*.tsx'"),
+    ],
+)
+def test_a_rule_with_globs_comes_with_the_first_such_file(project, model, name, header):
+    project.write({name: f"---\n{header}\n---\nUse herons.", "src/ui/a.tsx": "", "src/b.py": ""})
+    project.act(*(call("Read", file_path=path) for path in ("src/b.py", "src/ui/a.tsx", "src/ui/a.tsx")))
+    assert [json.dumps(request).count("Use herons.") for request in model.requests] == [0, 0, 1, 1]
+
+
+def test_a_rule_with_only_a_description_is_listed(project, model):
+    rules = {".cursor/rules/db.mdc": "---\ndescription: For migrations\n---\nBODY", ".cursor/rules/manual.mdc": "BODY"}
+    project.write(rules).act()
+    assert "- .cursor/rules/db.mdc: For migrations" in system(model) and "BODY" not in system(model)
+
+
+def test_imports_obey_the_rules_for_reading(project, model):
+    text = "See @docs/a.md, `@code.md` and me@code.md.\n```\n@code.md\n```\n@.env @private/a @~/diary @.git/a @types/x"
+    hidden = dict.fromkeys(("code.md", ".env", "private/a", "../home/diary", ".git/a"), "HUSH")
+    users = {"../home/.claude/CLAUDE.md": "@~/style.md", "../home/style.md": "STYLE"}
+    project.write({"CLAUDE.md": text, "docs/a.md": "@b\\ c.md", "docs/b c.md": "DEEP @../CLAUDE.md", **hidden, **users})
+    project.act(deny=["Read(private)"])
+    assert "DEEP" in system(model) and "STYLE" in system(model) and "HUSH" not in system(model)
+    assert system(model).count("is not included") == 4
+
+
+@pytest.mark.parametrize(
+    ("body", "filled"),
+    {
+        "$2, $1; $ARGUMENTS": "it's, a b; \"a b\" it's",
+        "$0 then $1": "a b then it's",
+        r"$ARGUMENTS[0] costs \$1 or $30, $HOME": "a b costs $1 or $30, $HOME",
+        "$who in ${DIR}": "it's in /skill",
+        "Nothing.": 'Nothing.\n\n"a b" it\'s',
+    }.items(),
+)
+def test_arguments(body, filled):
+    assert str(fill(body, '"a b" it\'s', ["what", "who"], {"DIR": "/skill"})) == filled
+
+
+def test_an_argument_stays_text_in_an_inline_command():
+    prompt = fill("""!`echo $1 "$1" '$1'` x=!`no`\n```!\nls\npwd\n```""", "'$(id);x' !`id`", [], {})
+    lines = [piece.line for piece in prompt.pieces if isinstance(piece, InlineCommand)]
+    assert lines == ["""echo '$(id);x' ""'$(id);x'"" '''$(id);x'''""", "ls\npwd"]
+
+
+def test_a_skills_inline_commands_are_judged_as_any_other(project, model):
+    body = "---\ndescription: Looks.\n---\nFiles: !`ls ${CLAUDE_SKILL_DIR}` !`touch made`"
+    result = project.write({".claude/skills/look/SKILL.md": body}).result_of(call("Skill", skill="look"))
+    assert "Files: SKILL.md" in result and "Not allowed" in result and not (project.root / "made").exists()
+
+
+def claude(project, name=".claude/settings.json", **settings):
+    project.write({name: json.dumps(settings)})
+
+
+def test_deny_rules_and_ignore_files_hold_without_trust(project, model):
+    denied = ("pay/a", "src/keys/a", "top/a", "notes/a", "../home/wide/a")
+    project.write(dict.fromkeys(denied, "HUSH") | {"src/top/a": "OPEN", "notes/keep": "OPEN", "a.lock": "x"})
+    project.write({".aiignore": "# Ours\r\nnotes/*\r\n!notes/keep\r\n"})
+    claude(project, permissions={"deny": ["Read(./pay/**)", "Read(keys/**)", "Write(*.lock)", "NoSuchTool"]})
+    claude(project, ".claude/settings.local.json", permissions={"deny": ["Read(/top)"]})
+    claude(project, "../home/.claude/settings.json", permissions={"deny": ["Read(~/wide/**)"]})
+    reads = [call("Read", file_path=name) for name in denied]
+    project.act(*reads, edit("a.lock", "x", "y"), call("Grep", pattern="HUSH|OPEN"), mode="bypass")
+    assert all("the rule" in result for result in model.results[:-1])
+    assert model.results[-1] == "notes/keep:1:OPEN\nsrc/top/a:1:OPEN"
+
+
+def test_they_hold_in_a_subfolder_of_the_repository(project, model):
+    claude(project, permissions={"deny": ["Read(./app/pay)"]})
+    project.write({".cursorignore": "/app/notes", "app/pay": "HUSH", "app/notes": "HUSH"}).git("init", "-q")
+    project.root /= "app"
+    assert "No matches" in project.result_of(call("Grep", pattern="HUSH"))
+
+
+def test_allow_rules_need_trust_again_when_they_change(project):
+    def load():
+        return load_configuration(project.root, {}, source="test")
+
+    claude(project, permissions={"allow": ["Bash(make:*)"]})
+    assert load().settings.allow == () and load().ignored == ".claude/settings.json (1 allow rule: Bash(make:*))"
+    grant_trust(project.root, load().requested)
+    claude(project, permissions={"allow": ["Bash(make:*)"], "deny": ["Bash(rm:*)"]}, model="other")
+    assert load().settings.allow == ("Bash(make:*)",)
+    claude(project, permissions={"allow": ["Bash"]})
+    assert not load().trusted and load().settings.allow == ()
+
+
+def test_a_model_cannot_lift_them_unasked(project):
+    project.write({".cursorignore": "pay\n"})
+    assert "sets what agents may do" in project.result_of(edit(".cursorignore", "pay", ""), mode="bypass")
