@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from lsp_agent.workspace.workspace import Workspace, repository_of
@@ -26,23 +26,37 @@ class Scan:
 
 
 class _Rules:
-    """The patterns of one ignore file."""
+    """The patterns of one ignore file. As in git, each entry is judged by itself, and the last match decides."""
 
     def __init__(self, text: str) -> None:
-        from pathspec import GitIgnoreSpec, Pattern
+        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        patterns: list[Pattern] = []
-        for line in text.splitlines():
+        self._lines = text.splitlines()
+        by_name: list[str] = []
+        by_path: list[str] = []
+        for row, line in enumerate(self._lines):
+            if not line.strip() or line.startswith("#"):
+                continue
+            pattern = line.removeprefix("!")
+            is_path = "/" in pattern.rstrip("/ ")
+            # pathspec has short cuts for a last `*` or `**`, which match only the start of a path.
+            pattern = re.sub(r"/\*\*(/?) *$", r"/**/*\1", pattern) if is_path else f"/{pattern}"
+            pattern = re.sub(r"(?<=/)\*+(/?) *$", r"?*\1", pattern)
             with suppress(ValueError):  # git skips a line that is not a valid pattern
-                patterns += GitIgnoreSpec.from_lines([line]).patterns
-        self._spec = GitIgnoreSpec(patterns)
-        # Most names match no pattern, which one expression finds out several times as fast as each in turn.
-        each = (re.sub(r"\(\?P<\w+>", "(?:", regex.pattern) for p in patterns if (regex := getattr(p, "regex", None)))
-        self._any = re.compile("|".join(each))
+                if regex := GitIgnoreSpecPattern.pattern_to_regex(pattern)[0]:
+                    unnamed = re.sub(r"\(\?P<\w+>", "(?:", str(regex))
+                    (by_path if is_path else by_name).insert(0, f"(?:{unnamed})(?P<row{row}>)")
+        # One expression is ten times as fast as each pattern in turn, and many entries share a name.
+        self._match_name = cache(re.compile("|".join(by_name)).fullmatch)
+        self._match_path = re.compile("|".join(by_path)).fullmatch
 
-    def ignores(self, name: str) -> bool | None:
-        """None where no pattern speaks of `name`."""
-        return self._spec.check_file(name).include if self._any.search(name) else None
+    def ignores(self, way: str, name: str) -> bool | None:
+        """Judges the entry `name` of the folder `way`. None means that no pattern speaks of it."""
+        by_name, by_path = self._match_name(name), self._match_path(way + name)
+        if not (by_name or by_path):
+            return None
+        row = max(int(str(match.lastgroup).removeprefix("row")) for match in (by_name, by_path) if match)
+        return not self._lines[row].startswith("!")
 
 
 _parsed = lru_cache(maxsize=256)(_Rules)
@@ -109,7 +123,7 @@ class Ignores:
         if name[0] == "." and (not self._hidden or name.rstrip("/") in NEVER_LISTED):
             return True
         for way, each in rules:
-            if (ignored := each.ignores(way + name)) is not None:
+            if (ignored := each.ignores(way, name)) is not None:
                 return ignored
         return False
 
@@ -118,9 +132,9 @@ class Ignores:
             if folder in (self._top, folder.parent):
                 outer = [rules for file in self._repository_files() for rules in _loaded(file)]
             else:
-                outer = [(f"{way}{folder.name}/", rules) for way, rules in self._rules_in(folder.parent)]
-                # The folder that was asked for is searched even if the rules above it exclude it.
-                outer = [(way, rules) for way, rules in outer if not rules.ignores(way)]
+                name, above = f"{folder.name}/", self._rules_in(folder.parent)
+                asked = self._start.is_relative_to(folder)  # and so searched, even if the rules above exclude it
+                outer = [(way + name, rules) for way, rules in above if not (asked and rules.ignores(way, name))]
             self._in_force[folder] = _loaded(folder / self._rules) + outer
         return self._in_force[folder]
 
