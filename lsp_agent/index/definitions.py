@@ -124,7 +124,7 @@ def sites(language: str, source: bytes, root: "Node") -> Iterator[Site]:
 
 
 def _defines_nothing(language: str, function: "Node", scope: _Scope, source: bytes) -> bool:
-    """Whether the text alone shows it. Not walking such functions saves a quarter of the time to index Python."""
+    """Whether the text alone shows it. Not walking such functions saves a tenth of the time to index Python."""
     if language != "python" or scope.container.endswith(_INITIALISERS):
         return False
     body = function.child_by_field_name("body")

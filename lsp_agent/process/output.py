@@ -164,7 +164,8 @@ class Output:
 
 def _last_frame(line: str) -> str:
     """What is left of a line that carriage returns or backspaces drew over, such as a progress bar."""
-    drawn = line.rstrip("\r")
+    # In UTF-16, the NUL between CR and LF has become U+FFFD.
+    drawn = line.removesuffix("\r\ufffd").rstrip("\r")
     last = drawn.rpartition("\r")[2]
     if "\b" in last:
         shown: list[str] = []
@@ -174,4 +175,4 @@ def _last_frame(line: str) -> str:
             else:
                 shown.append(character)
         last = "".join(shown)
-    return last + line[len(drawn) :][:1]
+    return last + line[len(drawn) :][-2:]

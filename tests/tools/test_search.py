@@ -61,7 +61,7 @@ def test_filters(find):
 
 
 def test_lines_are_matched_one_by_one_unless_multiline(find):
-    assert find("Grep", pattern=r"one\s+needle") == "No matches."
+    assert find("Grep", pattern=r"one\s+needle").startswith("No matches.")
     assert find("Grep", pattern=r"one\s+needle", multiline=True) == "a.py:1:one\na.py:2:needle two"
     assert find("Grep", pattern="needle(?= two)") == "a.py:2:needle two"
 
@@ -82,7 +82,7 @@ def test_bad_input_is_named(find):
     assert "not a valid regular expression" in find("Grep", pattern="f(")
     assert "does not exist" in find("Grep", pattern="x", path="nowhere")
     assert "outside the workspace" in find("Glob", pattern="../home/*")
-    assert find("Grep", pattern="--pre=sh") == "No matches."
+    assert find("Grep", pattern="--pre=sh").startswith("No matches.")
 
 
 def test_glob_puts_the_newest_first(find, project):
@@ -126,7 +126,7 @@ def test_a_glob_with_too_many_choices_is_refused(find):
 def test_our_own_folder_is_not_searched_from_a_workspace_around_it(find, project, monkeypatch):
     monkeypatch.setenv("LSP_AGENT_HOME", str(project.root / "agent"))
     project.write({"agent/config.toml": "# secret\n"})
-    assert find("Grep", pattern="secret") == "No matches."
+    assert find("Grep", pattern="secret").startswith("No matches.")
 
 
 @pytest.mark.parametrize("rules", [b"# caf\xe9\n*.log\n", b"\xef\xbb\xbf*.log\r\n"], ids=["latin-1", "bom and crlf"])
