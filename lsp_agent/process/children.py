@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,18 +24,21 @@ async def spawn(
     cwd: Path,
     env: Mapping[str, str] | None = None,
     stdin: int | IO[Any] = subprocess.DEVNULL,
+    stdout: int | IO[Any] = subprocess.PIPE,
     stderr: int | IO[Any] = subprocess.DEVNULL,
+    before_exec: Callable[[], None] | None = None,
 ) -> asyncio.subprocess.Process:
-    """Starts a child in a process group of its own, with its stdout piped. Its owner must `end` it."""
+    """Starts a child in a process group of its own. Its owner must `end` it."""
     reaper.start()
     child = await asyncio.create_subprocess_exec(
         *command,
         cwd=cwd,
         env=child_environment() if env is None else env,
         stdin=stdin,
-        stdout=subprocess.PIPE,
+        stdout=stdout,
         stderr=stderr,
         start_new_session=True,
+        preexec_fn=before_exec,
     )
     reaper.watch(child.pid)
     return child
@@ -58,10 +61,11 @@ async def run(
     env: Mapping[str, str] | None = None,
     input: bytes | None = None,
     stderr: int = subprocess.DEVNULL,
+    before_exec: Callable[[], None] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs a program to its end. Cancelling this ends it."""
     stdin = subprocess.DEVNULL if input is None else subprocess.PIPE
-    child = await spawn(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr)
+    child = await spawn(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr, before_exec=before_exec)
     try:
         output, errors = await child.communicate(input)
         return subprocess.CompletedProcess(command, await child.wait(), output, errors)

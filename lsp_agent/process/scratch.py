@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from lsp_agent.process.reaper import reaper
+from lsp_agent.process.sweep import remove_tree
 
 
 def make_scratch() -> Path:
@@ -21,7 +21,7 @@ def make_scratch() -> Path:
 
 
 async def remove_scratch(folder: Path) -> None:
-    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+    await asyncio.to_thread(remove_tree, str(folder))
     reaper.forget(folder)
 
 

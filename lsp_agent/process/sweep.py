@@ -5,6 +5,7 @@ The reaper runs this file as a script once we are dead, so it imports only the s
 
 import os
 import signal
+import stat
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -72,12 +73,38 @@ def _birth(pid: str) -> int:
         return int(file.read().rpartition(b")")[2].split()[19])
 
 
-def _clean_up(watched: Collection[str]) -> None:
+def remove_tree(folder: str, parent: int | None = None) -> None:
+    """Removes a folder, also where a tool made parts of it read-only, as Go and the overlay file system do."""
     import shutil
 
+    shutil.rmtree(folder, ignore_errors=True, dir_fd=parent)
+    if os.access(folder, os.F_OK, dir_fd=parent):
+        _allow_removal(folder, parent)
+        shutil.rmtree(folder, ignore_errors=True, dir_fd=parent)
+
+
+def _allow_removal(name: str, parent: int | None) -> None:
+    with suppress(OSError):
+        status = os.lstat(name, dir_fd=parent)
+        if sys.platform == "win32":
+            if not status.st_reparse_tag:  # a link or a junction leads out of the folder
+                os.chmod(name, stat.S_IWRITE)
+                for entry in os.scandir(name):
+                    _allow_removal(entry.path, None)
+        elif stat.S_ISDIR(status.st_mode):
+            os.chmod(name, stat.S_IRWXU, dir_fd=parent)
+            folder = os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent)
+            try:
+                for entry_name in os.listdir(folder):
+                    _allow_removal(entry_name, folder)
+            finally:
+                os.close(folder)
+
+
+def _clean_up(watched: Collection[str]) -> None:
     sweep({int(word) for word in watched if word.isdigit()}, [word for word in watched if word[0].isalpha()])
     for folder in (word[1:] for word in watched if word.startswith("/")):
-        shutil.rmtree(os.fsdecode(bytes.fromhex(folder)), ignore_errors=True)
+        remove_tree(os.fsdecode(bytes.fromhex(folder)))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,52 @@
+"""Confinement by Linux namespaces, which bubblewrap sets up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lsp_agent.shadow.confinement.rules import Invocation, Rules
+
+_ISOLATION = (
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+    *("--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"),
+)
+# The rest of /run is hidden, because it holds the sockets of services that would act for the command.
+_NEEDED_IN_RUN = ("systemd/resolve", "resolvconf", "NetworkManager/resolv.conf", "current-system", "opengl-driver")
+
+
+@dataclass
+class Bubblewrap:
+    program: Path
+    has_loopback: bool = False  # the command starts in a private network that others share, and needs none of its own
+
+    name = "bubblewrap"
+    hides_within_writable = True
+    replaces_home = True
+
+    def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:
+        command: list[str | Path] = [self.program, *self._options(rules), "--chdir", invocation.cwd, "--"]
+        if terminal:  # the command takes the terminal inside, or Ctrl-C would end bubblewrap instead
+            command += ["setsid", "-c"]
+        return replace(invocation, command=[*command, *invocation.command], env={**invocation.env, "TMPDIR": "/tmp"})
+
+    def _options(self, rules: Rules) -> Iterator[str | Path]:
+        yield from (*_ISOLATION, "--bind", rules.temporary, "/tmp", "--tmpfs", "/run")
+        for name in _NEEDED_IN_RUN:
+            if rules.network or "resol" not in name:  # a name that is looked up is sent out too
+                yield from ("--ro-bind-try", f"/run/{name}", f"/run/{name}")
+        if not (rules.network or self.has_loopback):
+            yield "--unshare-net"
+        hidden_folders = []
+        for path, access in rules.in_order():
+            if path == Path("/tmp"):
+                continue
+            if access in ("read", "write"):
+                yield from ("--ro-bind-try" if access == "read" else "--bind", path, path)
+            elif path.is_dir():
+                yield from ("--tmpfs", path)
+                if access == "hide":
+                    hidden_folders.append(path)
+            else:
+                yield from ("--ro-bind", "/dev/null", path)
+        for path in hidden_folders:
+            yield from ("--remount-ro", path)

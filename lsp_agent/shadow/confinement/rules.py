@@ -1,0 +1,43 @@
+"""What a confined command may do, in terms that each system's mechanism can enforce."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+# With "empty", the folder's content is hidden, and what a command writes there is thrown away, or refused.
+Access = Literal["write", "read", "hide", "empty"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that `places` does not name can be read and not written. The innermost place decides."""
+
+    places: Mapping[Path, Access]
+    temporary: Path  # the command's own folder for temporary files
+    network: bool = False
+
+    def in_order(self) -> list[tuple[Path, Access]]:
+        """Returns the places with each folder before what is in it."""
+        return sorted(self.places.items())
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How to start a program."""
+
+    command: Sequence[str | Path]
+    cwd: Path
+    env: Mapping[str, str]
+    before_exec: Callable[[], None] | None = None  # runs in the new process
+
+
+class Mechanism(Protocol):
+    """One system's way to confine a command."""
+
+    name: str
+    hides_within_writable: bool  # it can hide a file inside a folder that the command may write
+    replaces_home: bool  # a hidden home folder looks empty, so programs need no other one
+
+    def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:
+        """Returns how to start the same program under `rules`."""

@@ -1,0 +1,49 @@
+"""Confinement by macOS's Seatbelt."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from lsp_agent.shadow.confinement.rules import Invocation, Rules
+
+_PROGRAM = Path("/usr/bin/sandbox-exec")
+_PROFILE = """(version 1)
+(deny default)
+(allow process-exec process-fork file-read* sysctl-read pseudo-tty ipc-posix-sem ipc-posix-shm user-preference-read)
+(allow signal process-info* (target same-sandbox))
+(allow file-write* file-ioctl (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+"""
+_NETWORK = """(allow network* (local ip) (remote ip))
+(allow system-socket)
+(allow network-outbound (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.DNSConfiguration" "com.apple.SystemConfiguration.configd"
+  "com.apple.SecurityServer" "com.apple.trustd.agent" "com.apple.networkd" "com.apple.ocspd"))
+"""
+# A hidden folder can still be passed through, on the way to a place inside it.
+_HIDE = "deny file-read-data file-read-xattr"
+_ACTIONS = {"write": "allow file-read* file-write*", "read": "allow file-read*", "hide": _HIDE, "empty": _HIDE}
+
+
+class Seatbelt:
+    """It has no private loopback, so a command without the network has none at all."""
+
+    name = "Seatbelt"
+    hides_within_writable = True
+    replaces_home = False
+
+    def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:
+        command = [_PROGRAM, *options(rules), *invocation.command]
+        return replace(invocation, command=command, env={**invocation.env, "TMPDIR": str(rules.temporary)})
+
+
+def options(rules: Rules) -> list[str]:
+    """Paths go in as parameters, so that no name can change the profile. The last rule that matches wins."""
+    profile, parameters = _PROFILE + _NETWORK if rules.network else _PROFILE, []
+    for number, (path, access) in enumerate([*rules.in_order(), (rules.temporary, "write")]):
+        parameters.append(f"-DPATH{number}={path}")
+        place = f'(subpath (param "PATH{number}"))'
+        profile += f"(deny file-write* {place})\n({_ACTIONS[access]} {place})\n"
+        if access in ("read", "write"):  # a rule for one operation outranks a wildcard, wherever it stands
+            profile += f"(allow file-read-data file-read-xattr {place})\n"
+        profile += f'(deny file-write-unlink (literal (param "PATH{number}")))\n'
+    return ["-p", profile, *parameters, "--"]

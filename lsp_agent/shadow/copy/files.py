@@ -1,0 +1,261 @@
+"""Copies the workspace's files, and keeps the copy in step with them by their stamps."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from lsp_agent.shadow import limits
+from lsp_agent.shadow.changes import Changes
+from lsp_agent.shadow.cloning import copy_file
+from lsp_agent.shadow.confinement.rules import Access
+from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, link
+from lsp_agent.shadow.copy.paths import PathMap
+from lsp_agent.shadow.files import ShadowFiles
+from lsp_agent.shadow.ignored import IgnoreRules
+from lsp_agent.shadow.layout import is_gits, is_object_store
+from lsp_agent.shadow.scanner import Scanner, Stamp, stamp_of
+from lsp_agent.shadow.tree import Tree
+from lsp_agent.workspace.caches import is_cache
+from lsp_agent.workspace.entries import Entry
+
+# An ignored folder is copied up to this size, since it may hold generated code that the project needs.
+_MOST_IGNORED_BYTES, _MOST_IGNORED_FILES = 200 << 20, 5_000
+_MOST_NEIGHBOURS = 200
+# A build that these set up would compile the real files, and write beside them.
+_TIED_TO_ITS_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "meson-info")
+_PROSE = (".md", ".rst", ".txt", ".log")
+# Copies have other inodes and change times, which would make git read every file again.
+_GIT_SETTINGS = b"\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n\tfsmonitor = false\n"
+_PYTHON_HOOK = Path(__file__).resolve().with_name("python_hook")
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+class CopyFiles(ShadowFiles):
+    """No source file is ever linked, since a command would write through the link to the real one."""
+
+    kind = "copy"
+
+    def __init__(self, tops: Sequence[Path], folder: Path) -> None:
+        super().__init__(tops, folder)
+        self._paths = PathMap(tops, folder / "root")
+        self._linked: dict[Path, LinkedFolder] = {}
+        self._naming_the_real: set[Path] = set()  # files that hold a real folder's path, and may lead a command there
+        self._borrowed_objects: set[Path] = set()  # git's stores, which the copy's git reads in place
+        self._on_disk = {top: Scanner(top, watch=True) for top in tops}
+        self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
+        self._real_paths = re.compile(b"|".join(re.escape(bytes(top)) for top in tops))
+        self._skipped: dict[str, bool] = {}
+
+    def place(self, path: Path) -> Path:
+        return self._paths.place(path) if self.top_of(path) else path
+
+    def to_shadow(self, text: str) -> str:
+        return self._paths.to_copy(text)
+
+    def to_real(self, text: str) -> str:
+        return self._paths.to_real(text)
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        mapped = {name: self.to_shadow(value) for name, value in env.items()}
+        mapped["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_PYTHON_HOOK), mapped.get("PYTHONPATH")]))
+        mapped["LSP_AGENT_COPIES"] = os.pathsep.join(str(each) for top in self.tops for each in (top, self.place(top)))
+        mapped["GIT_CEILING_DIRECTORIES"] = str(self._paths.base)
+        if any((folder / "pyvenv.cfg").exists() for folder in self._linked):
+            mapped["UV_NO_SYNC"] = "1"  # or uv would install the project afresh, through the links
+        return mapped
+
+    def doubts(self) -> list[str]:
+        named = sorted(self._naming_the_real)[: limits.MOST_NAMED]
+        return [f"{path} holds the real folder's path, which leads to the files on disk" for path in named]
+
+    def places(self) -> dict[Path, Access]:
+        places: dict[Path, Access] = dict.fromkeys(self.tops, "hide")  # so the old code cannot be what runs
+        places |= dict.fromkeys((*self._linked, *self._borrowed_objects, self._paths.base, _PYTHON_HOOK), "read")
+        return places | dict.fromkeys(map(self.place, self.tops), "write")
+
+    def has_own_copy(self, path: Path) -> bool:
+        return super().has_own_copy(path) and not any(map(path.is_relative_to, self._linked))
+
+    def close(self) -> None:
+        for scanner in (*self._on_disk.values(), *self._in_copy.values()):
+            scanner.close()
+
+    def fill(self) -> None:
+        """Makes the copy. Raises `OverLimit` if the workspace is too large."""
+        for top in self.tops:
+            self.place(top).mkdir(parents=True)
+        for top in self.tops:
+            rules, scanner = self._rules_on_disk(top), self._on_disk[top]
+            found = scanner.scan(partial(self._skips, rules), most_files=limits.MOST_FILES)
+            limits.require_room(self.folder, len(found.files), sum(stamp[1] for stamp in scanner.stamps()))
+            start, place = len(str(top)), str(self.place(top))
+            for folder in found.folders:
+                if not self._skipped[folder]:
+                    os.mkdir(place + folder[start:])
+            for path in found.files:
+                with suppress(FileNotFoundError, PermissionError):
+                    self._copy_first(path, place + path[start:], rules)
+            self._stand_in_for(found.folders)
+            self._link_neighbours(top)
+            self._in_copy[top].scan(self._skips_in_copy(top, rules))
+
+    def collect(self) -> Changes:
+        changes = super().collect()
+        for path, held in list(self._held.items()):
+            if held.is_disks and held.source == stamp_of(path):
+                del self._held[path]  # the scanners follow it from here
+        return changes
+
+    def _rules_on_disk(self, top: Path) -> IgnoreRules:
+        return IgnoreRules(top, self._tracked[top], _read_if_file)
+
+    def _skips(self, rules: IgnoreRules, folder: str) -> bool:
+        """Whether a real folder is not copied."""
+        if folder not in self._skipped:
+            self._skipped[folder] = rules.skips_folder(folder) and not self._is_worth_copying(Path(folder))
+        return self._skipped[folder]
+
+    def _is_worth_copying(self, ignored: Path) -> bool:
+        if is_gits(ignored) or is_cache(ignored.name) or holds_dependencies(ignored):
+            return False
+        size, files = limits.measure(ignored, most_files=_MOST_IGNORED_FILES)
+        is_small = size <= _MOST_IGNORED_BYTES and files <= _MOST_IGNORED_FILES
+        if is_small and not any((ignored / name).exists() for name in _TIED_TO_ITS_PLACE):
+            return True
+        self.left_out.add(ignored)
+        return False
+
+    def _skips_in_copy(self, top: Path, rules: IgnoreRules) -> "partial[bool]":
+        return partial(_skips_placed, rules, str(top), len(str(self.place(top))))
+
+    def _copy_first(self, path: str, place: str, rules: IgnoreRules) -> None:
+        """Copies a file with its time, so that what was built from it stays fresh. This runs for every file."""
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            self._write(Path(path), Entry.link_to(os.readlink(path)))
+        elif not stat.S_ISREG(status.st_mode):
+            return
+        elif status.st_size > limits.SMALL_FILE:
+            if status.st_size <= _MOST_IGNORED_BYTES or not rules.ignores_file(path):
+                copy_file(path, place)
+        else:
+            original = os.open(path, os.O_RDONLY | _BINARY)
+            try:
+                data = os.read(original, limits.SMALL_FILE + 1)
+            finally:
+                os.close(original)
+            if self._real_paths.search(data) or path.endswith("config"):
+                data = self._adapted(Path(path), data, rules)
+            with open(place, "xb", buffering=0) as copy:
+                copy.write(data)
+            os.chmod(place, status.st_mode)
+            os.utime(place, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def _adapted(self, path: Path, data: bytes, rules: IgnoreRules) -> bytes:
+        """Returns what the copy of a file holds. Only files that never come back are changed."""
+        if is_gits(path) and path.name == "config":
+            data += _GIT_SETTINGS
+        if b"\0" in data or not self._real_paths.search(data):
+            return data
+        if is_gits(path) or rules.ignores_file(str(path)):
+            return os.fsencode(self._paths.to_copy(os.fsdecode(data)))
+        if path.suffix not in _PROSE:
+            self._naming_the_real.add(path)
+        return data
+
+    def _stand_in_for(self, folders: Iterable[str]) -> None:
+        """Gives the copy a way to each of these folders that is not copied, but needed."""
+        for folder in (Path(name) for name in folders if self._skipped.get(name)):
+            tree, name = self._locate(folder)
+            if is_gits(folder):
+                if folder.name == "objects" and is_object_store(str(folder)):
+                    with tree.create(name / "info" / "alternates", None, 0) as alternates:
+                        alternates.write(os.fsencode(folder.as_posix()) + b"\n")
+                    self._borrowed_objects.add(folder)
+            elif folder not in self._linked and folder.is_dir() and holds_dependencies(folder):
+                tree.remove(name)
+                tree.make_folder(name.parent)
+                self._linked[folder] = LinkedFolder(folder, self._paths)
+
+    def _link_neighbours(self, top: Path) -> None:
+        """A project may depend on `../library`."""
+        with suppress(OSError):
+            neighbours = [path for path in top.parent.iterdir() if not path.name.startswith(".") and path.is_dir()]
+            for path in neighbours if len(neighbours) <= _MOST_NEIGHBOURS else ():
+                if not os.path.lexists(self._paths.place(path)):
+                    link(path, self._paths.place(path))
+
+    def _outdated(self) -> Iterator[Path]:
+        for top in self.tops:
+            changed = self._on_disk[top].scan(partial(self._skips, self._rules_on_disk(top)))
+            yield from map(Path, changed.files)
+            for folder in changed.folders:
+                tree, name = self._locate(Path(folder))
+                if not os.path.isdir(folder):
+                    tree.remove(name, only_if_empty=True)
+                elif not self._skipped.get(folder) and not os.path.lexists(tree.top / name):
+                    tree.make_folder(name)
+            self._stand_in_for(changed.folders)
+        for folder in [folder for folder, linked in self._linked.items() if linked.is_outdated()]:
+            del self._linked[folder]
+            tree, name = self._locate(folder)
+            tree.remove(name)
+            self._held = {path: held for path, held in self._held.items() if folder not in path.parents}
+            self._stand_in_for([str(folder)])
+
+    def _written(self, top: Path, rules: IgnoreRules) -> Iterable[str]:
+        start = len(str(self.place(top)))
+        return [f"{top}{path[start:]}" for path in self._in_copy[top].scan(self._skips_in_copy(top, rules)).files]
+
+    def _saved_since_shown(self, path: Path) -> bool:
+        top = self.top_of(path)
+        return bool(top and self._on_disk[top].has_changed(str(path)))
+
+    def _tree(self, top: Path) -> Tree:
+        return Tree(self._paths.place(top))
+
+    def _read(self, path: Path) -> Entry | None:
+        entry = super()._read(path)
+        if entry is None or b"\0" in entry.data:
+            return entry
+        data = entry.data.removesuffix(_GIT_SETTINGS) if is_gits(path) else entry.data
+        return Entry(os.fsencode(self._paths.to_real(os.fsdecode(data))), entry.mode, entry.is_link)
+
+    def _write(self, path: Path, entry: Entry | None) -> None:
+        top = self.top_of(path)
+        assert top, path
+        self._open_links_above(path)
+        self._naming_the_real.discard(path)
+        if entry and entry.is_link:
+            entry = Entry.link_to(str(self.place(Path(entry.target)))) if os.path.isabs(entry.target) else entry
+        elif entry:
+            entry = Entry(self._adapted(path, entry.data, self._rules_on_disk(top)), entry.mode)
+        super()._write(path, entry)
+
+    def _open_links_above(self, path: Path) -> None:
+        """To change a file in a linked dependency, makes each link above it a folder that links what it held."""
+        for folder in reversed(path.parents):
+            if any(map(folder.is_relative_to, self._linked)) and self.place(folder).resolve() == folder:
+                tree, name = self._locate(folder)
+                tree.make_folder(name)
+                for entry in folder.iterdir():
+                    if entry.is_file():
+                        copy_file(entry, self.place(entry))
+                    elif not is_cache(entry.name) or entry.name == "node_modules":
+                        link(entry, self.place(entry))
+
+
+def _skips_placed(rules: IgnoreRules, top: str, start: int, folder: str) -> bool:
+    return rules.skips_folder(top + folder[start:])
+
+
+def _read_if_file(path: str) -> bytes | None:
+    stamp: Stamp | None = stamp_of(path)
+    with suppress(OSError):
+        if stamp and stat.S_ISREG(stamp[0]):
+            return Path(path).read_bytes()
+    return None

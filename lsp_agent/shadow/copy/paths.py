@@ -1,0 +1,64 @@
+"""Maps paths between the real folders and their copies."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+_QUOTING = r"""['"\\]*"""
+
+
+class PathMap:
+    """A copy lies at its whole real path under `base`, so that `../` still leads where it should."""
+
+    def __init__(self, tops: Sequence[Path], base: Path) -> None:
+        self.tops, self.base = tops, base
+        self._real = re.compile(r"(?<![\w./\\-])(?:" + "|".join(map(_spellings, tops)) + r")(?![\w-]|\.\w)")
+        # Longest first. Tools on Windows print paths with either slash, and doubled in JSON.
+        anchors = {(f"{self.place(Path(top.anchor))}{os.sep}", top.anchor) for top in tops}
+        slashes = ("\\\\", "\\", "/") if sys.platform == "win32" else ("/",)
+        self._back = [
+            (copy.replace(os.sep, slash), real.replace(os.sep, slash)) for copy, real in anchors for slash in slashes
+        ]
+
+    def place(self, path: Path) -> Path:
+        """Returns where the copy of `path` lies."""
+        return self.base.joinpath(re.sub(r"\W", "", path.drive), *path.parts[1:])
+
+    def original(self, place: Path) -> Path:
+        """Returns the real path that `place` stands for. Any other path is returned as it is."""
+        return Path(self.to_real(str(place)))
+
+    def is_copied(self, path: Path) -> bool:
+        return any(path.is_relative_to(top) for top in self.tops)
+
+    def to_copy(self, text: str) -> str:
+        """Returns a command, a variable or a script with the real folders' paths changed to the copies'."""
+        return self._real.sub(self._placed, text)
+
+    def to_real(self, text: str) -> str:
+        """Returns output with the copies' paths changed to the real ones."""
+        for copy, real in self._back:
+            text = text.replace(copy, real)
+        return text
+
+    def _placed(self, match: re.Match[str]) -> str:
+        spelled = match[0]
+        if spelled.startswith("~"):
+            return f"{self.base}{shlex.quote(str(Path.home()))}{spelled[1:]}"
+        if sys.platform == "win32":
+            return f"{self.base.as_posix() if '/' in spelled else self.base}{spelled[2]}{spelled[0]}{spelled[2:]}"
+        return f"{self.base}{spelled}"
+
+
+def _spellings(top: Path) -> str:
+    """Returns a pattern for `top` as a shell command may spell it: quoted, escaped, or from the home folder."""
+    if sys.platform == "win32":
+        return "(?i:" + r"[\\/]+".join(map(re.escape, (top.drive, *top.parts[1:]))) + ")"
+    patterns = [_QUOTING.join(map(re.escape, str(top)))]
+    if top.is_relative_to(home := Path.home()) and top != home:
+        below = _QUOTING.join(map(re.escape, f"/{top.relative_to(home)}"))
+        patterns.append(r"(?:~|\$HOME|\$\{HOME\})" + _QUOTING + below)
+    return "|".join(patterns)

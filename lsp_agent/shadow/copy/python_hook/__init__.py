@@ -1,0 +1,1 @@
+"""Goes first on PYTHONPATH in a copy."""

@@ -1,0 +1,268 @@
+"""What both kinds of shadow do with their files: put the view's text in, and find what commands changed."""
+
+import os
+import re
+import stat
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from lsp_agent.errors import Refusal, explain
+from lsp_agent.shadow import limits
+from lsp_agent.shadow.changes import Change, Changes
+from lsp_agent.shadow.cloning import copy_content
+from lsp_agent.shadow.confinement.rules import Access
+from lsp_agent.shadow.ignored import IgnoreRules, TrackedFiles
+from lsp_agent.shadow.layout import is_gits
+from lsp_agent.shadow.scanner import Stamp, stamp_of
+from lsp_agent.shadow.tree import Tree
+from lsp_agent.workspace.entries import Entry, read_entry
+
+_SECOND = 1_000_000_000
+_USUAL_MODE = 0o666 if os.name == "nt" else 0o644
+_MATTERS_TO_GIT = re.compile(r"/\.git/(?:worktrees/[^/]+/)?(?:HEAD|config|packed-refs|refs/.+|hooks/.+)$")
+
+
+@dataclass(frozen=True)
+class _Held:
+    """What we know a path in the shadow to hold."""
+
+    stamp: Stamp | None  # in the shadow
+    entry: Entry | None = None
+    is_disks: bool = False  # it holds what the real file did when that had the stamp `source`, and `entry` is unset
+    source: Stamp | None = None
+
+
+class ShadowFiles(ABC):
+    """The files of one shadow. All paths are the real ones. The methods block."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, tops: Sequence[Path], folder: Path) -> None:
+        """`tops` are the real folders that it stands in for, and `folder` is where it keeps its data."""
+        self.tops, self.folder = tuple(tops), folder
+        self._tracked = {top: TrackedFiles(top) for top in tops}
+        self.left_out: set[Path] = set()  # ignored folders that the shadow lacks
+        self._held: dict[Path, _Held] = {}
+        self._open_files: dict[Path, Entry | None] = {}
+        self._versions: defaultdict[Path, set[tuple[int, int]]] = defaultdict(set)
+
+    def place(self, path: Path) -> Path:
+        """Returns the path by which commands reach the shadow's version of `path`."""
+        return path
+
+    def to_shadow(self, text: str) -> str:
+        """Returns a command or a script with the real paths in it changed to the shadow's."""
+        return text
+
+    def to_real(self, text: str) -> str:
+        """Returns output with the shadow's paths in it changed to the real ones."""
+        return text
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Returns the variables for a command that runs here."""
+        return dict(env)
+
+    def doubts(self) -> list[str]:
+        """Returns the reasons why a command that can read the real files may run those instead of the shadow's."""
+        return []
+
+    @abstractmethod
+    def places(self) -> dict[Path, Access]:
+        """Returns what a confined command needs in order to work on these files."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Releases all but the folder."""
+
+    @abstractmethod
+    def _tree(self, top: Path) -> Tree:
+        """Returns our way into the shadow's version of `top`."""
+
+    @abstractmethod
+    def _outdated(self) -> Iterable[Path]:
+        """Returns the files that have changed on the real disk without the shadow's seeing it."""
+
+    @abstractmethod
+    def _written(self, top: Path, rules: IgnoreRules) -> Iterable[str]:
+        """Returns the files under `top` that commands may have changed since the last call."""
+
+    @abstractmethod
+    def _saved_since_shown(self, path: Path) -> bool:
+        """Whether the real file has changed since `show`."""
+
+    def show(self, wanted: Mapping[Path, Entry | None], open_files: Collection[Path] = ()) -> None:
+        """Makes the shadow hold `wanted`, and the disk's version of all else. The editor may save `open_files`."""
+        wanted = {path: _with_mode(entry) for path, entry in wanted.items() if self.top_of(path)}
+        from_disk = [path for path in {*self._outdated(), *self._held} if path not in wanted]
+        # What goes comes first, since a file may take the place of a folder.
+        for path in sorted(from_disk, key=os.path.lexists):
+            self._follow_disk(path)
+        for path, entry in sorted(wanted.items(), key=lambda item: item[1] is not None):
+            held = self._held.get(path)
+            if held is None or held.is_disks or held.entry != entry:
+                self._write(path, entry)
+                self._held[path] = _Held(self._stamp(path), entry)
+        self._open_files = {}
+        for path in open_files:
+            with suppress(Refusal, OSError):
+                self._open_files[path] = read_entry(path)
+
+    def collect(self) -> Changes:
+        """Returns what commands have changed since the last call."""
+        changes = Changes()
+        paths = {path for path, held in self._held.items() if self._stamp(path) != held.stamp}
+        for top in self.tops:
+            rules = IgnoreRules(top, self._tracked[top], self._read_rules)
+            for name in self._written(top, rules):
+                if (path := Path(name)) in self._held:
+                    continue
+                if is_gits(name) or not rules.ignores_file(name):
+                    paths.add(path)
+                elif len(changes.ignored) < limits.MOST_NAMED and self._differs_as_text(path):
+                    changes.ignored.append(path)
+            limits.require_few_changes(len(paths))
+        size = 0
+        for path in sorted(paths):
+            if change := self._examine(path, changes):
+                changes.files.append(change)
+                size += len(change.after.data) if change.after else 0
+                limits.require_small_changes(size)
+        return changes
+
+    def has_own_copy(self, path: Path) -> bool:
+        """Whether the shadow holds `path` itself, and no link to the real one."""
+        return self.top_of(path) is not None
+
+    def top_of(self, path: Path) -> Path | None:
+        """Returns the shadowed folder that holds `path`."""
+        return next((top for top in self.tops if path.is_relative_to(top)), None)
+
+    def _examine(self, path: Path, changes: Changes) -> Change | None:
+        held, stamp = self._held.get(path), self._stamp(path)
+        self._held[path] = _Held(stamp, is_disks=True, source=(0, 0, 0, 0))  # so that the next `show` restores it
+        try:
+            after = self._read(path)
+            before = self._as_found(path, held, after)
+        except (Refusal, OSError) as error:
+            if not is_gits(path):
+                changes.dropped[path] = explain(error)
+            return None
+        if is_gits(path):
+            changes.git |= before != after and bool(_MATTERS_TO_GIT.search(path.as_posix()))
+            return None
+        self._held[path] = _Held(stamp, after)
+        return None if before == after else Change(path, before, after)
+
+    def _as_found(self, path: Path, held: _Held | None, after: Entry | None) -> Entry | None:
+        """Returns what the command found at `path`."""
+        if held and not held.is_disks:
+            return held.entry
+        was_saved = stamp_of(path) != held.source if held else self._saved_since_shown(path)
+        real = _read_real(path)
+        if real == after or not was_saved:
+            return real
+        if path in self._open_files:
+            return self._open_files[path]
+        raise Refusal("the real file changed while the command ran")
+
+    def _follow_disk(self, path: Path) -> None:
+        held, source = self._held.get(path), stamp_of(path)
+        if held and held.is_disks and held.source == source:
+            return
+        if not self._holds_the_disks(path):  # a needless write would make a build tool do its work again
+            self._copy_from_disk(path, source)
+        self._held[path] = _Held(self._stamp(path), is_disks=True, source=source)
+
+    def _holds_the_disks(self, path: Path) -> bool:
+        try:
+            return self._read(path) == _read_real(path)
+        except (Refusal, OSError):
+            return False
+
+    def _copy_from_disk(self, path: Path, source: Stamp | None) -> None:
+        tree, name = self._locate(path)
+        try:
+            if source and stat.S_ISDIR(source[0]):
+                tree.make_folder(name)
+            elif source and stat.S_ISREG(source[0]) and source[1] > limits.SMALL_FILE:
+                mode, mtime = stat.S_IMODE(source[0]), self._new_mtime(path, source[1])
+                with open(path, "rb") as original, tree.create(name, mode, mtime) as copy:
+                    copy_content(original, copy)
+            else:
+                self._write(path, _read_real(path))
+        except (FileNotFoundError, PermissionError):
+            tree.remove(name)
+
+    def _write(self, path: Path, entry: Entry | None) -> None:
+        tree, name = self._locate(path)
+        if entry is None:
+            if (stamp := self._stamp(path)) and not stat.S_ISDIR(stamp[0]):
+                tree.remove(name)
+                self._remove_emptied_folders(path)
+        elif entry.is_link:
+            tree.link(name, entry.target)
+        else:
+            with tree.create(name, entry.mode, self._new_mtime(path, len(entry.data))) as file:
+                file.write(entry.data)
+
+    def _remove_emptied_folders(self, path: Path) -> None:
+        """Python would take an empty folder for a package."""
+        tree, name = self._locate(path)
+        for folder in name.parents[:-1]:
+            if not tree.remove(folder, only_if_empty=True):
+                break
+
+    def _new_mtime(self, path: Path, size: int) -> int:
+        """Returns now, or later if another version had this size in this second, which is all that bytecode checks.
+
+        A file that goes back to the disk's text gets a new time too, or make and cargo would keep the draft's build.
+        """
+        versions = self._versions[path]
+        for stamp in filter(None, (self._stamp(path), stamp_of(path))):
+            versions.add((stamp[2] // _SECOND, stamp[1]))
+        mtime = time.time_ns()
+        while (mtime // _SECOND, size) in versions:
+            mtime = (mtime // _SECOND + 1) * _SECOND
+        versions.add((mtime // _SECOND, size))
+        return mtime
+
+    def _locate(self, path: Path) -> tuple[Tree, Path]:
+        top = self.top_of(path)
+        assert top, path
+        return self._tree(top), path.relative_to(top)
+
+    def _stamp(self, path: Path) -> Stamp | None:
+        tree, name = self._locate(path)
+        return stamp_of(tree.top / name)
+
+    def _read(self, path: Path) -> Entry | None:
+        tree, name = self._locate(path)
+        return tree.read(name)
+
+    def _read_rules(self, name: str) -> bytes | None:
+        with suppress(Refusal, OSError):
+            if self._stamp(Path(name)) and (entry := self._read(Path(name))):
+                return entry.data
+        return None
+
+    def _differs_as_text(self, path: Path) -> bool:
+        """Picks out an ignored file that someone may have meant to edit, such as local settings."""
+        with suppress(Refusal, OSError):
+            if (stamp := stamp_of(path)) and stamp[1] <= limits.SMALL_FILE and (real := _read_real(path)):
+                return b"\0" not in real.data and real != self._read(path)
+        return False
+
+
+def _read_real(path: Path) -> Entry | None:
+    stamp = stamp_of(path)
+    return read_entry(path) if stamp and (stat.S_ISREG(stamp[0]) or stat.S_ISLNK(stamp[0])) else None
+
+
+def _with_mode(entry: Entry | None) -> Entry | None:
+    return Entry(entry.data, _USUAL_MODE) if entry and entry.mode is None and not entry.is_link else entry

@@ -1,0 +1,104 @@
+"""Tells which of a shadow's files are build output or caches, which stay there and are not proposed."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lsp_agent.process.children import child_environment, find_program
+from lsp_agent.shadow.layout import is_gits, is_object_store
+from lsp_agent.workspace.caches import is_cache
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_MARKS_OF_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")
+
+
+class TrackedFiles:
+    """The files that git tracks. Ignore rules do not apply to those."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+
+    def __contains__(self, path: str) -> bool:
+        """Whether `path` is a tracked file, or a folder that holds one."""
+        name = os.fsencode(path[len(str(self._top)) + 1 :].replace(os.sep, "/"))
+        return os.path.lexists(path) and (b"\0%s\0" % name in self._names or b"\0%s/" % name in self._names)
+
+    @cached_property
+    def _names(self) -> bytes:
+        git = find_program("git", not_under=[self._top])
+        if not git or not (self._top / ".git").exists():
+            return b""
+        command = [str(git), "-c", "core.fsmonitor=", "ls-files", "-z"]  # the repository may name a program there
+        listed = subprocess.run(command, cwd=self._top, env=child_environment(), input=b"", capture_output=True)
+        return b"\0" + listed.stdout
+
+
+class IgnoreRules:
+    """The .gitignore rules of one tree at one moment, and the well-known caches. Paths are the real ones."""
+
+    def __init__(self, top: Path, tracked: TrackedFiles, read: Callable[[str], bytes | None]) -> None:
+        """`read` returns a file's content in the tree that is judged, or None if there is no such file."""
+        self._top, self._tracked, self._read = str(top), tracked, read
+        self._rules: dict[str, list[tuple[int, GitIgnoreSpec]]] = {}
+        self._folders: dict[str, bool] = {self._top: False}
+
+    def skips_folder(self, folder: str) -> bool:
+        """Whether nothing in `folder` need be looked at."""
+        return is_object_store(folder) if is_gits(folder) else self.ignores_folder(folder)
+
+    def ignores_folder(self, folder: str) -> bool:
+        return self._excludes_folder(folder) and folder not in self._tracked
+
+    def ignores_file(self, path: str) -> bool:
+        excluded = self._excludes_folder(os.path.dirname(path)) or self._matches(path, "")
+        return excluded and path not in self._tracked
+
+    def _excludes_folder(self, folder: str) -> bool:
+        if folder not in self._folders:
+            self._folders[folder] = (
+                self._excludes_folder(os.path.dirname(folder))
+                or self._matches(folder, "/")
+                or any(self._read(os.path.join(folder, mark)) is not None for mark in _MARKS_OF_A_CACHE)
+            )
+        return self._folders[folder]
+
+    def _matches(self, path: str, ending: str) -> bool:
+        folder, name = os.path.split(path)
+        if is_cache(name):
+            return True
+        for start, rules in self._rules_in(folder):
+            ignored = rules.check_file(path[start:].replace(os.sep, "/") + ending).include
+            if ignored is not None:
+                return ignored
+        return False
+
+    def _rules_in(self, folder: str) -> list[tuple[int, "GitIgnoreSpec"]]:
+        """The rules that hold in `folder`, innermost first, each with where its part of a path starts."""
+        if folder not in self._rules:
+            is_top = folder == self._top
+            names = (".gitignore", os.path.join(".git", "info", "exclude")) if is_top else (".gitignore",)
+            texts = filter(None, (self._read(os.path.join(folder, name)) for name in names))
+            own = [(len(folder) + 1, rules) for text in texts if (rules := _parse(text))]
+            self._rules[folder] = own if is_top else own + self._rules_in(os.path.dirname(folder))
+        return self._rules[folder]
+
+
+@lru_cache(maxsize=256)
+def _parse(text: bytes) -> "GitIgnoreSpec | None":
+    lines = [line for line in text.decode("utf-8-sig", "replace").splitlines() if line and not line.startswith("#")]
+    if not lines:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    patterns = []
+    for line in lines:
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except ValueError:  # git skips a line that is not a valid pattern
+            continue
+    return GitIgnoreSpec(patterns)

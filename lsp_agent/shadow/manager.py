@@ -1,0 +1,67 @@
+"""A session's shadows."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lsp_agent.settings.schema import ShadowKind
+from lsp_agent.shadow.errors import NoShadow
+from lsp_agent.workspace.workspace import Workspace
+
+if TYPE_CHECKING:  # a run without commands never loads them
+    from lsp_agent.shadow.confinement.places import Secrecy
+    from lsp_agent.shadow.shadow import Shadow
+    from lsp_agent.shadow.system import System
+
+_MOST_IDLE = 8
+
+
+class Shadows:
+    """Makes each named shadow at its first use. Without `secrecy`, which says what to hide, none of them confines."""
+
+    def __init__(self, workspace: Workspace, kind: ShadowKind = "auto", secrecy: "Secrecy | None" = None) -> None:
+        self.kind, self.secrecy = kind, secrecy
+        self._workspace = workspace
+        self._system: System | None = None
+        self._shadows: dict[tuple[str, tuple[Path, ...], str], Shadow] = {}  # the last used comes last
+        self._opening = asyncio.Lock()
+
+    async def get(self, name: str, workspace: Workspace | None = None, *, even_if_off: bool = False) -> "Shadow":
+        """Returns the shadow of this name, for the session's workspace or another. Raises `NoShadow`."""
+        from lsp_agent.shadow.folders import remove_abandoned
+        from lsp_agent.shadow.layout import shadowed_folders
+        from lsp_agent.shadow.shadow import Shadow
+        from lsp_agent.shadow.system import System
+
+        if self.kind == "off" and not even_if_off:
+            raise NoShadow("The setting `shadow` is off.")
+        tops = shadowed_folders(workspace or self._workspace)
+        key = name, tops, self.kind
+        async with self._opening:
+            if self._system is None:
+                self._system = System(tops)
+                await asyncio.to_thread(remove_abandoned)
+            if (shadow := self._shadows.pop(key, None)) is None:
+                await self._close([key for key, each in self._shadows.items() if not each.in_use][:-_MOST_IDLE])
+                shadow = Shadow(name, tops, self._system, self.secrecy)
+                try:
+                    await shadow.open(self.kind)
+                except BaseException:
+                    await shadow.close()
+                    raise
+            self._shadows[key] = shadow
+            return shadow
+
+    def has(self, name: str) -> bool:
+        """Whether a shadow of this name has been made."""
+        return any(key[0] == name for key in self._shadows)
+
+    async def drop(self, name: str) -> None:
+        """Removes the shadows of this name, with what was built in them, unless a program still runs there."""
+        await self._close([key for key, shadow in self._shadows.items() if key[0] == name and not shadow.in_use])
+
+    async def close(self) -> None:
+        await self._close(list(self._shadows))
+
+    async def _close(self, keys: list[tuple[str, tuple[Path, ...], str]]) -> None:
+        await asyncio.gather(*[self._shadows.pop(key).close() for key in keys])

@@ -1,0 +1,388 @@
+"""One shadow: its files, its mount, and the way into it for a command."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, AnyStr, TypeVar
+
+from lsp_agent import storage
+from lsp_agent.errors import Refusal, explain
+from lsp_agent.process import children
+from lsp_agent.process.scratch import make_scratch, remove_scratch
+from lsp_agent.process.sweep import remove_tree
+from lsp_agent.settings.schema import ShadowKind
+from lsp_agent.shadow import limits
+from lsp_agent.shadow.changes import Changes
+from lsp_agent.shadow.confinement import places, toolchains
+from lsp_agent.shadow.confinement.command import Confiner
+from lsp_agent.shadow.confinement.rules import Access, Invocation
+from lsp_agent.shadow.copy.files import CopyFiles
+from lsp_agent.shadow.errors import NoShadow, OverLimit
+from lsp_agent.shadow.files import ShadowFiles
+from lsp_agent.shadow.folders import ShadowFolder
+from lsp_agent.shadow.installs import copied_installs
+from lsp_agent.shadow.layout import holds_home, is_object_store
+from lsp_agent.shadow.namespaces import Namespaces, joining
+from lsp_agent.shadow.overlay import OverlayFiles, mount_options
+from lsp_agent.shadow.running import Finished, run_to_end
+from lsp_agent.shadow.scanner import Scanner
+from lsp_agent.shadow.system import System, require_mountable
+from lsp_agent.workspace.entries import Entry
+from lsp_agent.workspace.view import View
+
+T = TypeVar("T")
+_log = logging.getLogger(__name__)
+_MEASURE_EVERY = 0.5  # seconds
+_USES_CACHE = {"GOCACHE": ("go.mod", "go.work"), "UV_CACHE_DIR": ("uv.lock",)}  # each layer costs a mount
+
+
+class Shadow:
+    """Callers speak in real paths. Commands, their variables and their output are mapped."""
+
+    _files: ShadowFiles
+
+    def __init__(self, name: str, tops: Sequence[Path], system: System, secrecy: places.Secrecy | None) -> None:
+        """`open` must follow."""
+        self.tops, self._system, self._secrecy = tuple(tops), system, secrecy
+        self._folder = ShadowFolder(name, tops)
+        self._private = make_scratch()  # short, since sockets go in it
+        self.scratch = storage.private_folder(self._private / "shared")  # for files that we and commands both use
+        self.why_no_overlay = ""
+        self.excess = ""  # the limit that it has passed; its commands must then be ended
+        self.over_limit = asyncio.Event()
+        self._loopback: Namespaces | Refusal | None = None
+        self._mount: Namespaces | None = None
+        # The kernel syncs the disk when an overlay goes, which the next command need not wait for.
+        self._unmounting: set[asyncio.Task[None]] = set()
+        self._layered_caches: dict[str, Path] = {}
+        self._confiner: Confiner | None = None
+        self._hidden: Collection[Path] = ()
+        self._users: list[bool] = []  # for each, whether it is confined
+        self._measuring: asyncio.Task[None] | None = None
+        self._disk_use = limits.DiskUse(self._folder.path, self._private)
+        self._changing, self._running = asyncio.Lock(), asyncio.Lock()
+
+    @property
+    def kind(self) -> str:
+        return self._files.kind
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._users)
+
+    @property
+    def left_out(self) -> Collection[Path]:
+        """The ignored folders that it lacks."""
+        return self._files.left_out
+
+    async def open(self, kind: ShadowKind) -> None:
+        """Makes the overlay or the copy. Raises `NoShadow`."""
+        if kind != "copy":
+            try:
+                self._files = OverlayFiles(self.tops, self._folder.path / "files")
+                return await self._remount()
+            except Refusal as error:
+                self.why_no_overlay = f"{error}; an overlay needs Linux, bubblewrap 0.11 and user namespaces"
+                _log.info("no overlay: %s", error)
+                if kind == "overlay":
+                    raise NoShadow(f"There can be no overlay: {self.why_no_overlay}. Use `--shadow auto`.") from error
+        await self._copy()
+
+    def place(self, path: Path) -> Path:
+        """Returns the path by which a program in the shadow reaches `path`."""
+        return self._files.place(path)
+
+    def original(self, place: Path) -> Path:
+        """Returns the real path for one that a program in the shadow gave."""
+        return Path(self._files.to_real(str(place)))
+
+    def to_shadow(self, text: str) -> str:
+        """Returns a script, or input for a program, with the real paths in it changed to the shadow's."""
+        return self._files.to_shadow(text)
+
+    def to_real(self, output: AnyStr) -> AnyStr:
+        """Returns a program's output with the shadow's paths in it changed to the real ones."""
+        if isinstance(output, bytes):
+            return os.fsencode(self._files.to_real(os.fsdecode(output)))
+        return self._files.to_real(output)
+
+    async def why_unconfined(self) -> str:
+        """Returns nothing if confinement is proven, else the cause and the remedy."""
+        try:
+            await self.confiner()
+        except Refusal as error:
+            return str(error)
+        return ""
+
+    async def confiner(self) -> Confiner:
+        """Returns what confines its commands. Raises `Refusal` if nothing can."""
+        async with self._changing:
+            if self._confiner is None:
+                if self._secrecy is None:
+                    raise Refusal("no permission rules say what to hide")
+                if any(map(holds_home, self.tops)):
+                    raise Refusal("the workspace holds the whole home folder. Start in a project's folder")
+                mechanism = await self._system.confinement(await self._open_loopback())
+                if self.kind == "overlay" and not mechanism.hides_within_writable:
+                    raise Refusal("bubblewrap mounts the overlay, but does not confine here. Use `--shadow copy`")
+                self._confiner = Confiner(mechanism, self._secrecy, self._private, self._folder.caches)
+            return self._confiner
+
+    async def run(
+        self,
+        view: View,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path,
+        confined: bool,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        input: bytes | None = None,
+        merge_stderr: bool = False,
+        readable: Collection[Path] = (),
+        writable: Collection[Path] = (),
+    ) -> Finished:
+        """Runs a program to its end on `view`. What it changes is thrown away, but ignored files last.
+
+        A confined program may also use the `readable` and `writable` places outside the shadow.
+        """
+        async with self._running, self.showing(view, confined=confined):
+            start = await self.invocation(command, cwd, env, confined=confined, readable=readable, writable=writable)
+            done = await run_to_end(start, self._private, timeout, self.over_limit, input, merge_stderr)
+            if self.excess:
+                raise OverLimit(f"The command was stopped, because {self.excess}.")
+        doubts = await asyncio.to_thread(self.doubts, cwd, confined=confined)
+        return Finished(done.status, self.to_real(done.stdout), self.to_real(done.stderr), doubts)
+
+    async def spawn(
+        self,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path,
+        confined: bool,
+        env: Mapping[str, str] | None = None,
+        **streams: Any,
+    ) -> asyncio.subprocess.Process:
+        """Starts a long-lived program, within `showing`. Its owner must `end` it, and map the paths that it exchanges."""
+        start = await self.invocation(command, cwd, env, confined=confined)
+        return await children.spawn(
+            start.command, cwd=start.cwd, env=start.env, before_exec=start.before_exec, **streams
+        )
+
+    def doubts(self, cwd: Path, *, confined: bool) -> tuple[str, ...]:
+        """Returns the reasons why a program may have run other code than the shadow's."""
+        installs = copied_installs(cwd, self._files.top_of(cwd) or cwd)
+        return (*installs, *(() if confined else self._files.doubts()))
+
+    @asynccontextmanager
+    async def showing(self, view: View, *, confined: bool = False) -> AsyncIterator[None]:
+        """Keeps the shadow ready for programs, with the text of `view`."""
+        await self.enter(view, confined=confined)
+        try:
+            yield
+        finally:
+            await self.leave(confined=confined)
+
+    async def enter(self, view: View, *, confined: bool) -> None:
+        """Starts `showing`. `leave` must follow, once the programs have ended."""
+        if confined:
+            secrecy = (await self.confiner()).secrecy
+            self._hidden = [path for top in self.tops for path in await secrecy.hidden_paths(top)]
+        async with self._changing:
+            if not self._users:
+                await self._make_ready()
+            self._users.append(confined)
+        try:
+            await self.show(view)
+        except BaseException:
+            await self.leave(confined=confined)
+            raise
+
+    async def show(self, view: View) -> None:
+        """Brings its files up to date with `view`, also while programs run."""
+
+        def update() -> None:
+            self._files.show(view.entries() | self._withheld(), list(view.workspace.buffers))
+
+        async with self._changing:
+            try:
+                await _in_thread(update)
+            except OSError as error:
+                self._give_up("it could not be brought up to date")
+                raise Refusal(f"The shadow could not be brought up to date: {explain(error)}.") from error
+
+    async def collect(self) -> Changes:
+        """Returns what programs have changed since the last call. Whatever does not join the view is undone by `show`."""
+        async with self._changing:
+            if not self.excess:
+                try:
+                    return await _in_thread(self._files.collect)
+                except OverLimit as error:
+                    self._give_up(str(error))
+            return Changes(too_many=self.excess)
+
+    async def leave(self, *, confined: bool) -> None:
+        """Ends `showing`. Changes that nobody has collected are thrown away once the last user leaves."""
+        await asyncio.shield(self._leave(confined))
+
+    async def invocation(
+        self,
+        command: Sequence[str | Path],
+        cwd: Path,
+        env: Mapping[str, str] | None,
+        *,
+        confined: bool,
+        terminal: bool = False,
+        readable: Collection[Path] = (),
+        writable: Collection[Path] = (),
+    ) -> Invocation:
+        """Returns how to start a program in the shadow, within `showing`."""
+        files, env = self._files, children.child_environment() if env is None else env
+        if not (self._mount.root / cwd.relative_to("/") if self._mount else self.place(cwd)).is_dir():
+            raise Refusal(f"{cwd} is not a folder, so no command can run in it.")
+        inside = files.environment(env) | {"PWD": str(self.place(cwd))}
+        start = Invocation([files.to_shadow(str(word)) for word in command], self.place(cwd), inside)
+        namespaces = []
+        if confined:
+            confiner = await self.confiner()
+            programs = tuple(program for program in [Path(command[0])] if program.is_absolute())
+            allowed: dict[Path, Access] = {
+                **confiner.toolchain_places(env, programs, cwd, files.top_of(cwd) or cwd),
+                **dict.fromkeys(readable, "read"),
+            }
+            allowed = {path: access for path, access in allowed.items() if not files.top_of(path)}
+            allowed |= files.places() | dict.fromkeys(writable, "write")
+            hidden = [*self._hidden]
+            if confiner.mechanism.hides_within_writable:
+                hidden += [place for path in self._hidden if (place := self.place(path)) != path]
+            hidden = [path for path in hidden if self._is_there(path)]
+            start = confiner.confine(start, allowed, hidden, self._layered_caches, terminal=terminal)
+            if isinstance(self._loopback, Namespaces) and confiner.mechanism.replaces_home:
+                namespaces = self._loopback.paths("user", "net")
+        if self._mount:
+            namespaces += self._mount.paths("user", "mnt")
+        return replace(start, cwd=Path("/"), before_exec=joining(namespaces, start.cwd)) if namespaces else start
+
+    async def close(self) -> None:
+        async with self._changing:
+            self._stop_showing()
+            await asyncio.gather(*self._unmounting)
+            if isinstance(self._loopback, Namespaces):
+                await self._loopback.close()
+            if hasattr(self, "_files"):
+                await asyncio.to_thread(self._files.close)
+            await asyncio.gather(self._folder.remove(), remove_scratch(self._private))
+
+    def _is_there(self, path: Path) -> bool:
+        return os.path.exists(self._mount.root / path.relative_to("/") if self._mount else path)
+
+    def _withheld(self) -> dict[Path, Entry | None]:
+        """Landlock cannot hide a file in the copy, so hidden files are taken out while a confined program runs."""
+        if not (any(self._users) and self._confiner) or self._confiner.mechanism.hides_within_writable:
+            return {}
+        withheld: dict[Path, Entry | None] = {}
+        for path in filter(self._files.has_own_copy, self._hidden):
+            names = Scanner(path, watch=False).scan(is_object_store).files if path.is_dir() else [str(path)]
+            withheld |= dict.fromkeys(map(Path, names))
+        return withheld
+
+    async def _make_ready(self) -> None:
+        if self.excess:
+            self.excess, self.over_limit = "", asyncio.Event()
+            if self.kind == "copy":
+                await self._copy()
+            else:
+                self._files = OverlayFiles(self.tops, self._folder.path / "files")
+        if isinstance(self._loopback, Namespaces) and not self._loopback.alive:
+            self._loopback = None
+            await self._open_loopback()
+        if self.kind == "overlay" and not self._mount:
+            await self._remount()
+        self._measuring = asyncio.create_task(self._measure())
+
+    async def _leave(self, confined: bool) -> None:
+        if len(self._users) == 1:
+            with suppress(OSError):
+                await self.collect()
+        async with self._changing:
+            self._users.remove(confined)
+            if not self._users:
+                self._stop_showing()
+                if self.excess:  # at once, since the draft needs room on the disk
+                    self._files.close()
+                    await _in_thread(self._empty)
+
+    def _stop_showing(self) -> None:
+        if self._measuring:
+            self._measuring.cancel()
+        if self._mount:
+            self._unmounting.add(task := asyncio.create_task(self._mount.close()))
+            task.add_done_callback(self._unmounting.discard)
+        self._measuring = self._mount = None
+
+    def _empty(self) -> None:
+        remove_tree(str(self._folder.path / "files"))
+        remove_tree(str(self._private / "tmp"))
+        storage.private_folder(self._private / "tmp")
+
+    async def _copy(self) -> None:
+        self._files = copy = CopyFiles(self.tops, self._folder.path / "files")
+        try:
+            await _in_thread(self._empty)
+            storage.private_folder(copy.folder)
+            await _in_thread(copy.fill)
+        except (OverLimit, OSError) as error:
+            self.excess = explain(error)
+            await _in_thread(self._empty)
+            raise NoShadow(f"The workspace cannot be copied: {explain(error)}.") from error
+
+    async def _open_loopback(self) -> Namespaces | Refusal:
+        if self._loopback is None:
+            try:
+                self._loopback = await self._system.open_loopback()
+            except Refusal as error:
+                self._loopback = error
+        return self._loopback
+
+    async def _remount(self) -> None:
+        assert isinstance(self._files, OverlayFiles)
+        if isinstance(loopback := await self._open_loopback(), Refusal):
+            raise loopback
+        require_mountable(self.tops, loopback)
+        options = self._files.prepare_mount()
+        self._layered_caches = {}
+        for name, markers in _USES_CACHE.items():
+            real = Path(os.environ.get(name) or Path.home() / toolchains.CACHES[name])
+            if any((top / marker).exists() for top in self.tops for marker in markers) and real.is_dir():
+                layer = self._files.folder / name
+                self._layered_caches[name] = storage.private_folder(layer / "mounted")
+                options += mount_options(real, layer, layer / "mounted")
+        self._mount = await Namespaces.open(self._system.bubblewrap(), options, within=loopback)
+        self._files.mounted = self._mount.root
+
+    async def _measure(self) -> None:
+        clock, pause = asyncio.get_running_loop().time, _MEASURE_EVERY
+        while not self.excess:
+            await asyncio.sleep(pause)
+            started = clock()
+            if excess := await asyncio.to_thread(self._disk_use.excess):
+                self._give_up(excess)
+            pause = max(_MEASURE_EVERY, 10 * (clock() - started))
+
+    def _give_up(self, excess: str) -> None:
+        _log.warning("emptying a shadow: %s", excess)
+        self.excess = excess
+        self.over_limit.set()
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Runs `work` off the event loop. A cancellation waits for it, since it cannot be stopped halfway."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])
