@@ -43,6 +43,7 @@ def add_settings(parser: ArgumentParser) -> None:
     add("--jail", action="store_true", help="confine file tools and commands to the roots")
     add("--sandbox", action="store_true", help="have the operating system confine commands")
     add("--sandbox-network", action="store_true", help="let sandboxed commands use the network")
+    add("--shadow", choices=("auto", "overlay", "copy", "off"), help="how commands are shown the draft")
     add("--pass-env", metavar="NAME", action="append", help="give commands this key variable; repeatable")
     add("--program", dest="programs", metavar="COMMAND", action="append", help="a command that the model may feed")
     add("--trust", action="store_true", help="trust this workspace for this run")

@@ -14,6 +14,7 @@ from lsp_agent.settings.servers import ServerSettings
 from lsp_agent.settings.web import WebSettings
 
 Mode = Literal["default", "accept-edits", "plan", "bypass"]
+ShadowKind = Literal["auto", "overlay", "copy", "off"]
 Reasoning = Literal["off", "low", "medium", "high", "max"]
 
 
@@ -69,6 +70,7 @@ class Settings(Table, frozen=True, kw_only=True):
     ask_webhook: Url | None = None
 
     # Commands
+    shadow: ShadowKind = "auto"
     pass_env: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
     terminal_quotas: TerminalQuotas = TerminalQuotas()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -95,10 +96,8 @@ def _parse(text: bytes) -> "GitIgnoreSpec | None":
         return None
     from pathspec import GitIgnoreSpec
 
-    patterns = []
+    rules = GitIgnoreSpec([])
     for line in lines:
-        try:
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-        except ValueError:  # git skips a line that is not a valid pattern
-            continue
-    return GitIgnoreSpec(patterns)
+        with suppress(ValueError):  # git skips a line that is not a valid pattern
+            rules += GitIgnoreSpec.from_lines([line])
+    return rules

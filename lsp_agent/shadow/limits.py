@@ -45,7 +45,9 @@ class DiskUse:
         if any(shutil.disk_usage(folder).free < LEAST_FREE for folder in self._folders[:1]):
             return f"the disk that holds {self._folders[0]} is full"
         used = self._used_on_disks()
-        size, files = (measured + now - then for measured, now, then in zip(self._measured, used, self._disks, strict=True))
+        size, files = (
+            measured + now - then for measured, now, then in zip(self._measured, used, self._disks, strict=True)
+        )
         if size <= MOST_BYTES and files <= MOST_FILES and used[1]:
             return ""
         self._disks, self._measured = used, self._measure()

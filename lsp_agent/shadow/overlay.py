@@ -92,7 +92,9 @@ class OverlayFiles(ShadowFiles):
         for path in (*changed.files, *filter(_is_opaque, changed.folders)):
             real = f"{top}{path[start:]}"
             stamp = stamp_of(real)
-            if stamp and stat.S_ISDIR(stamp[0]) and os.path.lexists(path) and not rules.skips_folder(real):
+            if stamp and not stat.S_ISDIR(stamp[0]):
+                names.add(real)
+            elif stamp and os.path.lexists(path) and not rules.skips_folder(real):
                 self._replaced.add(Path(real))
                 names.update(_files_under(real, rules))
         return names

@@ -84,7 +84,8 @@ class Shadow:
         if kind != "copy":
             try:
                 self._files = OverlayFiles(self.tops, self._folder.path / "files")
-                return await self._remount()
+                await self._remount()
+                return
             except Refusal as error:
                 self.why_no_overlay = f"{error}; an overlay needs Linux, bubblewrap 0.11 and user namespaces"
                 _log.info("no overlay: %s", error)
@@ -167,7 +168,7 @@ class Shadow:
         env: Mapping[str, str] | None = None,
         **streams: Any,
     ) -> asyncio.subprocess.Process:
-        """Starts a long-lived program, within `showing`. Its owner must `end` it, and map the paths that it exchanges."""
+        """Starts a long-lived program, within `showing`. Its owner must `end` it, and map the paths it gives."""
         start = await self.invocation(command, cwd, env, confined=confined)
         return await children.spawn(
             start.command, cwd=start.cwd, env=start.env, before_exec=start.before_exec, **streams
@@ -216,7 +217,7 @@ class Shadow:
                 raise Refusal(f"The shadow could not be brought up to date: {explain(error)}.") from error
 
     async def collect(self) -> Changes:
-        """Returns what programs have changed since the last call. Whatever does not join the view is undone by `show`."""
+        """Returns what programs have changed since the last call. `show` undoes what has not joined the view."""
         async with self._changing:
             if not self.excess:
                 try:

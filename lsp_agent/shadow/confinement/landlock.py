@@ -91,7 +91,7 @@ class Landlock:
 
 
 def _grants(places: Mapping[Path, Access]) -> Iterator[tuple[str, int]]:
-    """Landlock can only allow. So a folder with a stricter place inside is allowed entry by entry, around that place."""
+    """Landlock can only allow, so a folder with a stricter place inside is allowed entry by entry."""
     rights_of = {str(path): _RIGHTS[access] for path, access in places.items()}
     least = dict(rights_of)  # for each place and each folder above one, the rights that hold everywhere inside it
     for path, access in places.items():

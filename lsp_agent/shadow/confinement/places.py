@@ -28,7 +28,9 @@ def confined_environment(env: Mapping[str, str], secrecy: Secrecy) -> dict[str, 
     """Returns `env` without tokens, proxies and the addresses of the desktop's services."""
     kept = {name: value for name, value in env.items() if not secrecy.holds_a_token(name, value)}
     return _OFFLINE | {
-        name: value for name, value in kept.items() if name not in _LEADS_OUTSIDE and not name.upper().endswith("_PROXY")
+        name: value
+        for name, value in kept.items()
+        if name not in _LEADS_OUTSIDE and not name.upper().endswith("_PROXY")
     }
 
 

@@ -82,9 +82,8 @@ def _installation(programs: Path) -> Iterator[Path]:
     parent = programs.parent
     if (settings := parent / "pyvenv.cfg").is_file():
         yield parent
-        if base := re.search(r"(?m)^home *= *(.+?)\s*$", settings.read_text("utf-8", "replace")):
-            if (folder := Path(base[1])).parent != parent and folder.name == "bin":
-                yield folder.parent
+        if base := re.search(r"(?m)^home *= *(.+)/bin\s*$", settings.read_text("utf-8", "replace")):
+            yield Path(base[1])
     elif parent.name == "node_modules" or (programs.name == "bin" and _has_libraries(parent)):
         yield parent
     else:

@@ -200,6 +200,10 @@ class CopyFiles(ShadowFiles):
                 elif not self._skipped.get(folder) and not os.path.lexists(tree.top / name):
                     tree.make_folder(name)
             self._stand_in_for(changed.folders)
+        self._relink()
+
+    def _relink(self) -> None:
+        """Follows an install."""
         for folder in [folder for folder, linked in self._linked.items() if linked.is_outdated()]:
             del self._linked[folder]
             tree, name = self._locate(folder)

@@ -1,0 +1,1 @@
+from tests.support.shadows import kind  # noqa: F401
