@@ -19,7 +19,7 @@ _LOOKS_LIKE_CODE = re.compile(r"`([\w.]+)[`(]|(\w+)\(|\b(\w+_\w+|\w+[A-Z]\w*)|(?
 async def signatures_used(
     index: Index, view: View, path: Path, rows: range, budget: int, withheld: Withheld = nothing
 ) -> str:
-    """A line of `path:line: signature` for each definition that `rows` use, in at most `budget` characters."""
+    """Gives `path:line: signature` for each definition that `rows` use, in at most `budget` characters."""
 
     def lines() -> list[str]:
         from lsp_agent.index.used import Search
@@ -30,7 +30,7 @@ async def signatures_used(
             return []
         return [
             f"{view.workspace.name(file)}:{each.row + 1}: {each.signature}"
-            + f"  (in {each.container})" * bool(each.container)
+            + (f"  (in {each.container})" if each.container else "")
             for file, each in dict.fromkeys(found)
             if not withheld(file)
         ]
@@ -39,7 +39,7 @@ async def signatures_used(
 
 
 async def outline(index: Index, view: View, prompt: str, budget: int, withheld: Withheld = nothing) -> str:
-    """A line of `path: names` for each file: first those that `prompt` points to, then the most used."""
+    """Gives a line of `path: names` for each file: first those that `prompt` points to, then the most used."""
     roots = [root for root in index.roots if store_path(root).exists()]
     return await asyncio.to_thread(_outline, roots[0], view, prompt, budget, withheld) if roots else ""
 
@@ -47,9 +47,9 @@ async def outline(index: Index, view: View, prompt: str, budget: int, withheld: 
 def _outline(root: Path, view: View, prompt: str, budget: int, withheld: Withheld) -> str:
     import sqlite3
 
-    from lsp_agent.index.store import Store
+    from lsp_agent.index.store import IndexStore
 
-    store, prompt = Store(root, patience=0.005), well_formed(prompt[:4000])
+    store, prompt = IndexStore(root, patience=0.005), well_formed(prompt[:4000])
     spelled = dict.fromkeys(name for groups in _LOOKS_LIKE_CODE.findall(prompt) for name in "".join(groups).split("."))
     words = list(dict.fromkeys(re.findall(r"[a-z]{4,}", prompt.lower())))[:_MOST_WORDS]
     try:

@@ -44,6 +44,8 @@ _VALUE_KINDS = dict.fromkeys(_FUNCTION_VALUES, "function") | {
 
 
 class Definition(NamedTuple):
+    """A name that a file defines, and where."""
+
     name: str
     kind: str
     container: str  # the names of what holds it, joined by dots
@@ -56,6 +58,7 @@ class Definition(NamedTuple):
 
     @property
     def qualified(self) -> str:
+        """Its name after those of its containers."""
         return f"{self.container}.{self.name}" if self.container else self.name
 
 
@@ -75,11 +78,12 @@ class _Scope(NamedTuple):
 
 
 def definitions(language: str, source: bytes) -> list[Definition]:
+    """Parses a source, and lists what it defines."""
     return [site.definition for site in sites(language, source, parse_source(language, source).root_node)]
 
 
 def sites(language: str, source: bytes, root: "Node") -> Iterator[Site]:
-    """In the order of the text. A function's own variables are left out."""
+    """Yields the definitions under `root`, in the order of the text. A function's own variables are left out."""
     kinds = KINDS[language]
     todo: list[tuple[Node, _Scope, Node | None]] = [(node, _Scope(), None) for node in reversed(root.named_children)]
     while todo:
@@ -190,7 +194,7 @@ def _signature(node: "Node", body: "Node | None", source: bytes) -> str:
 
 
 def tokens(node: "Node", end: int, whole: tuple[str, ...] = ("comment",)) -> Iterator["Node"]:
-    """The leaves under `node` that start before `end`. A node whose type ends as one in `whole` is a leaf."""
+    """Yields the leaves under `node` that start before `end`. A node whose type ends as one in `whole` is a leaf."""
     todo = [node]
     while todo and (node := todo.pop()).start_byte < end:
         if node.child_count and not node.type.endswith(whole):

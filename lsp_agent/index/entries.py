@@ -17,12 +17,15 @@ from lsp_agent.workspace.files import read_text
 
 
 class Entry(NamedTuple):
+    """The words and the definitions of one file."""
+
     stamp: str
     words: bytes | None  # each between spaces; None for a file that could not be indexed
     definitions: list[Definition]
 
 
 def entry_of(path: Path, text: str, stamp: str = "") -> Entry:
+    """Makes the entry for a text."""
     source, language = source_of(text), language_of(path)
     if language is None or len(source) > LARGEST_SOURCE:
         return Entry(stamp, None, [])
@@ -30,6 +33,7 @@ def entry_of(path: Path, text: str, stamp: str = "") -> Entry:
 
 
 def entry_on_disk(path: Path) -> Entry:
+    """Reads a file, and makes its entry."""
     stamp = stamp_of(path)  # first, so that a change during the read is noticed later
     try:
         found = read_text(path)

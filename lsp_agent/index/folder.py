@@ -10,7 +10,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.index.entries import Entry
 from lsp_agent.index.grammars import is_source
 from lsp_agent.index.stamps import changed_at, is_settled, stamp_of
-from lsp_agent.index.store import Store
+from lsp_agent.index.store import IndexStore
 from lsp_agent.index.watch import Watch
 from lsp_agent.index.workers import make_entries
 from lsp_agent.workspace.ignores import Ignores, Scan
@@ -24,7 +24,7 @@ class Folder:
     """One root of the workspace, with its stored index."""
 
     def __init__(self, root: Path, workspace: Workspace) -> None:
-        self.root, self.store, self.watch = root, Store(root), Watch(root)
+        self.root, self.store, self.watch = root, IndexStore(root), Watch(root)
         self.names: set[str] = set()  # of its source files
         self._workspace = workspace
         self._shape: dict[str, int] = {}  # when each folder and ignore file that the names depend on last changed

@@ -31,22 +31,24 @@ _SLICE, _LARGEST_KEPT = 32 << 10, 256 << 10
 
 
 def language_of(path: PurePath) -> str | None:
+    """Names a file's language by its suffix, if we have a grammar for it."""
     return _BY_SUFFIX.get(path.suffix.lower())
 
 
 def family_of(path: PurePath) -> str | None:
-    """The same for files that can use each other's definitions."""
+    """Names the group of languages whose files can use each other's definitions."""
     language = language_of(path)
     return language and _FAMILIES.get(language, language)
 
 
 def is_source(name: str) -> bool:
-    """`language_of` for long listings, where making each path would cost more than all the rest."""
+    """Tells whether a file has a grammar. It takes a name, since making paths for a long listing is slow."""
     return name[name.rfind(".") :].lower() in _BY_SUFFIX
 
 
 @cache
 def grammar(language: str) -> "Language":
+    """Loads a language's grammar."""
     from tree_sitter import Language
 
     if language in ("typescript", "tsx"):
@@ -55,17 +57,18 @@ def grammar(language: str) -> "Language":
 
 
 def parse(path: PurePath, text: str) -> "Tree | None":
-    """Rows in the tree are LSP's lines, and its columns are UTF-8 bytes."""
+    """Parses a file's text. Rows in the tree are LSP's lines, and its columns are UTF-8 bytes."""
     language = language_of(path)
     return parse_source(language, source_of(text)) if language else None
 
 
 def source_of(text: str) -> bytes:
-    """What a tree's byte offsets refer to."""
+    """Encodes a text as the bytes that a tree's offsets refer to."""
     return to_lf(text).encode("utf-8", "replace")
 
 
 def parse_source(language: str, source: bytes) -> "Tree":
+    """Parses the bytes from `source_of`."""
     return (_parse_again if len(source) <= _LARGEST_KEPT else _parse)(language, source)
 
 

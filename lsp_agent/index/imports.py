@@ -12,7 +12,7 @@ _MOST_SIBLINGS = 100
 
 
 def imported_files(path: Path, text: str, root: Path) -> Iterator[Path]:
-    """Places to look, the likeliest first. Many do not exist, and some may lie outside `root`."""
+    """Yields the files that `path` may import, the likeliest first. Many do not exist, or lie outside `root`."""
     above = [folder for folder in path.parents if folder.is_relative_to(root)]
     finders = {"python": _python, "javascript": _javascript, "go": _go, "rust": _rust, "java": _java, "c": _c}
     for found in finders[family_of(path) or ""](path, text, above):
@@ -54,7 +54,8 @@ def _rust(path: Path, text: str, above: list[Path]) -> Iterator[str]:
         for folder in tops:
             for name in names:
                 yield from (f"{folder}/{name}.rs", f"{folder}/{name}/mod.rs")
-                folder += f"/{name}" * os.path.isdir(f"{folder}/{name}")
+                if os.path.isdir(f"{folder}/{name}"):
+                    folder += f"/{name}"
     yield from (f"{folder}/{name}.rs" for folder in crate for name in ("lib", "main"))
 
 

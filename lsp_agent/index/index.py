@@ -21,10 +21,13 @@ _SOON = 0.3  # seconds; a run that is over by then pays nothing
 
 
 def nothing(_: Path) -> bool:
+    """Withholds no file."""
     return False
 
 
 class Index:
+    """Answers questions about the definitions in a workspace, and keeps its stored index current."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._folders: dict[Path, Folder] = {}
@@ -38,11 +41,11 @@ class Index:
         return [root for root in folders if not any(other in root.parents for other in folders)]
 
     async def symbols(self, view: View, query: str, limit: int) -> list["Symbol"]:
-        """The definitions whose names best match `query`, which may be part of a name or its letters in order."""
+        """Finds the definitions whose names best match `query`, which may be part of a name or its letters in order."""
         return await self.ask(view, lambda snapshot: snapshot.symbols(query, limit))
 
     async def references(self, view: View, name: str, limit: int, like: Path | None = None) -> list["Reference"]:
-        """Each line of code that uses `name`. Given `like`, only in that file's language, and that file first."""
+        """Finds each line of code that uses `name`. Given `like`, only in that file's language, and that file first."""
         return await self.ask(view, lambda snapshot: snapshot.references(name, limit, like))
 
     async def ask(self, view: View, question: Callable[["Snapshot"], T], withheld: Withheld = nothing) -> T:
@@ -58,6 +61,7 @@ class Index:
             self._refresh = asyncio.create_task(self._refresh_later())
 
     async def refresh(self) -> None:
+        """Updates the index and the ranking of each root that is a project."""
         from lsp_agent.index.folder import is_project
         from lsp_agent.index.ranking import rank
 
@@ -70,6 +74,7 @@ class Index:
         await self._on_current(folders, rank_all)
 
     async def close(self) -> None:
+        """Stops the background update and the watches."""
         self._closed.set()
         if self._refresh:
             self._refresh.cancel()

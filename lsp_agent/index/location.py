@@ -8,4 +8,5 @@ VERSION = 1  # raise it when the tables change, or what is found in a file does
 
 
 def store_path(root: Path) -> Path:
+    """Returns the file that holds the index of `root`."""
     return storage.home("cache") / "index" / f"{storage.digest(root)}-{VERSION}.sqlite"

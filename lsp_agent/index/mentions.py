@@ -20,16 +20,19 @@ _LONGEST_LINE = 200
 
 
 class Mention(NamedTuple):
+    """A place where a name stands."""
+
     offset: int
     row: int
 
 
 def words(source: bytes) -> set[bytes]:
-    """Every word, in code or not. A file that lacks a name need not be parsed to look for it."""
+    """Collects every word, in code or not. A file that lacks a name need not be parsed to look for it."""
     return set(source.translate(_ONLY_WORDS).split())
 
 
 def mentions(name: str, source: bytes, root: "Node") -> Iterator[Mention]:
+    """Yields each place where `name` stands in code."""
     word = name.encode("utf-8", "replace")
     row = counted = 0
     for match in re.finditer(re.escape(word) + b"(?!%s)" % _LETTER, source):
@@ -40,7 +43,7 @@ def mentions(name: str, source: bytes, root: "Node") -> Iterator[Mention]:
 
 
 def is_code(source: bytes, root: "Node", start: int, end: int) -> bool:
-    """Whether the word at these offsets names something."""
+    """Tells whether the word at these offsets names something."""
     node = root.descendant_for_byte_range(start, end)
     if node is None:
         return False
@@ -80,9 +83,11 @@ def _is_placeholder(content: "Node", source: bytes, start: int, end: int) -> boo
 
 
 def line_at(source: bytes, offset: int) -> str:
-    """The line, or in a minified file the part of it around `offset`."""
+    """Returns the line, or in a minified file the part of it around `offset`."""
     low, high = max(offset - _LONGEST_LINE // 2, 0), offset + _LONGEST_LINE
     start = source.rfind(b"\n", low, offset) + 1 or low
     end = source.find(b"\n", offset, high)
     line = source[start : high if end < 0 else end].decode("utf-8", "ignore").strip()
-    return "…" * (start > 0 and source[start - 1] != 10) + line + "…" * (end < 0 and high < len(source))
+    if start > 0 and source[start - 1] != ord("\n"):
+        line = f"…{line}"
+    return f"{line}…" if end < 0 and high < len(source) else line

@@ -16,12 +16,15 @@ _EXPORTS = re.compile(r"(?:module\.)?exports$|\.prototype$|^(?:this|window|globa
 
 
 class Name(NamedTuple):
+    """A name that a node declares."""
+
     node: "Node"
     owner: str  # as in `Owner::name`, `Owner.prototype.name` or a Go method's receiver
     is_function: bool  # by its C declarator
 
 
 def declared(node: "Node", value: "Node | None", source: bytes) -> Iterator[Name]:
+    """Yields the names that a defining node declares."""
     type = node.type
     is_code = value is not None and value.type.endswith(("function", "function_expression", "class"))
     if type.endswith("_specifier") and not node.child_by_field_name("body"):  # `struct point p;` defines no struct
@@ -33,7 +36,8 @@ def declared(node: "Node", value: "Node | None", source: bytes) -> Iterator[Name
             yield from _unwrapped(node.children_by_field_name("pattern"), "self", source)
         return
     owner = receiver_of(node, source) if type == "method_declaration" else ""
-    tops = next(filter(None, map(node.children_by_field_name, _NAME_FIELDS)), [node] * (type == "property_identifier"))
+    itself = [node] if type == "property_identifier" else []
+    tops = next(filter(None, map(node.children_by_field_name, _NAME_FIELDS)), itself)
     for name in _unwrapped(tops, owner, source):
         if type == "assignment_expression":
             if name.owner == "this" and not is_code:
@@ -45,7 +49,7 @@ def declared(node: "Node", value: "Node | None", source: bytes) -> Iterator[Name
 
 
 def receiver_of(node: "Node", source: bytes) -> str:
-    """The type that a Go method or a Rust `impl` is for."""
+    """Names the type that a Go method or a Rust `impl` is for."""
     found = node.child_by_field_name("type" if node.type == "impl_item" else "receiver")
     words = re.findall(r"\w+", re.split(r"[<\[]", _text(found, source))[0]) if found else []
     return words[-1] if words else ""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from threading import Event
 
 from lsp_agent.index.definitions import Definition
-from lsp_agent.index.store import Store
+from lsp_agent.index.store import IndexStore
 
 _MOST_NAMES, _MOST_DEFINERS, _BATCH = 8, 10, 200
 _PERIPHERAL = re.compile(r"(?:^|[/_.])(?:tests?|spec|vendor|third_party|examples?|fixtures|testdata|min)[/_.]")
@@ -13,12 +13,15 @@ _STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib")
 
 
 def is_peripheral(name: str) -> bool:
-    """Tests, examples and other people's code, which come last wherever there is a choice."""
+    """Tells whether a file is a test, an example or vendored. Those come last wherever there is a choice."""
     return _PERIPHERAL.search(name) is not None
 
 
-def rank(store: Store, stop: Event) -> None:
-    """A file uses a definition if it has its name, and is either beside it or has its module's name too."""
+def rank(store: IndexStore, stop: Event) -> None:
+    """Stores the files in order of how many others use them.
+
+    A file uses a definition if it has its name, and is either beside it or has its module's name too.
+    """
     if store.is_ranked():
         return
     defined: defaultdict[str, dict[bytes, Definition]] = defaultdict(dict)
@@ -59,7 +62,7 @@ def _is_offered(each: Definition) -> bool:
 
 
 def _label(definition: Definition) -> str:
-    return definition.name + "()" * (definition.kind == "function")
+    return f"{definition.name}()" if definition.kind == "function" else definition.name
 
 
 def _module_words(file: str) -> set[bytes]:

@@ -16,6 +16,8 @@ _UNSEEN_BY_CALLERS = ("comment", "modifiers", "_modifier", "decorator", "storage
 
 
 class SignatureChange(NamedTuple):
+    """A definition whose callers may have to change."""
+
     name: str
     row: int  # of the name, in the new text
     old: str
@@ -32,7 +34,7 @@ class _Shape(NamedTuple):
 
 
 def changed_signatures(path: PurePath, old_text: str, new_text: str) -> list[SignatureChange]:
-    """Changes to a function's parameters or return type, and renamed functions and types."""
+    """Finds changes to a function's parameters or return type, and renamed functions and types."""
     language = language_of(path)
     if language is None or old_text == new_text or max(len(old_text), len(new_text)) > _LARGEST:
         return []

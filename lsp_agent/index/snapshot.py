@@ -15,7 +15,7 @@ from lsp_agent.index.grammars import family_of, language_of, parse_source, sourc
 from lsp_agent.index.kinds import DATA
 from lsp_agent.index.mentions import WORD, line_at, mentions
 from lsp_agent.index.ranking import is_peripheral
-from lsp_agent.index.store import Store
+from lsp_agent.index.store import IndexStore
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.view import View
 
@@ -23,6 +23,8 @@ unsaved_entry = lru_cache(maxsize=128)(entry_of)
 
 
 class Symbol(NamedTuple):
+    """A definition, as a search for symbols gives it."""
+
     name: str
     kind: str  # a key of `kinds.SYMBOL_KINDS`
     path: Path
@@ -31,17 +33,23 @@ class Symbol(NamedTuple):
 
 
 class Reference(NamedTuple):
+    """A line that uses a name."""
+
     path: Path
     row: int
     line: str
 
 
 class Found(NamedTuple):
+    """A definition and its file."""
+
     path: Path
     definition: Definition
 
 
 class Snapshot:
+    """Answers one question, from the index as a view sees it."""
+
     def __init__(self, view: View, folders: Sequence[Folder], withheld: Callable[[Path], object]) -> None:
         self._view, self._folders, self._withheld = view, folders, cache(withheld)
         self._overlay = view.overlay()
@@ -52,15 +60,16 @@ class Snapshot:
         }
 
     def definitions(self, name: str) -> list[Found]:
-        """The likeliest first."""
+        """Finds the definitions of `name`, the likeliest first."""
         found = self._found(lambda store: store.named([well_formed(name)]), name.__eq__)
         return sorted(found, key=self._importance)
 
     def symbols(self, query: str, limit: int) -> list[Symbol]:
+        """Returns what `search` finds, as symbols."""
         return [Symbol(d.name, d.kind, path, d.row, d.container) for path, d in self.search(query, limit)]
 
     def search(self, query: str, limit: int) -> list[Found]:
-        """Whole names, then those that start with `query`, that hold it, and that hold its letters in order."""
+        """Finds whole names, then those that start with `query`, that hold it, and that hold its letters in order."""
         query = well_formed(query)[:200].replace("\0", "")
         found = self.definitions(query)
         for parts in ([query], ["", query], ["", *query]):
@@ -71,7 +80,7 @@ class Snapshot:
     def references(
         self, name: str, limit: int, like: Path | None = None, under: Path | None = None, owner: str = ""
     ) -> list[Reference]:
-        """`like` comes first, and then the files that also name `owner`."""
+        """Finds the lines that use `name`. `like` comes first, and then the files that also name `owner`."""
         paths = [
             path
             for path in self._containing(name)
@@ -82,7 +91,7 @@ class Snapshot:
         return list(islice((each for path in paths for each in references_in(self._view, path, name)), limit))
 
     def skipped(self) -> list[Path]:
-        """The source files that are too large, binary or unreadable."""
+        """Lists the source files that are too large, binary or unreadable."""
         stored = {folder.root / name for folder in self._folders for name in folder.store.skipped()}
         unsaved = {path for path, entry in self._unsaved.items() if entry.words is None}
         return sorted({*filter(self._shows_stored, stored), *unsaved})
@@ -104,7 +113,7 @@ class Snapshot:
         return sorted(found, key=lambda each: (len(each.definition.name), self._importance(each)))
 
     def _found(
-        self, stored: Callable[[Store], Iterable[tuple[str, str, Definition]]], matches: Callable[[str], object]
+        self, stored: Callable[[IndexStore], Iterable[tuple[str, str, Definition]]], matches: Callable[[str], object]
     ) -> Iterator[Found]:
         for folder in self._folders:
             for name, _, definition in stored(folder.store):
@@ -131,7 +140,7 @@ class Snapshot:
 
 
 def references_in(view: View, path: Path, name: str) -> Iterator[Reference]:
-    """One for each line that uses `name` other than to define it."""
+    """Yields each line of a file that uses `name` other than to define it."""
     try:
         source, language = source_of(view.read(path)), language_of(path)
     except (Refusal, OSError):  # it has just changed

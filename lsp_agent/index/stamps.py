@@ -11,7 +11,7 @@ _changed = attrgetter("st_mtime_ns" if sys.platform == "win32" else "st_ctime_ns
 
 
 def changed_at(path: str) -> int:
-    """In nanoseconds; 0 if it does not exist."""
+    """Returns when a path last changed, in nanoseconds, or 0 if it does not exist."""
     try:
         changed: int = _changed(os.lstat(path))
     except OSError:
@@ -20,13 +20,13 @@ def changed_at(path: str) -> int:
 
 
 def is_settled(changed: int, read_at: int) -> bool:
-    """False if a change after `read_at` could have this time too, since a file system's clock ticks slowly."""
+    """Tells whether any change after `read_at` would get a later time. A file system's clock ticks slowly."""
     tick = 30_000_000 if changed % 1_000_000_000 else 2_000_000_000
     return changed <= read_at - tick or changed >= time.time_ns() + tick
 
 
 def stamp_of(path: str | Path) -> str:
-    """Changes when the file does. Empty while it is too new to be sure of that."""
+    """Returns a text that changes when the file does. It is empty while the file is too new to be sure of that."""
     try:
         status = os.lstat(path)
     except OSError:

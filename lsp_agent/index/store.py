@@ -34,8 +34,8 @@ COMMIT;
 _DEFINITIONS = "SELECT f.name, f.stamp, d.* FROM definitions d JOIN files f ON f.id = d.file WHERE "
 
 
-class Store:
-    """Files go by their names under `root`. Any method may raise `sqlite3.Error`."""
+class IndexStore:
+    """The database of one folder. Files go by their names under `root`. Any method may raise `sqlite3.Error`."""
 
     def __init__(self, root: Path, patience: float = 30) -> None:
         self.root = root
@@ -43,32 +43,38 @@ class Store:
         self._patience = patience  # seconds to wait for a writer
 
     def stamps(self) -> dict[str, str]:
+        """Maps each stored file to its stamp."""
         return {os.fsdecode(name): stamp for name, stamp in self._rows("SELECT name, stamp FROM files")}
 
     def skipped(self) -> list[str]:
+        """Lists the files that could not be indexed."""
         return [os.fsdecode(name) for (name,) in self._rows("SELECT name FROM files WHERE skipped")]
 
     def named(self, names: Sequence[str]) -> list[tuple[str, str, "Definition"]]:
-        """Each definition with its file's name and stamp."""
+        """Finds the definitions of these names, each with its file's name and stamp."""
         return self._definitions(f"d.name IN ({_marks(names)})", *names)
 
     def has(self, name: str, stamp: str) -> bool:
+        """Tells whether a file is stored with this stamp."""
         query = "SELECT 1 FROM files WHERE name = ? AND stamp = ? AND stamp != ''"
         return bool(self._rows(query, os.fsencode(name), stamp))
 
     def defined_in(self, name: str) -> list["Definition"]:
+        """Lists a file's definitions."""
         return [each for _, _, each in self._definitions("f.name = ?", os.fsencode(name))]
 
     def resembling(self, pattern: str, limit: int) -> list[tuple[str, str, "Definition"]]:
-        """The shortest names that match a LIKE pattern."""
+        """Finds the shortest names that match a LIKE pattern."""
         best = r"SELECT rowid FROM definitions WHERE name LIKE ? ESCAPE '\' ORDER BY length(name) LIMIT ?"
         return self._definitions(f"d.rowid IN ({best})", pattern, limit)
 
     def containing(self, word: bytes) -> list[str]:
+        """Lists the files that hold a word."""
         query = "SELECT name FROM words JOIN files ON id = file WHERE instr(words, ?)"
         return [os.fsdecode(name) for (name,) in self._rows(query, b" %s " % word)]
 
     def update(self, entries: Mapping[str, "Entry"], gone: Iterable[str] = ()) -> None:
+        """Stores `entries` and forgets the files that are `gone`, in one transaction."""
         with self._open() as database:
             database.execute("BEGIN IMMEDIATE")
             database.execute("DELETE FROM ranked")
@@ -83,18 +89,20 @@ class Store:
                 database.executemany(f"INSERT INTO definitions VALUES ({file}{', ?' * 9})", definitions)
 
     def exported(self) -> list[tuple[str, str, "Definition"]]:
-        """What is defined outside every class and function."""
+        """Lists what is defined outside every class and function."""
         return self._definitions("NOT local AND kind NOT IN ('method', 'field', 'member', 'constructor')")
 
     def words(self, names: Sequence[str]) -> list[tuple[str, bytes]]:
+        """Returns the words of each of these files."""
         query = f"SELECT name, words FROM files JOIN words ON id = file WHERE name IN ({_marks(names)})"
         return [(os.fsdecode(name), words) for name, words in self._rows(query, *map(os.fsencode, names))]
 
     def is_ranked(self) -> bool:
+        """Tells whether the ranking is up to date."""
         return bool(self._rows("SELECT 1 FROM ranked"))
 
     def definers(self, names: Sequence[str], most: int) -> dict[str, list[str]]:
-        """For each file, which of `names` it defines. A name with over `most` definitions points nowhere."""
+        """Maps each file to those of `names` that it defines. Names with over `most` definitions are left out."""
         rare = f"SELECT name FROM definitions WHERE name IN ({_marks(names)}) GROUP BY name HAVING count() <= ?"
         query = f"SELECT DISTINCT f.name, d.name FROM definitions d JOIN files f ON id = file WHERE d.name IN ({rare})"
         found: dict[str, list[str]] = {}
@@ -103,7 +111,7 @@ class Store:
         return found
 
     def ranking(self, first: Sequence[str], words: Sequence[str], limit: int) -> list[tuple[str, str]]:
-        """Files with their outlines: `first`, then those whose stem is among `words`, then the most used."""
+        """Lists files with their outlines: `first`, then those whose stem is among `words`, then the most used."""
         select = "SELECT name, outline FROM ranking {} ORDER BY place LIMIT ?"
         rows = self._rows(select.format(f"WHERE name IN ({_marks(first)})"), *map(os.fsencode, first), limit)
         rows += self._rows(select.format(f"WHERE stem IN ({_marks(words)})"), *words, _MOST_BY_STEM)
@@ -111,6 +119,7 @@ class Store:
         return [(os.fsdecode(name), outline) for name, outline in dict.fromkeys(rows)]
 
     def set_ranking(self, outlines: Iterable[tuple[str, str, str]]) -> None:
+        """Replaces the ranking with these files, stems and outlines, in order."""
         with self._open() as database:
             database.execute("DELETE FROM ranking")
             rows = ((os.fsencode(name), stem, outline) for name, stem, outline in outlines)
@@ -118,6 +127,7 @@ class Store:
             database.execute("INSERT INTO ranked VALUES (1)")
 
     def discard(self) -> None:
+        """Deletes the database, so that it is built again."""
         for path in (self.path.with_name(self.path.name + "-journal"), self.path):
             path.unlink(missing_ok=True)
 

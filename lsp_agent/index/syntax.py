@@ -18,7 +18,7 @@ _TYPE_BODY = re.compile(r"class_definition|class_declaration|impl_item|namespace
 
 
 def enclosing_definition(path: PurePath, text: str, rows: range) -> range | None:
-    """The rows of the innermost function that holds `rows`, or else of the top-level statement."""
+    """Finds the rows of the innermost function that holds `rows`, or else of the top-level statement."""
     tree, lines = parse(path, text), split_lines(text)
     filled = [row for row in rows if row < len(lines) and lines[row].strip()]
     if tree is None or not filled:
@@ -41,15 +41,17 @@ def _stands_alone(node: "Node") -> bool:
 
 
 def syntax_errors(path: PurePath, text: str) -> list[tuple[int, str]]:
-    """The row and a description of each place that does not parse."""
+    """Lists the row and a description of each place that does not parse."""
     tree = parse(path, text)
     nodes = broken_nodes(tree.root_node) if tree else ()
     return sorted(
-        (node.start_point.row, "Syntax error" + f": missing `{node.type}`" * node.is_missing) for node in nodes
+        (node.start_point.row, f"Syntax error: missing `{node.type}`" if node.is_missing else "Syntax error")
+        for node in nodes
     )
 
 
 def broken_nodes(top: "Node") -> Iterator["Node"]:
+    """Yields the nodes under `top` that do not parse."""
     todo = [top]
     while todo:
         node = todo.pop()

@@ -16,7 +16,7 @@ from lsp_agent.index.imports import imported_files
 from lsp_agent.index.kinds import CALLABLE, DATA, TYPES
 from lsp_agent.index.mentions import WORD, is_code, words
 from lsp_agent.index.stamps import stamp_of
-from lsp_agent.index.store import Store
+from lsp_agent.index.store import IndexStore
 from lsp_agent.workspace.view import View
 
 _SECONDS = 0.01  # of this thread's time, after which no further import is parsed
@@ -32,13 +32,13 @@ class Search:
     def __init__(self, view: View, roots: list[Path], path: Path) -> None:
         self._view, self._roots, self._path = view, roots, path
         self._overlay = view.overlay()
-        self._stores = [Store(root, patience=0.005) for root in roots]
+        self._stores = [IndexStore(root, patience=0.005) for root in roots]
         self._called: set[str] = set()
         self._wanted: dict[str, bool] = {}  # each name, and whether it follows a dot
         self._found: list[tuple[Path, Definition]] = []
 
     def run(self, rows: range) -> list[tuple[Path, Definition]]:
-        """Functions and types come before data."""
+        """Finds the definitions that `rows` use. Functions and types come before data."""
         text, language = self._view.find(self._path), language_of(self._path)
         if text is None or language is None or len(text) > _LARGEST_FILE:
             return []
@@ -95,7 +95,7 @@ class Search:
             return bool(present)
         return not present.isdisjoint(re.findall(r"(?m)(?:def |class |^type |^)(\w+) ?[(:=\[]", source.decode()))
 
-    def _place_of(self, path: Path) -> tuple[Store, str]:
+    def _place_of(self, path: Path) -> tuple[IndexStore, str]:
         store = next(store for store in self._stores if path.is_relative_to(store.root))
         return store, path.relative_to(store.root).as_posix()
 

@@ -23,7 +23,7 @@ _OUR_SHARE = 4  # the user's editor and build tools draw on the same allowance
 
 
 class Watch:
-    """Its methods block, and may be called from any thread."""
+    """Watches one folder's files with inotify. Its methods block, and may be called from any thread."""
 
     # Each root and worktree has its own, and together they keep to one share.
     _all: ClassVar[WeakSet["Watch"]] = WeakSet()
@@ -40,12 +40,15 @@ class Watch:
         self._closed = False
 
     def follow(self, watched: Collection[str], stamped: Collection[str | Path]) -> None:
-        """`stamped` need not exist. The work is left to `version`, so a process that asks only once is spared it."""
+        """Sets the paths to watch, and those to compare by stamp, which need not exist.
+
+        The watches are added by `version`, so a process that asks only once is spared that.
+        """
         with self._lock:
             self._watched, self._stamped, self._mounts = watched, stamped, None
 
     def version(self) -> int:
-        """The same as the last time only if it is certain that nothing has changed since."""
+        """Returns a number that is the same as the last time only if it is certain that nothing has changed since."""
         with self._lock:
             # A queue that overflowed holds an event that says so.
             quiet = self._is_watching() and not self._queue.read(timeout=0)
@@ -54,6 +57,7 @@ class Watch:
             return self._version
 
     def close(self) -> None:
+        """Drops the watches for good."""
         with self._lock:
             self._closed = True  # a query that is under way may yet call `follow`
             self._stop()
@@ -98,7 +102,7 @@ class Watch:
 
 
 def is_local(root: Path, mounts: bytes) -> bool:
-    """Of the file system that holds `root`, and of all that are mounted inside it."""
+    """Tells whether the file system that holds `root`, and all that are mounted inside it, are local."""
     kinds = {}
     for _, place, kind, *_ in (line.split(b" ") for line in mounts.splitlines()):
         unescaped = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), place)

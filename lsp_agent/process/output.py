@@ -28,6 +28,7 @@ class Excerpt:
 
     @property
     def overflowed(self) -> bool:
+        """Whether more was added than it has room for."""
         return self._kept + self._dropped > self._room
 
     def add(self, text: str) -> None:
@@ -91,6 +92,7 @@ class Log:
         return self.path
 
     def close(self) -> None:
+        """Closes the file, if it was made."""
         if self._file:
             self._file.close()
         self._file = None

@@ -33,9 +33,11 @@ class Protocol(JsonRPCProtocol):
     _initialized = _shut_down = False
 
     def get_message_type(self, method: str) -> type[Any] | None:
+        """Gives pygls the type of a method's request."""
         return lsp.METHOD_TO_TYPES.get(method, (None, None))[0]
 
     def get_result_type(self, method: str) -> type[Any] | None:
+        """Gives pygls the type of a method's response."""
         return lsp.METHOD_TO_TYPES.get(method, (None, None))[1]
 
     def prepare(self, *methods: str) -> None:
@@ -48,6 +50,7 @@ class Protocol(JsonRPCProtocol):
         return data
 
     def handle_message(self, message: Any) -> None:
+        """Dispatches a message, or answers that it cannot be."""
         if not isinstance(message, dict) or not isinstance(message.get("id"), int | str | None):
             return self._refuse(
                 None, JsonRpcInvalidRequest("A message must be an object, with a number or string as id.")

@@ -23,11 +23,12 @@ class Form(msgspec.Struct, frozen=True):
     mode: int | None = None
 
     def encode(self, text: str) -> bytes:
-        return ("\ufeff" * self.bom + text).encode(self.encoding, "surrogateescape")
+        """Turns text into the file's bytes."""
+        return (f"\ufeff{text}" if self.bom else text).encode(self.encoding, "surrogateescape")
 
 
 def read_bytes(path: Path) -> tuple[bytes, int] | None:
-    """A regular file's content and mode, or None if there is no such file."""
+    """Reads a regular file's content and mode, or None if there is no such file."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -42,7 +43,7 @@ def read_bytes(path: Path) -> tuple[bytes, int] | None:
 
 
 def read_text(path: Path) -> tuple[str, Form] | None:
-    """A file's text and form, or None if there is no such file."""
+    """Reads a file's text and form, or None if there is no such file."""
     found = read_bytes(path)
     if found is None:
         return None
@@ -53,7 +54,7 @@ def read_text(path: Path) -> tuple[str, Form] | None:
 
 
 def decode(data: bytes, mode: int | None = None) -> tuple[str, Form] | None:
-    """The text that `data` holds, and the form that encodes it back to the same bytes. None if it is binary."""
+    """Returns the text of `data`, and the form that encodes it back to the same bytes. None if it is binary."""
     try:
         text, encoding = webencodings.decode(data, "utf-8", "surrogateescape")
     except UnicodeDecodeError:
@@ -65,15 +66,17 @@ def decode(data: bytes, mode: int | None = None) -> tuple[str, Form] | None:
 
 
 def has_foreign_bytes(text: str) -> bool:
-    """Whether `text` came from a file in an encoding other than Unicode's."""
+    """Tells whether `text` came from a file in an encoding other than Unicode's."""
     return not text.isascii() and _FOREIGN_BYTE.search(text) is not None
 
 
 def adds_non_ascii(old: str, new: str) -> bool:
+    """Tells whether `new` has more characters outside ASCII than `old`, apart from undecoded bytes."""
     return len(_NON_ASCII.findall(new)) > len(_NON_ASCII.findall(old))
 
 
 def require_writable(path: Path) -> None:
+    """Raises `Refusal` unless `path` can be written or made."""
     existing = next(place for place in (path, *path.parents) if os.path.lexists(place))
     if existing != path and not existing.is_dir():
         raise Refusal(f"{path} cannot be made, because {existing} is a file.")

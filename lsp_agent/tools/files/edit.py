@@ -16,6 +16,8 @@ from lsp_agent.workspace.view import Stage
 
 
 class Replacement(msgspec.Struct):
+    """One of a list of edits."""
+
     old_string: str
     new_string: str
     replace_all: bool | None = None

@@ -15,7 +15,7 @@ from lsp_agent.workspace.workspace import Workspace
 
 
 def launch(url: str, workspace: Workspace) -> subprocess.Popen[bytes]:
-    """The browser is the user's, so unlike our other children it outlives us."""
+    """Opens `url`. The browser is the user's, so unlike our other children it outlives us."""
     for name, *words in _commands():
         program = name if os.path.isabs(name) else find_program(name, not_under=workspace.untrusted_roots)
         if program and os.access(program, os.X_OK):

@@ -20,6 +20,7 @@ _VERSION = 1
 
 
 def export(pages: Sequence[Page], folder: Path) -> None:
+    """Writes the public pages into `folder`, and removes those that are public no longer."""
     present = [path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob("*/index.html"))]
     files, stale = _plan(pages, folder, [name for name in present if name != ".git"], str(folder))
     for name in (*files, *stale):

@@ -28,6 +28,7 @@ img { max-width: 100% }"""
 
 
 def document(page: Page) -> str:
+    """Renders a page as HTML."""
     if page.format == "html":
         return page.content
     markdown, taken = _markdown(), Counter[str]()
@@ -40,16 +41,19 @@ def document(page: Page) -> str:
 
 
 def index(pages: Sequence[Page]) -> str:
+    """Renders the HTML page that links to `pages`."""
     items = "".join(f'<li><a href="{page.name}/">{html.escape(page.title)}</a></li>\n' for page in pages)
     return _styled("Pages", "<h1>Pages</h1>\n" + (f"<ul>\n{items}</ul>" if items else "<p>No page is public.</p>"))
 
 
 def listing(pages: Sequence[Page], origin: str) -> str:
+    """Lists pages and their addresses as text."""
     rows = [f"{p.name} ({'public' if p.public else 'private'}) {origin}{p.path} {p.title}" for p in pages]
     return "\n".join(rows) or "No page is published."
 
 
 def title_in(content: str, format: Format) -> str:
+    """Finds the title that a page gives itself, if any."""
     if format == "html":
         found = re.search(r"<title(?: [^<>]*)?>([^<]{1,200})</title>", content, re.IGNORECASE)
         title = html.unescape(found[1]) if found else ""

@@ -10,6 +10,7 @@ LARGEST_PAGE = 16 << 20
 
 
 async def page_text(content: str | None, file_path: str | None, context: Context) -> str:
+    """Returns `content`, or reads `file_path` from the view."""
     if bool(content) == bool(file_path):
         raise Refusal("Give either `content` or `file_path`.")
     view = context.view
