@@ -42,13 +42,13 @@ class Refusal(AgentError):
 class ModelError(AgentError):
     """The model could not be reached, or did not answer."""
 
-    kind = "server"
+    kind: ErrorKind | None = "server"
 
 
 class ContextOverflow(ModelError):
     """The request was larger than the model's context window, or than a rate limit lets one request be."""
 
-    kind = "overflow"
+    kind: ErrorKind | None = "overflow"
     limit: int | None = None  # in tokens, where the server named it
 
 

@@ -5,11 +5,8 @@ import asyncio
 from lsp_agent.agent.events import YES, Frontend, Question
 from lsp_agent.models.local.defaults import OFFER
 from lsp_agent.models.messages import Model
-from lsp_agent.models.providers import NoModel, for_model, open_model
+from lsp_agent.models.providers import MODEL_SETTINGS, NoModel, for_model, open_model
 from lsp_agent.settings.schema import Settings
-
-# The settings that are built into an open model.
-_MODEL_SETTINGS = ("model", "base_url", "providers", "reasoning", "prompt_cache", "context_window")
 
 
 class ModelPool:
@@ -35,7 +32,7 @@ class ModelPool:
         await asyncio.gather(*(model.close() for model in self._models.values()))
 
     async def _open(self, settings: Settings, frontend: Frontend) -> Model:
-        key = repr([getattr(settings, field) for field in _MODEL_SETTINGS])
+        key = repr([getattr(settings, field) for field in MODEL_SETTINGS])
         if key not in self._models:
             self._models[key] = await open_model(settings, frontend.emit)
         return self._models[key]

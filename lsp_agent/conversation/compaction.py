@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from lsp_agent.conversation.history import History, characters_for, compacted, tokens_in
 from lsp_agent.conversation.records import Compacted
-from lsp_agent.errors import ContextOverflow
+from lsp_agent.errors import ContextOverflow, ModelError
 from lsp_agent.models.messages import AssistantMessage, Message, Model, Request, ToolResult, UserMessage
 from lsp_agent.text.lines import shortened
 
@@ -49,6 +49,10 @@ async def summarising(history: History, model: Model, budget: int, focus: str = 
             reply = await model.reply(Request(_SUMMARISER, (), [asked]), lambda event: None)
         except ContextOverflow:
             continue
+        except ModelError as error:
+            if error.kind != "bad_reply":
+                raise
+            reply = AssistantMessage()  # the transcript stands in for the summary
         summary = f"A summary of this conversation so far:\n{shortened(reply.text.strip() or transcript, room // 4)}"
         if history.prompt and not any(m.text == history.prompt for m in messages[start:]):
             summary += f"\n\nThe user's latest request:\n{shortened(history.prompt, room // 4)}"

@@ -5,14 +5,24 @@ import re
 import msgspec
 
 from lsp_agent.errors import ContextOverflow
-from lsp_agent.models.failures import declined, garbled, stream_failure
-from lsp_agent.models.messages import AssistantMessage, Report, Request, ToolResult, Usage, UserMessage
-from lsp_agent.models.presets import BUDGETS, SHORT_REPLIES, THINKS_BY_BUDGET
-from lsp_agent.models.wire import Json, Reply, Round, Wire, as_object, call_name, kind_of
+from lsp_agent.models.failures import bad_call, declined, stream_failure
+from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, ToolResult, Usage
+from lsp_agent.models.presets import BUDGETS, THINKS_BY_BUDGET
+from lsp_agent.models.wire import (
+    CACHE_MARKER,
+    Json,
+    Reply,
+    Round,
+    Wire,
+    as_object,
+    call_name,
+    kind_of,
+    with_cache_marker,
+)
 
-_API_VERSION = "2026-10-21"
-_LONGEST_REPLY = 32_000
-_MARKER = {"cache_control": {"type": "ephemeral"}}
+API_VERSION = "2026-10-21"
+_LONGEST_REPLY = 64_000  # a model that writes less says so, and is then asked for that
+_SMALLEST_BUDGET = 1024
 _FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
 
@@ -37,6 +47,9 @@ class _Reply(Reply):
                 self._finish(event["delta"])
             case "error":
                 raise stream_failure(event)
+
+    def has_content(self, event: Json) -> bool:
+        return str(event["type"]).startswith(("message", "content_block"))
 
     def message(self) -> AssistantMessage:
         for index, block in self._blocks.items():
@@ -77,11 +90,11 @@ class _Reply(Reply):
             case "model_context_window_exceeded":
                 raise ContextOverflow("The reply filled the model's context window.")
             case "schema_enforcement_failed":
-                raise garbled(reason)
+                raise bad_call("its arguments did not fit the schema")
             case "max_tokens" | "pause_turn":
                 self.stop = "length"
             case str():
-                self.stop = "end"
+                self.end(reason)
 
 
 def _is_whole(block: Json) -> bool:
@@ -91,33 +104,41 @@ def _is_whole(block: Json) -> bool:
 
 
 class Anthropic(Wire):
+    """Writes and reads Anthropic's Messages format."""
+
     title = "Anthropic's Messages format"
     reply = _Reply
     media = ("image", "pdf")
     version = "/v1"
-    path = "/v1/messages"
+    fixed_headers = {"anthropic-version": API_VERSION}
+    caches_automatically = True  # a marker at the top of the request follows the last message
+
+    @property
+    def path(self) -> str:
+        return "/v1/messages"
 
     @staticmethod
-    def headers(key: str | None) -> dict[str, str]:
-        return {"anthropic-version": _API_VERSION, **({"x-api-key": key} if key else {})}
+    def key_headers(token: str) -> dict[str, str]:
+        return {"x-api-key": token}
 
     def items(self, round: Round) -> list[Json]:
         items: list[Json] = [{"role": "assistant", "content": _said(round.reply)}] if round.reply else []
-        content = [
-            {"type": "tool_result", "tool_use_id": each.call_id, "content": _blocks(each), "is_error": each.failed}
-            for each in round.results
-        ]
-        content += [block for message in round.said for block in _blocks(message)]
+        content = [_result(each) for each in round.results]
+        content += [_file(file) for each in round.results if each.failed for file in each.attachments]
+        for message in round.said:
+            content += [*map(_file, message.attachments), {"type": "text", "text": message.text}]
         return [*items, {"role": "user", "content": content}] if content else items
 
     def envelope(self, request: Request, history: list[msgspec.Raw]) -> Json:
         target = self.target
-        longest = 4096 if re.search(SHORT_REPLIES, target.id) else min(_LONGEST_REPLY, target.window // 4)
-        # At the top, the marker follows the last message. The system prompt's lets new conversations share it.
-        marker = _MARKER if target.caching else {}
-        body: Json = {"model": target.id, "stream": True, "max_tokens": longest, **marker, **self._thinking()}
-        if request.system:
-            body["system"] = [{"type": "text", "text": request.system, **marker}]
+        longest = target.max_output_tokens or min(_LONGEST_REPLY, target.window // 4)
+        body: Json = {"model": target.id, "stream": True, "max_tokens": longest, **self._thinking(longest)}
+        if target.caching and self.caches_automatically:
+            body |= CACHE_MARKER
+        elif target.caching:
+            history = with_cache_marker(history)
+        if request.system:  # its marker lets new conversations share it
+            body["system"] = [{"type": "text", "text": request.system, **(CACHE_MARKER if target.caching else {})}]
         if request.tools:
             body["tools"] = [
                 {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
@@ -127,13 +148,14 @@ class Anthropic(Wire):
             body["tool_choice"] = {"type": "tool", "name": request.force_tool}
         return body | {"messages": history}
 
-    def _thinking(self) -> Json:
+    def _thinking(self, longest_reply: int) -> Json:
         if not (level := self.target.reasoning):
             return {}
         if level == "off":
             return {"thinking": {"type": "disabled"}}
         if re.search(THINKS_BY_BUDGET, self.target.id):
-            return {"thinking": {"type": "enabled", "budget_tokens": BUDGETS[level]}}
+            budget = max(min(BUDGETS[level], longest_reply // 2), _SMALLEST_BUDGET)  # it counts toward the reply
+            return {"thinking": {"type": "enabled", "budget_tokens": budget}}
         return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": level}}
 
 
@@ -147,12 +169,13 @@ def _said(message: AssistantMessage) -> list[Json]:
     ]
 
 
-def _blocks(message: UserMessage | ToolResult) -> list[Json]:
-    files: list[Json] = [
-        {
-            "type": "document" if kind_of(each) == "pdf" else "image",
-            "source": {"type": "base64", "media_type": each.media_type, "data": each.data},  # msgspec writes base64
-        }
-        for each in message.attachments
-    ]
-    return [*files, {"type": "text", "text": message.text}]
+def _result(result: ToolResult) -> Json:
+    """A failed result may hold only text, so its files follow the results."""
+    files = [] if result.failed else [_file(each) for each in result.attachments]
+    content = [*files, {"type": "text", "text": result.text}]
+    return {"type": "tool_result", "tool_use_id": result.call_id, "content": content, "is_error": result.failed}
+
+
+def _file(attachment: Attachment) -> Json:
+    source = {"type": "base64", "media_type": attachment.media_type, "data": attachment.data}  # msgspec writes base64
+    return {"type": "document" if kind_of(attachment) == "pdf" else "image", "source": source}

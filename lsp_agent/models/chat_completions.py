@@ -1,21 +1,35 @@
 """The Chat Completions wire format."""
 
 import json
+import re
 from dataclasses import dataclass
 
 import msgspec
 
-from lsp_agent.models.failures import Passing, declined, stream_failure
+from lsp_agent.models.failures import stream_failure
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, Usage, UserMessage
-from lsp_agent.models.wire import Json, Reply, Round, Wire, data_url, kind_of
+from lsp_agent.models.wire import (
+    CACHE_MARKER,
+    NO_SIGNATURE,
+    Json,
+    Reply,
+    Round,
+    Wire,
+    cache_key,
+    data_url,
+    kind_of,
+    with_cache_marker,
+)
 
 
 @dataclass
 class _Call:
     index: int | None
     id: str
+    is_only_considered: bool  # the server parsed it out of a `<think>` block
     name: str = ""
     arguments: str = ""
+    extra_content: Json | None = None  # Gemini's signature
 
 
 class _Reply(Reply):
@@ -24,6 +38,8 @@ class _Reply(Reply):
         self._calls: list[_Call] = []
         self._details: list[Json] = []
         self._has_reasoning_content = False
+        self._thinking_part: Json = {}  # Mistral's, without its text
+        self._extra_content: Json | None = None
 
     def take_end(self) -> None:
         self.stop = self.stop or "end"
@@ -34,7 +50,8 @@ class _Reply(Reply):
         if usage := event.get("usage"):
             self.usage = _usage(usage)
         for choice in event.get("choices") or ():
-            delta = choice.get("delta") or {}
+            delta = _delta(choice)
+            self._extra_content = delta.get("extra_content") or self._extra_content
             self._has_reasoning_content |= bool(delta.get("reasoning_content"))
             self.think(delta.get("reasoning_content") or delta.get("reasoning"))
             self._take_content(delta.get("content") or delta.get("refusal"))
@@ -45,26 +62,49 @@ class _Reply(Reply):
             if reason := choice.get("finish_reason"):
                 self._finish(reason, choice)
 
+    def has_content(self, event: Json) -> bool:
+        deltas = map(_delta, event.get("choices") or ())
+        return any(value for delta in deltas for key, value in delta.items() if key != "role")
+
     def message(self) -> AssistantMessage:
+        signed_calls = []
         for call in self._calls:
+            if call.is_only_considered:
+                continue
             self.add_call(call.id, call.name, call.arguments)
-        if self._details:
-            self.replay = [{"reasoning_details": self._details}]
-        elif self._has_reasoning_content and self.calls:
-            self.replay = [{"reasoning_content": "".join(self.reasoning)}]
+            if call.extra_content:
+                signed_calls.append({"id": self.calls[-1].id, "extra_content": call.extra_content})
+        fields = self._reasoning_fields()
+        if signed_calls:
+            fields["tool_calls"] = signed_calls
+        if self._extra_content:
+            fields["extra_content"] = self._extra_content
+        self.replay = [fields] if fields else []
         return super().message()
 
+    def _reasoning_fields(self) -> Json:
+        """The reasoning as this server wants it back."""
+        reasoning, text = "".join(self.reasoning), "".join(self.text)
+        if self._details:
+            return {"reasoning_details": self._details}
+        if self._thinking_part:
+            thought = self._thinking_part | {"thinking": [_text(reasoning)]}
+            return {"content": [thought, _text(text)] if text else [thought]}
+        if self._has_reasoning_content and self.calls:
+            return {"reasoning_content": reasoning}
+        return {}
+
     def _finish(self, reason: str, choice: Json) -> None:
-        if reason == "content_filter":
-            raise declined("a content filter stopped it")
-        if reason in ("error", "insufficient_system_resource"):
-            raise stream_failure(choice) if choice.get("error") else Passing(f"The model stopped with `{reason}`.")
-        self.stop = "length" if reason in ("length", "model_length") or self.stop == "length" else "end"
+        if choice.get("error"):
+            raise stream_failure(choice)
+        self.end(reason)
 
     def _take_content(self, content: str | list[Json] | None) -> None:
         if not isinstance(content, list):
             return self.say(content)
         for part in content:  # Mistral sends typed parts
+            if part.get("type") == "thinking":
+                self._thinking_part |= {key: part[key] for key in ("type", "signature") if part.get(key)}
             self.think("".join(thought.get("text", "") for thought in part.get("thinking", ())))
             self.say(part.get("text"))
         return None
@@ -84,9 +124,15 @@ class _Reply(Reply):
         name, arguments = function.get("name") or "", function.get("arguments") or ""
         call = next((call for call in reversed(self._calls) if index in (None, call.index)), None)
         if call is None or (name and call.name and (id != call.id if id else index is None)):
-            self._calls.append(call := _Call(index, id))
+            self._calls.append(call := _Call(index, id, self.is_thinking))
         call.id, call.name = call.id or id, call.name or name
+        call.extra_content = part.get("extra_content") or call.extra_content
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def _delta(choice: Json) -> Json:
+    """A server that does not stream sends the whole message in its place."""
+    return choice.get("delta") or choice.get("message") or {}
 
 
 def _usage(usage: Json) -> Usage:
@@ -99,10 +145,21 @@ def _usage(usage: Json) -> Usage:
 
 
 class ChatCompletions(Wire):
+    """Writes and reads Chat Completions."""
+
     title = "Chat Completions"
     reply = _Reply
     media = ("image", "pdf", "video")
     path = "/chat/completions"
+
+    @property
+    def _caches_claude(self) -> bool:
+        """Claude caches only what is marked, behind any gateway."""
+        return bool(self.target.caching and re.search(r"claude|^anthropic/", self.target.id, re.IGNORECASE))
+
+    @property
+    def _marks_blocks(self) -> bool:
+        return self._caches_claude and not self.target.preset.caches_automatically
 
     def items(self, round: Round) -> list[Json]:
         items = [self._assistant(round.reply)] if round.reply else []
@@ -114,7 +171,12 @@ class ChatCompletions(Wire):
             attached = tuple(each for message in said for each in message.attachments)
             said = [UserMessage("\n\n".join(message.text for message in said), attached)]
             items += [{"role": "assistant", "content": "I have the results."}] if round.results else []
-        return items + [_user(message) for message in said]
+        items += [_user(message) for message in said]
+        if self._marks_blocks:  # any of them may be the last message, and must read the same when it no longer is
+            for item in items:
+                if item["role"] != "assistant" and isinstance(item["content"], str):
+                    item["content"] = [_text(item["content"])]
+        return items
 
     def envelope(self, request: Request, history: list[msgspec.Raw]) -> Json:
         target, preset = self.target, self.target.preset
@@ -123,9 +185,16 @@ class ChatCompletions(Wire):
             body["stream_options"] = {"include_usage": True}
         if target.reasoning:
             body |= preset.levels[target.reasoning]
-        if target.caching and preset.marks_cache and target.id.startswith("anthropic/"):
-            body["cache_control"] = {"type": "ephemeral"}
-        body["messages"] = [{"role": "system", "content": request.system}, *history]
+        if target.max_output_tokens:
+            body[preset.length_field] = target.max_output_tokens
+        if target.caching and preset.takes_cache_key:
+            body["prompt_cache_key"] = cache_key(request)
+        system: str | list[Json] = request.system
+        if self._marks_blocks:
+            system, history = [_text(request.system) | CACHE_MARKER], with_cache_marker(history)
+        elif self._caches_claude:
+            body |= CACHE_MARKER
+        body["messages"] = [{"role": "system", "content": system}, *history]
         if request.tools:
             body["tools"] = [{"type": "function", "function": spec} for spec in request.tools]
         if request.force_tool:
@@ -134,20 +203,28 @@ class ChatCompletions(Wire):
 
     def _assistant(self, message: AssistantMessage) -> Json:
         item: Json = {"role": "assistant", "content": message.text or None}
-        if message.calls:
-            item["tool_calls"] = [
-                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-                for call in message.calls
-            ]
         if self.target.preset.needs_reasoning:
             item["reasoning_content"] = " "
         for fields in message.replay:
             item |= fields
+        signed = {call["id"]: call for call in item.pop("tool_calls", ())}
+        if message.calls and not signed and self.target.preset.needs_signatures:
+            signed[message.calls[0].id] = {"extra_content": {"google": {"thought_signature": NO_SIGNATURE}}}
+        if message.calls:
+            item["tool_calls"] = [
+                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+                | signed.get(call.id, {})
+                for call in message.calls
+            ]
         return item
 
 
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
 def _user(message: UserMessage) -> Json:
-    parts = [{"type": "text", "text": message.text}, *map(_part, message.attachments)]
+    parts = [_text(message.text), *map(_part, message.attachments)]
     return {"role": "user", "content": parts if message.attachments else message.text}
 
 

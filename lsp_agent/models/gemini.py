@@ -7,14 +7,17 @@ from urllib.parse import quote
 
 import msgspec
 
-from lsp_agent.models.failures import declined, garbled, stream_failure
+from lsp_agent.models.failures import BadReply, bad_call, declined, error_text, stream_failure
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, Usage
 from lsp_agent.models.presets import BUDGETS, THINKS_BY_BUDGET
-from lsp_agent.models.wire import Json, Reply, Round, Wire, as_object
+from lsp_agent.models.wire import NO_SIGNATURE, Json, Reply, Round, Wire, as_object
 
-_UNSIGNED = "skip_thought_signature_validator"  # Google's stand-in, for a call that Gemini did not make
-_LEVELS = {"off": "MINIMAL", "low": "LOW", "medium": "MEDIUM", "high": "HIGH", "max": "HIGH"}
-_GARBLED = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "OTHER")
+_LEVELS = {"off": "MINIMAL", "minimal": "MINIMAL", "low": "LOW", "medium": "MEDIUM", "high": "HIGH", "max": "HIGH"}
+_BAD_CALLS = {
+    "MALFORMED_FUNCTION_CALL": "it could not be parsed",
+    "UNEXPECTED_TOOL_CALL": "that tool is not in the request",
+    "TOO_MANY_TOOL_CALLS": "the reply held too many calls",
+}
 
 
 class _Reply(Reply):
@@ -35,9 +38,11 @@ class _Reply(Reply):
             for part in candidate.get("content", {}).get("parts", ()):
                 self._take_part(part)
             if reason := candidate.get("finishReason"):
-                if reason not in ("STOP", "MAX_TOKENS"):
-                    raise garbled(reason) if reason in _GARBLED else declined(reason)
-                self.stop = "end" if reason == "STOP" else "length"
+                self._finish(reason, candidate.get("finishMessage"))
+
+    def has_content(self, event: Json) -> bool:
+        parts = [part for each in event.get("candidates", ()) for part in each.get("content", {}).get("parts", ())]
+        return any(any(part.values()) for part in parts)
 
     def message(self) -> AssistantMessage:
         for part in self._parts:
@@ -46,6 +51,15 @@ class _Reply(Reply):
         if any("thoughtSignature" in part for part in self._parts):
             self.replay = self._parts
         return super().message()
+
+    def _finish(self, reason: str, explanation: str | None) -> None:
+        if reason in _BAD_CALLS:
+            raise bad_call(error_text(explanation or _BAD_CALLS[reason]))
+        if reason in ("MALFORMED_RESPONSE", "OTHER", "FINISH_REASON_UNSPECIFIED"):
+            raise BadReply(f"The model's reply was aborted ({reason}).")
+        if reason not in ("STOP", "MAX_TOKENS", "CONTINUATION"):
+            raise declined(reason)
+        self.stop = "end" if reason == "STOP" else "length"
 
     def _take_part(self, part: Json) -> None:
         """A signature stays on the part that it came with, so only unsigned text is joined."""
@@ -88,6 +102,8 @@ def _extend(arguments: Json, piece: Json) -> None:
 
 
 class Gemini(Wire):
+    """Writes and reads Gemini's format."""
+
     title = "Gemini's format"
     reply = _Reply
     media = ("image", "pdf", "video")
@@ -98,8 +114,8 @@ class Gemini(Wire):
         return f"/v1beta/models/{quote(self.target.id.removeprefix('models/'), safe='')}:streamGenerateContent?alt=sse"
 
     @staticmethod
-    def headers(key: str | None) -> dict[str, str]:
-        return {"x-goog-api-key": key} if key else {}
+    def key_headers(token: str) -> dict[str, str]:
+        return {"x-goog-api-key": token}
 
     def items(self, round: Round) -> list[Json]:
         said = _said(round.reply) if round.reply else []
@@ -122,6 +138,8 @@ class Gemini(Wire):
             by_budget = re.search(THINKS_BY_BUDGET, self.target.id)
             amount: Json = {"thinkingBudget": BUDGETS[level]} if by_budget else {"thinkingLevel": _LEVELS[level]}
             body["generationConfig"] = {"thinkingConfig": {"includeThoughts": level != "off", **amount}}
+        if self.target.max_output_tokens:
+            body.setdefault("generationConfig", {})["maxOutputTokens"] = self.target.max_output_tokens
         if request.tools:
             declarations = [
                 {"name": spec.name, "description": spec.description, "parametersJsonSchema": spec.parameters}
@@ -139,7 +157,7 @@ def _said(message: AssistantMessage) -> list[Json]:
         return list(message.replay)
     calls: list[Json] = [{"functionCall": {"name": c.name, "args": as_object(c.arguments)}} for c in message.calls]
     if calls:
-        calls[0]["thoughtSignature"] = _UNSIGNED
+        calls[0]["thoughtSignature"] = NO_SIGNATURE
     return [{"text": message.text}, *calls] if message.text else calls
 
 

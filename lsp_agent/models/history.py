@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from lsp_agent.models.images import fitted
 from lsp_agent.models.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
 from lsp_agent.models.presets import models_that_view
 from lsp_agent.models.wire import Round, Wire, call_name, kind_of, valid_arguments
@@ -18,11 +19,14 @@ _CONVERSATIONS = 8  # that one model serves side by side, before it encodes one 
 
 
 class HistoryEncoder:
+    """Encodes histories for one wire, and keeps the recent ones so that only their new messages cost time."""
+
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._recent: list[_Transcript] = []
 
     def encode(self, messages: Sequence[Message]) -> list[msgspec.Raw]:
+        """The entries of the request's history."""
         opening = [_OPENING] if messages and isinstance(messages[0], AssistantMessage) else []
         messages = [*opening, *messages]
         known = next((each for each in self._recent if each.leads_to(messages)), None) or _Transcript(self._wire)
@@ -101,21 +105,23 @@ class _Transcript:
     def _viewable(self, message: _Input) -> _Input:
         if not message.attachments and message.text.strip():
             return message
-        shown = tuple(each for each in message.attachments if self._takes(each))
-        notes: list[str] = [
-            f"[Attached: {each.name}]" if each in shown else _placeholder(each) for each in message.attachments
-        ]
+        shown = tuple(fitted(each, self._target.image_side) for each in message.attachments if self._takes(each))
+        notes: list[str] = [self._note(each) for each in message.attachments]
         text = "\n".join([message.text, *notes] if message.text.strip() else notes)
         return replace(message, text=text or "(Empty.)", attachments=shown)
+
+    def _note(self, attachment: Attachment) -> str:
+        if self._takes(attachment):
+            return f"[Attached: {attachment.name}]"
+        left_out = f"{attachment.name} ({attachment.media_type}) is left out"
+        if attachment in self._target.withheld:
+            return f"[{left_out}, as the server refused it. It may be too large, or damaged.]"
+        able = ", ".join(models_that_view(kind_of(attachment)))
+        advice = f" Models that take this kind of file: {able}." if able else ""
+        return f"[{left_out}, as this model cannot view it.{advice}]"
 
     def _takes(self, attachment: Attachment) -> bool:
         kind = kind_of(attachment)
         return (
             kind in self._wire.media and kind in self._target.preset.media and attachment not in self._target.withheld
         )
-
-
-def _placeholder(attachment: Attachment) -> str:
-    able = ", ".join(models_that_view(kind_of(attachment)))
-    advice = f" Models that take this kind of file: {able}." if able else ""
-    return f"[{attachment.name} ({attachment.media_type}) is left out, as this model cannot view it.{advice}]"

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.errors import UsageError
-from lsp_agent.models.presets import PRESETS
+from lsp_agent.models.presets import ANTHROPIC_TOKEN, PRESETS
 from lsp_agent.process.children import end, spawn
 
 _COMMAND_SECONDS = 60  # time to unlock a password manager
 _SHORTEST_SECRET = 8  # servers that need no key are given words like "none", which must not be masked
-_printed: set[str] = set()
+_remembered: set[str] = set()
 
 
 class KeySource(NamedTuple):
+    """Where a provider's key is: in a command's output, or in the first of some variables that is set."""
+
     provider: str
     variables: tuple[str, ...] = ()
     command: str | None = None
@@ -27,12 +29,20 @@ class KeySource(NamedTuple):
             return f"`providers.{self.provider}.key_command`"
         return next((name for name in self.variables if os.environ.get(name, "").strip()), None)
 
+    @property
+    def is_bearer_token(self) -> bool:
+        """Whether it goes in `Authorization`, whichever header the format has for keys."""
+        return self.origin == ANTHROPIC_TOKEN
+
     async def read(self) -> str | None:
+        """Gets the key, or None if there is none."""
         if not self.origin:
             return None
         key = await self._run(self.command) if self.command else os.environ[self.origin].strip()
         if not (key.isascii() and key.isprintable()):
-            raise UsageError(f"The key from {self.origin} has characters that no key has. Copy it again.")
+            raise UsageError(
+                f"The key from {self.origin} has characters that no key has. Copy it again.", kind="bad_key"
+            )
         return key
 
     async def _run(self, command: str) -> str:
@@ -41,23 +51,31 @@ class KeySource(NamedTuple):
         try:
             output, _ = await asyncio.wait_for(child.communicate(), _COMMAND_SECONDS)
         except TimeoutError:
-            raise UsageError(f"{self.origin} took over {_COMMAND_SECONDS} s. It must not ask at a terminal.") from None
+            text = f"{self.origin} took over {_COMMAND_SECONDS} s. It must not ask at a terminal."
+            raise UsageError(text, kind="no_key") from None
         finally:
             await end(child)
         key = output.decode(errors="replace").strip().partition("\n")[0].strip()
         if child.returncode or not key:
-            raise UsageError(f"{self.origin} gave no key (exit status {child.returncode}). Run it yourself to see why.")
-        _printed.add(key)
+            text = f"{self.origin} gave no key (exit status {child.returncode}). Run it yourself to see why."
+            raise UsageError(text, kind="no_key")
+        remember_secret(key)
         return key
 
 
+def remember_secret(secret: str) -> None:
+    """Has a secret masked from now on, such as a token that a command or a cloud's library gave."""
+    _remembered.add(secret)
+
+
 def known_keys() -> frozenset[str]:
-    """Every provider's key in the environment, and each that a `key_command` has printed."""
+    """Every provider's key in the environment, and each secret that was remembered."""
     found = {os.environ.get(name, "").strip() for preset in PRESETS.values() for name in preset.keys}
-    return frozenset(key for key in found | _printed if len(key) >= _SHORTEST_SECRET)
+    return frozenset(key for key in found | _remembered if len(key) >= _SHORTEST_SECRET)
 
 
 def masked(text: str) -> str:
+    """`text` without any known key."""
     for key in sorted(known_keys(), key=len, reverse=True):
         text = text.replace(key, "[key]")
     return text

@@ -12,18 +12,24 @@ class Tagged(msgspec.Struct, frozen=True, tag_field="type"):
 
 
 class ToolSpec(msgspec.Struct, frozen=True):
+    """A tool as a model is told of it."""
+
     name: str
     description: str
     parameters: dict[str, Any]
 
 
 class ToolCall(msgspec.Struct, frozen=True):
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str  # JSON as the model wrote it, valid or not
 
 
 class Usage(msgspec.Struct, frozen=True):
+    """The tokens and money that a request took."""
+
     input_tokens: int = 0  # all of them, cached or not
     output_tokens: int = 0
     cache_read_tokens: int = 0
@@ -40,11 +46,15 @@ class Attachment(msgspec.Struct, frozen=True):
 
 
 class UserMessage(Tagged, frozen=True, tag="user"):
+    """What the user, or the loop, tells the model."""
+
     text: str
     attachments: tuple[Attachment, ...] = ()
 
 
 class AssistantMessage(Tagged, frozen=True, tag="assistant"):
+    """A model's whole reply."""
+
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""
@@ -55,6 +65,8 @@ class AssistantMessage(Tagged, frozen=True, tag="assistant"):
 
 
 class ToolResult(Tagged, frozen=True, tag="tool_result"):
+    """What a tool call gave."""
+
     call_id: str
     text: str
     failed: bool = False
@@ -66,17 +78,41 @@ Message = UserMessage | AssistantMessage | ToolResult
 
 @dataclass(frozen=True)
 class Request:
+    """All that a model is sent for one reply."""
+
     system: str
     tools: Sequence[ToolSpec]
     messages: Sequence[Message]
     force_tool: str | None = None
 
+    def with_note(self, text: str) -> "Request":
+        """This request with one more message, which the conversation does not keep."""
+        return Request(self.system, self.tools, [*self.messages, UserMessage(text)], self.force_tool)
+
+    def attachments(self) -> list[Attachment]:
+        """The attachments of all its messages."""
+        inputs = (message for message in self.messages if not isinstance(message, AssistantMessage))
+        return [attachment for message in inputs for attachment in message.attachments]
+
+    def new_attachments(self) -> list[Attachment]:
+        """The attachments that came after the model's last reply."""
+        found: list[Attachment] = []
+        for message in reversed(self.messages):
+            if isinstance(message, AssistantMessage):
+                break
+            found += message.attachments
+        return found
+
 
 class TextDelta(Tagged, frozen=True, tag="text"):
+    """The next piece of the answer."""
+
     text: str
 
 
 class ReasoningDelta(Tagged, frozen=True, tag="reasoning"):
+    """The next piece of the model's reasoning."""
+
     text: str
 
 
@@ -107,6 +143,8 @@ Report = Callable[[ModelEvent], None]
 
 
 class Model(Protocol):
+    """A model that can be asked, wherever it runs."""
+
     @property
     def name(self) -> str:
         """PROVIDER/ID."""
@@ -123,6 +161,7 @@ class Model(Protocol):
         """Exactly what `reply` would send."""
 
     async def reply(self, request: Request, report: Report) -> AssistantMessage:
-        """Retries what may pass. Raises `ContextOverflow`, or another `ModelError`."""
+        """Gets the next reply, retrying what may pass. Raises `ContextOverflow`, or another `ModelError`."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Ends its connection, or its process."""

@@ -13,7 +13,7 @@ from lsp_agent.models.routes import Route
 from lsp_agent.models.wire import Json, Reply, Round, Wire, as_object
 
 _PROBED = 8
-_THINK = {"off": False, "low": "low", "medium": "medium", "high": "high", "max": "high"}
+_THINK = {"off": False, "minimal": "low", "low": "low", "medium": "medium", "high": "high", "max": "high"}
 
 
 class _Reply(Reply):
@@ -24,15 +24,21 @@ class _Reply(Reply):
         self.think(message.get("thinking"))
         self.say(message.get("content"))
         for call in message.get("tool_calls") or ():
-            self.add_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
+            if not self.is_thinking:
+                self.add_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
         if event.get("done"):
-            self.stop = "length" if event.get("done_reason") == "length" else "end"
+            self.end(event.get("done_reason") or "stop")
             self.usage = Usage(event.get("prompt_eval_count") or 0, event.get("eval_count") or 0)
             if self.reasoning and self.calls:
                 self.replay = [{"thinking": "".join(self.reasoning)}]
 
+    def has_content(self, event: Json) -> bool:
+        return any(value for key, value in (event.get("message") or {}).items() if key != "role")
+
 
 class Ollama(Wire):
+    """Writes and reads Ollama's format."""
+
     title = "Ollama's format"
     reply = _Reply
     media = ("image",)
@@ -52,6 +58,8 @@ class Ollama(Wire):
         target = self.target
         body: Json = {"model": target.id, "stream": True, "truncate": False, "shift": False}
         body["options"] = {"num_ctx": target.window}
+        if target.max_output_tokens:
+            body["options"]["num_predict"] = target.max_output_tokens
         if target.reasoning:
             body["think"] = _THINK[target.reasoning]
         if request.tools:
@@ -74,11 +82,14 @@ def _input(role: str, message: UserMessage | ToolResult) -> Json:
 
 
 class Details(NamedTuple):
+    """What Ollama says of a model."""
+
     window: int = USUAL_WINDOW
     capabilities: tuple[str, ...] | None = None  # None if the server does not say
 
 
 async def details_of(model: str, route: Route, key: str | None) -> Details:
+    """Asks Ollama about a model."""
     shown = await _ask(route, key, "/api/show", {"model": model})
     info = shown.get("model_info") or {}
     trained = info.get(f"{info.get('general.architecture')}.context_length") or USUAL_WINDOW
@@ -87,23 +98,24 @@ async def details_of(model: str, route: Route, key: str | None) -> Details:
 
 
 async def installed_models(route: Route, key: str | None) -> list[str] | None:
-    """Newest first, or None if no Ollama answers."""
+    """The installed models, newest first, or None if no Ollama answers."""
     listed = await _ask(route, key, "/api/tags")
     return [model["name"] for model in listed["models"] or ()] if "models" in listed else None
 
 
 async def best_model(route: Route, key: str | None) -> str | None:
-    """The newest that runs on that machine and calls tools, or else can chat."""
+    """The newest model that runs on that machine and calls tools, or else can chat."""
     names = [name for name in await installed_models(route, key) or () if not name.endswith("cloud")][:_PROBED]
     able = {name: (await details_of(name, route, key)).capabilities or ("completion",) for name in names}
     return next((name for wanted in ("tools", "completion") for name in names if wanted in able[name]), None)
 
 
 def is_hosted(model: str, route: Route) -> bool:
+    """Whether the model runs in Ollama's cloud."""
     return model.endswith("cloud") or route.shown.startswith("https://ollama.com")
 
 
 async def _ask(route: Route, key: str | None, path: str, body: Any = None) -> Json:
     async with aclosing(Endpoint(route)) as endpoint:
-        answer = await endpoint.fetch(endpoint.url(path, Ollama.version), Ollama.headers(key), body)
+        answer = await endpoint.fetch(endpoint.url(path, Ollama.version), Ollama.key_headers(key) if key else {}, body)
     return answer if isinstance(answer, dict) else {}

@@ -1,18 +1,23 @@
 """What differs from vendor to vendor, and from model to model. Every chat model id is here."""
 
-import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from lsp_agent.settings.providers import Format
 
-Levels = Mapping[str, dict[str, Any]]  # from the setting `reasoning` to fields of a Chat Completions request
+Effort = Literal["off", "minimal", "low", "medium", "high", "max"]  # the setting `reasoning`, and one level below `low`
+Levels = Mapping[str, dict[str, Any]]  # from an effort to fields of a Chat Completions request
 
-BUDGETS = {"off": 0, "low": 2048, "medium": 8192, "high": 16384, "max": 24576}
-_EFFORTS = {"off": "none", "low": "low", "medium": "medium", "high": "high", "max": "high"}
-_EFFORT: Levels = {level: {"reasoning_effort": effort} for level, effort in _EFFORTS.items()}
+BUDGETS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "max": 24576}
+_EFFORTS = {"off": "none", "minimal": "minimal", "low": "low", "medium": "medium", "high": "high", "max": "high"}
+EFFORT_LEVELS: Levels = {level: {"reasoning_effort": effort} for level, effort in _EFFORTS.items()}
+# On llama.cpp and vLLM, only the chat template can stop a model from thinking.
+TEMPLATE_LEVELS: Levels = {
+    **EFFORT_LEVELS,
+    "off": {**EFFORT_LEVELS["off"], "chat_template_kwargs": {"enable_thinking": False}},
+}
 _ROUTED: Levels = {level: {"reasoning": {"effort": effort}} for level, effort in {**_EFFORTS, "max": "xhigh"}.items()}
 _SWITCH: Levels = {level: {"thinking": {"type": "disabled" if level == "off" else "enabled"}} for level in _EFFORTS}
 _BUDGET: Levels = {
@@ -22,32 +27,43 @@ _BUDGET: Levels = {
 
 
 class Preset(msgspec.Struct, frozen=True):
+    """A provider's address and keys, and how it departs from its wire format."""
+
     url: str = ""
     keys: tuple[str, ...] = ()  # environment variables, the first that is set
     default: str = ""  # a provider that has a default model is hosted, and is chosen when its key is set
     prices: str = ""  # its id in genai-prices
     format: Format = "chat-completions"
     url_variable: str = ""
+    headers_variable: str = ""
+    cloud: Literal["aws", "google"] | None = None  # whose credentials it takes where it has no key
     media: tuple[str, ...] = ("image",)
-    levels: Levels = msgspec.field(default_factory=lambda: _EFFORT)
+    levels: Levels = msgspec.field(default_factory=lambda: EFFORT_LEVELS)
+    length_field: str = "max_tokens"  # in Chat Completions
     alternates: bool = False  # the user speaks only after the assistant
     asks_for_usage: bool = True
+    asks_for_reasoning: bool = False  # it sends encrypted reasoning only on request
     needs_reasoning: bool = False  # it refuses a call in the history that has no `reasoning_content`
-    marks_cache: bool = False  # it passes Anthropic's cache marker on
+    needs_signatures: bool = False  # it refuses a call in the history that has no Gemini signature
+    caches_automatically: bool = False  # it takes Anthropic's cache marker at the top of the request
+    takes_cache_key: bool = False  # in Chat Completions
 
 
 _DOCUMENTS, _VIDEO, _ALL = ("image", "pdf"), ("image", "video"), ("image", "pdf", "video")
 GENERIC_KEY = "LSP_AGENT_API_KEY"
+ANTHROPIC_TOKEN = "ANTHROPIC_AUTH_TOKEN"
+SHARED_KEYS = ("GOOGLE_API_KEY",)  # other services use these too, so they choose no model
 
 # In the order in which they are chosen when no model is named.
 PRESETS = {
     "anthropic": Preset(
         "https://api.anthropic.com",
-        ("ANTHROPIC_API_KEY",),
+        ("ANTHROPIC_API_KEY", ANTHROPIC_TOKEN),
         "claude-sonnet-5-6",
         "anthropic",
         format="anthropic",
         url_variable="ANTHROPIC_BASE_URL",
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         media=_DOCUMENTS,
     ),
     "openai": Preset(
@@ -57,6 +73,8 @@ PRESETS = {
         "openai",
         format="responses",
         url_variable="OPENAI_BASE_URL",
+        length_field="max_completion_tokens",
+        takes_cache_key=True,
         media=_DOCUMENTS,
     ),
     "gemini": Preset(
@@ -75,7 +93,7 @@ PRESETS = {
         "openrouter",
         media=_ALL,
         levels=_ROUTED,
-        marks_cache=True,
+        caches_automatically=True,
     ),
     "deepseek": Preset(
         "https://api.deepseek.com",
@@ -94,6 +112,7 @@ PRESETS = {
         "mistral",
         alternates=True,
         asks_for_usage=False,
+        takes_cache_key=True,
     ),
     "qwen": Preset(
         "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
@@ -118,7 +137,26 @@ PRESETS = {
         levels=_SWITCH,
         needs_reasoning=True,
     ),
-    "azure": Preset("", ("AZURE_OPENAI_API_KEY",), "", "azure", url_variable="AZURE_OPENAI_ENDPOINT", media=_DOCUMENTS),
+    "azure": Preset(
+        keys=("AZURE_OPENAI_API_KEY",),
+        prices="azure",
+        format="responses",
+        url_variable="AZURE_OPENAI_ENDPOINT",
+        media=_DOCUMENTS,
+        length_field="max_completion_tokens",
+        asks_for_reasoning=True,
+    ),
+    "bedrock": Preset(
+        keys=("AWS_BEARER_TOKEN_BEDROCK",),
+        prices="aws",
+        format="anthropic",
+        url_variable="ANTHROPIC_BEDROCK_BASE_URL",
+        cloud="aws",
+        media=_DOCUMENTS,
+    ),
+    "vertex": Preset(
+        prices="google", format="gemini", url_variable="ANTHROPIC_VERTEX_BASE_URL", cloud="google", media=_ALL
+    ),
     "ollama": Preset("http://127.0.0.1:11434", ("OLLAMA_API_KEY",), format="ollama", url_variable="OLLAMA_HOST"),
     "lmstudio": Preset("http://127.0.0.1:1234/v1", ("LM_API_TOKEN",)),
     "vllm": Preset("http://127.0.0.1:8000/v1", ("VLLM_API_KEY",), media=_VIDEO),
@@ -126,29 +164,13 @@ PRESETS = {
 }
 
 UNKNOWN_WINDOW = 128_000
-_WINDOWS = {  # the first match counts
-    r"claude-(\w+-)?([23]|4([-.][015]\b|-20|$))": 200_000,
-    r"claude-": 1_000_000,
-    r"gpt-5\.\d-chat|gpt-5\.3$": 128_000,
-    r"gpt-5(\.[1-3])?(-|$)|gpt-5\.4-(mini|nano)": 272_000,  # the rest of their 400k is for the reply alone
-    r"gpt-(4\.1|[56])": 922_000,
-    r"o[34](-|$)": 200_000,
-    r"gemini-|deepseek-(v4|flash)|kimi-k3|mistral-(5|large-4)": 1_000_000,
-    r"grok-(4|code|build)|kimi-k2(\.|-thinking)|codestral|devstral-2|mistral-(medium-3-5|large-2512)": 256_000,
-}
-
 PROPRIETARY = r"claude-|gpt-[3-9]|gemini-|grok-"  # hosted, even behind a gateway on this machine
-THINKS_BY_BUDGET = r"claude-(\w+-)?(3|4(-[015]\b|-20|$))|gemini-2"
-SHORT_REPLIES = r"claude-3-(5|haiku|opus)"
+THINKS_BY_BUDGET = r"claude-(\w+-)?(3|4(-[015]\b|[-@]20|$))|gemini-2"
 CAN_SKIP_CACHE = r"gpt-(5\.[6-9]|[6-9])"
 
 
-def known_window(model: str) -> int | None:
-    id = model.rpartition("/")[2]
-    return next((window for family, window in _WINDOWS.items() if re.match(family, id)), None)
-
-
 def models_that_view(kind: str) -> list[str]:
+    """The main providers' default models that take this kind of attachment."""
     return [
         f"{name}/{PRESETS[name].default}" for name in ("anthropic", "openai", "gemini") if kind in PRESETS[name].media
     ]

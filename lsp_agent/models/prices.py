@@ -13,11 +13,13 @@ from lsp_agent.models.wire import Target
 
 
 def prepare(target: Target) -> None:
+    """Starts loading the list, if this target has a price."""
     if _listing(target):
         _start_loading()
 
 
 async def priced(usage: Usage, target: Target) -> Usage:
+    """`usage` with its cost, where that is known."""
     if usage.cost is not None or not _listing(target) or not (usage.input_tokens or usage.output_tokens):
         return usage
     return replace(usage, cost=await asyncio.to_thread(_cost, usage, target))

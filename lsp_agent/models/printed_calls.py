@@ -8,18 +8,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from lsp_agent.models.failures import bad_call
 from lsp_agent.models.messages import AssistantMessage, ToolCall, ToolSpec
 from lsp_agent.models.wire import new_call_id
 from lsp_agent.text.lines import well_formed
 
 _Tools = Mapping[str, ToolSpec]
 
-# Code is matched too, so that a tag which it merely quotes is passed over.
+# Code and thoughts are matched too, so that a call which they merely quote is passed over.
 _PIECE = re.compile(
     r"<tool_call>(?P<tagged>.*?)(?:</tool_call>|\Z)"
     r"|(?P<function><function=.*?(?:</function>(?:\s*</tool_call>)?|\Z))"
     r"|^(?P<fence>```+)(?P<language>[^`\n]*)\n(?P<fenced>.*?)(?:^(?P=fence)`*|\Z)"
     r"|`[^`\n]+`"
+    r"|<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)"
     r'|^(?P<bare>(?:\[\s*)?\{\s*"(?:name|type|function|arguments|parameters)".*)',
     re.DOTALL | re.MULTILINE,
 )
@@ -27,14 +29,26 @@ _PARAMETER = re.compile(r"<parameter=([^<>\n]+)>\n?(.*)", re.DOTALL)
 
 
 def with_printed_calls(message: AssistantMessage, specs: Sequence[ToolSpec]) -> AssistantMessage:
-    """Tagged calls count anywhere. Plain JSON counts only where it ends the reply: elsewhere it is an example."""
+    """Turns the calls in a message's text into real ones. Raises `BadReply` for a tagged call that cannot be read.
+
+    Tagged calls count anywhere, for any tool. Plain JSON counts only where it ends the reply and names a tool in
+    `specs`: otherwise it is an example.
+    """
     tools, text = {spec.name: spec for spec in specs}, message.text
     calls: list[ToolCall] = []
     for piece in reversed(list(_PIECE.finditer(text))):
-        written = piece["tagged"] or piece["function"]
-        if not written and not text[piece.end() :].strip():
-            written = piece["bare"] or (piece["language"] in ("", "json", "xml", "tool_call") and piece["fenced"])
-        if written and (found := _calls(written.strip(), tools)):
+        if tagged := piece["tagged"] or piece["function"]:
+            found = _calls(tagged.strip(), tools)
+            if not found and tagged.lstrip().startswith(("{", "[", "<function=")):
+                raise bad_call("it could not be parsed")
+        elif not text[piece.end() :].strip():
+            is_data = piece["language"] in ("", "json", "xml", "tool_call")
+            found = _calls((piece["bare"] or (piece["fenced"] if is_data else "")).strip(), tools)
+            if not all(call.name in tools for call in found):
+                continue
+        else:
+            continue
+        if found:
             calls[:0] = found
             text = text[: piece.start()] + text[piece.end() :]
     return replace(message, text=text.strip(), calls=tuple(calls), replay=()) if calls else message
@@ -48,10 +62,10 @@ def _calls(written: str, tools: _Tools) -> list[ToolCall]:
         if not isinstance(call, dict) or "description" in call:  # that is a tool's definition
             return []
         name, arguments = call.get("name"), call.get("arguments", call.get("parameters"))
-        if not (isinstance(name, str) and name in tools and isinstance(arguments, dict | str)):
+        if not (isinstance(name, str) and isinstance(arguments, dict | str)):
             return []
         text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        calls.append(ToolCall(new_call_id(), name, well_formed(text)))
+        calls.append(ToolCall(new_call_id(), well_formed(name), well_formed(text)))
     return calls
 
 
@@ -70,9 +84,9 @@ def _from_json(written: str) -> list[Any]:
 def _from_xml(written: str, tools: _Tools) -> dict[str, Any] | None:
     """Qwen's form, in which only the schema tells the number 1 from the text "1"."""
     name = written.removeprefix("<function=").partition(">")[0]
-    if name not in tools or not written.endswith("</function>"):
+    if not written.endswith("</function>"):
         return None
-    properties = tools[name].parameters.get("properties", {})
+    properties = tools[name].parameters.get("properties", {}) if name in tools else {}
     closed = filter(None, map(_PARAMETER.search, written.split("</parameter>")[:-1]))
     arguments = {found[1]: found[2].removesuffix("\n") for found in closed}
     for key, value in arguments.items():

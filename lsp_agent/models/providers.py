@@ -1,24 +1,32 @@
 """From a model's name to something that answers."""
 
+import asyncio
 import importlib
 import re
 
 import msgspec
 from msgspec.structs import replace
 
-from lsp_agent.errors import AgentError, ErrorKind, UsageError
+from lsp_agent.errors import AgentError, ErrorKind, ModelError, UsageError
+from lsp_agent.models.auth import Auth, KeyAuth
 from lsp_agent.models.keys import KeySource, known_keys
 from lsp_agent.models.messages import Model, Notice, Report
-from lsp_agent.models.presets import PRESETS, PROPRIETARY, UNKNOWN_WINDOW, known_window
-from lsp_agent.models.routes import Route, find_route
+from lsp_agent.models.presets import PRESETS, PROPRIETARY, SHARED_KEYS, TEMPLATE_LEVELS, UNKNOWN_WINDOW
+from lsp_agent.models.routes import Route, find_route, first_variable
+from lsp_agent.models.windows import known_window
 from lsp_agent.models.wire import Target, Wire
 from lsp_agent.settings.providers import ProviderSettings
 from lsp_agent.settings.schema import Settings
 
-__all__ = ["Description", "NoModel", "describe", "for_model", "known_keys", "open_model"]
+__all__ = ["MODEL_SETTINGS", "Description", "NoModel", "describe", "for_model", "known_keys", "open_model"]
+
+# The settings that are built into an open model.
+MODEL_SETTINGS = ("model", "base_url", "providers", "reasoning", "prompt_cache", "context_window", "max_output_tokens")
 
 
 class NoModel(UsageError):
+    """No model is named, and none was found."""
+
     def __init__(self) -> None:
         super().__init__(
             "No model is configured. Set a provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, "
@@ -28,6 +36,8 @@ class NoModel(UsageError):
 
 
 class Description(msgspec.Struct, frozen=True):
+    """The model that the settings lead to, or what stands in the way."""
+
     model: str | None = None
     reason: str | None = None  # why it was chosen, if it was not named
     address: str | None = None
@@ -37,6 +47,7 @@ class Description(msgspec.Struct, frozen=True):
 
 
 async def open_model(settings: Settings, report: Report) -> Model:
+    """Opens the model that the settings name, or the first that has a key or is running."""
     name, reason = await _choose(settings)
     if reason:
         report(Notice(f"Using {name}, as {reason}. Set `model` to choose another."))
@@ -44,16 +55,16 @@ async def open_model(settings: Settings, report: Report) -> Model:
     if provider == "local":
         from lsp_agent.models.local.model import LocalModel
 
-        return LocalModel(id, settings.context_window)
+        return LocalModel(id, settings)
     from lsp_agent.models.remote import RemoteModel
 
-    route = _route(name, settings)
-    key = await _key(route)
-    return RemoteModel(_wire(await _target(name, route, key, settings)), route, key)
+    route = await _route(name, settings)
+    wire, auth = await _connect(name, route, settings)
+    return RemoteModel(wire, route, auth)
 
 
 async def describe(settings: Settings) -> Description:
-    """What `open_model` would do. It runs `key_command` and asks Ollama for its models, but costs nothing."""
+    """Says what `open_model` would do. It runs `key_command` and asks Ollama for its models, but costs nothing."""
     found = Description()
     try:
         name, reason = await _choose(settings)
@@ -62,10 +73,13 @@ async def describe(settings: Settings) -> Description:
         if provider == "local":
             await (await open_model(settings, lambda _: None)).close()
             return found
-        route = _route(name, settings)
+        route = await _route(name, settings)
         found = replace(found, address=route.shown, key_source=route.key.origin)
-        key = await _key(route)
-        return replace(found, problem=await _ollama_problem(id, route, key) if provider == "ollama" else None)
+        if provider == "ollama":
+            await _require_installed(id, route)
+            return found
+        _, auth = await _connect(name, route, settings)
+        return replace(found, key_source=auth.origin)
     except AgentError as error:
         return replace(found, problem=str(error), problem_kind=error.kind)
 
@@ -73,7 +87,8 @@ async def describe(settings: Settings) -> Description:
 def for_model(settings: Settings, name: str) -> Settings:
     """The settings for a second model, such as `quick_model`. `base_url` stays with the first one's provider."""
     same = not settings.model or settings.model.partition("/")[0] == name.partition("/")[0]
-    return replace(settings, model=name, base_url=settings.base_url if same else None, context_window=None)
+    base_url = settings.base_url if same else None
+    return replace(settings, model=name, base_url=base_url, context_window=None, max_output_tokens=None)
 
 
 async def _choose(settings: Settings) -> tuple[str, str | None]:
@@ -82,7 +97,8 @@ async def _choose(settings: Settings) -> tuple[str, str | None]:
         return f"{settings.model.rstrip('/')}/{preset.default}" if preset and preset.default else settings.model, None
     for provider, preset in PRESETS.items():
         command = settings.providers.get(provider, ProviderSettings()).key_command
-        if preset.default and (origin := KeySource(provider, preset.keys[:1], command).origin):
+        variables = tuple(name for name in preset.keys if name not in SHARED_KEYS)
+        if preset.default and (origin := KeySource(provider, variables, command).origin):
             return f"{provider}/{preset.default}", f"{origin} is set"
     from lsp_agent.models.ollama import best_model
 
@@ -92,53 +108,92 @@ async def _choose(settings: Settings) -> tuple[str, str | None]:
     raise NoModel
 
 
-def _route(name: str, settings: Settings) -> Route:
+async def _route(name: str, settings: Settings) -> Route:
     provider, _, id = name.partition("/")
-    route = find_route(provider, settings)
+    if provider == "bedrock":  # it imports botocore, and reads the AWS profile
+        route = await asyncio.to_thread(find_route, provider, settings)
+    else:
+        route = find_route(provider, settings)
     if not id:
-        raise UsageError(f"The setting `model` is wrong: `{name}` names no model. Use {provider}/ID.")
+        text = f"The setting `model` is wrong: `{name}` names no model. Use {provider}/ID."
+        raise UsageError(text, kind="unknown_model")
     return route
 
 
-async def _key(route: Route) -> str | None:
+async def _connect(name: str, route: Route, settings: Settings) -> tuple[Wire, Auth]:
+    """How requests to the model are written, and how they are authenticated."""
     key = await route.key.read()
     if not key and route.preset.default and route.url == route.preset.url:
         raise UsageError(f"The provider {route.key.provider} needs a key. {route.key_remedy}", kind="no_key")
-    return key
+    target = await _target(name, route, key, settings)
+    auth: Auth | None = None
+    if route.takes_cloud_credentials and route.preset.cloud == "aws":
+        from lsp_agent.models.bedrock import AwsAuth
+
+        auth = await asyncio.to_thread(AwsAuth, route.region)
+    elif route.takes_cloud_credentials:
+        from lsp_agent.models.vertex import GoogleAuth
+
+        auth = google = await asyncio.to_thread(GoogleAuth)
+        target = replace(target, project=target.project or google.project or "")
+    if route.preset.cloud == "google" and not target.project:
+        raise UsageError("The provider vertex needs a project. Set GOOGLE_CLOUD_PROJECT or `providers.vertex.project`.")
+    wire = _wire(target)
+    return wire, auth or KeyAuth(route.key, key, wire.key_headers)
 
 
 async def _target(name: str, route: Route, key: str | None, settings: Settings) -> Target:
-    id, preset = name.partition("/")[2], route.preset
-    proprietary = bool(re.match(PROPRIETARY, id.rpartition("/")[2]))
+    provider, _, id = name.partition("/")
+    preset, table = route.preset, settings.providers.get(provider, ProviderSettings())
+    is_hosted = bool(preset.default or preset.cloud or re.match(PROPRIETARY, id.rpartition("/")[2]))
     # An open model on someone's own server has the window that they gave it, and no price.
-    own_server = name.startswith(("ollama/", "lmstudio/", "vllm/")) or route.is_nearby
-    window = known_window(id) if preset.default or proprietary or not own_server else None
-    if own_server and not window:
-        preset = replace(preset, prices="")
-    prints_calls = own_server and not (proprietary or preset.default)
+    on_own_server = not is_hosted and (provider in ("ollama", "lmstudio", "vllm") or route.is_nearby)
+    window, prints_calls = None, on_own_server
+    if on_own_server:
+        preset = replace(preset, prices="", levels=TEMPLATE_LEVELS)
     if preset.format == "ollama":
-        from lsp_agent.models.ollama import details_of, is_hosted
+        from lsp_agent.models import ollama
 
-        window, capabilities = await details_of(id, route, key)
-        prints_calls = not is_hosted(id, route)
+        window, capabilities = await ollama.details_of(id, route, key)
+        prints_calls = not ollama.is_hosted(id, route)
         if capabilities and "vision" not in capabilities:
             preset = replace(preset, media=())
-    window = settings.context_window or window or UNKNOWN_WINDOW
-    return Target(name, id, preset, window, settings.reasoning, settings.prompt_cache, prints_calls)
+    elif not (on_own_server or settings.context_window):
+        window = await asyncio.to_thread(known_window, id, preset.prices)
+    return Target(
+        name,
+        id,
+        preset,
+        settings.context_window or window or UNKNOWN_WINDOW,
+        settings.reasoning,
+        settings.prompt_cache,
+        prints_calls,
+        max_output_tokens=settings.max_output_tokens,
+        project=table.project or first_variable("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"),
+        region=route.region,
+        options=table.extra_body,
+    )
 
 
 def _wire(target: Target) -> Wire:
     """Imports only the format in use."""
     format = target.preset.format
-    module = importlib.import_module(f"lsp_agent.models.{format.replace('-', '_')}")
-    wire: Wire = getattr(module, format.title().replace("-", ""))(target)
+    if target.preset.cloud == "aws":
+        module, name = "bedrock", "Bedrock"
+    elif target.preset.cloud == "google":
+        module, name = "vertex", "VertexClaude" if target.id.startswith("claude") else "VertexGemini"
+    else:
+        module, name = format.replace("-", "_"), format.title().replace("-", "")
+    wire: Wire = getattr(importlib.import_module(f"lsp_agent.models.{module}"), name)(target)
     return wire
 
 
-async def _ollama_problem(id: str, route: Route, key: str | None) -> str | None:
+async def _require_installed(id: str, route: Route) -> None:
     from lsp_agent.models.ollama import installed_models
 
-    installed = await installed_models(route, key)
+    installed = await installed_models(route, await route.key.read())
     if installed is None:
-        return f"No Ollama answers at {route.shown}. Run `ollama serve`, or correct OLLAMA_HOST."
-    return None if {id, f"{id}:latest"} & set(installed) else f"Ollama does not have {id}. Run `ollama pull {id}`."
+        text = f"No Ollama answers at {route.shown}. Run `ollama serve`, or correct OLLAMA_HOST."
+        raise ModelError(text, kind="network")
+    if not {id, f"{id}:latest"} & set(installed):
+        raise ModelError(f"Ollama does not have {id}. Run `ollama pull {id}`.", kind="unknown_model")

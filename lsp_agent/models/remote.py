@@ -1,54 +1,40 @@
-"""A model behind a server: its requests, retries and concessions."""
+"""A model behind a server: its requests, retries and fallbacks."""
 
+import asyncio
+import logging
 import random
 from asyncio import sleep
-from typing import NamedTuple
+from collections import Counter
+from contextlib import closing
 
-import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.errors import ModelError
 from lsp_agent.models import prices
-from lsp_agent.models.failures import Passing, Rejected, Unauthorised
-from lsp_agent.models.history import HistoryEncoder
+from lsp_agent.models.auth import Auth
+from lsp_agent.models.encoder import Encoder
+from lsp_agent.models.failures import BadReply, Rejected, Stalled, Transient, Unauthorised, empty_reply
 from lsp_agent.models.http import Endpoint
-from lsp_agent.models.messages import AssistantMessage, Notice, Report, Request, Retrying, UserMessage
+from lsp_agent.models.images import fitted
+from lsp_agent.models.messages import AssistantMessage, Notice, Progress, Report, Request, Retrying, Usage
 from lsp_agent.models.routes import Route
 from lsp_agent.models.wire import Wire
 
+__all__ = ["Encoder", "RemoteModel"]
+
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30, 120
-
-
-class Encoder:
-    def __init__(self, wire: Wire) -> None:
-        self.wire, self.target = wire, wire.target
-        self._history = HistoryEncoder(wire)
-
-    def asks_in_words(self, request: Request) -> bool:
-        """Whether the request names a tool that this model cannot be forced to call."""
-        return bool(request.force_tool) and not (self.wire.can_force and self.target.can_be_forced)
-
-    def body(self, request: Request) -> bytes:
-        if self.asks_in_words(request):
-            asked = UserMessage(f"Answer by calling the {request.force_tool} tool.")
-            request = Request(request.system, request.tools, [*request.messages, asked])
-        if not self.target.takes_tools:
-            request = Request(request.system, (), request.messages)
-        envelope = self.wire.envelope(request, self._history.encode(request.messages))
-        return msgspec.json.encode(envelope | self.target.options)
-
-
-class _Concession(NamedTuple):
-    encoder: Encoder
-    notice: str
+_REPORT_SECONDS = 5.0
+_log = logging.getLogger(__name__)
 
 
 class RemoteModel:
+    """Asks a model over HTTP. It retries what may pass, and remembers what the server has refused."""
+
     reads_slowly = False
 
-    def __init__(self, wire: Wire, route: Route, key: str | None) -> None:
+    def __init__(self, wire: Wire, route: Route, auth: Auth) -> None:
         self.name, self.window = wire.target.name, wire.target.window
-        self._encoder, self._route, self._key = Encoder(wire), route, key
+        self._encoder, self._auth = Encoder(wire), auth
         self._endpoint = Endpoint(route)
         self._url = self._endpoint.url(wire.path, wire.version)
         self._accepted: set[int] = set()  # the hashes of attachments, since their bytes would add up
@@ -57,82 +43,135 @@ class RemoteModel:
         return self._encoder.body(request)
 
     async def reply(self, request: Request, report: Report) -> AssistantMessage:
-        encoder, notices = self._encoder, []
+        for attachment in request.new_attachments():  # the encoder then finds them scaled, and blocks nothing
+            await asyncio.to_thread(fitted, attachment, self._encoder.target.image_side)
+        encoder, notices = self._encoder, dict[str, str]()
+        tried: list[bytes] = []
         while True:
             try:
                 message = await self._with_retries(encoder, request, report)
                 break
             except Rejected as error:
-                if not (concession := self._concede(encoder, request, error)):
-                    raise
-                encoder = concession.encoder
-                notices.append(concession.notice)
-                report(Retrying(f"{error} Retrying with less.", len(notices), 0))
-        if notices:  # only now are they known to help
+                _log.info("%s", error)
+                tried.append(encoder.body(request))
+                encoder = await asyncio.to_thread(self._fall_back, encoder, request, error, tried, notices)
+                report(Retrying(f"{error} Retrying with a changed request.", len(tried), 0))
+        if tried:  # only now are the changes known to help
             self._encoder = encoder
-            for notice in filter(None, notices):
+            for notice in filter(None, notices.values()):
                 report(Notice(f"{self.name} {notice}."))
-        self._note_accepted(request)
-        return await self._finish(message, encoder, request)
+        self._accepted.update(map(hash, request.new_attachments()))
+        return message
 
     async def close(self) -> None:
         await self._endpoint.aclose()
 
+    def _fall_back(
+        self, encoder: Encoder, request: Request, error: Rejected, tried: list[bytes], notices: dict[str, str]
+    ) -> Encoder:
+        """The encoder for the first fallback that gives an untried request. Raises `error` if there is none."""
+        from lsp_agent.models.fallbacks import fallbacks
+
+        for target, notice, topic in fallbacks(encoder.target, request, error.complaint, self._accepted):
+            wire = type(encoder.wire)(target)
+            if (changed := Encoder(wire)).body(request) not in tried:
+                notices[topic or notice] = notice
+                return changed
+        raise error
+
     async def _with_retries(self, encoder: Encoder, request: Request, report: Report) -> AssistantMessage:
-        body, failures, renewed = encoder.body(request), 0, False
+        sent, renewed, failures = request, False, Counter[type]()
+        spent: list[Usage] = []  # replies that are thrown away are paid for too
         while True:
             try:
-                return await self._attempt(encoder.wire, body, report)
+                message = await self._attempt(encoder, sent, report, spent)
+                break
             except Unauthorised:
-                if renewed or not self._route.key.command:
+                if renewed or not await self._auth.renew():
                     raise
-                self._key, renewed = await self._route.key.read(), True  # a command's token may expire
-            except Passing as error:
-                failures += 1
-                if failures > error.retries:
+                renewed = True
+            except Transient as error:
+                failures[type(error)] += 1
+                await _wait_to_retry(error, failures[type(error)], report)
+                if isinstance(error, BadReply) and error.feedback:
+                    sent = request.with_note(error.feedback)
+        if sent is not request or encoder.asks_in_words(request):
+            message = replace(message, replay=())  # it is signed over words that the history lacks
+        costs = [(await prices.priced(usage, encoder.target)).cost for usage in spent]
+        cost = None if costs[-1] is None else sum(filter(None, costs))
+        return replace(message, model=self.name, usage=replace(message.usage, cost=cost))
+
+    async def _attempt(
+        self, encoder: Encoder, request: Request, report: Report, spent: list[Usage]
+    ) -> AssistantMessage:
+        wire, target, body = encoder.wire, encoder.target, encoder.body(request)
+        reply, wait = wire.reply(report), None
+        with closing(_WaitReporter(self.name, report)) as waiting:
+
+            def take(data: str) -> bool:
+                prices.prepare(target)
+                if has_content := reply.take(data, wire.title):
+                    waiting.restart()
+                return has_content
+
+            headers = {**wire.fixed_headers, **await self._auth.headers(str(self._url), body)}
+            try:
+                wait = await self._endpoint.stream(self._url, headers, body, take)
+            except Stalled:
+                if reply.stop is None:  # else the reply is whole, and the server has only kept the stream open
                     raise
-                wait = _back_off(failures) if error.wait is None else error.wait
-                if wait > _LONGEST_ASKED_WAIT:
-                    raise ModelError(f"{error.text} Try again in {wait / 60:.0f} minutes.") from None
-                when = f" in {wait:.0f} s" if wait >= 1 else ""
-                report(Retrying(f"{error.text} Retry {failures} of {error.retries}{when}.", failures, round(wait, 2)))
-                await sleep(wait)
-
-    async def _attempt(self, wire: Wire, body: bytes, report: Report) -> AssistantMessage:
-        reply = wire.reply(report)
-
-        def take(data: str) -> None:
-            prices.prepare(wire.target)
-            reply.take(data, wire.title)
-
-        wait = await self._endpoint.stream(self._url, wire.headers(self._key), body, take)
+            finally:
+                spent.append(reply.usage)
         if reply.stop is None:
-            raise Passing("The model's reply was cut short.", wait=wait)
-        return reply.finish(wire.title)
-
-    def _concede(self, encoder: Encoder, request: Request, error: Rejected) -> _Concession | None:
-        from lsp_agent.models.concessions import concessions
-
-        sent = encoder.body(request)
-        for target, notice in concessions(encoder.target, request, error.evidence, self._accepted):
-            if (lesser := Encoder(type(encoder.wire)(target))).body(request) != sent:
-                return _Concession(lesser, notice)
-        return None
-
-    def _note_accepted(self, request: Request) -> None:
-        for message in reversed(request.messages):
-            if isinstance(message, AssistantMessage):
-                return
-            self._accepted.update(map(hash, message.attachments))
-
-    async def _finish(self, message: AssistantMessage, encoder: Encoder, request: Request) -> AssistantMessage:
-        target = encoder.target
-        if target.prints_calls and request.tools and not message.calls and message.stop == "end":
+            raise Transient("The model's reply was cut short.", "bad_reply", wait=wait)
+        message = reply.finish(wire.title)
+        if message.calls or message.stop == "length":
+            return message
+        if target.prints_calls and request.tools:
             from lsp_agent.models.printed_calls import with_printed_calls
 
             message = with_printed_calls(message, request.tools)
-        replay = () if encoder.asks_in_words(request) else message.replay  # it is signed over words that history lacks
-        return replace(message, model=self.name, replay=replay, usage=await prices.priced(message.usage, target))
+        if not (message.calls or message.text.strip()):
+            raise empty_reply()
+        return message
+
+
+class _WaitReporter:
+    """Reports every few seconds for how long a model has been silent."""
+
+    def __init__(self, name: str, report: Report) -> None:
+        self._name, self._report, self._loop = name, report, asyncio.get_running_loop()
+        self._since, self._is_shown = self._loop.time(), False
+        self._timer = self._loop.call_later(_REPORT_SECONDS, self._tick)
+
+    def restart(self) -> None:
+        """Notes that a piece of the reply has come."""
+        self._since = self._loop.time()
+        if self._is_shown:
+            self._is_shown = False
+            self._report(Progress("Thinking"))
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _tick(self) -> None:
+        self._timer = self._loop.call_later(_REPORT_SECONDS, self._tick)
+        if (seconds := self._loop.time() - self._since) >= _REPORT_SECONDS * 0.9:
+            self._is_shown = True
+            self._report(Progress(f"Waiting for {self._name} ({seconds:.0f} s)"))
+
+
+async def _wait_to_retry(error: Transient, failures: int, report: Report) -> None:
+    """Raises where the retries are used up, or the server asks for too long a wait."""
+    _log.info("%s", error.text)
+    if failures > error.retries:
+        raise error
+    wait = _back_off(failures) if error.wait is None else error.wait
+    if wait > _LONGEST_ASKED_WAIT:
+        raise ModelError(f"{error.text} Try again in {wait / 60:.0f} minutes.", kind=error.kind) from None
+    when = f" in {wait:.0f} s" if wait >= 1 else ""
+    report(Retrying(f"{error.text} Retry {failures} of {error.retries}{when}.", failures, round(wait, 2)))
+    await sleep(wait)
 
 
 def _back_off(failures: int) -> float:

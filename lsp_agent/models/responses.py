@@ -1,14 +1,13 @@
 """OpenAI's Responses wire format, with nothing stored on the server."""
 
-import hashlib
 import re
 
 import msgspec
 
-from lsp_agent.models.failures import declined, stream_failure
+from lsp_agent.models.failures import stream_failure
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, ToolResult, Usage, UserMessage
 from lsp_agent.models.presets import CAN_SKIP_CACHE
-from lsp_agent.models.wire import Json, Reply, Round, Wire, call_name, data_url, kind_of, valid_arguments
+from lsp_agent.models.wire import Json, Reply, Round, Wire, cache_key, call_name, data_url, kind_of, valid_arguments
 
 _CALLS = {"function_call": "arguments", "custom_tool_call": "input", "apply_patch_call": "operation"}
 
@@ -32,19 +31,22 @@ class _Reply(Reply):
                 self.think(event["delta"])
             case "output_item.done":
                 self._take_item(event["item"])
-            case "completed" | "incomplete" as status:
+            case "completed" | "incomplete" | "cancelled" as status:
                 self._finish(status, event["response"])
             case "failed":
                 raise stream_failure(event["response"].get("error") or "it gave no reason")
             case "error":
                 raise stream_failure(event)
 
+    def has_content(self, event: Json) -> bool:
+        if "delta" in event:
+            return bool(event["delta"])
+        return str(event["type"]).endswith((".added", ".done"))
+
     def _take_item(self, item: Json) -> None:
         """Only a finished item is whole: the `encrypted_content` of one that was just added is not."""
-        if item["type"] == "reasoning" and item.get("encrypted_content"):
-            self._items.append(
-                {key: item[key] for key in ("type", "id", "summary", "encrypted_content") if key in item}
-            )
+        if item["type"] == "reasoning":
+            self._items.append(_reasoning(item))
         elif item["type"] == "message":
             text = "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
             streamed = "".join(self.text[self._message_start :])
@@ -59,9 +61,10 @@ class _Reply(Reply):
             self._items.append(_call(call.id, call_name(call.name), valid_arguments(call.arguments)))
 
     def _finish(self, status: str, response: Json) -> None:
-        if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-            raise declined("a content filter stopped it")
-        self.stop = "length" if "incomplete" in (status, response.get("status")) else "end"
+        if "incomplete" in (status, response.get("status")):
+            self.stop = "length"
+        self.end((response.get("incomplete_details") or {}).get("reason") or response.get("status") or status)
+        self._complete_reasoning(response.get("output") or [])
         usage = response.get("usage") or {}
         details = usage.get("input_tokens_details") or {}
         cached = (details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0)
@@ -71,8 +74,23 @@ class _Reply(Reply):
         if any("encrypted_content" in item or "phase" in item for item in self._items):
             self.replay = self._items
 
+    def _complete_reasoning(self, output: list[Json]) -> None:
+        """Azure may give `encrypted_content` only in the last event. Reasoning without it cannot be sent back."""
+        streamed = [item for item in self._items if item["type"] == "reasoning"]
+        final = [item for item in output if item.get("type") == "reasoning"]
+        for item, whole in zip(streamed, final, strict=False):
+            if not item.get("encrypted_content"):
+                item |= _reasoning(whole)
+        self._items = [item for item in self._items if item["type"] != "reasoning" or item.get("encrypted_content")]
+
+
+def _reasoning(item: Json) -> Json:
+    return {key: item[key] for key in ("type", "id", "summary", "encrypted_content") if key in item}
+
 
 class Responses(Wire):
+    """Writes and reads OpenAI's Responses format."""
+
     title = "OpenAI's Responses format"
     reply = _Reply
     media = ("image", "pdf")
@@ -95,8 +113,12 @@ class Responses(Wire):
             body["reasoning"] = {"effort": "none"}
         elif target.reasoning:
             body["reasoning"] = {"effort": target.reasoning, "summary": "auto"}
+        if target.preset.asks_for_reasoning:
+            body["include"] = ["reasoning.encrypted_content"]
+        if target.max_output_tokens:
+            body["max_output_tokens"] = target.max_output_tokens
         if target.caching:
-            body["prompt_cache_key"] = hashlib.sha256(request.system.encode()).hexdigest()[:32]
+            body["prompt_cache_key"] = cache_key(request)
         elif target.caching is False and re.search(CAN_SKIP_CACHE, target.id):
             body["prompt_cache_options"] = {"mode": "explicit"}  # and no breakpoint is marked
         if request.tools:

@@ -9,14 +9,20 @@ Format = Literal["chat-completions", "responses", "anthropic", "gemini", "ollama
 
 
 class ProviderSettings(Table, frozen=True, kw_only=True):
+    """One provider's table."""
+
     base_url: Url | None = None
     key_command: str | None = None
     format: Format | None = None
     stall_seconds: Amount | None = None
+    headers: dict[str, str] = {}
+    extra_body: dict[str, Any] = {}
+    region: str | None = None
+    project: str | None = None
 
 
 def with_paired_address(merged: dict[str, Any], layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """A `base_url` that was given beside a `model` was set for that model's provider, and so may get its key."""
+    """Makes a `base_url` that was given beside a `model` that provider's own address, which may get its key."""
     layer: Mapping[str, Any] = next((layer for layer in reversed(layers) if "base_url" in layer), {})
     if not layer.get("model"):
         return merged

@@ -64,5 +64,5 @@ def test_a_window_that_the_tools_half_fill_is_not_compacted_at_every_step(projec
 
 
 def test_an_empty_summary_does_not_erase_the_conversation(project):
-    project.act(write("heron", "a\n" * 4000), write("stork", "b\n"), OVERFLOW, say(""))
+    project.act(write("heron", "a\n" * 4000), write("stork", "b\n"), OVERFLOW, *[say("")] * 3)
     assert "heron" in project.model.told

@@ -8,6 +8,7 @@ import threading
 from dataclasses import dataclass, field
 
 import msgspec
+from jsonschema import Draft202012Validator
 
 from lsp_agent.models.messages import Request, ToolSpec, UserMessage
 from lsp_agent.models.providers import open_model
@@ -24,11 +25,12 @@ MODELS = {
     "chat": "mistral/mistral-medium-latest",
     "ollama": "ollama/small",
 }
+_VERTEX = r"/v1/projects/[\w-]+/locations/[\w-]+/publishers"
 _PATHS = {
-    "anthropic": r"/v1/messages",
-    "responses": r"(/v1)?/responses",
-    "gemini": r"/v1beta/models/[\w.-]+:streamGenerateContent\?alt=sse",
-    "chat": r"(/openai/v1|/v1)?/chat/completions(\?.*)?",
+    "anthropic": rf"/v1/messages|/model/[^/]+/invoke-with-response-stream|{_VERTEX}/anthropic/.+:streamRawPredict",
+    "responses": r"(/openai/v1|/v1)?/responses",
+    "gemini": rf"(/v1beta|{_VERTEX}/google)/models/[\w.-]+:streamGenerateContent\?alt=sse",
+    "chat": r"(/openai/v1|/openai/deployments/x|/v1)?/chat/completions(\?.*)?",
     "ollama": r"/api/chat",
 }
 
@@ -49,10 +51,16 @@ class Raw:
     status: int = 200
     headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
     stall: bool = False
+    keep_alive: bytes = b""  # sent again and again after the body
 
 
 def refusal(message, status=400, **headers):
     return Raw({"error": {"message": message}}, status, {"Retry-After": "0", **headers})
+
+
+def chunk(finish=None, **delta):
+    """One event of Chat Completions."""
+    return {"choices": [{"delta": delta, "finish_reason": finish}]}
 
 
 def framed(events, format):
@@ -61,11 +69,11 @@ def framed(events, format):
 
 
 class Vendor(LoopbackModel):
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, handler=None):
         self.script, self.requests, self.headers, self.paths, self.violations, self.events = [], [], [], [], [], []
         self.installed = {}  # what Ollama shows of each model
         self.closing = threading.Event()
-        super().__init__(_Handler, tls, path="")
+        super().__init__(handler or VendorHandler, tls, path="")
 
     def __exit__(self, *_):
         self.closing.set()
@@ -95,27 +103,31 @@ class Vendor(LoopbackModel):
         return [event for event in self.events if isinstance(event, kind)]
 
 
-class _Handler(QuietHandler):
+class VendorHandler(QuietHandler):
     def do_GET(self):
-        self._send(Raw({"models": [{"name": name} for name in self.server.installed]}), "")
+        self.send(Raw({"models": [{"name": name} for name in self.server.installed]}), "")
 
     def do_POST(self):
-        vendor, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.raw = self.rfile.read(int(self.headers["Content-Length"]))
+        self.answer(json.loads(self.raw))
+
+    def answer(self, body):
+        vendor = self.server
         path = re.sub(r"^http://[^/]+", "", self.path)  # as a proxy
         if path == "/api/show":
-            return self._send(Raw(vendor.installed.get(body["model"], {})), "")
+            return self.send(Raw(vendor.installed.get(body["model"], {})), "")
         format = next((name for name, pattern in _PATHS.items() if re.fullmatch(pattern, path)), None)
         vendor.requests.append(body)
         vendor.headers.append(self.headers)
         vendor.paths.append(self.path)
         if not format:
-            return self._send(refusal("no such path", 404), "")
+            return self.send(refusal("no such path", 404), "")
         check, answer = FORMATS[format]
         try:
             signature = check(body)
         except AssertionError as error:
             vendor.violations.append(str(error))
-            return self._send(refusal(str(error)), format)
+            return self.send(refusal(str(error)), format)
         turn = vendor.script.pop(0) if vendor.script else Says("Done.")
         turn = turn(body) if callable(turn) else turn
         if turn is HANG_UP:
@@ -124,14 +136,16 @@ class _Handler(QuietHandler):
         if isinstance(turn, Says):
             events = list(answer(turn, signature))
             turn = Raw(events[: len(events) - turn.dropped])
-        return self._send(turn, format)
+        return self.send(turn, format)
 
-    def _send(self, turn, format):
+    def send(self, turn, format):
         stream = "application/x-ndjson" if format == "ollama" else "text/event-stream"
         is_stream = isinstance(turn.body, list)
         data = framed(turn.body, format) if is_stream else turn.body
         data = data if isinstance(data, bytes) else json.dumps(data).encode()
         self.send_response(turn.status)
+        if turn.keep_alive:
+            return self._keep_alive(data, turn.keep_alive)
         headers = {"Content-Type": stream if is_stream else "application/json", **turn.headers}
         for name, value in {**headers, "Content-Length": len(data) + turn.stall}.items():
             self.send_header(name, value)
@@ -139,6 +153,13 @@ class _Handler(QuietHandler):
         self.wfile.write(data)
         if turn.stall:
             self.server.closing.wait(30)
+        return None
+
+    def _keep_alive(self, data, beat):
+        self.end_headers()
+        self.wfile.write(data)
+        while not self.server.closing.wait(0.02):
+            self.wfile.write(beat)
 
 
 def _sign(*prefix):
@@ -151,7 +172,12 @@ def _require(condition, complaint):
 
 
 def _check_anthropic(body):
-    messages, waiting, used = body["messages"], [], set()
+    waiting, used = [], set()
+    messages = json.loads(json.dumps(body["messages"]).replace(', "cache_control": {"type": "ephemeral"}', ""))
+    _require(body["max_tokens"] > body.get("thinking", {}).get("budget_tokens", 0), "the budget is over max_tokens")
+    for index, tool in enumerate(body.get("tools", ())):
+        is_valid = Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(tool["input_schema"])
+        _require(is_valid, f"tools.{index}.custom.input_schema: JSON schema is invalid")
     _require(json.dumps(body).count('"cache_control"') <= 4, "too many markers")
     _require(messages[0]["role"] == messages[-1]["role"] == "user", "the user speaks first and last")
     for index, message in enumerate(messages):
@@ -159,13 +185,15 @@ def _check_anthropic(body):
         _require(blocks and all(b["text"].strip() for b in blocks if b["type"] == "text"), "empty content")
         results = [block.get("tool_use_id") for block in blocks if block["type"] == "tool_result"]
         _require(results == waiting == [b.get("tool_use_id") for b in blocks[: len(waiting)]], "results come first")
+        errors = [part for block in blocks if block.get("is_error") for part in block["content"]]
+        _require(all(part["type"] == "text" for part in errors), "all content must be type `text` if `is_error`")
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
         _require(all(re.fullmatch(r"[\w-]+", id) and id not in used for id in waiting), "bad or repeated id")
         used.update(waiting)
         for block in (block for block in blocks if block["type"] == "thinking"):
-            signed = _sign(body["model"], body.get("system"), body.get("tools"), messages[:index])
+            signed = _sign(body.get("model"), body.get("system"), body.get("tools"), messages[:index])
             _require((block["thinking"], block["signature"]) == ("Hm.", signed), "Invalid `signature` in block")
-    return _sign(body["model"], body.get("system"), body.get("tools"), messages)
+    return _sign(body.get("model"), body.get("system"), body.get("tools"), messages)
 
 
 def _anthropic(turn, signature):

@@ -10,12 +10,13 @@ import pytest
 
 from lsp_agent.errors import ModelError, UsageError
 from lsp_agent.models.messages import Notice
-from lsp_agent.models.presets import PRESETS, known_window
+from lsp_agent.models.presets import PRESETS
 from lsp_agent.models.providers import NoModel, describe, for_model, known_keys, open_model
 from lsp_agent.models.routes import find_route
+from lsp_agent.models.windows import known_window
 from lsp_agent.settings.providers import with_paired_address
 from lsp_agent.settings.schema import Settings
-from tests.models.servers import Raw, Vendor, refusal
+from tests.models.servers import Raw, Vendor, chunk, refusal
 from tests.support.project import require
 
 KEY = "made-up-key-1234"
@@ -74,10 +75,13 @@ def test_a_problem_comes_with_its_remedy(vendor, model, problem):
         opened(model=model)
 
 
-@pytest.mark.parametrize("provider", [name for name in PRESETS if name not in ("openai-compatible", "ollama")])
+@pytest.mark.parametrize(
+    "provider", [name for name in PRESETS if name not in ("openai-compatible", "ollama", "bedrock", "vertex")]
+)
 def test_a_key_goes_only_to_an_address_that_was_set_for_it(vendor, monkeypatch, provider):
     for name, preset in PRESETS.items():
-        monkeypatch.setenv(preset.keys[0], f"key-of-{name}.")
+        for variable in preset.keys[:1]:
+            monkeypatch.setenv(variable, f"key-of-{name}.")
     vendor.ask(f"{provider}/x", base_url=None, providers={provider: {"base_url": vendor.url}})
     vendor.ask(f"{provider}/x", providers={provider: {"key_command": "echo key-of-command."}})
     vendor.ask("openai-compatible/x")
@@ -103,11 +107,13 @@ def test_an_address_given_beside_a_model_is_set_for_that_provider_alone(vendor, 
 def test_addresses_as_people_write_them(vendor, monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", f"{vendor.url}/")
     vendor.ask("azure/x", base_url=None)
+    vendor.ask("azure/x", base_url=f"{vendor.url}/openai/deployments/x?api-version=1")
     vendor.ask("anthropic", base_url=f"{vendor.url}/v1/")
     vendor.ask("ollama", base_url=f"{vendor.url}/v1")
     vendor.ask("chat", base_url=f"{vendor.url}/v1?api-version=1")
     assert vendor.paths == [
-        "/openai/v1/chat/completions",
+        "/openai/v1/responses",
+        "/openai/deployments/x/chat/completions?api-version=1",
         "/v1/messages",
         "/api/chat",
         "/v1/chat/completions?api-version=1",
@@ -161,25 +167,33 @@ def test_windows(vendor):
 
     assert window("anthropic/claude-haiku-4-5") == 200_000
     assert window("openrouter/anthropic/claude-sonnet-5.6") == 1_000_000
+    assert window("qwen/qwen3.8-max") == 1_000_000
+    assert window("mistral/mistral-medium-latest") == 256_000
+    assert window("xai/grok-4.7") == 500_000
+    assert (window("openai/gpt-5"), window("openai/gpt-6.2-sol")) == (272_000, 922_000)
+    assert window("openai-compatible/claude-haiku-4-5") == 200_000
     assert window("openai/unheard-of") == window("vllm/deepseek-v4-pro") == 128_000
     assert window("anthropic/claude-haiku-4-5", context_window=5000) == 5000
 
 
 def test_our_data_agrees_with_the_price_list():
     import genai_prices
-    from genai_prices.data import providers
 
     for preset in (preset for preset in PRESETS.values() if preset.default and preset.prices):
         assert genai_prices.calc_price(genai_prices.Usage(input_tokens=9), preset.default, provider_id=preset.prices)
-    listed = [m for p in providers if p.id in ("anthropic", "openai", "x-ai", "moonshotai") for m in p.models]
-    assert [m.id for m in listed if m.context_window and (known_window(m.id) or 0) > m.context_window] == []
+
+
+def test_a_window_is_looked_up_only_once(vendor, monkeypatch):
+    assert known_window("grok-4.7", "x-ai") == 500_000
+    monkeypatch.delattr("lsp_agent.models.windows._listed")
+    assert known_window("grok-4.7", "x-ai") == 500_000
 
 
 def test_cost_counts_cached_tokens_at_their_own_price(vendor):
     # Haiku 4.5, for a million tokens: $1 fresh, $0.10 cached, $5 output.
     assert vendor.ask("anthropic/claude-haiku-4-5").usage.cost == pytest.approx((100 + 90 + 250) / 1e6)
     assert vendor.ask("anthropic/unheard-of").usage.cost is None
-    billed = {"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 1, "cost": 0.25}}
+    billed = {**chunk("stop", content="Hi."), "usage": {"prompt_tokens": 1, "cost": 0.25}}
     assert vendor.ask("openrouter/x", Raw([billed])).usage.cost == 0.25
 
 
@@ -187,4 +201,4 @@ def test_a_run_imports_only_its_own_format_and_no_price_list(project):
     command = [sys.executable, "-X", "importtime", "-P", "-m", "lsp_agent", "run", "Hello"]
     imported = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True).stderr
     assert project.model.requests and "lsp_agent.models.remote" in imported
-    assert not [name for name in ("genai_prices", "models.ollama", "models.concessions") if name in imported]
+    assert not [name for name in ("genai_prices", "models.ollama", "botocore", "google.auth") if name in imported]

@@ -52,10 +52,12 @@ def ollama(body):
     assert body.keys() - ChatRequest.model_fields.keys() <= {"truncate", "shift"}  # only the server has these
 
 
+CHAT = {"openai": {"format": "chat-completions"}}
 JUDGES = {
     "anthropic": typed("anthropic.types.message_create_params", "MessageCreateParamsStreaming"),
     "responses": typed("openai.types.responses.response_create_params", "ResponseCreateParamsStreaming"),
-    "azure/gpt-6.2-sol": typed("openai.types.chat.completion_create_params", "CompletionCreateParamsStreaming"),
+    "azure/gpt-6.2-sol": typed("openai.types.responses.response_create_params", "ResponseCreateParamsStreaming"),
+    "openai/gpt-5.5": typed("openai.types.chat.completion_create_params", "CompletionCreateParamsStreaming"),
     "gemini": gemini,
     "ollama": ollama,
 }
@@ -67,8 +69,9 @@ def test_requests_fit_the_official_types(vendor, model):
     tools = [catalogue[name].spec for name in catalogue.core]
     for level in (None, "off", "low", "max"):
         request = Request("Be brief.", tools, UNTIDY, force_tool="Read")
-        vendor.ask(model, request=request, reasoning=level, prompt_cache=level != "off")
-    if not model.startswith("azure"):  # the fake replies with DeepSeek's field, which OpenAI's types lack
+        settings = {"reasoning": level, "prompt_cache": level != "off", "max_output_tokens": 9000 if level else None}
+        vendor.ask(model, request=request, providers=CHAT if model == "openai/gpt-5.5" else {}, **settings)
+    if model != "openai/gpt-5.5":  # the fake replies with DeepSeek's field, which OpenAI's types lack
         grown(vendor, model, grown(vendor, model, [UserMessage("Hello")], Says("One.", ("x",))), Says("Done."))
     for body in vendor.requests:
         JUDGES[model](body)

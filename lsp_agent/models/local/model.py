@@ -9,27 +9,35 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import ModelError, UsageError
+from lsp_agent.models.auth import KeyAuth, bearer
 from lsp_agent.models.chat_completions import ChatCompletions
+from lsp_agent.models.encoder import Encoder
 from lsp_agent.models.keys import KeySource
 from lsp_agent.models.local.defaults import USUAL_WINDOW
 from lsp_agent.models.messages import AssistantMessage, ModelEvent, Notice, Progress, Report, Request, Retrying, Tagged
-from lsp_agent.models.presets import Preset
-from lsp_agent.models.remote import Encoder, RemoteModel
+from lsp_agent.models.presets import TEMPLATE_LEVELS, Preset
+from lsp_agent.models.remote import RemoteModel
 from lsp_agent.models.routes import Route
 from lsp_agent.models.wire import Target
 from lsp_agent.process.children import end, spawn
+from lsp_agent.settings.schema import Settings
 
 OPTIONS = {"temperature": 0, "max_tokens": 2048}  # a small model that rambles on a CPU could do so for an hour
-_PRESET = Preset(media=())
+_THINKING_REPLY_TOKENS = 8192
+_PRESET = Preset(media=(), levels=TEMPLATE_LEVELS)
 
 
 class Ready(Tagged, frozen=True, tag="ready"):
+    """The worker is serving the model."""
+
     url: str
     key: str
     window: int
 
 
 class Failed(Tagged, frozen=True, tag="failed"):
+    """The worker could not get or load the model."""
+
     text: str
 
 
@@ -37,18 +45,20 @@ WorkerEvent = Ready | Failed | Notice | Progress
 
 
 class LocalModel:
+    """Runs a model in a worker process, which starts with the first request."""
+
     reads_slowly = True
 
-    def __init__(self, name: str, window: int | None = None) -> None:
+    def __init__(self, name: str, settings: Settings) -> None:
         """`name` is a GGUF file, a hub repository, or empty for the default."""
         if not all(map(importlib.util.find_spec, ("xllamacpp", "huggingface_hub", "gguf"))):
             raise UsageError("The embedded model needs the `local` extra. In a clone, run: pip install '.[local]'")
         if name.endswith(".gguf"):
             name = os.path.abspath(os.path.expanduser(name))
             if not os.path.isfile(name):
-                raise UsageError(f"There is no model file {name}. Correct the setting `model`.")
-        self._arguments = [name, str(window or 0)]
-        self.window = window or USUAL_WINDOW  # until the worker has read the model's own
+                raise UsageError(f"There is no model file {name}. Correct the setting `model`.", kind="unknown_model")
+        self._settings, self._arguments = settings, [name, str(settings.context_window or 0)]
+        self.window = settings.context_window or USUAL_WINDOW  # until the worker has read the model's own
         self.name = f"local/{name}".removesuffix("/")
         self._starting = asyncio.Lock()
         self._worker: asyncio.subprocess.Process | None = None
@@ -83,7 +93,11 @@ class LocalModel:
         self._server = self._worker = None
 
     def _wire(self) -> ChatCompletions:
-        return ChatCompletions(Target(self.name, "local", _PRESET, self.window, prints_calls=True, options=OPTIONS))
+        reasoning = self._settings.reasoning or "off"  # thinking takes minutes on a CPU, so it must be asked for
+        usual = OPTIONS["max_tokens"] if reasoning == "off" else _THINKING_REPLY_TOKENS
+        options = OPTIONS | {"max_tokens": self._settings.max_output_tokens or usual}
+        target = Target(self.name, "local", _PRESET, self.window, reasoning, prints_calls=True, options=options)
+        return ChatCompletions(target)
 
     async def _start(self, report: Report) -> RemoteModel:
         folder = storage.private_folder(storage.home("cache") / "models")
@@ -96,7 +110,8 @@ class LocalModel:
             if isinstance(event, Ready):
                 report(Progress("Thinking"))
                 self.window = event.window
-                return RemoteModel(self._wire(), Route(_PRESET, event.url, KeySource("local"), ""), event.key)
+                route = Route(_PRESET, event.url, KeySource("local"), "")
+                return RemoteModel(self._wire(), route, KeyAuth(route.key, event.key, bearer))
             if isinstance(event, Failed):
                 raise ModelError(event.text)
             report(event)

@@ -54,11 +54,11 @@ async def ask_user_question(args: Arguments, context: Context) -> str:
 
 
 async def _by_webhook(url: str, question: Question, conversation: str) -> str:
-    import httpx
+    from lsp_agent.models.http import httpx, new_client  # type: ignore[attr-defined]
 
     body = {"conversation": conversation, "question": question.text, "options": question.options[:-1]}
     try:
-        async with httpx.AsyncClient(timeout=httpx.Timeout(_WEBHOOK_SECONDS, connect=15)) as client:
+        async with new_client(url, _WEBHOOK_SECONDS) as client:
             response = await client.post(url, json={**body, "detail": question.detail, "multiple": question.multiple})
         if not response.is_success:
             raise Refusal(f"The user could not be asked: `ask_webhook` answered {response.status_code}.")

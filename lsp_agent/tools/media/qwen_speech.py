@@ -4,7 +4,6 @@ import asyncio
 import json
 import uuid
 from collections.abc import Mapping
-from typing import Literal
 
 import msgspec
 from websockets.asyncio.client import ClientConnection, connect
@@ -12,6 +11,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 
 from lsp_agent.errors import Refusal
 from lsp_agent.models.failures import error_text
+from lsp_agent.models.proxies import proxy_for
 from lsp_agent.tools.media.vendor import LARGEST_OUTPUT, Vendor, cause
 
 _STALL_SECONDS = 120
@@ -35,7 +35,7 @@ class _Connect(connect):
 async def speak(vendor: Vendor, text: str, parameters: Mapping[str, object]) -> bytes:
     url = vendor.address("/api-ws/v1/inference")
     url = url.copy_with(scheme=url.scheme.replace("http", "ws"))
-    proxy: Literal[True] | None = None if vendor.route.is_nearby else True
+    proxy = None if vendor.route.is_nearby else proxy_for(vendor.route.url)
     try:
         socket = await _Connect(str(url), additional_headers=vendor.headers, max_size=LARGEST_OUTPUT, proxy=proxy)
     except InvalidStatus as error:

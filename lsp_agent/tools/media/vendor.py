@@ -47,7 +47,7 @@ class Vendor(Endpoint):
         return f"{self.name}/{self.model}".rstrip("/")
 
     async def sign_in(self) -> None:
-        self.headers = {"Authorization": f"Bearer {await self.route.key.read()}"}
+        self.headers = {"Authorization": f"Bearer {await self.route.key.read()}", **dict(self.route.headers)}
 
     def address(self, path: str) -> httpx.URL:
         """Qwen's address is that of its chat API, which lies beside its own."""

@@ -3,7 +3,6 @@
 import asyncio
 import socket
 import ssl
-import urllib.request
 from collections.abc import Mapping
 from contextlib import aclosing
 from functools import cache
@@ -15,6 +14,7 @@ import httpx2
 
 from lsp_agent.errors import Refusal
 from lsp_agent.models.failures import error_text
+from lsp_agent.models.proxies import proxy_for
 from lsp_agent.tools.web import addresses
 
 LARGEST = 20 << 20
@@ -66,10 +66,8 @@ async def download(destination: Destination, headers: Mapping[str, str], seconds
 
 
 def _locate(url: httpx2.URL) -> Destination:
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if proxy and not addresses.is_loopback(url) and not urllib.request.proxy_bypass(addresses.host_of(url)):
-        return Destination(url, proxy=proxy if "://" in proxy else f"http://{proxy}")
+    if not addresses.is_loopback(url) and (proxy := proxy_for(str(url))):
+        return Destination(url, proxy=proxy)
     if written := addresses.written_address(url):
         return Destination(url, (written,))
     entries = socket.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)

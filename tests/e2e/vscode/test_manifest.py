@@ -14,7 +14,7 @@ SETTINGS = json.loads((EXTENSION / "package.json").read_text())["contributes"]["
 
 def test_every_providers_key_can_be_stored():
     offered = re.findall(r"^  ([A-Z_]+):", (EXTENSION / "src/keys.ts").read_text(), re.MULTILINE)
-    assert set(offered) == {preset.keys[0] for preset in PRESETS.values() if preset.keys}
+    assert set(offered) == {preset.keys[0] for preset in PRESETS.values() if preset.keys and not preset.cloud}
 
 
 def test_the_modes_are_the_servers():
