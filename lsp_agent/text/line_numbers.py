@@ -1,7 +1,8 @@
 """Finds the line numbers of Read's output in text that a model wrote back."""
 
 import re
-from collections import Counter
+
+from lsp_agent.text.diff import common_ends
 
 _AS_READ_SHOWS = re.compile(r" *(\d{1,9})[\t→]")
 _NUMBERED = re.compile(r" *(\d{1,9})(?:[\t→|:]| +\|?)(.*)")
@@ -13,8 +14,9 @@ def added_line_number(old: str, new: str, *, may_be_table: bool) -> str | None:
     In a table, a row may well start with its own number and a tab, so only a copy of an old line counts there.
     """
     before, after = old.split("\n"), new.split("\n")
-    known = Counter(before)
-    added = [(row, line) for row, line in enumerate(after, 1) if line.lstrip(" ")[:1].isdigit() and line not in known]
+    head, tail = common_ends(before, after)
+    known, changed = set(before[head : len(before) - tail]), enumerate(after[head : len(after) - tail], head + 1)
+    added = [(row, line) for row, line in changed if line.lstrip(" ")[:1].isdigit() and line not in known]
     copies = [line for _, line in added if _copies_old_line(line, before)]
     if len(copies) > 1 or any(map(_AS_READ_SHOWS.match, copies)):
         return copies[0]

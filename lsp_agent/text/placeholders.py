@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container
 
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diff import changes_between, common_ends
 
 _LONGEST = 160
 _DOTS = r"(?:\.\.\.+|…+)"
@@ -35,7 +35,9 @@ _HINT = re.compile(
 
 def added_placeholder(old: str, new: str) -> str | None:
     """Returns a placeholder that `new` has in place of some of `old`, if there is one."""
-    before, after = _lines(old), _lines(new)
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    head, tail = common_ends(old_lines, new_lines)
+    before, after = (_stripped(lines[head : len(lines) - tail]) for lines in (old_lines, new_lines))
     old_counts, new_counts = Counter(before), Counter(after)
     added = {line for line in new_counts - old_counts if _may_be_placeholder(line) or _is_stub(line, old_counts)}
     if not added or not old_counts - new_counts:
@@ -49,8 +51,8 @@ def added_placeholder(old: str, new: str) -> str | None:
     return None
 
 
-def _lines(text: str) -> list[str]:
-    return [stripped for line in text.split("\n") if (stripped := line.strip())]
+def _stripped(lines: list[str]) -> list[str]:
+    return [stripped for line in lines if (stripped := line.strip())]
 
 
 def _may_be_placeholder(line: str) -> bool:

@@ -31,7 +31,7 @@ class _Rules:
     def __init__(self, text: str) -> None:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        self._lines = text.splitlines()
+        self._lines = re.split(r"\r?\n", text)
         by_name: list[str] = []
         by_path: list[str] = []
         for row, line in enumerate(self._lines):
@@ -156,5 +156,5 @@ def _users_file() -> Path:
 def _text_of(file: Path) -> str:
     with suppress(OSError):
         if file.is_file():
-            return file.read_text("utf-8-sig", "surrogateescape")
+            return file.read_bytes().decode("utf-8-sig", "surrogateescape")
     return ""
