@@ -1,6 +1,7 @@
 """From a server's answer to what a model can read."""
 
 import asyncio
+import codecs
 import html
 import re
 import sys
@@ -15,6 +16,7 @@ from lsp_agent.process.children import run
 from lsp_agent.tools.web.download import Answer
 from lsp_agent.workspace.media import media_type
 
+_AS_A_BROWSER = "lsp-agent-browser"  # the name of an error handler
 _DECLARED_CHARSET = re.compile(rb"<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
 _REFRESH = re.compile(
     r"<meta(?=[^<>]*http-equiv=[\"']?refresh)[^<>]*content=[\"']?[\d. ]+[;,] *url *= *[\"']?([^\"'<>]+)", re.IGNORECASE
@@ -22,6 +24,7 @@ _REFRESH = re.compile(
 
 
 async def readable(answer: Answer, url: str, seconds: float) -> str:
+    """Turns HTML into Markdown and a PDF into text, and decodes any other text."""
     kind, head = answer.response.headers.get("content-type", "").partition(";")[0].strip().lower(), answer.body[:2048]
     if media_type(head) == "application/pdf":
         return await _converted("PDF", answer.body, url, seconds) or "[The PDF holds no text. It may be a scan.]"
@@ -43,8 +46,18 @@ def _decoded(answer: Answer, kind: str) -> str:
     )
     labels = (answer.response.charset_encoding or "", declared[1].decode() if declared else "")
     label = next(filter(webencodings.lookup, labels), "utf-8")
-    text: str = webencodings.decode(answer.body, label)[0]
+    text: str = webencodings.decode(answer.body, label, _AS_A_BROWSER)[0]
     return text
+
+
+def _read_as_a_browser(error: UnicodeError) -> tuple[str, int]:
+    """Old pages declare nothing and are in Windows-1252, which is what a browser takes them for."""
+    assert isinstance(error, UnicodeDecodeError)
+    strays = error.object[error.start : error.end]
+    return strays.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+codecs.register_error(_AS_A_BROWSER, _read_as_a_browser)
 
 
 def _moved(page: str, url: str) -> str:

@@ -11,6 +11,7 @@ _TABLE_TAG = re.compile(r"(?<=[</])(?:table|thead|tbody|tfoot|tr|th|td)(?=[\s>])
 
 
 def markdown_of(html: bytes, url: str) -> str:
+    """Converts the page at `url` to Markdown with absolute links."""
     from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
     options = ConversionOptions(
@@ -25,7 +26,8 @@ def markdown_of(html: bytes, url: str) -> str:
     )
     result = convert(_TABLE.sub(_unless_it_holds_code, html.decode()), options)
     too_deep = any("depth" in str(warning.kind) for warning in result.warnings)
-    return (result.content or "") + "\n[Part of the page is left out: it is nested too deeply.]" * too_deep
+    note = "\n[Part of the page is left out: it is nested too deeply.]" if too_deep else ""
+    return (result.content or "") + note
 
 
 def _unless_it_holds_code(table: re.Match[str]) -> str:
@@ -34,6 +36,7 @@ def _unless_it_holds_code(table: re.Match[str]) -> str:
 
 
 def text_of(pdf: bytes) -> str:
+    """Extracts the text of a PDF, page by page."""
     from pypdf import PdfReader
 
     pages = enumerate((page.extract_text().strip() for page in PdfReader(io.BytesIO(pdf)).pages), 1)
@@ -43,5 +46,6 @@ def text_of(pdf: bytes) -> str:
 if __name__ == "__main__":
     data = sys.stdin.buffer.read()
     text = text_of(data) if sys.argv[1] == "PDF" else markdown_of(data, sys.argv[2])
-    cut = f"\n[Cut after {_LONGEST:,} characters.]" * (len(text) > _LONGEST)
-    sys.stdout.buffer.write((text[:_LONGEST] + cut).encode(errors="replace"))
+    if len(text) > _LONGEST:
+        text = f"{text[:_LONGEST]}\n[Cut after {_LONGEST:,} characters.]"
+    sys.stdout.buffer.write(text.encode(errors="replace"))

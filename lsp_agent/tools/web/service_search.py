@@ -4,7 +4,7 @@ import html
 import os
 import re
 
-import httpx2
+import httpx
 import msgspec
 
 from lsp_agent.errors import Refusal
@@ -31,7 +31,7 @@ class _Results(msgspec.Struct):
     unresponsive_engines: list[list[str]] = []  # SearXNG's: a name and a reason
 
 
-def service_url(settings: WebSettings) -> httpx2.URL:
+def service_url(settings: WebSettings) -> httpx.URL:
     if settings.search_service == "brave":
         return parse(settings.search_url or _BRAVE)
     if not settings.search_url:

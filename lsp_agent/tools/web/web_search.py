@@ -1,6 +1,6 @@
 from typing import Annotated
 
-import httpx2
+import httpx
 import msgspec
 
 from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
@@ -19,7 +19,7 @@ async def web_search(args: Arguments, context: Context) -> str:
     settings = context.session.settings
     model = context.conversation.model or settings.model or ""
     route = searching_route(model, settings)
-    host = host_of(httpx2.URL(route.url) if route else service_url(settings.web))
+    host = host_of(httpx.URL(route.url) if route else service_url(settings.web))
     await context.permit(Effects(args.query, reaches=host))
     if route:
         return await search_by_provider(args.query, model, route, context.turn)

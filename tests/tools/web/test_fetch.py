@@ -88,7 +88,7 @@ def test_an_answer_that_inflates_without_end_is_refused_in_little_memory(project
         tracemalloc.stop()
 
 
-def test_text_is_decoded_as_declared_and_else_as_utf8(project, site):
+def test_text_is_decoded_as_declared_and_else_as_utf8_or_windows_1252(project, site):
     text, late = "Café – 5 €", f"<!--{'.' * 5000}--><meta charset=utf-8>"
     answers = [
         (text.encode(), "text/html"),
@@ -100,6 +100,8 @@ def test_text_is_decoded_as_declared_and_else_as_utf8(project, site):
         (f"<meta charset=latin1>{text}".encode(), "text/html; charset=utf-8"),
         (text.encode(), "application/xhtml+xml"),
         (text.encode(), "text/markdown"),
+        (text.encode("cp1252"), "text/html"),
+        (text.encode().replace("é".encode(), b"\xe9"), "text/plain; charset=utf-8"),
     ]
     project.act(fetch(*(site.page(f"/{n}", *answer) for n, answer in enumerate(answers))), mode="bypass")
     assert project.model.results == [text] * len(answers)
@@ -112,7 +114,7 @@ def test_run_says_why_a_fetch_failed(project, site):
         site.page("/broken", b"%PDF-1.4 and no more"): "damaged or locked",
         site.page("/endless", lambda: itertools.repeat(b"x" * 65536)): "over 20 MB",
         site.page("/packed", gzip.compress(bytes(21 << 20)), Content_Encoding="gzip"): "over 20 MB",
-        site.page("/half", gzip.compress(b"some text")[:-9], Content_Encoding="gzip"): "Gzip data is incomplete",
+        site.page("/half", gzip.compress(b"some text")[:-9], Content_Encoding="gzip"): "gzip data is incomplete",
         site.page("/brotli", b"\x0b\x01\x80abc\x03", Content_Encoding="br"): "with br, unasked",
         site.redirect("/circle", "/circle"): "more than 10 times",
         site.redirect("/file", f"file://{project.home}/x"): "Only http and https",
@@ -122,7 +124,7 @@ def test_run_says_why_a_fetch_failed(project, site):
         assert expected in result
 
 
-def test_run_sends_nothing_without_leave(project, site):
+def test_run_sends_nothing_without_permission(project, site):
     project.run(fetch(site.page("/", "text")))
     assert f"--allow 'WebFetch({site.host})'" in project.model.results[0]
     assert not site.requests
