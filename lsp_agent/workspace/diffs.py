@@ -15,6 +15,7 @@ from lsp_agent.text.lines import to_lf, well_formed
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
 from lsp_agent.workspace.entries import Entry, read_entry, same_content
 from lsp_agent.workspace.files import Form
+from lsp_agent.workspace.line_endings import stored_with_lf
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 # In git's binary form, a line starts with the letter for the number of bytes that it holds.
@@ -49,14 +50,20 @@ def diff_sections(workspace: Workspace, files: Draft) -> Iterator[tuple[str, Hun
 
 
 def git_patch(workspace: Workspace, files: Draft) -> bytes:
-    """The byte-exact diff, for `git apply`. Git takes its paths from the top of the repository, wherever it is run."""
-    top = repository_of(workspace.root) or workspace.root
+    """The byte-exact diff, for `git apply`. Git takes its paths from the top of the repository, wherever it is run.
+
+    As in git's own diffs, a file that git converts to LF is given with LF, so that the patch applies in any clone.
+    """
+    repository = repository_of(workspace.root)
+    top = repository or workspace.root
     patches = []
     for path, file in files.items():
         if all(hunk.conflict for hunk in file.hunks):
             continue
         name = os.path.relpath(path, top).replace(os.sep, "/")
         old, new = _sides(path, file)
+        if repository and any(map(_has_crlf, (old, new))) and stored_with_lf(repository, name):
+            old, new = _with_lf(old), _with_lf(new)
         if old and new and old.is_link != new.is_link:  # git writes this as a deletion and a new file
             patches += [_file_patch(name, old, None), _file_patch(name, None, new)]
         else:
@@ -72,6 +79,14 @@ def _sides(path: Path, file: FileDraft) -> tuple[Entry | None, Entry | None]:
     if file.mode:
         form = replace(form, mode=file.mode.before)
     return None if file.base is None else Entry.of_text(file.base, form), file.outcome(on_disk)
+
+
+def _has_crlf(entry: Entry | None) -> bool:
+    return entry is not None and not entry.is_link and b"\r\n" in entry.data and b"\0" not in entry.data
+
+
+def _with_lf(entry: Entry | None) -> Entry | None:
+    return replace(entry, data=entry.data.replace(b"\r\n", b"\n")) if entry and _has_crlf(entry) else entry
 
 
 def _file_patch(name: str, old: Entry | None, new: Entry | None) -> str:

@@ -14,12 +14,16 @@ from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import ToolCall, ToolSpec
 
 # Some providers let a model call only the tools in the request, and adding one there would change the prefix.
+# The arguments are a string, since constrained decoding fills an object that lists no properties as {}.
 CALL_TOOL = ToolSpec(
     "CallTool",
     "Calls a tool that ToolSearch described.",
     {
         "type": "object",
-        "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
+        "properties": {
+            "name": {"type": "string"},
+            "arguments": {"type": "string", "description": "Its arguments, as a JSON object"},
+        },
         "required": ["name", "arguments"],
     },
 )
