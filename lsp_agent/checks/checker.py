@@ -4,20 +4,23 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lsp_agent.checks.backend import Backend, Change, OnProgress, silent
+from lsp_agent.checks.backend import Change, OnProgress, Permit, silent
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.checks.specs import specs
 from lsp_agent.errors import AgentError
 from lsp_agent.settings.schema import Settings
+from lsp_agent.shadow.manager import Shadows
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from lsp_agent.checks.backends.tests.backend import TestBackend
     from lsp_agent.checks.pool import Pool
     from lsp_agent.checks.service import Service
 
@@ -25,9 +28,10 @@ _WARM_SECONDS = 60
 
 
 class Checker:
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, shadows: Shadows | None = None) -> None:
         self.workspace = workspace
         self.settings = settings
+        self.shadows = shadows or Shadows(workspace, settings.shadow)
         self.forwarded: dict[Path, list[Diagnostic]] = {}  # by the editor, from its own servers
         self._warming: set[asyncio.Task[None]] = set()
         self._warmed: set[object] = set()  # files, and their folders with their suffixes
@@ -56,11 +60,14 @@ class Checker:
         verdict = await Judge(self._pool, view, self.settings.check_timeout).verdict(specs(self.settings.servers))
         return await self.add_tests(view, verdict, progress) if tests else verdict
 
-    async def add_tests(self, view: View, verdict: Verdict, progress: OnProgress = silent) -> Verdict:
+    async def add_tests(
+        self, view: View, verdict: Verdict, progress: OnProgress = silent, permit: Permit | None = None
+    ) -> Verdict:
         """Completes a verdict that was made without tests. None run while it has errors, which come first."""
-        if verdict.added or self._tests is None:
+        if verdict.added or self.settings.no_tests or not view.files():
             return verdict
-        report = await self._tests.check(Change.of(view, self.workspace, self.settings, progress))
+        change = replace(Change.of(view, self.workspace, self.settings, progress), permit=permit)
+        report = await self.tests.check(change)
         return verdict.concluded(report.gaps, report.tests)
 
     async def is_stale(self, view: View, verdict: Verdict | None) -> bool:
@@ -72,8 +79,11 @@ class Checker:
         return bool(self.workspace.root_of(path))
 
     @cached_property
-    def _tests(self) -> Backend | None:
-        return None
+    def tests(self) -> "TestBackend":
+        """The backend that runs the project's tests."""
+        from lsp_agent.checks.backends.tests.backend import TestBackend
+
+        return TestBackend(lambda workspace: self.shadows.get("tests", workspace))
 
     async def errors(self, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
         """The errors that exist now in `paths`, which are files or folders. Raises `ServerFailed`."""
@@ -92,6 +102,7 @@ class Checker:
         await asyncio.gather(*self._warming, return_exceptions=True)
         if "_pool" in vars(self):
             await self._pool.close()
+        await self.shadows.drop("tests")
 
     @property
     def service(self) -> "Service":

@@ -1,0 +1,155 @@
+"""The tests as a backend of the verdict."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from lsp_agent.checks.backend import Change, Report
+from lsp_agent.checks.backends.tests.execution import Executor
+from lsp_agent.checks.backends.tests.history import History
+from lsp_agent.checks.backends.tests.nearest import rank
+from lsp_agent.checks.backends.tests.project import Project, file_names, fingerprint
+from lsp_agent.checks.backends.tests.reports import Outcome
+from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
+from lsp_agent.checks.backends.tests.suite_check import Findings, Memory, SuiteCheck
+from lsp_agent.checks.backends.tests.suites import Suite, find_suites
+from lsp_agent.checks.backends.tests.typed_runs import TypedRun, credit_for
+from lsp_agent.checks.kinds import is_prose
+from lsp_agent.errors import Refusal
+from lsp_agent.shadow.shadow import Shadow
+from lsp_agent.text.lines import shortened, well_formed
+from lsp_agent.workspace.verdict import BrokenTest, Gap, SuiteResult
+from lsp_agent.workspace.view import View
+from lsp_agent.workspace.workspace import Workspace
+
+RULE = "Tests"  # as an allow rule, it lets tests run where they cannot be confined
+_LONGEST_MESSAGE = 2000
+
+
+class TestBackend:
+    """Runs the project's tests on a change. `get_shadow` gives the shadow to run them in."""
+
+    def __init__(self, get_shadow: Callable[[Workspace], Awaitable[Shadow]]) -> None:
+        self._get_shadow = get_shadow
+        self._memories: dict[str, Memory] = {}
+        self._typed: deque[TypedRun] = deque(maxlen=8)
+        self._is_permitted = False  # to run tests unconfined
+        self._turn = asyncio.Lock()  # a build and the run after it must see the same draft
+
+    async def note_command(self, view: View, command: str, folder: Path, status: int, output: str) -> None:
+        """Remembers a command that ran on `view` and changed nothing, in case it ran the tests."""
+        stamp = await asyncio.to_thread(fingerprint, view, await file_names(view))
+        self._typed.append(TypedRun(command, folder, status, output, stamp))
+
+    async def check(self, change: Change) -> Report:
+        """Runs the suites that the change can break, or says why not."""
+        # A test may read a text file of its own, such as an expected output.
+        changed = [path for path in change.files if not is_prose(path) or belongs_to_tests(change.name(path))]
+        if not changed or change.settings.no_tests or RULE in change.settings.deny:
+            return Report()
+        project = Project(change, await file_names(change.after))
+        suites = await asyncio.to_thread(find_suites, project, changed)
+        if not suites:
+            return Report(gaps=await asyncio.to_thread(_tests_with_no_runner, project, changed))
+        if not change.workspace.trusted:
+            return Report(gaps=[Gap("tests-off", "tests run only in a trusted workspace. Run `lsp-agent trust`")])
+        if change.settings.shadow == "off":
+            return Report(gaps=[Gap("tests-off", "tests run only in a shadow, and the setting `shadow` is off")])
+        gaps = [Gap("tests-not-run", suite.missing) for suite in suites if suite.missing]
+        if not (suites := [suite for suite in suites if not suite.missing]):
+            return Report(gaps=gaps)
+        try:
+            shadow = await self._get_shadow(change.workspace)
+            unconfined = await shadow.why_unconfined()
+            if unconfined and not await self._may_run_unconfined(change, suites, unconfined):
+                remedy = f"`--allow {RULE}` runs them all the same"
+                return Report(gaps=[Gap("tests-not-run", f"tests cannot be confined here ({unconfined}). {remedy}")])
+            async with self._turn:
+                report = await self._run(project, suites, shadow, confined=not unconfined)
+        except Refusal as error:  # there can be no shadow, or the tests have outgrown it
+            return Report(gaps=[Gap("tests-not-run", str(error))])
+        report.gaps += gaps
+        return report
+
+    async def _may_run_unconfined(self, change: Change, suites: list[Suite], cause: str) -> bool:
+        if RULE in change.settings.allow or change.settings.mode == "bypass":
+            return True
+        if not self._is_permitted and change.permit:
+            runners = ", ".join(dict.fromkeys(suite.runner.name for suite in suites))
+            self._is_permitted = await change.permit(
+                f"Run the project's tests ({runners}) on each draft? They run on a copy, but with your network and "
+                f"your other files, since they cannot be confined here: {cause}"
+            )
+        return self._is_permitted
+
+    async def _run(self, project: Project, suites: list[Suite], shadow: Shadow, *, confined: bool) -> Report:
+        deadline = time.monotonic() + project.change.settings.test_timeout
+        checks = []
+        results: dict[str, Findings] = {}
+        for suite in suites:
+            executor = Executor(project, suite, shadow, confined=confined)
+            checks.append(check := await asyncio.to_thread(self._prepare, project, suite, executor))
+            results[suite.key] = await check.nearest(deadline)
+            if results[suite.key].broken:
+                break
+        for suite, check in zip(suites, checks, strict=False):
+            if not any(each.broken for each in results.values()):
+                results[suite.key] = await check.rest()
+            history = self._memories[suite.key].history
+            history.note_failures([_file_of(project, suite, each) for each in results[suite.key].broken])
+            history.save(suite.key)
+        found = list(results.values())
+        broken = [_broken(project, suite, each) for suite in suites[: len(found)] for each in results[suite.key].broken]
+        gaps = [gap for each in found for gap in each.gaps] + [gap for check in checks for gap in check.remarks()]
+        passed, fixed = sum(each.passed for each in found), sum(each.fixed for each in found)
+        tests = SuiteResult(passed, fixed, sum(each.not_run for each in found), tuple(broken))
+        return Report(gaps=gaps, tests=tests if passed or broken or not any(g.rules_out_clean for g in gaps) else None)
+
+    def _prepare(self, project: Project, suite: Suite, executor: Executor) -> SuiteCheck:
+        change = project.change
+        if suite.key not in self._memories:
+            self._memories[suite.key] = Memory(History.load(suite.key))
+        memory = self._memories[suite.key]
+        gone = [path.relative_to(project.root).as_posix() for path in change.files if path.is_relative_to(project.root)]
+        base = fingerprint(change.before, sorted({*project.names, *gone}))
+        if base != memory.base:
+            memory.base, memory.base_runs = base, {}
+        draft = fingerprint(change.after, project.names) if self._typed else ""
+        credits = [credit_for(run, project, suite) for run in reversed(self._typed) if run.fingerprint == draft]
+        usable = [credit for credit in credits if credit]
+        failing = [name for name in suite.files for each in usable if not each.passed and name in each.output]
+        ranking = rank(project, suite, [*failing, *memory.history.failed])
+        return SuiteCheck(project, suite, ranking, executor, memory, usable)
+
+
+def _tests_with_no_runner(project: Project, changed: list[Path]) -> list[Gap]:
+    languages = {language_of(path) for path in changed} - {""}
+    if any(project.test_files(project.root, language) for language in languages):
+        return [Gap("tests-off", "no known runner runs this project's tests. Set `test_command` to the one that does")]
+    return []
+
+
+def _file_of(project: Project, suite: Suite, outcome: Outcome) -> str:
+    """Returns the file that defines a test. Some runners do not say, so it is looked for by the test's name."""
+    if outcome.file in suite.files:
+        return outcome.file
+    name = _short_name(outcome.id)
+    candidates = [each for each in suite.files if outcome.file in ("", ".") or each.startswith(f"{outcome.file}/")]
+    return next((each for each in candidates if name in (project.read(suite.folder / each) or "")), "")
+
+
+def _short_name(id: str) -> str:
+    for separator in ("::", " > ", " › ", ": "):
+        id = id.rpartition(separator)[2]
+    return id.partition("/")[0] if id.startswith(("Test", "Example")) else id
+
+
+def _broken(project: Project, suite: Suite, outcome: Outcome) -> BrokenTest:
+    message = well_formed(shortened(outcome.message, _LONGEST_MESSAGE)) or "it fails"
+    if not (name := _file_of(project, suite, outcome)):
+        return BrokenTest(well_formed(outcome.id), message)
+    text = project.read(suite.folder / name) or ""
+    line = outcome.line or text.count("\n", 0, max(text.find(_short_name(outcome.id)), 0)) + 1
+    return BrokenTest(well_formed(outcome.id), message, well_formed(project.change.name(suite.folder / name)), line)

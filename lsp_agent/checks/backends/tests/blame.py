@@ -1,0 +1,103 @@
+"""Tells the failures that a change causes from those that are old, flaky, or due to confinement."""
+
+import re
+import time
+from dataclasses import replace
+
+from lsp_agent.checks.backends.tests.base import Base
+from lsp_agent.checks.backends.tests.execution import Executor, Run, Selection
+from lsp_agent.checks.backends.tests.project import Project
+from lsp_agent.checks.backends.tests.reports import Outcome
+from lsp_agent.checks.backends.tests.suites import Suite
+
+NEEDS_THE_NETWORK = re.compile(
+    r"(?i)network is unreachable|failure in name resolution|name or service not known|ENETUNREACH|EAI_AGAIN|ENOTFOUND"
+    r"|in offline mode|--offline (?:was specified|flag)|module lookup disabled|dial (?:tcp|udp)"
+)
+
+
+class Blame:
+    """Judges the failures of one suite on one draft. Each gets a run on the base, and a second one on the draft."""
+
+    def __init__(self, project: Project, suite: Suite, executor: Executor, base: Base) -> None:
+        self._project, self._suite, self._executor = project, suite, executor
+        self._base = base
+        self._deadline = 0.0
+        self.old: dict[str, Outcome] = {}  # they fail without the change as well
+        self.flaky: set[str] = set()
+        self.undecided: dict[str, Outcome] = {}  # there was no time to judge them
+        self.offline: dict[str, Outcome] = {}  # new tests that need the network
+
+    @property
+    def excused(self) -> frozenset[str]:
+        return frozenset({*self.old, *self.flaky, *self.undecided, *self.offline})
+
+    async def broken_in(self, run: Run, selection: Selection, seconds: float, *, confirmed: str = "") -> list[Outcome]:
+        """Returns the tests of a run that the change breaks. Those named in `confirmed` have failed on it before."""
+        self._deadline = time.monotonic() + seconds
+        excused = self.excused
+        failures = [failure for failure in run.failures if failure.id not in excused]
+        if not failures:
+            return []
+        narrow = self._narrowed(failures, selection)
+        suspects = await self._new_among(failures, narrow, run)
+        if twice := [each for each in suspects if f"FAILED {each.id}" in confirmed]:
+            return twice
+        if broken := await self._failing_again(suspects, narrow):
+            return broken
+        if suspects and narrow != selection:  # they may fail only after other tests have run
+            wide = replace(selection, stop_early=False)
+            if broken := await self._new_among(await self._failing_again(suspects, wide), wide, run):
+                return broken
+        self.flaky.update(each.id for each in suspects if each.id not in self.excused)
+        return []
+
+    def _narrowed(self, failures: list[Outcome], selection: Selection) -> Selection:
+        if self._suite.runner.selects == "nothing" or not all(failure.file for failure in failures):
+            return replace(selection, stop_early=False)
+        files = tuple(sorted({failure.file for failure in failures}))
+        if self._suite.runner.selects == "request" and all(failure.status == "failed" for failure in failures):
+            return Selection(files, tests=frozenset(failure.id for failure in failures))
+        return Selection(files)
+
+    async def _new_among(self, failures: list[Outcome], selection: Selection, run: Run) -> list[Outcome]:
+        if not failures:
+            return []
+        base = await self._base.run(selection, self._deadline - time.monotonic())
+        new = []
+        for failure in failures:
+            if _failed_before(failure, base, run):
+                self.old[failure.id] = failure
+            elif base.timed_out and failure.id not in base.passed:
+                self.undecided[failure.id] = failure
+            elif failure.id not in base.passed and NEEDS_THE_NETWORK.search(failure.message):
+                self.offline[failure.id] = failure
+            else:
+                new.append(failure)
+        return new
+
+    async def _failing_again(self, suspects: list[Outcome], selection: Selection) -> list[Outcome]:
+        if not suspects:
+            return []
+        again = await self._executor.run(self._project.change.after, selection, self._deadline - time.monotonic())
+        failing = {failure.id for failure in again.failures}
+        if again.timed_out:
+            self.undecided |= {each.id: each for each in suspects if each.id not in again.report.outcomes}
+        return [each for each in suspects if each.id in failing]
+
+
+def _failed_before(failure: Outcome, base: Run, draft: Run) -> bool:
+    if earlier := base.report.outcomes.get(failure.id):
+        return earlier.status in ("unloadable", failure.status)
+    for old in base.failures:
+        is_in_it = old.file == failure.file if old.file else not base.passed
+        if old.status == "unloadable" and is_in_it:
+            return True
+        was_renamed = old.file == failure.file and old.id not in draft.report.outcomes
+        if was_renamed and _cause(old) == _cause(failure):
+            return True
+    return False
+
+
+def _cause(outcome: Outcome) -> str:
+    return re.sub(r"0x[0-9a-f]+", "", outcome.message.partition("\n")[0])

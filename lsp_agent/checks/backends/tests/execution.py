@@ -1,0 +1,216 @@
+"""Runs some of a suite's tests in a shadow, and reads their results."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from lsp_agent.checks.backends.tests.project import Project
+from lsp_agent.checks.backends.tests.reports import Outcome, Report, read_report, with_cause_first
+from lsp_agent.checks.backends.tests.runners import belongs_to_tests
+from lsp_agent.checks.backends.tests.suites import Suite
+from lsp_agent.process.children import child_environment
+from lsp_agent.shadow.running import Finished
+from lsp_agent.shadow.shadow import Shadow
+from lsp_agent.text.lines import shortened
+from lsp_agent.workspace.view import View
+
+logger = logging.getLogger(__name__)
+
+_PROBES = Path(__file__).with_name("probes")
+_MOST_OUTPUT = 8000
+_FOUND_NO_TESTS = re.compile(r"No test files found|No tests found|Couldn.t find any (?:matching )?(?:test )?files")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tests to run. All but `files` are wishes that only a runner with a probe in it grants."""
+
+    files: tuple[str, ...] | None = None  # None is the whole suite
+    skip: frozenset[str] = frozenset()  # files
+    tests: frozenset[str] = frozenset()  # ids, to narrow `files`
+    order: tuple[str, ...] = field(default=(), compare=False)
+    stop_early: bool = field(default=False, compare=False)  # at the end of the first file with a new failure
+    old_failures: frozenset[str] = field(default=frozenset(), compare=False)
+    load_only: bool = False  # import the tests, and run none
+
+
+@dataclass
+class Run:
+    """One run of a test runner."""
+
+    report: Report
+    seconds: float = 0
+    timed_out: bool = False
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.report.outcomes.values() if outcome.failed]
+
+    @property
+    def passed(self) -> set[str]:
+        return {id for id, outcome in self.report.outcomes.items() if outcome.status == "passed"}
+
+
+class Executor:
+    """Runs one suite, on any view of the project."""
+
+    def __init__(self, project: Project, suite: Suite, shadow: Shadow, *, confined: bool) -> None:
+        self._project, self._suite, self._shadow, self._confined = project, suite, shadow, confined
+        self.builds = suite.builds
+        self._built_for: tuple[View, tuple[str, ...]] | None = None
+
+    async def run(self, view: View, selection: Selection, seconds: float) -> Run:
+        """Builds the view if the suite needs that, and runs the selected tests."""
+        started = time.monotonic()
+        if self.builds and self._built_for != (view, self.builds):
+            self._built_for = None
+            built = await self._start(view, _in_shell(" && ".join(self.builds)), {}, seconds)
+            if built.status != 0:
+                return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)
+            self._built_for = (view, self.builds)
+        testing = time.monotonic()
+        with tempfile.TemporaryDirectory(dir=self._shadow.scratch, ignore_cleanup_errors=True) as name:
+            exchange = Path(name)
+            command, variables = await asyncio.to_thread(self._prepare, exchange, selection)
+            finished = await self._start(view, command, variables, seconds - (testing - started))
+            files = await asyncio.to_thread(self._reports_in, exchange / "report")
+        report = await asyncio.to_thread(self._read, self._suite.runner.name, finished, files)
+        return Run(report, time.monotonic() - testing, finished.status is None)
+
+    def unit_of(self, name: str) -> str:
+        """Returns the smallest thing with this test file in it that the runner can run."""
+        if self._suite.runner.selects == "folder" and name.endswith(".go"):
+            return str(PurePosixPath(name).parent)
+        return self._crate_of(name) if self._suite.runner.selects == "crate" else name
+
+    async def _start(self, view: View, command: list[str], variables: dict[str, str], seconds: float) -> Finished:
+        suite = self._suite
+        inherited = suite.environment.activated(child_environment(self._project.change.settings.pass_env))
+        # With CI set, runners do not watch files or write missing snapshots.
+        env = {**inherited, "CI": "true", **suite.variables, **variables}
+        started = time.monotonic()
+        finished = await self._shadow.run(
+            view,
+            command,
+            cwd=suite.folder,
+            env=env,
+            timeout=max(seconds, 0.1),
+            confined=self._confined,
+            merge_stderr=True,
+            readable=[suite.environment.python] if suite.environment.python else [],
+        )
+        logger.info("%s: status %s after %.1f s", shlex.join(command), finished.status, time.monotonic() - started)
+        return finished
+
+    def _prepare(self, exchange: Path, selection: Selection) -> tuple[list[str], dict[str, str]]:
+        """Writes what the runner needs to `exchange`. Returns its command, and the variables for a probe."""
+        suite, report = self._suite, exchange / "report"
+        files = self._file_arguments(selection.files)
+        if not suite.runner.command:
+            quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+            line = suite.runner.name.replace("{report}", quote([str(report)])).replace("{files}", quote(files))
+            return _in_shell(line), {}
+        probes, variables = exchange / "probes", {}
+        if suite.runner.report == "probe":
+            shutil.copytree(_PROBES, probes, ignore=shutil.ignore_patterns("__*"))
+            (exchange / "request").write_text(json.dumps(self._request(selection)), "utf-8")
+            variables = {"TEST_PROBE_REQUEST": str(exchange / "request"), "TEST_PROBE_REPORT": str(report)}
+        lists = {"{files}": files, "{arguments}": list(suite.arguments)}
+        values = {"program": suite.program, "report": report, "probes": probes, "probes_uri": probes.as_uri()}
+        command = []
+        for word in suite.runner.command:
+            command += lists[word] if word in lists else [word.format_map(values)]
+        return command, variables
+
+    def _request(self, selection: Selection) -> dict[str, object]:
+        return {
+            "only": selection.files,
+            "skip": sorted(selection.skip),
+            "tests": sorted(selection.tests),
+            "order": selection.order,
+            "stop_early": selection.stop_early,
+            "old_failures": sorted(selection.old_failures),
+            "load_only": selection.load_only,
+            "modules": self._changed_modules(),
+        }
+
+    def _changed_modules(self) -> dict[str, str]:
+        """Returns the changed Python files that can be installed, by the name under which they are imported."""
+        folder, modules = self._suite.folder, {}
+        for path in self._project.change.files:
+            if path.suffix != ".py" or belongs_to_tests(self._project.change.name(path)):
+                continue
+            top = next(parent for parent in path.parents if not self._project.has(parent / "__init__.py"))
+            if top != path.parent or top.name == "src":
+                module = ".".join(path.relative_to(top).with_suffix("").parts).removesuffix(".__init__")
+                modules[module] = os.path.relpath(path, folder).replace(os.sep, "/")
+        return modules
+
+    def _file_arguments(self, files: tuple[str, ...] | None) -> list[str]:
+        suite = self._suite
+        if files is None or suite.runner.selects in ("request", "nothing"):
+            return self._whole_suite()
+        if suite.runner.selects == "folder":
+            return [f"./{folder}" for folder in dict.fromkeys(map(self.unit_of, files))]
+        if suite.runner.selects == "crate":
+            crates = dict.fromkeys(map(self._crate_of, files))
+            return [f"--package={crate}" for crate in crates if crate] or self._whole_suite()
+        if suite.runner.selects == "pattern":
+            return [f"{re.escape(name)}$" for name in files]
+        return [f"./{name}" if name.startswith("-") else name for name in files]
+
+    def _whole_suite(self) -> list[str]:
+        suite = self._suite
+        if suite.runner.name != "node --test":
+            return [*suite.runner.everything, *suite.scope]
+        from wcmatch import glob  # before Node 21, it is the shell that expands these
+
+        root = suite.folder
+        on_disk = {each: glob.glob(each, flags=glob.GLOBSTAR | glob.BRACE, root_dir=root) for each in suite.scope}
+        names = self._project.names_under(root)
+        drafted = {each: glob.globfilter(names, each.removeprefix("./"), flags=glob.GLOBSTAR) for each in suite.scope}
+        return [name for each in suite.scope for name in drafted[each] or on_disk[each] or [each]]
+
+    def _crate_of(self, name: str) -> str:
+        for folder in self._project.upwards((self._suite.folder / name).parent):
+            manifest = self._project.read(folder / "Cargo.toml") or ""
+            if found := re.search(r'(?ms)^\[package\].*?^name\s*=\s*"([^"]+)"', manifest):
+                return found[1]
+        return ""
+
+    def _reports_in(self, place: Path) -> list[str]:
+        """Reads the report, or the reports in a folder. A link, which could lead anywhere, is passed over."""
+        paths = sorted(place.rglob("*.xml")) if place.is_dir() else [place]
+        files = [path for path in paths if path.is_file() and path.resolve().is_relative_to(place.parent.resolve())]
+        return [self._shadow.to_real(path.read_bytes()).decode("utf-8-sig", "replace") for path in files]
+
+    def _read(self, name: str, finished: Finished, files: list[str]) -> Report:
+        """Parses the results. A failure that no test accounts for becomes an outcome of its own, under `name`."""
+        runner = self._suite.runner
+        output = finished.stdout.decode("utf-8", "replace").replace("\r\n", "\n")
+        report = read_report(runner.report, files, output, self._suite.folder)
+        report.old_copies += [
+            each for each in finished.doubts if "Python" not in each or runner.language in ("python", "")
+        ]
+        explained = report.ended or any(outcome.failed for outcome in report.outcomes.values())
+        if finished.status and not explained and not (runner.command and _FOUND_NO_TESTS.search(output)):
+            message = with_cause_first(shortened(output, _MOST_OUTPUT)) or f"exit status {finished.status}"
+            report.add(Outcome(name, "failed" if report.outcomes else "unloadable", message=message))
+        elif finished.status == 0 and not runner.command and not report.outcomes:
+            report.add(Outcome(name, "passed"))
+        return report
+
+
+def _in_shell(line: str) -> list[str]:
+    return (
+        [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/s", "/c", line] if os.name == "nt" else ["/bin/sh", "-c", line]
+    )

@@ -1,0 +1,92 @@
+"""The project as it stands with one change, and the other views of it that tests are run on."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from lsp_agent import storage
+from lsp_agent.checks.backend import Change
+from lsp_agent.checks.backends.tests.runners import count_tests, language_of, may_hold_tests
+from lsp_agent.errors import Refusal
+from lsp_agent.workspace.draft import FileDraft
+from lsp_agent.workspace.listing import list_files
+from lsp_agent.workspace.view import View
+
+
+class Project:
+    """Reads the draft. `names` are its files that are not ignored, relative to the root."""
+
+    def __init__(self, change: Change, names: list[str]) -> None:
+        self.change, self.names = change, names
+        self.root = change.workspace.root
+        self._texts: dict[Path, str | None] = {}
+        self._counts: dict[Path, int] = {}
+
+    def read(self, path: Path) -> str | None:
+        """Returns a file's text on the draft, or None if it has none."""
+        if path not in self._texts:
+            self._texts[path] = None
+            with suppress(Refusal, OSError):
+                self._texts[path] = self.change.after.find(path)
+        return self._texts[path]
+
+    def has(self, path: Path) -> bool:
+        """Tells whether the draft has this text file."""
+        return self.read(path) is not None
+
+    def upwards(self, start: Path) -> list[Path]:
+        """Returns a folder and its parents, as far as the root."""
+        return [folder for folder in (start, *start.parents) if folder.is_relative_to(self.root)]
+
+    def names_under(self, folder: Path) -> list[str]:
+        """Returns the names of the files under a folder, relative to it."""
+        if folder == self.root:
+            return self.names
+        prefix = f"{folder.relative_to(self.root).as_posix()}/"
+        return [name.removeprefix(prefix) for name in self.names if name.startswith(prefix)]
+
+    def test_files(self, folder: Path, language: str = "") -> tuple[str, ...]:
+        """Returns the files under `folder` that hold tests, in one language or in any."""
+        named = [name for name in self.names_under(folder) if language in ("", language_of(name))]
+        return tuple(name for name in named if may_hold_tests(name) and self.count_tests(folder / name))
+
+    def count_tests(self, path: Path) -> int:
+        """Counts the tests that a file defines."""
+        if path not in self._counts:
+            self._counts[path] = count_tests(self.read(path) or "")
+        return self._counts[path]
+
+    def is_new(self, path: Path) -> bool:
+        """Tells whether the change creates this file."""
+        return path in self.change.files and self.change.files[path].kind == "create"
+
+    def base_with(self, paths: Iterable[Path]) -> View:
+        """Returns the project with only these files of the change."""
+        kept = set(paths)
+        draft = {path: file for path, file in self.change.before.draft.items() if path not in kept}
+        draft |= {path: self.change.files[path] for path in kept}
+        return View(self.change.workspace, draft)
+
+    def draft_with(self, texts: dict[Path, str]) -> View:
+        """Returns the draft with other texts in some of its files."""
+        replaced = {path: FileDraft.between(path, self.change.after.live(path), text) for path, text in texts.items()}
+        return View(self.change.workspace, self.change.files | replaced)
+
+
+async def file_names(view: View) -> list[str]:
+    """Lists the files of a view that are not ignored."""
+    return await list_files(view, view.workspace.root, hidden=True)
+
+
+def fingerprint(view: View, names: list[str]) -> str:
+    """Returns a digest that changes with any of these files, and with any that the view changes."""
+    entries = view.entries()
+    overlaid = set(map(str, entries))
+    stamps = []
+    for name in names:
+        if (path := os.path.join(view.workspace.root, os.path.normpath(name))) not in overlaid:
+            with suppress(OSError):
+                status = os.lstat(path)
+                stamps.append((name, status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+    return storage.digest(stamps, *((path, entries[path]) for path in sorted(entries)))

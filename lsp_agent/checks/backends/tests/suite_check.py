@@ -1,0 +1,272 @@
+"""Tests one draft with one suite: the nearest tests first, then the others while there is time."""
+
+import time
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, takewhile
+
+from lsp_agent.checks.backends.tests import old_builds
+from lsp_agent.checks.backends.tests.base import Base, count_fixed
+from lsp_agent.checks.backends.tests.blame import NEEDS_THE_NETWORK, Blame
+from lsp_agent.checks.backends.tests.execution import Executor, Run, Selection
+from lsp_agent.checks.backends.tests.history import History
+from lsp_agent.checks.backends.tests.nearest import Ranking
+from lsp_agent.checks.backends.tests.project import Project
+from lsp_agent.checks.backends.tests.reports import Outcome
+from lsp_agent.checks.backends.tests.suites import Suite
+from lsp_agent.checks.backends.tests.typed_runs import Credit
+from lsp_agent.text.lines import count_of, one_line
+from lsp_agent.workspace.verdict import Gap
+
+_MOST_EARLY_STOPS = 3  # each costs a new start of the runner
+_MORE_TIME = "Raise `--test-timeout`"
+
+
+@dataclass
+class Memory:
+    """What the checks of one suite remember for as long as their shadow lasts."""
+
+    history: History
+    builds: tuple[str, ...] = ()  # once built in the shadow, the code must be built for each later draft too
+    base: str = ""  # the fingerprint that `base_runs` hold for
+    base_runs: dict[Selection, Run] = field(default_factory=dict)
+
+
+@dataclass
+class Findings:
+    """What one suite showed."""
+
+    passed: int = 0
+    fixed: int = 0
+    not_run: int = 0
+    broken: list[Outcome] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    is_doubtful: bool = False  # the tests may have run the old code
+
+
+class SuiteCheck:
+    """Used once. `credits` are the runs that the model has made on this same draft."""
+
+    def __init__(
+        self,
+        project: Project,
+        suite: Suite,
+        ranking: Ranking,
+        executor: Executor,
+        memory: Memory,
+        credits: list[Credit],
+    ) -> None:
+        self._project, self._suite, self._ranking = project, suite, ranking
+        self._executor, self._memory, self._credits = executor, memory, credits
+        self._base = Base(project, suite, executor, memory.base_runs)
+        self._blame = Blame(project, suite, executor, self._base)
+        self._budget = project.change.settings.test_timeout
+        self._deadline = 0.0
+        self._found = Findings()
+        self._passed: set[str] = set()
+        self._credited = 0  # tests that passed in the model's runs
+        self._done: set[str] = set()  # files
+        self._ran_everything = False
+        self._seconds = 0.0  # that the files in `_done` took
+
+    async def nearest(self, deadline: float) -> Findings:
+        """Runs the tests nearest to the change."""
+        self._deadline = deadline
+        await self._avoid_old_builds()
+        if not self._found.gaps:
+            await self._take_credit()
+        files = tuple(name for name in self._ranking.nearest if name not in self._done)
+        if self._found.gaps or self._ran_everything or (self._done and not files):
+            return self._findings()
+        is_most = self._suite.runner.selects != "request" and self._size(files) > self._size(self._suite.files) / 2
+        whole = self._suite.runner.selects == "nothing" or not files or (is_most and not self._done)
+        self._progress("the tests" if whole else "the nearest tests")
+        run = await self._work_through(Selection(None if whole else files))
+        if not self._found.broken:
+            self._explain_nearest(run)
+        return self._findings()
+
+    async def rest(self) -> Findings:
+        """Runs the other tests, and counts those that the change makes pass."""
+        if not self._found.gaps:
+            kept_back = min(2 * self._seconds, self._left() / 4)  # for the count
+            self._deadline -= kept_back
+            await self._run_the_rest()
+            self._deadline += kept_back
+        if not self._found.broken and not self._found.gaps:
+            self._explain_the_rest()
+            await self._count_fixed()
+        return self._findings()
+
+    def _findings(self) -> Findings:
+        waiting = [] if self._ran_everything else [name for name in self._suite.files if name not in self._done]
+        not_run = sum(self._project.count_tests(self._suite.folder / name) for name in waiting)
+        self._found.not_run = not_run + len(self._blame.undecided) + len(self._blame.offline)
+        self._found.passed = 0 if self._found.is_doubtful else len(self._passed) + self._credited
+        return self._found
+
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _size(self, files: tuple[str, ...] | list[str] | set[str]) -> int:
+        return sum(self._project.count_tests(self._suite.folder / name) for name in files)
+
+    def _progress(self, what: str) -> None:
+        self._project.change.progress(f"Running {what} ({one_line(self._suite.runner.name, 40)})")
+
+    def _gap(self, message: str) -> None:
+        self._found.gaps.append(Gap("tests-not-run", message))
+
+    # Running
+
+    async def _work_through(self, selection: Selection) -> Run:
+        """Runs a selection to its end, to the first broken test, or until time is up. Returns the last run."""
+        stops = 0
+        while True:
+            selection = replace(
+                selection,
+                skip=frozenset(self._done),
+                order=tuple(self._ranking.files),
+                stop_early=stops < _MOST_EARLY_STOPS,
+                old_failures=self._blame.excused,
+            )
+            run = await self._executor.run(self._project.change.after, selection, self._left())
+            self._record(run, selection)
+            if {each.id for each in run.failures} - self._blame.excused:
+                self._progress("the failed tests without the change")
+            # A failure that is found late still gets its second look.
+            seconds = max(self._left(), self._budget / 2)
+            said = "\n".join(credit.output for credit in self._credits)
+            self._found.broken = await self._blame.broken_in(run, selection, seconds, confirmed=said)
+            if self._found.broken or not run.report.stopped:
+                return run
+            stops += 1
+
+    def _record(self, run: Run, selection: Selection) -> None:
+        if selection.files is None and self._suite.runner.selects != "request" and run.passed:
+            self._passed, self._credited, self._seconds = set(), 0, 0  # it has repeated the earlier runs
+        self._passed |= run.passed
+        self._seconds += run.seconds
+        self._done |= run.report.finished
+        crashed = any(each.status == "unloadable" and not each.file for each in run.failures) and not run.passed
+        if not (run.timed_out or run.report.stopped or crashed):
+            self._done.update(self._files_in(selection))
+            self._ran_everything = selection.files is None
+        for old_copy in dict.fromkeys(run.report.old_copies):
+            self._found.is_doubtful = True
+            remedy = ". Install the project with `pip install -e`" if old_copy.startswith("the tests import") else ""
+            self._gap(f"the tests may have run the old code: {old_copy}{remedy}")
+
+    def _files_in(self, selection: Selection) -> list[str]:
+        """Returns the test files that a selection runs. Go and cargo run a file's whole package."""
+        if selection.files is None:
+            return list(self._suite.files)
+        units = set(map(self._executor.unit_of, selection.files))
+        return [name for name in self._suite.files if self._executor.unit_of(name) in units]
+
+    async def _run_the_rest(self) -> None:
+        expected = self._memory.history.seconds
+        while not (self._ran_everything or self._found.broken or self._found.gaps) and self._left() > 0:
+            if (selection := self._next_selection()) is None:
+                return
+            self._progress("the other tests")
+            allowed = self._left()
+            run = await self._work_through(selection)
+            if self._found.broken:
+                return
+            if run.timed_out and expected and allowed > 3 * expected + 5:
+                self._gap(
+                    f"the tests took {expected:.0f} s before, and now did not end in {allowed:.0f} s. One may hang"
+                )
+            if run.timed_out or not self._done.issuperset(self._files_in(selection)):
+                return
+        if self._ran_everything and not self._credited:
+            self._memory.history.seconds = self._seconds
+
+    def _next_selection(self) -> Selection | None:
+        """Returns the whole suite if it fits in the time left, or else the next files that do."""
+        if self._suite.runner.selects == "request":  # a probe runs the nearest first, and reports as it goes
+            return Selection()
+        waiting = [name for name in self._ranking.files if name not in self._done]
+        if not waiting:
+            return Selection() if not self._credited else None
+        seconds_each = self._seconds / max(self._size(self._done), 1)  # too high, as the runner's start is in it
+        estimate = self._memory.history.seconds or seconds_each * self._size(self._suite.files)
+        if estimate < self._left() and not self._credited:
+            return Selection()
+        totals = accumulate(seconds_each * self._size([name]) for name in waiting)
+        fitting = len(list(takewhile(lambda total: total < self._left() * 0.7, totals)))
+        return Selection(tuple(waiting[: min(fitting, 200)])) if fitting else None
+
+    async def _avoid_old_builds(self) -> None:
+        """Has the code built before each run if the tests would otherwise load an old build of it."""
+        project, suite = self._project, self._suite
+        self._executor.builds = suite.builds or self._memory.builds
+        if suite.runner.language != "javascript" or suite.builds:
+            return
+        if not (stale := await old_builds.find(project, self._executor, self._ranking, self._deadline)):
+            return
+        if commands := old_builds.build_commands(project, suite, list(stale)):
+            self._executor.builds = self._memory.builds = tuple(dict.fromkeys([*self._memory.builds, *commands]))
+            self._credits = []
+        else:
+            copy = project.change.name(next(iter(stale.values())))
+            self._gap(f"the tests may load the old build in {copy}. Set `test_command` to one that builds first")
+
+    async def _take_credit(self) -> None:
+        for credit in self._credits:
+            files = self._suite.files if credit.files is None else credit.files
+            if credit.passed and not self._ran_everything and (credit.files is None or self._done.isdisjoint(files)):
+                self._credited = credit.passed if credit.files is None else self._credited + credit.passed
+                self._done.update(files)
+                self._ran_everything = credit.files is None
+        if self._credited and self._suite.runner.selects == "request":  # did those runs import the draft?
+            selection = Selection(tuple(self._ranking.nearest), load_only=True)
+            run = await self._executor.run(self._project.change.after, selection, self._left())
+            self._record(replace(run, timed_out=True), selection)
+
+    async def _count_fixed(self) -> None:
+        self._progress("the nearest tests without the change")
+        seconds = min(self._left(), 3 * self._seconds + 10)  # the change may fix a hang
+        failures = await self._base.failures_without_the_fix(self._ranking.nearest, seconds)
+        passing = None if self._credited else self._passed
+        fixed = count_fixed(
+            self._project, self._suite, [f for f in failures if f.id not in self._blame.excused], passing
+        )
+        self._found.fixed = min(fixed, len(self._passed) + self._credited)
+
+    # Saying what did not run
+
+    def _explain_nearest(self, run: Run) -> None:
+        blame = self._blame
+        cannot_run = [each for each in blame.old.values() if each.status == "unloadable"]
+        cannot_run += [each for each in blame.old.values() if NEEDS_THE_NETWORK.search(each.message)]
+        changed = {name for name in self._ranking.nearest if self._suite.folder / name in self._project.change.files}
+        closest = {self._executor.unit_of(name) for name in (*changed, *self._ranking.nearest[:1])}
+        if run.timed_out and (not self._ranking.nearest or not self._done.issuperset(self._ranking.nearest)):
+            self._gap(f"the nearest tests did not end in {self._budget:g} s. {_MORE_TIME}, unless one now hangs")
+        elif blocked := [
+            each for each in cannot_run if not self._passed or (each.status == "unloadable" and each.file in closest)
+        ]:
+            cause = one_line(blocked[0].message.partition("\n")[0], 200)
+            self._gap(f"{blocked[0].id} cannot run here, even without the change: {cause}")
+        else:
+            self._explain_the_rest()
+
+    def _explain_the_rest(self) -> None:
+        if self._found.gaps:
+            return
+        if undecided := list(self._blame.undecided):
+            self._gap(f"{undecided[0]} failed, and there was no time to see whether the change is why. {_MORE_TIME}")
+        elif offline := list(self._blame.offline):
+            self._gap(f"{offline[0]} is new and needs the network, which tests do not have here. Run it yourself")
+        elif self._ran_everything and not (self._passed or self._credited or self._blame.old):
+            self._gap(f"{self._suite.runner.name} ran no test. Set `test_command` to the command that runs them")
+
+    def remarks(self) -> list[Gap]:
+        """Returns what the user should know of the failures that were not blamed on the change."""
+        remarks = []
+        if (old := list(self._blame.old)) and not self._found.gaps:
+            remarks.append(f"{count_of(len(old), 'test')} failed without the change too, such as {old[0]}")
+        if flaky := sorted(self._blame.flaky):
+            remarks.append(f"{count_of(len(flaky), 'test')} failed once and then passed, such as {flaky[0]}")
+        return [Gap("limit", remark) for remark in remarks]
