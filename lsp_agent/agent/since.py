@@ -20,8 +20,8 @@ async def back_to(workspace: Workspace, root: Path, revision: str, wanted: Calla
     try:
         fork = (await git(workspace, root, "merge-base", "--end-of-options", revision, "HEAD")).decode().strip()
     except Refusal:
-        text = f"--since: git finds no commit that `{revision}` shares with HEAD. Fetch its history."
-        raise UsageError(text) from None
+        message = f"--since: git finds no commit that `{revision}` shares with HEAD. Fetch its history."
+        raise UsageError(message) from None
     draft: dict[Path, FileDraft] = {}
     async for path, old in _changed_files(workspace, root, fork, wanted):
         text = None if old is None else webencodings.decode(old, "utf-8", "surrogateescape")[0]

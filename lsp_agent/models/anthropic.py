@@ -36,7 +36,9 @@ class _Reply(Reply):
     def take_event(self, event: Json) -> None:
         match event.get("type", "error"):
             case "message_start":
-                self._count(event["message"].get("usage"))
+                self._start(event["message"])
+            case "message":  # from a server that does not stream
+                self._start(event)
             case "content_block_start":
                 block = self._blocks[event["index"]] = event["content_block"]
                 self.say(block.get("text"))
@@ -62,6 +64,14 @@ class _Reply(Reply):
         if any(block["type"] not in ("text", "tool_use") for block in kept):
             self.replay = kept
         return super().message()
+
+    def _start(self, message: Json) -> None:
+        """The first event may already hold the whole message."""
+        self._count(message.get("usage"))
+        for index, block in enumerate(message.get("content") or ()):
+            self._blocks[index] = block
+            self.say(block.get("text"))
+        self._finish(message)
 
     def _extend(self, index: int, delta: Json) -> None:
         block = self._blocks.setdefault(index, {"type": "text"})

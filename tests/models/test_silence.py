@@ -80,6 +80,13 @@ def test_a_stream_is_read_whatever_its_content_type(vendor, format, label):
     assert vendor.ask(format, serve).text == "Read."
 
 
+def test_anthropics_first_event_may_hold_the_whole_message(vendor):
+    call = {"type": "tool_use", "id": "toolu_1", "name": "Read", "input": {"file_path": "a"}}
+    message = {"type": "message", "content": [call], "stop_reason": "tool_use"}
+    for turn in (Raw([{"type": "message_start", "message": message}]), Raw(message)):
+        assert vendor.ask("anthropic", turn).calls[0].arguments == '{"file_path": "a"}'
+
+
 def test_a_server_that_does_not_stream(vendor):
     whole = {"choices": [{"message": {"role": "assistant", "content": "At once."}, "finish_reason": "stop"}]}
     assert vendor.ask("chat", Raw(json.dumps(whole, indent=2).encode())).text == "At once."
