@@ -1,20 +1,18 @@
 """Tells which of a shadow's files are build output or caches, which stay there and are not proposed."""
 
 import os
+import re
 import subprocess
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.shadow.layout import is_gits, is_object_store
 from lsp_agent.workspace.caches import is_cache
+from lsp_agent.workspace.ignores import Patterns, parse_patterns
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
+_HAS_A_RULE = re.compile(rb"(?m)^[^#\s]")
 _MARKS_OF_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
@@ -45,7 +43,7 @@ class IgnoreRules:
     def __init__(self, top: Path, tracked: TrackedFiles, read: Callable[[str], bytes | None]) -> None:
         """`read` returns a file's content in the tree that is judged, or None if there is no such file."""
         self._top, self._tracked, self._read = str(top), tracked, read
-        self._rules: dict[str, list[tuple[int, GitIgnoreSpec]]] = {}
+        self._rules: dict[str, list[tuple[int, Patterns]]] = {}
         self._folders: dict[str, bool] = {self._top: False}
 
     def skips_folder(self, folder: str) -> bool:
@@ -73,31 +71,19 @@ class IgnoreRules:
         if is_cache(name):
             return True
         for start, rules in self._rules_in(folder):
-            ignored = rules.check_file(path[start:].replace(os.sep, "/") + ending).include
+            ignored = rules.ignores(path[start:].replace(os.sep, "/") + ending)
             if ignored is not None:
                 return ignored
         return False
 
-    def _rules_in(self, folder: str) -> list[tuple[int, "GitIgnoreSpec"]]:
+    def _rules_in(self, folder: str) -> list[tuple[int, Patterns]]:
         """The rules that hold in `folder`, innermost first, each with where its part of a path starts."""
         if folder not in self._rules:
             is_top = folder == self._top
             names = (".gitignore", os.path.join(".git", "info", "exclude")) if is_top else (".gitignore",)
-            texts = filter(None, (self._read(os.path.join(folder, name)) for name in names))
-            own = [(len(folder) + 1, rules) for text in texts if (rules := _parse(text))]
+            texts = [
+                text for name in names if _HAS_A_RULE.search(text := self._read(os.path.join(folder, name)) or b"")
+            ]
+            own = [(len(folder) + 1, parse_patterns(text.decode("utf-8-sig", "surrogateescape"))) for text in texts]
             self._rules[folder] = own if is_top else own + self._rules_in(os.path.dirname(folder))
         return self._rules[folder]
-
-
-@lru_cache(maxsize=256)
-def _parse(text: bytes) -> "GitIgnoreSpec | None":
-    lines = [line for line in text.decode("utf-8-sig", "replace").splitlines() if line and not line.startswith("#")]
-    if not lines:
-        return None
-    from pathspec import GitIgnoreSpec
-
-    rules = GitIgnoreSpec([])
-    for line in lines:
-        with suppress(ValueError):  # git skips a line that is not a valid pattern
-            rules += GitIgnoreSpec.from_lines([line])
-    return rules

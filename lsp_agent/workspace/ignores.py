@@ -25,7 +25,7 @@ class Scan:
     skipped: list[str] = field(default_factory=list)  # ignored or hidden; a folder ends in a slash
 
 
-class _Rules:
+class Patterns:
     """The patterns of one ignore file. As in git, each entry is judged by itself, and the last match decides."""
 
     def __init__(self, text: str) -> None:
@@ -59,8 +59,8 @@ class _Rules:
         return not self._lines[row].startswith("!")
 
 
-_parsed = lru_cache(maxsize=256)(_Rules)
-_InForce = list[tuple[str, _Rules]]  # innermost first, each with the way from its own folder
+parse_patterns = lru_cache(maxsize=256)(Patterns)
+_InForce = list[tuple[str, Patterns]]  # innermost first, each with the way from its own folder
 
 
 class Ignores:
@@ -141,7 +141,7 @@ class Ignores:
 
 def _loaded(file: Path) -> _InForce:
     text = _text_of(file)
-    return [("", _parsed(text))] if re.search(r"(?m)^[^#\s]", text) else []
+    return [("", parse_patterns(text))] if re.search(r"(?m)^[^#\s]", text) else []
 
 
 def _users_file() -> Path:

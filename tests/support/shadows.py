@@ -11,7 +11,7 @@ from lsp_agent.shadow.manager import Shadows
 from tests.support.project import require
 
 # A `bwrap` that fails as the real one does in a default Docker container.
-_REFUSING = "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
+REFUSING_BUBBLEWRAP = "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
 SETUPS = ("overlay", "copy", "copy without namespaces")
 
 
@@ -20,7 +20,7 @@ def kind(request, project, monkeypatch):
     """The value of `--shadow`. The last set-up has only Landlock to confine with."""
     require("bwrap")
     if request.param == "copy without namespaces":
-        put_first_on_path(project, monkeypatch, "bwrap", _REFUSING)
+        put_first_on_path(project, monkeypatch, "bwrap", REFUSING_BUBBLEWRAP)
         return "auto"
     return request.param
 

@@ -33,7 +33,7 @@ class Confiner:
         key = (env.get("PATH"), programs, python)
         if key not in self._toolchains:
             interpreters = [python / "bin" / "python"] if python else []
-            needed = (*self._in_homes, *toolchains.named_by(env, (*programs, *interpreters)))
+            needed = (*self._in_homes, *toolchains.named_by(env, (*programs, *interpreters), self._private))
             self._toolchains[key] = places.readable_within(self._private, needed)
         return self._toolchains[key]
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,10 +59,13 @@ def in_home(home: Path) -> list[Path]:
     return found
 
 
-def named_by(env: Mapping[str, str], programs: Iterable[Path]) -> Iterator[Path]:
+def named_by(env: Mapping[str, str], programs: Iterable[Path], private: Collection[Path]) -> Iterator[Path]:
     """Returns the installations that PATH and other variables name, and those that hold `programs`."""
     for folder in filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)):
-        yield from _installation(Path(folder))
+        installation = list(_installation(Path(folder)))
+        yield from installation
+        if installation == [Path(folder)] and any(map(Path(folder).is_relative_to, private)):
+            yield from _linked_from(Path(folder))
     for program in programs:
         yield from _installation(program.parent)
         yield from _installation(program.resolve().parent)
@@ -90,6 +93,15 @@ def _installation(programs: Path) -> Iterator[Path]:
         yield programs
 
 
+def _linked_from(programs: Path) -> Iterator[Path]:
+    """Returns what the links in a folder such as `~/bin` lead to: each program, with its installation if it has one."""
+    with suppress(OSError):
+        for link in [path for path in programs.iterdir() if path.is_symlink()]:
+            if (program := link.resolve()).is_file():
+                yield program
+                yield from (found for found in _installation(program.parent) if found != program.parent)
+
+
 def _has_libraries(folder: Path) -> bool:
     is_shared = folder.name == ".local" or (folder / ".git").exists()  # with other data, or with someone's project
-    return not is_shared and any((folder / name).is_dir() for name in ("lib", "libexec", "pkg"))
+    return not is_shared and any((folder / name).is_dir() for name in ("lib", "libexec", "pkg", "conda-meta"))
