@@ -71,7 +71,7 @@ class IgnoreRules:
         if is_cache(name):
             return True
         for start, rules in self._rules_in(folder):
-            ignored = rules.ignores(path[start:].replace(os.sep, "/") + ending)
+            ignored = rules.ignores(path[start : -len(name)].replace(os.sep, "/"), name + ending)
             if ignored is not None:
                 return ignored
         return False

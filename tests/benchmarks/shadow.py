@@ -91,9 +91,7 @@ def rounds(peers):
             for name, log in logs.items():
                 assert f"ran {ROUNDS - 1}".encode() in log[-1][2], f"{name} did not run the commands"
                 usual, peer = median(waits(log)), median(waits(logs["Codex"]))
-                print(
-                    f"{files:7} files, {name:8} first {waits(log)[0]:6.0f} ms, round {usual:5.1f} ms, {usual / peer:.2f}x"
-                )
+                print(f"{files:7} files, {name:8} first {waits(log)[0]:.0f} ms, then {usual:.1f}, {usual / peer:.2f}x")
 
 
 def seconds(command, cwd):
