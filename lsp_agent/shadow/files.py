@@ -116,17 +116,19 @@ class ShadowFiles(ABC):
     def collect(self) -> Changes:
         """Returns what commands have changed since the last call."""
         changes = Changes()
-        paths = {path for path, held in self._held.items() if self._stamp(path) != held.stamp}
+        touched = {path for path, held in self._held.items() if self._stamp(path) != held.stamp}
+        paths = {path for path in touched if not self._held[path].is_disks}  # the view's files, ignored or not
         for top in self.tops:
             rules = IgnoreRules(top, self._tracked[top], self._read_rules)
-            for name in self._written(top, rules):
-                if (path := Path(name)) in self._held:
-                    continue
-                if is_gits(name) or not rules.ignores_file(name):
+            written = [path for path in map(Path, self._written(top, rules)) if path not in self._held]
+            for path in (*written, *(path for path in touched - paths if path.is_relative_to(top))):
+                if is_gits(path) or not rules.ignores_file(str(path)):
                     paths.add(path)
-                elif len(changes.ignored) < limits.MOST_NAMED and self._differs_as_text(path):
+                    limits.require_few_changes(len(paths))
+                    continue
+                self._held.pop(path, None)
+                if len(changes.ignored) < limits.MOST_NAMED and self._differs_as_text(path):
                     changes.ignored.append(path)
-            limits.require_few_changes(len(paths))
         size = 0
         for path in sorted(paths):
             if change := self._examine(path, changes):

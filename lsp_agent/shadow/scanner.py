@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,9 +71,9 @@ class Scanner:
                     queue.append(subfolder)
         return changed
 
-    def stamps(self) -> Iterator[Stamp]:
-        """Returns the stamps of all the files, as of the last scan."""
-        return (stamp for files in self._files.values() for stamp in files.values())
+    def files(self) -> Mapping[str, Mapping[str, Stamp]]:
+        """Returns the files' stamps as of the last scan, by folder and name. A folder comes before those in it."""
+        return self._files
 
     def has_changed(self, path: str) -> bool:
         """Whether a file has changed since the last scan."""

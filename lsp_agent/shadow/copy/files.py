@@ -1,7 +1,6 @@
 """Copies the workspace's files, and keeps the copy in step with them by their stamps."""
 
 import os
-import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from lsp_agent.shadow import limits
 from lsp_agent.shadow.changes import Changes
-from lsp_agent.shadow.cloning import copy_file
+from lsp_agent.shadow.cloning import copy_file, read_small_file, write_new_file
 from lsp_agent.shadow.confinement.rules import Access
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, link
 from lsp_agent.shadow.copy.paths import PathMap
@@ -31,7 +30,6 @@ _PROSE = (".md", ".rst", ".txt", ".log")
 # Copies have other inodes and change times, which would make git read every file again.
 _GIT_SETTINGS = b"\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n\tfsmonitor = false\n"
 _PYTHON_HOOK = Path(__file__).resolve().with_name("python_hook")
-_BINARY = getattr(os, "O_BINARY", 0)
 
 
 class CopyFiles(ShadowFiles):
@@ -47,7 +45,7 @@ class CopyFiles(ShadowFiles):
         self._borrowed_objects: set[Path] = set()  # git's stores, which the copy's git reads in place
         self._on_disk = {top: Scanner(top, watch=True) for top in tops}
         self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
-        self._real_paths = re.compile(b"|".join(re.escape(bytes(top)) for top in tops))
+        self._real_paths = [bytes(top) for top in tops]
         self._skipped: dict[str, bool] = {}
 
     def place(self, path: Path) -> Path:
@@ -91,14 +89,16 @@ class CopyFiles(ShadowFiles):
         for top in self.tops:
             rules, scanner = self._rules_on_disk(top), self._on_disk[top]
             found = scanner.scan(partial(self._skips, rules), most_files=limits.MOST_FILES)
-            limits.require_room(self.folder, len(found.files), sum(stamp[1] for stamp in scanner.stamps()))
+            size = sum(stamp[1] for files in scanner.files().values() for stamp in files.values())
+            limits.require_room(self.folder, len(found.files), size)
             start, place = len(str(top)), str(self.place(top))
-            for folder in found.folders:
-                if not self._skipped[folder]:
-                    os.mkdir(place + folder[start:])
-            for path in found.files:
-                with suppress(FileNotFoundError, PermissionError):
-                    self._copy_first(path, place + path[start:], rules)
+            for folder, files in scanner.files().items():
+                copy = place + folder[start:]
+                if copy != place:
+                    os.mkdir(copy)
+                for name, stamp in files.items():
+                    with suppress(FileNotFoundError, PermissionError):
+                        self._copy_first(f"{folder}{os.sep}{name}", f"{copy}{os.sep}{name}", stamp, rules)
             self._stand_in_for(found.folders)
             self._link_neighbours(top)
             self._in_copy[top].scan(self._skips_in_copy(top, rules))
@@ -132,34 +132,27 @@ class CopyFiles(ShadowFiles):
     def _skips_in_copy(self, top: Path, rules: IgnoreRules) -> "partial[bool]":
         return partial(_skips_placed, rules, str(top), len(str(self.place(top))))
 
-    def _copy_first(self, path: str, place: str, rules: IgnoreRules) -> None:
+    def _copy_first(self, path: str, place: str, stamp: Stamp, rules: IgnoreRules) -> None:
         """Copies a file with its time, so that what was built from it stays fresh. This runs for every file."""
-        status = os.lstat(path)
-        if stat.S_ISLNK(status.st_mode):
-            self._write(Path(path), Entry.link_to(os.readlink(path)))
-        elif not stat.S_ISREG(status.st_mode):
-            return
-        elif status.st_size > limits.SMALL_FILE:
-            if status.st_size <= _MOST_IGNORED_BYTES or not rules.ignores_file(path):
-                copy_file(path, place)
-        else:
-            original = os.open(path, os.O_RDONLY | _BINARY)
-            try:
-                data = os.read(original, limits.SMALL_FILE + 1)
-            finally:
-                os.close(original)
-            if self._real_paths.search(data) or path.endswith("config"):
+        mode, size, mtime, _ = stamp
+        if stat.S_ISREG(mode) and size <= limits.SMALL_FILE:
+            data = read_small_file(path, size)
+            if self._names_a_top(data) or path.endswith("config"):
                 data = self._adapted(Path(path), data, rules)
-            with open(place, "xb", buffering=0) as copy:
-                copy.write(data)
-            os.chmod(place, status.st_mode)
-            os.utime(place, ns=(status.st_atime_ns, status.st_mtime_ns))
+            write_new_file(place, data, mode, mtime)
+        elif stat.S_ISLNK(mode):
+            self._write(Path(path), Entry.link_to(os.readlink(path)))
+        elif stat.S_ISREG(mode) and (size <= _MOST_IGNORED_BYTES or not rules.ignores_file(path)):
+            copy_file(path, place)
+
+    def _names_a_top(self, data: bytes) -> bool:
+        return any(map(data.__contains__, self._real_paths))
 
     def _adapted(self, path: Path, data: bytes, rules: IgnoreRules) -> bytes:
         """Returns what the copy of a file holds. Only files that never come back are changed."""
         if is_gits(path) and path.name == "config":
             data += _GIT_SETTINGS
-        if b"\0" in data or not self._real_paths.search(data):
+        if b"\0" in data or not self._names_a_top(data):
             return data
         if is_gits(path) or rules.ignores_file(str(path)):
             return os.fsencode(self._paths.to_copy(os.fsdecode(data)))
