@@ -1,6 +1,7 @@
 """The tests as a backend of the verdict."""
 
 import asyncio
+import re
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -25,6 +26,7 @@ from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 RULE = "Tests"  # as an allow rule, it lets tests run where they cannot be confined
+_MAY_RUN_TESTS = re.compile(r"test|jest|mocha|\bava\b|check|spec|tox")  # spares other commands a look at every file
 _LONGEST_MESSAGE = 2000
 
 
@@ -40,6 +42,8 @@ class TestBackend:
 
     async def note_command(self, view: View, command: str, folder: Path, status: int, output: str) -> None:
         """Remembers a command that ran on `view` and changed nothing, in case it ran the tests."""
+        if not _MAY_RUN_TESTS.search(command):
+            return
         stamp = await asyncio.to_thread(fingerprint, view, await file_names(view))
         self._typed.append(TypedRun(command, folder, status, output, stamp))
 
