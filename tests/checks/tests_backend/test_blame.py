@@ -120,3 +120,14 @@ def test_the_model_s_own_run_is_not_repeated(shop, command, same_draft, reused):
         await backend.note_command(view, command, shop.root, 0, "..\n77 passed in 0.01s\n")
 
     assert shop.verdict(SOUND, first=model_runs_it).tests.passed == (77 if reused else 2)
+
+
+@pytest.mark.parametrize(("is_slow_anyway", "state"), [(True, "clean"), (False, "unchecked")])
+def test_a_far_test_that_does_not_end(shop, is_slow_anyway, state):
+    far = "import importlib, time\ndef test_far():\n"
+    far += "    add = vars(importlib.import_module('shop.pri' 'ces'))['to' 'tal']\n"
+    shop.write(
+        {"tests/test_zoo.py": far + f"    while {is_slow_anyway} or add('a', 'b') != 'ab':\n        time.sleep(1)\n"}
+    )
+    verdict = shop.verdict(SOUND, test_timeout=12)
+    assert (verdict.state, verdict.tests.passed, verdict.tests.not_run) == (state, 2, 1)

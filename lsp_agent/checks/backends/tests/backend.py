@@ -49,8 +49,7 @@ class TestBackend:
 
     async def check(self, change: Change) -> Report:
         """Runs the suites that the change can break, or says why not."""
-        # A test may read a text file of its own, such as an expected output.
-        changed = [path for path in change.files if not is_prose(path) or belongs_to_tests(change.name(path))]
+        changed = [path for path in change.files if _may_break_a_test(path, change.name(path))]
         if not changed or change.settings.no_tests or RULE in change.settings.deny:
             return Report()
         project = Project(change, await file_names(change.after))
@@ -126,6 +125,12 @@ class TestBackend:
         failing = [name for name in suite.files for each in usable if not each.passed and name in each.output]
         ranking = rank(project, suite, [*failing, *memory.history.failed])
         return SuiteCheck(project, suite, ranking, executor, memory, usable)
+
+
+def _may_break_a_test(path: Path, name: str) -> bool:
+    if path.name.startswith(".git") or not {".github", ".vscode", ".idea"}.isdisjoint(path.parts[-3:]):
+        return False
+    return not is_prose(path) or belongs_to_tests(name)  # a test may read a text of its own, such as an expected output
 
 
 def _tests_with_no_runner(project: Project, changed: list[Path]) -> list[Gap]:

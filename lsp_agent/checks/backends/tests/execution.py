@@ -13,9 +13,11 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from wcmatch import glob
+
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome, Report, read_report, with_cause_first
-from lsp_agent.checks.backends.tests.runners import belongs_to_tests
+from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
 from lsp_agent.checks.backends.tests.suites import Suite
 from lsp_agent.process.children import child_environment
 from lsp_agent.shadow.running import Finished
@@ -50,6 +52,7 @@ class Run:
     report: Report
     seconds: float = 0
     timed_out: bool = False
+    silence: float = 0  # the seconds from its last result, or else its start, to its end
 
     @property
     def failures(self) -> list[Outcome]:
@@ -73,18 +76,20 @@ class Executor:
         started = time.monotonic()
         if self.builds and self._built_for != (view, self.builds):
             self._built_for = None
-            built = await self._start(view, _in_shell(" && ".join(self.builds)), {}, seconds)
+            built = await self._start(view, self._in_shell(" && ".join(self.builds)), {}, seconds)
             if built.status != 0:
                 return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)
             self._built_for = (view, self.builds)
         testing = time.monotonic()
         with tempfile.TemporaryDirectory(dir=self._shadow.scratch, ignore_cleanup_errors=True) as name:
             exchange = Path(name)
-            command, variables = await asyncio.to_thread(self._prepare, exchange, selection)
+            command, variables = await asyncio.to_thread(self._prepare, view, exchange, selection)
             finished = await self._start(view, command, variables, seconds - (testing - started))
             files = await asyncio.to_thread(self._reports_in, exchange / "report")
+            seconds = time.monotonic() - testing
+            silence = time.time() - (exchange / "report").stat().st_mtime if files else seconds
         report = await asyncio.to_thread(self._read, self._suite.runner.name, finished, files)
-        return Run(report, time.monotonic() - testing, finished.status is None)
+        return Run(report, seconds, finished.status is None, silence)
 
     def unit_of(self, name: str) -> str:
         """Returns the smallest thing with this test file in it that the runner can run."""
@@ -111,14 +116,23 @@ class Executor:
         logger.info("%s: status %s after %.1f s", shlex.join(command), finished.status, time.monotonic() - started)
         return finished
 
-    def _prepare(self, exchange: Path, selection: Selection) -> tuple[list[str], dict[str, str]]:
+    def _in_shell(self, line: str) -> list[str]:
+        if os.name != "nt":
+            return ["/bin/sh", "-c", line]
+        script = (
+            self._shadow.scratch / "tests.cmd"
+        )  # as an argument, its quotes would be escaped in a way that cmd lacks
+        script.write_text(f"@{self._shadow.to_shadow(line)}\n")
+        return [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/c", str(script)]
+
+    def _prepare(self, view: View, exchange: Path, selection: Selection) -> tuple[list[str], dict[str, str]]:
         """Writes what the runner needs to `exchange`. Returns its command, and the variables for a probe."""
         suite, report = self._suite, exchange / "report"
-        files = self._file_arguments(selection.files)
+        files = self._file_arguments(view, selection.files)
         if not suite.runner.command:
             quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
             line = suite.runner.name.replace("{report}", quote([str(report)])).replace("{files}", quote(files))
-            return _in_shell(line), {}
+            return self._in_shell(line), {}
         probes, variables = exchange / "probes", {}
         if suite.runner.report == "probe":
             shutil.copytree(_PROBES, probes, ignore=shutil.ignore_patterns("__*"))
@@ -155,30 +169,30 @@ class Executor:
                 modules[module] = os.path.relpath(path, folder).replace(os.sep, "/")
         return modules
 
-    def _file_arguments(self, files: tuple[str, ...] | None) -> list[str]:
+    def _file_arguments(self, view: View, files: tuple[str, ...] | None) -> list[str]:
         suite = self._suite
         if files is None or suite.runner.selects in ("request", "nothing"):
-            return self._whole_suite()
+            return self._whole_suite(view)
         if suite.runner.selects == "folder":
             return [f"./{folder}" for folder in dict.fromkeys(map(self.unit_of, files))]
         if suite.runner.selects == "crate":
             crates = dict.fromkeys(map(self._crate_of, files))
-            return [f"--package={crate}" for crate in crates if crate] or self._whole_suite()
+            return [f"--package={crate}" for crate in crates if crate] or self._whole_suite(view)
         if suite.runner.selects == "pattern":
             return [f"{re.escape(name)}$" for name in files]
         return [f"./{name}" if name.startswith("-") else name for name in files]
 
-    def _whole_suite(self) -> list[str]:
+    def _whole_suite(self, view: View) -> list[str]:
         suite = self._suite
-        if suite.runner.name != "node --test":
+        if suite.runner.expands_globs:
             return [*suite.runner.everything, *suite.scope]
-        from wcmatch import glob  # before Node 21, it is the shell that expands these
-
-        root = suite.folder
-        on_disk = {each: glob.glob(each, flags=glob.GLOBSTAR | glob.BRACE, root_dir=root) for each in suite.scope}
-        names = self._project.names_under(root)
-        drafted = {each: glob.globfilter(names, each.removeprefix("./"), flags=glob.GLOBSTAR) for each in suite.scope}
-        return [name for each in suite.scope for name in drafted[each] or on_disk[each] or [each]]
+        names = [name for name in self._project.names_under(suite.folder) if language_of(name)]
+        words = []
+        for pattern in suite.scope:
+            matches = glob.globfilter(names, pattern.removeprefix("./"), flags=glob.GLOBSTAR | glob.BRACE)
+            matches = matches or glob.glob(pattern, flags=glob.GLOBSTAR | glob.BRACE, root_dir=suite.folder)
+            words += [name for name in matches if _is_in(view, suite.folder / name)] or [pattern]
+        return words
 
     def _crate_of(self, name: str) -> str:
         for folder in self._project.upwards((self._suite.folder / name).parent):
@@ -210,7 +224,5 @@ class Executor:
         return report
 
 
-def _in_shell(line: str) -> list[str]:
-    return (
-        [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/s", "/c", line] if os.name == "nt" else ["/bin/sh", "-c", line]
-    )
+def _is_in(view: View, path: Path) -> bool:
+    return not (path in view.draft and view.draft[path].deletes) and (path in view.draft or path.exists())

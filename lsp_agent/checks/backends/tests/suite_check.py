@@ -1,6 +1,7 @@
 """Tests one draft with one suite: the nearest tests first, then the others while there is time."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, takewhile
 
@@ -93,7 +94,9 @@ class SuiteCheck:
             await self._run_the_rest()
             self._deadline += kept_back
         if not self._found.broken and not self._found.gaps:
-            self._explain_the_rest()
+            self._explain_failures()
+            self._explain_no_result()
+        if not self._found.broken and not self._found.gaps:
             await self._count_fixed()
         return self._findings()
 
@@ -107,7 +110,7 @@ class SuiteCheck:
     def _left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def _size(self, files: tuple[str, ...] | list[str] | set[str]) -> int:
+    def _size(self, files: Iterable[str]) -> int:
         return sum(self._project.count_tests(self._suite.folder / name) for name in files)
 
     def _progress(self, what: str) -> None:
@@ -131,8 +134,9 @@ class SuiteCheck:
             )
             run = await self._executor.run(self._project.change.after, selection, self._left())
             self._record(run, selection)
-            if {each.id for each in run.failures} - self._blame.excused:
-                self._progress("the failed tests without the change")
+            excused = self._blame.excused
+            if failed := [each.id for each in run.failures if each.id not in excused]:
+                self._project.change.progress(f"{one_line(failed[0], 80)} failed. Trying it without the change")
             # A failure that is found late still gets its second look.
             seconds = max(self._left(), self._budget / 2)
             said = "\n".join(credit.output for credit in self._credits)
@@ -164,23 +168,32 @@ class SuiteCheck:
         return [name for name in self._suite.files if self._executor.unit_of(name) in units]
 
     async def _run_the_rest(self) -> None:
-        expected = self._memory.history.seconds
         while not (self._ran_everything or self._found.broken or self._found.gaps) and self._left() > 0:
             if (selection := self._next_selection()) is None:
                 return
             self._progress("the other tests")
-            allowed = self._left()
             run = await self._work_through(selection)
             if self._found.broken:
                 return
-            if run.timed_out and expected and allowed > 3 * expected + 5:
-                self._gap(
-                    f"the tests took {expected:.0f} s before, and now did not end in {allowed:.0f} s. One may hang"
-                )
+            if run.timed_out:
+                await self._look_for_a_hang(run, selection)
             if run.timed_out or not self._done.issuperset(self._files_in(selection)):
                 return
         if self._ran_everything and not self._credited:
             self._memory.history.seconds = self._seconds
+
+    async def _look_for_a_hang(self, run: Run, selection: Selection) -> None:
+        """Tells tests that are merely slow from those that end quickly without the change."""
+        if self._suite.runner.selects == "request":
+            stuck_in = next((name for name in self._ranking.files if name not in self._done), None)
+            selection = Selection((stuck_in,)) if stuck_in else selection
+        if run.silence < self._budget / 4:
+            return
+        if not (base := await self._base.run(selection, run.silence / 3)).timed_out and base.passed:
+            what = selection.files[0] if selection.files and len(selection.files) == 1 else "the tests"
+            self._gap(
+                f"the change may make {what} hang: {base.seconds:.0f} s without it, over {run.silence:.0f} s with it"
+            )
 
     def _next_selection(self) -> Selection | None:
         """Returns the whole suite if it fits in the time left, or else the next files that do."""
@@ -229,9 +242,8 @@ class SuiteCheck:
         seconds = min(self._left(), 3 * self._seconds + 10)  # the change may fix a hang
         failures = await self._base.failures_without_the_fix(self._ranking.nearest, seconds)
         passing = None if self._credited else self._passed
-        fixed = count_fixed(
-            self._project, self._suite, [f for f in failures if f.id not in self._blame.excused], passing
-        )
+        excused = self._blame.excused
+        fixed = count_fixed(self._project, self._suite, [each for each in failures if each.id not in excused], passing)
         self._found.fixed = min(fixed, len(self._passed) + self._credited)
 
     # Saying what did not run
@@ -248,19 +260,26 @@ class SuiteCheck:
             each for each in cannot_run if not self._passed or (each.status == "unloadable" and each.file in closest)
         ]:
             cause = one_line(blocked[0].message.partition("\n")[0], 200)
-            self._gap(f"{blocked[0].id} cannot run here, even without the change: {cause}")
+            remedy = "Install what the tests need, or set `test_command`"
+            self._gap(f"{blocked[0].id} cannot run here, even without the change ({cause}). {remedy}")
         else:
-            self._explain_the_rest()
+            self._explain_failures()
 
-    def _explain_the_rest(self) -> None:
+    def _explain_failures(self) -> None:
         if self._found.gaps:
             return
         if undecided := list(self._blame.undecided):
             self._gap(f"{undecided[0]} failed, and there was no time to see whether the change is why. {_MORE_TIME}")
         elif offline := list(self._blame.offline):
             self._gap(f"{offline[0]} is new and needs the network, which tests do not have here. Run it yourself")
-        elif self._ran_everything and not (self._passed or self._credited or self._blame.old):
+
+    def _explain_no_result(self) -> None:
+        if self._found.gaps or self._passed or self._credited or self._blame.old:
+            return
+        if self._ran_everything:
             self._gap(f"{self._suite.runner.name} ran no test. Set `test_command` to the command that runs them")
+        else:
+            self._gap(f"no test ended in {self._budget:g} s. {_MORE_TIME}")
 
     def remarks(self) -> list[Gap]:
         """Returns what the user should know of the failures that were not blamed on the change."""

@@ -60,8 +60,11 @@ def find_suites(project: Project, changed: list[Path]) -> list[Suite]:
         return [finder.command_suite(project.change.home, command, "")]
     suites = []
     for folder, kind in sorted({(path.parent, language_of(path)) for path in changed}):
-        languages = [language for language in _MANIFESTS if kind in (language, "")]  # any tests may read a data file
-        suites += [finder.nearest(folder, language) for language in languages]
+        if kind in _MANIFESTS:
+            suites.append(finder.nearest(folder, kind))
+        elif not kind:  # any tests may read a data file, but those that are not set up here are not asked for
+            readers = [finder.nearest(folder, language) for language in _MANIFESTS]
+            suites += [suite for suite in readers if suite and not suite.missing]
     for language in _MANIFESTS:
         sources = [path for path in changed if language_of(path) == language]
         dependent = [finder.nearest(folder, language) for folder in _dependents(project, sources, language)]
