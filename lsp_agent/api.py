@@ -7,17 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from lsp_agent.agent.calls.catalogue import Provided
-from lsp_agent.agent.calls.tool import Tool
-from lsp_agent.agent.events import NO, YES, Event, Question, Result, Started
-from lsp_agent.agent.session import Session
-from lsp_agent.agent.task import Task, title_of
-from lsp_agent.conversation.journal import unknown_conversation
+from lsp_agent.agent.events import Event, Result, Started
+from lsp_agent.agent.questions import NO, YES, Question
 from lsp_agent.errors import UsageError
-from lsp_agent.service.chat.transcript import replay
-from lsp_agent.settings.load import load_configuration
-from lsp_agent.tools.catalogue import built_in_tools
-from lsp_agent.tools.custom import require_own_names, tool
+from lsp_agent.service.custom_tools import Tool, tool
+from lsp_agent.service.requests.prompt import Prompt, Reply
+from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.service.review import Accepted
+from lsp_agent.service.service import Service
 from lsp_agent.workspace.workspace import Workspace
 
 __all__ = ["Agent", "Conversation", "Turn", "tool"]
@@ -27,6 +24,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Turn:
+    """One prompt, with its events and its result."""
+
     prompt: str
     result: Result
     events: tuple[Event, ...]
@@ -62,16 +61,11 @@ class Agent:
         root = Path(folder).resolve()
         if not root.is_dir():
             raise UsageError(f"{folder} is not a folder.")
-        own = {each.name: each for each in tools or () if isinstance(each, Tool)}
-        require_own_names(own.values())
+        own = [each for each in tools or () if not isinstance(each, str)]
         if tools is not None:
             settings["allowed_tools"] = [each if isinstance(each, str) else each.name for each in tools]
-        self._session = Session(Workspace(root), built_in_tools())
-        self._session.tools.provide("script", Provided(own))
-        self._session.load = lambda later: load_configuration(
-            root, settings, source="Agent()", trust=trust, later=later
-        )
-        self._session.reload()
+        self._service = Service(Workspace(root), lambda: settings, flags_from="Agent()", trust=trust, tools=own)
+        self._service.setup.reload()
         self._frontend = _Callbacks(on_event, on_question)
         self._runner = asyncio.Runner()
         self._closed = False
@@ -83,18 +77,18 @@ class Agent:
         self.close()
 
     def conversation(self, id: str | None = None) -> "Conversation":
-        """A new conversation, or the stored one with that id."""
-        if id and not self._session.store.has(id):
-            raise unknown_conversation(id)
-        return Conversation(self, id)
+        """Starts a new conversation, or opens the stored one with that id."""
+        return Conversation(self, self._service.conversations.require(id) if id else None)
 
     def undo(self) -> None:
-        self._run(self._session.review.undo)
+        """Reverses the last accept."""
+        self._run(self._service.review.undo)
 
     def close(self) -> None:
+        """Stops the agent's checkers and commands."""
         if not self._closed:
             with self._runner:
-                self._run(self._session.aclose)
+                self._run(self._service.aclose)
             self._closed = True
 
     def _run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -104,23 +98,22 @@ class Agent:
 
 
 class Conversation:
+    """A conversation with the agent. Its change waits for `accept`, unless the mode applies it."""
+
     def __init__(self, agent: Agent, id: str | None) -> None:
         self.id = id  # None until the first turn
-        self._agent, self._session = agent, agent._session
+        self._agent, self._service = agent, agent._service
 
     def say(self, prompt: str, *, attach: Sequence[str | Path] = ()) -> Result:
-        """One turn. A change that it makes waits for `accept`, unless the mode applies it."""
-        files = tuple(self._session.workspace.resolve(str(name)) for name in attach)
-        task = Task(prompt, title_of(prompt), self.id, said=prompt, attachments=files)
-        self._agent._run(partial(self._session.prepare, self._agent._frontend))
-        result = self._agent._run(partial(self._session.run, task, self._agent._frontend))
-        self.id = result.conversation
-        return result
+        """Runs one turn."""
+        files = tuple(self._service.workspace.resolve(str(name)) for name in attach)
+        return self._run(Prompt(prompt, files, conversation=self.id))
 
     @property
     def turns(self) -> list[Turn]:
+        """The turns that have ended."""
         grouped: list[list[Event]] = []
-        for event in replay(self.id, self._session.records(self.id), self._session.catalogue) if self.id else ():
+        for event in self._service.conversations.transcript(self.id) if self.id else ():
             if isinstance(event, Started) or not grouped:
                 grouped.append([])
             grouped[-1].append(event)
@@ -131,28 +124,29 @@ class Conversation:
         ]
 
     def branch(self, turn: int | None = None) -> "Conversation":
-        """A copy up to that turn, counted from 1."""
-        return Conversation(self._agent, self._session.store.branch(self._begun(), turn))
+        """Copies the conversation up to that turn, counted from 1."""
+        return Conversation(self._agent, self._service.conversations.branch(self._begun(), turn))
 
     def approve(self, answer: str = YES) -> Result:
         """Answers the question that a turn is waiting on, and goes on with it."""
-        return self._answer(answer)
+        return self._run(Reply(answer, conversation=self._begun()))
 
     def deny(self, reason: str = "") -> Result:
-        return self._answer(f"{NO}: {reason}")
+        """Says no to the question that a turn is waiting on, and goes on with it."""
+        return self._run(Reply(f"{NO}: {reason}", conversation=self._begun()))
 
-    def accept(self, hunks: Sequence[str] | None = None) -> None:
-        self._agent._run(partial(self._session.review.accept, self._begun(), hunks))
+    def accept(self, hunks: Sequence[str] | None = None) -> Accepted:
+        """Applies the proposal, or these hunks of it. A stale verdict is made again first."""
+        return self._agent._run(partial(self._service.review.accept, self._begun(), hunks))
 
     def reject(self, hunks: Sequence[str] | None = None) -> None:
-        self._agent._run(partial(self._session.review.reject, self._begun(), hunks))
+        """Drops the proposal, or these hunks of it."""
+        self._agent._run(partial(self._service.review.reject, self._begun(), hunks))
 
-    def _answer(self, answer: str) -> Result:
-        if not (waiting := self._session.store.history(self._begun()).waiting):
-            raise UsageError(f"Conversation {self.id} is not waiting for an answer.")
-        return self._agent._run(
-            partial(self._session.answer, self._begun(), waiting.call_id, answer, self._agent._frontend)
-        )
+    def _run(self, request: TaskRequest) -> Result:
+        result = self._agent._run(partial(self._service.tasks.run, request, self._agent._frontend))
+        self.id = result.conversation
+        return result
 
     def _begun(self) -> str:
         if self.id is None:

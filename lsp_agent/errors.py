@@ -1,5 +1,6 @@
 """The one error hierarchy. Each message is meant to be read: it names the cause and the remedy."""
 
+import logging
 from typing import Literal
 
 # Why a model could not be used. A front end chooses its remedy by this, never by the message.
@@ -53,9 +54,13 @@ class ContextOverflow(ModelError):
 
 
 def explain(error: BaseException) -> str:
-    """An error as a message with no traceback."""
+    """Turns an error into a message. One that is our own fault is logged with its traceback, and names the log."""
     if isinstance(error, AgentError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"internal error, please report it: {type(error).__name__}: {error}"
+    logger = logging.getLogger("lsp_agent")
+    logger.error("Internal error", exc_info=error)
+    message = f"internal error, please report it: {type(error).__name__}: {error}"
+    files = [handler.baseFilename for handler in logger.handlers if isinstance(handler, logging.FileHandler)]
+    return f"{message} (the traceback is in {files[0]})" if files else message

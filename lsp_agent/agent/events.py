@@ -1,28 +1,41 @@
 """All that a front end hears from the core, and the one way that the core asks it something."""
 
-from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import msgspec
 
+from lsp_agent.agent.questions import Question
+from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.conversation.records import Status
-from lsp_agent.models.messages import ModelEvent, Tagged, ToolResult, Usage
-from lsp_agent.text.lines import shortened
+from lsp_agent.errors import ErrorKind
+from lsp_agent.models.messages import ModelEvent, Tagged, Usage
 from lsp_agent.workspace.verdict import Verdict
 
-_LONGEST_SHOWN = 4000
+ToolKind = Literal["read", "edit", "execute", "fetch", "other"]
 
 
 class Started(Tagged, frozen=True, tag="started"):
+    """A turn begins."""
+
     conversation: str
     title: str
     prompt: str = ""  # what the user typed, if anything
 
 
+class Steered(Tagged, frozen=True, tag="steered"):
+    """The model has been given a message that the user sent during the turn."""
+
+    text: str
+
+
 class ToolStarted(Tagged, frozen=True, tag="tool_started"):
+    """A tool call begins."""
+
     call: str
     tool: str
     subject: str  # the file, pattern or command
+    kind: ToolKind = "other"
+    locations: tuple[str, ...] = ()  # the files or folders that it edits or reads, as the model named them
 
 
 class ToolOutput(Tagged, frozen=True, tag="tool_output"):
@@ -33,17 +46,18 @@ class ToolOutput(Tagged, frozen=True, tag="tool_output"):
 
 
 class ToolFinished(Tagged, frozen=True, tag="tool_finished"):
+    """A tool call has its result."""
+
     call: str
     tool: str
     subject: str
-    failed: bool
+    failed: bool  # it was refused, or could not be done; a command that ran has an `exit_status` instead
     summary: str
     output: str
-
-    @classmethod
-    def of(cls, started: ToolStarted, result: ToolResult) -> "ToolFinished":
-        summary, output = result.text[:300].partition("\n")[0], shortened(result.text, _LONGEST_SHOWN)
-        return cls(started.call, started.tool, started.subject, result.failed, summary, output)
+    kind: ToolKind = "other"
+    locations: tuple[str, ...] = ()
+    diff: str = ""  # what an edit changed
+    exit_status: int | None = None
 
 
 class Spent(Tagged, frozen=True, tag="usage"):
@@ -54,15 +68,21 @@ class Spent(Tagged, frozen=True, tag="usage"):
 
 
 class Todo(msgspec.Struct, frozen=True):
+    """One item of the model's todo list."""
+
     content: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
 
 
 class Todos(Tagged, frozen=True, tag="todos"):
+    """The model's whole todo list."""
+
     items: tuple[Todo, ...]
 
 
 class Checked(Tagged, frozen=True, tag="checked"):
+    """The draft has a new verdict."""
+
     check: Verdict
 
 
@@ -73,6 +93,8 @@ class Proposed(Tagged, frozen=True, tag="proposed"):
 
 
 class Outcome(msgspec.Struct, frozen=True):
+    """What became of one error that `fix` took on."""
+
     path: str
     line: int
     message: str
@@ -80,6 +102,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
     @property
     def headline(self) -> str:
+        """The first line of the message."""
         return self.message.partition("\n")[0].rstrip()
 
 
@@ -89,51 +112,28 @@ class Fixes(Tagged, frozen=True, tag="fixes"):
     errors: tuple[Outcome, ...]
 
 
-class HunkSummary(msgspec.Struct, frozen=True):
-    id: str
-    path: str
-    line: int
-    conflict: bool
-
-
-class ProposalSummary(msgspec.Struct, frozen=True):
-    id: str
-    title: str
-    applied: bool
-    diff: str
-    hunks: tuple[HunkSummary, ...]
-    check: Verdict
-
-
 class Result(Tagged, frozen=True, tag="result"):
+    """How a task ended. It is the last event."""
+
     status: Status
     text: str  # the answer, or why there is none
     conversation: str
     proposal: ProposalSummary | None = None
     usage: Usage = Usage()
     weakened_tests: tuple[str, ...] = ()
+    error_kind: ErrorKind | None = None  # why a failed task failed, where a front end can offer a remedy
+    unsent: tuple[str, ...] = ()  # steering messages that the model never got, to give back to the user
 
 
-Event = (
-    ModelEvent | Started | ToolStarted | ToolOutput | ToolFinished | Spent | Todos | Checked | Fixes | Proposed | Result
-)
-
-YES, NO = "Yes", "No"
-
-
-@dataclass(frozen=True)
-class Question:
-    text: str
-    options: tuple[str, ...] = (YES, NO)
-    optional: bool = False  # not worth holding up the task for, unless it can be put right before the user
-    proposal: ProposalSummary | None = None  # what a yes would apply
-    detail: str = ""  # Markdown to show above it, such as a plan
-    multiple: bool = False  # the answer may be several options, one on each line
-    free_text: bool = False  # the answer may be the user's own words
+ToolEvent = ToolStarted | ToolOutput | ToolFinished
+Event = ModelEvent | ToolEvent | Started | Steered | Spent | Todos | Checked | Fixes | Proposed | Result
 
 
 class Frontend(Protocol):
-    def emit(self, event: Event) -> None: ...
+    """Shows a task to the user, and answers its questions."""
+
+    def emit(self, event: Event) -> None:
+        """Shows an event."""
 
     async def ask(self, question: Question) -> str | None:
-        """One of the question's options, `No: ` and a reason, or None if nobody can answer."""
+        """Returns the label of an option, or `No: ` and a reason, or None if nobody can answer."""

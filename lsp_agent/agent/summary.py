@@ -1,6 +1,7 @@
 """Proposals and costs as front ends show them."""
 
-from lsp_agent.agent.events import HunkSummary, ProposalSummary
+import msgspec
+
 from lsp_agent.models.messages import Usage
 from lsp_agent.text.lines import count_of, well_formed
 from lsp_agent.workspace.diffs import display_diff
@@ -9,8 +10,31 @@ from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.workspace import Workspace
 
 
+class HunkSummary(msgspec.Struct, frozen=True):
+    """Where one hunk of a proposal is."""
+
+    id: str
+    path: str
+    line: int
+    conflict: bool
+
+
+class ProposalSummary(msgspec.Struct, frozen=True):
+    """A proposal as plain data: its diff, its hunks and its verdict."""
+
+    id: str
+    title: str
+    applied: bool
+    diff: str
+    hunks: tuple[HunkSummary, ...]
+    check: Verdict
+
+
 def summarize(proposal: Proposal, workspace: Workspace) -> ProposalSummary | None:
-    """The diff is the whole task's. The hunks are those left to review, if any are."""
+    """Describes a proposal, unless it is empty. The diff is the whole task's.
+
+    The hunks are those left to review, if any are.
+    """
     pending = proposal.view(workspace).files()
     whole = proposal.whole(workspace).files() if proposal.applied else pending
     hunks = tuple(
@@ -25,6 +49,7 @@ def summarize(proposal: Proposal, workspace: Workspace) -> ProposalSummary | Non
 
 
 def outcome(proposal: ProposalSummary) -> str:
+    """Sums a proposal up in one line."""
     paths = list(dict.fromkeys(hunk.path for hunk in proposal.hunks))
     where = ", ".join(paths) if len(paths) <= 3 else count_of(len(paths), "file")
     state = "applied" if proposal.applied else "to review"
@@ -32,8 +57,9 @@ def outcome(proposal: ProposalSummary) -> str:
 
 
 def spending(usage: Usage) -> str:
+    """Puts tokens and cost into words."""
     if not usage.input_tokens:
         return ""
-    cached = f" ({usage.cache_read_tokens:,} cached)" * bool(usage.cache_read_tokens)
+    cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
     cost = f", ${usage.cost:.4f}" if usage.cost else ""
     return f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out{cost}"

@@ -120,7 +120,7 @@ def _permissions(parser: ArgumentParser) -> None:
     explain.add_argument("command", metavar="COMMAND", help="a shell command, or Tool(subject); it is not run")
     add_settings(explain)
     saved = actions.add_parser("saved", help="list the rules saved with “Always”")
-    saved.set_defaults(handler="cli.commands.setup:saved")
+    saved.set_defaults(handler="cli.commands.permissions:saved")
     saved.add_argument("--forget", metavar="RULE", default=None, help="remove this one")
 
 

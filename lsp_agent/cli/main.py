@@ -9,12 +9,12 @@ import sys
 from typing import NoReturn
 
 from lsp_agent.cli.arguments import parse_arguments
+from lsp_agent.cli.exit_status import FAILED, INTERRUPTED, USAGE
 from lsp_agent.errors import UsageError, explain
-
-DONE, FAILED, USAGE, ADDS_ERRORS, WAITING, INTERRUPTED = 0, 1, 2, 3, 4, 130
 
 
 def main() -> NoReturn:
+    """Runs the command that the arguments name, and exits with its status."""
     gc.set_threshold(50_000)  # importing makes no garbage, and collecting it anyway takes a tenth of our start-up
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # started with `&`; children would inherit that, but not this
         signal.signal(signal.SIGINT, lambda *_: None)
@@ -31,9 +31,16 @@ def main() -> NoReturn:
     except BrokenPipeError:
         status = FAILED
     except Exception as error:
-        if os.environ.get("LSP_AGENT_DEBUG"):
-            raise
-        print(f"lsp-agent: {explain(error)}", file=sys.stderr)
+        _report(error)
         status = USAGE if isinstance(error, UsageError) else FAILED
     sys.stderr.flush()
     os._exit(status)  # all is closed; a thread that waits on stdin must not hold up the exit
+
+
+def _report(error: Exception) -> None:
+    from lsp_agent import log
+    from lsp_agent.text.terminal import harmless
+
+    log.start()  # the error may have come before a service did that
+    log.logger.debug("The command failed", exc_info=error)
+    print(harmless(f"lsp-agent: {explain(error)}"), file=sys.stderr)

@@ -2,49 +2,54 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from lsp_agent.agent.events import Event, Frontend, Proposed, Question, Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.events import Event, Frontend, Proposed, Result
+from lsp_agent.agent.questions import Option, Question
 from lsp_agent.cli.display.output import HOW_TO_UNDO, JsonLines, note
-from lsp_agent.cli.main import ADDS_ERRORS, DONE, FAILED, INTERRUPTED, WAITING
-from lsp_agent.cli.wiring import text_output, with_session
-from lsp_agent.errors import UsageError
-from lsp_agent.workspace.diffs import git_patch
+from lsp_agent.cli.exit_status import ADDS_ERRORS, DONE, FAILED, INTERRUPTED, WAITING
+from lsp_agent.cli.wiring import text_output, with_service
+from lsp_agent.errors import UsageError, explain
+from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.service.review import Accepted
+from lsp_agent.service.service import Service
+from lsp_agent.text.lines import well_formed
 
-if TYPE_CHECKING:
-    from lsp_agent.fixing.fix import Finding
-
-_APPLY, _REJECT, _LATER = "Apply", "Reject", "Later"
+_APPLY, _REJECT, _LATER = Option("Apply", "yes"), Option("Reject", "no"), Option("Later")
 _STATUS = {"done": DONE, "failed": FAILED, "cancelled": INTERRUPTED, "waiting": WAITING}
 
 
-def carry_out(
-    arguments: Namespace,
-    work: Callable[[Session, Frontend], Awaitable[Result]],
-    findings: Callable[[], "list[Finding]"] | None = None,
-) -> int:
-    """`findings` are for `--sarif`. By default they are the errors that the change adds."""
+def carry_out(arguments: Namespace, make_request: Callable[[Service], TaskRequest]) -> int:
+    """Runs a task, writes the files that the arguments ask for, offers its change, and returns the exit status."""
     patch, sarif = _writable("--patch", arguments.patch), _writable("--sarif", arguments.sarif)
 
-    async def command(session: Session) -> int:
+    async def command(service: Service) -> int:
         with JsonLines() if arguments.json else text_output() as output:
-            taker = _PatchTaker(output, session)
-            await session.prepare(output)
-            result = await work(session, taker if patch else output)
+            request, taker = make_request(service), _PatchTaker(output, service)
+            result = await _run(service, request, taker if patch else output)
             if patch:
                 patch.write_bytes(taker.patch)
             if sarif:
-                sarif.write_bytes(_sarif(session, result, findings))
+                sarif.write_bytes(service.tasks.sarif(request, result))
             output.emit(result)
+            has_problems = result.proposal is not None and result.proposal.check.state == "problems"
             if result.proposal and not result.proposal.applied and not arguments.json and result.status != "waiting":
-                await _review(session, result, output)
-        adds_errors = result.status == "done" and result.proposal and result.proposal.check.added
-        return ADDS_ERRORS if adds_errors else _STATUS[result.status]
+                accepted = await _review(service, result, output)
+                has_problems = accepted.has_problems if accepted else has_problems
+        return ADDS_ERRORS if has_problems and result.status == "done" else _STATUS[result.status]
 
-    return with_session(arguments, command)
+    return with_service(arguments, command)
+
+
+async def _run(service: Service, request: TaskRequest, frontend: Frontend) -> Result:
+    """Turns a failure outside the turn, such as a full disk, into a result too. A wrong setting is still raised."""
+    try:
+        return await service.tasks.run(request, frontend)
+    except (UsageError, BrokenPipeError):
+        raise
+    except Exception as error:
+        return Result("failed", well_formed(explain(error)), request.conversation or "")
 
 
 def _writable(option: str, name: str | None) -> Path | None:
@@ -53,40 +58,32 @@ def _writable(option: str, name: str | None) -> Path | None:
     return Path(name) if name else None
 
 
-def _sarif(session: Session, result: Result, findings: Callable[[], "list[Finding]"] | None) -> bytes:
-    from lsp_agent.checks.diagnostics import Diagnostic
-    from lsp_agent.cli.display.sarif import sarif
-    from lsp_agent.fixing.fix import Finding
-
-    added = result.proposal.check.added if result.proposal else ()
-    errors = [Diagnostic(session.workspace.resolve(p.path), p.line - 1, p.message, p.source) for p in added]
-    return sarif(session.workspace, findings() if findings else [Finding(e, "added by the change") for e in errors])
-
-
-async def _review(session: Session, result: Result, output: Frontend) -> None:
+async def _review(service: Service, result: Result, output: Frontend) -> Accepted | None:
     id = result.conversation
-    question = Question("Apply this change?", (_APPLY, _REJECT, _LATER))
-    answer = await output.ask(question) if result.status == "done" else None
-    if answer == _APPLY:
-        await session.review.accept(id)
-        note(f"Applied. {HOW_TO_UNDO}")
-    elif answer == _REJECT:
-        await session.review.reject(id)
+    question = Question.of("Apply this change?", (_APPLY, _REJECT, _LATER), kind="review")
+    answer = question.read(await output.ask(question) if result.status == "done" else None)
+    if answer.agrees:
+        accepted = await service.review.accept(id)
+        note(f"Applied. {HOW_TO_UNDO}\n{accepted.warning}".rstrip())
+        return accepted
+    if answer.kind == "no":
+        await service.review.reject(id)
         note("Rejected.")
     else:
         note(f"Not applied. `lsp-agent accept {id}` applies it.")
+    return None
 
 
 class _PatchTaker:
     """Takes the patch before `--apply` changes the files that it is made from."""
 
-    def __init__(self, output: Frontend, session: Session) -> None:
-        self._output, self._session = output, session
+    def __init__(self, output: Frontend, service: Service) -> None:
+        self._output, self._service = output, service
         self.patch = b""
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, Proposed) and (proposal := self._session.proposals.find(event.proposal)):
-            self.patch = git_patch(self._session.workspace, proposal.whole(self._session.workspace).files())
+        if isinstance(event, Proposed) and (proposal := self._service.review.find(event.proposal)):
+            self.patch = self._service.review.patch(proposal)
         self._output.emit(event)
 
     async def ask(self, question: Question) -> str | None:

@@ -13,6 +13,7 @@ from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import VERSION, Header, Record
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import ToolResult
+from lsp_agent.text.clean import well_formed_data
 
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
@@ -64,6 +65,8 @@ class Journal:
             self.answer_the_rest("Interrupted. The call may or may not have taken effect; look before you repeat it.")
 
     def append(self, record: Record) -> None:
+        """Adds a record. Its text is made valid Unicode first, since it is bound for JSON and for a model."""
+        record = well_formed_data(record)
         if self._path:
             self._file = self._file or self._open(self._path)
             try:

@@ -1,7 +1,7 @@
 """A workspace's conversations: on disk, or under `--no-save` in memory."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -38,12 +38,15 @@ class Summary(msgspec.Struct, frozen=True):
     usage: Usage = Usage()
 
 
-class Store:
-    def __init__(self, workspace: Workspace, proposals: Proposals) -> None:
+class ConversationStore:
+    """Creates, opens, lists and deletes the journals of one workspace."""
+
+    def __init__(self, workspace: Workspace, proposals: Proposals, saves: Callable[[], bool]) -> None:
+        """Where `saves` returns false, what is added to a conversation stays in memory."""
         self._workspace, self._proposals = workspace, proposals
         self._unsaved: dict[str, Journal] = {}
         self._saved_traces: set[Path] = set()  # of stored conversations that go on unsaved
-        self.saves = True  # otherwise what is added to a conversation stays in memory
+        self._saves = saves
 
     def path(self, id: str) -> Path:
         return journal_path(self._workspace.state, id)
@@ -62,7 +65,7 @@ class Store:
         return History(self.records(id) if id and self.has(id) else ())
 
     def create(self, id: str, records: Iterable[Record] = ()) -> Journal:
-        if self.saves:
+        if self._saves():
             create_journal(self.path(id), self._workspace.root, records)
         else:
             self._unsaved[id] = Journal(id, None, records)
@@ -70,7 +73,7 @@ class Store:
 
     def open(self, id: str) -> Journal:
         """The caller has claimed the conversation."""
-        if not self.saves and id not in self._unsaved:
+        if not self._saves() and id not in self._unsaved:
             self._unsaved[id] = Journal(id, None, self.records(id))
             self._saved_traces.update(self._traces(id))
         return self._journal(id)

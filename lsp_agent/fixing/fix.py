@@ -6,18 +6,21 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
 
 from lsp_agent import storage
-from lsp_agent.agent.events import YES, Event, Frontend, Question, Spent
-from lsp_agent.agent.loop import Loop
-from lsp_agent.agent.meter import LimitReached
+from lsp_agent.agent.events import Event, Frontend, Spent
+from lsp_agent.agent.loop.runner import work_on
+from lsp_agent.agent.questions import YES, Question
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.turn.lifecycle import scratch_turn
+from lsp_agent.agent.turn.meter import LimitReached
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.checks.diagnostics import Diagnostic, compare
 from lsp_agent.checks.notebooks import is_notebook
 from lsp_agent.checks.survey import survey
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.errors import AgentError, ContextOverflow, ModelError, Refusal, UsageError
 from lsp_agent.fixing.cells import as_code, fix_cell
+from lsp_agent.fixing.finding import Finding
 from lsp_agent.fixing.merging import merge
 from lsp_agent.fixing.quick_fix import fix_task
 from lsp_agent.fixing.selection import Group, Selection, group_errors, select
@@ -32,17 +35,6 @@ TITLE = "Fix errors"
 _MOST_UNASKED = 50
 _AT_A_TIME = 4
 _WITH_ANOTHER = "fixed with another"
-
-
-@dataclass(frozen=True)
-class Finding:
-    error: Diagnostic
-    outcome: str
-    fix: Draft | None = None  # against the files as they were
-
-    @property
-    def is_fixed(self) -> bool:
-        return self.outcome.startswith("fixed")
 
 
 @dataclass
@@ -75,10 +67,10 @@ class Fixer:
 
     async def _cured(self, turn: Turn, errors: Sequence[Diagnostic]) -> set[Diagnostic]:
         """Those that went with the fix of another group, as they do with a missing import."""
-        if not errors or turn.verdict.fixed <= self._fixed:
+        if not errors or turn.draft.verdict.fixed <= self._fixed:
             return set()
         files, paths = turn.view.files(), {error.path for error in errors}
-        after = await turn.session.checker.errors_in(turn.view, turn.session.workspace.root, paths)
+        after = await turn.session.home.checker.errors_in(turn.view, turn.session.workspace.root, paths)
         return {error for error in errors if _is_cured(error, after, files)}
 
     async def _within_limit(self, errors: list[Diagnostic], frontend: Frontend) -> list[Diagnostic]:
@@ -94,7 +86,7 @@ class Fixer:
         """Returns the errors that are left. A server fixes a whole file, so one with other errors is passed over."""
         trial = View(turn.session.workspace)
         passed_over = {error.path for error in set(everything) - set(errors)}
-        await turn.session.checker.safe_fixes(trial, sorted({error.path for error in errors} - passed_over))
+        await turn.session.home.checker.safe_fixes(trial, sorted({error.path for error in errors} - passed_over))
         for path, file in trial.files().items():
             own = [error for error in errors if error.path == path]
             try:
@@ -120,10 +112,10 @@ class Fixer:
 
         async def attempt(group: Group) -> Draft:
             async with places:
-                own = Turn(turn.session, Journal(storage.new_id(), None), _Quiet(turn.frontend), TITLE, scratch=True)
-                own.meter = turn.meter
+                task, journal = _task(turn.session.workspace, *group), Journal(storage.new_id(), None)
+                own = scratch_turn(turn.session, task, journal, _Quiet(turn.frontend), turn.meter)
                 try:
-                    await Loop(_task(turn.session.workspace, *group), model, own).run()
+                    await work_on(task, model, own)
                 finally:
                     for record in own.journal.records:
                         turn.journal.append(record)
@@ -169,7 +161,7 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
         raise Refusal("the model changed nothing")
     if silencing(*as_code(fix, errors)):
         raise Refusal("the change only silences it")
-    workspace, checker = turn.session.workspace, turn.session.checker
+    workspace, checker = turn.session.workspace, turn.session.home.checker
     trial = View(workspace, turn.view.draft)
     await trial.edit(lambda stage: merge(stage, fix))
     verdict = await checker.check(trial)
@@ -178,17 +170,17 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
     for gap in verdict.gaps:
         if gap.rules_out_clean and gap.kind != "unresolved-import":
             raise Refusal(f"the change cannot be checked ({gap})")
-    if verdict.fixed <= turn.verdict.fixed:
+    if verdict.fixed <= turn.draft.verdict.fixed:
         raise Refusal("the change does not fix it")
-    if len(errors) > 1 or verdict.fixed > turn.verdict.fixed + 1:
+    if len(errors) > 1 or verdict.fixed > turn.draft.verdict.fixed + 1:
         errors = await _gone(turn, trial, errors)
-    turn.view.draft, turn.verdict = trial.draft, verdict
-    turn.keep()
+    turn.view.draft, turn.draft.verdict = trial.draft, verdict
+    turn.draft.save()
     return list(errors)
 
 
 async def _gone(turn: Turn, trial: View, errors: Sequence[Diagnostic]) -> list[Diagnostic]:
-    path, checker = errors[0].path, turn.session.checker
+    path, checker = errors[0].path, turn.session.home.checker
     root = trial.workspace.root_of(path) or trial.workspace.root
     before, after = [
         Counter(e.message for e in await checker.errors_in(view, root, [path])) for view in (turn.view, trial)

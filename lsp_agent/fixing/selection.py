@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lsp_agent.agent.git import git
 from lsp_agent.agent.region import Region
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.checks.diagnostics import Diagnostic, compare
 from lsp_agent.checks.notebooks import is_notebook
 from lsp_agent.errors import Refusal, UsageError
@@ -41,11 +41,11 @@ async def select(session: Session, selection: Selection) -> tuple[list[Diagnosti
     for root in sorted({root for path in selection.paths if (root := workspace.root_of(path))}):
         paths = [path for path in selection.paths if workspace.root_of(path) == root]
         back = await _back_to(session, root, selection.since) if selection.since else None
-        everything += (now := await session.checker.errors(root, paths))
+        everything += (now := await session.home.checker.errors(root, paths))
         if back is not None:
             since = {path: replace(file.reversed(), moved_from=file.moved_from) for path, file in back.items()}
             origins = [Path(file.moved_from) for file in back.values() if file.moved_from]
-            then = await session.checker.errors_in(View(workspace, back), root, [*paths, *origins])
+            then = await session.home.checker.errors_in(View(workspace, back), root, [*paths, *origins])
             now = compare(then, now, since)[1]
         chosen += now
     part, parts = selection.shard
@@ -91,7 +91,7 @@ async def _back_to(session: Session, root: Path, revision: str) -> Draft:
     changed = await git(session.workspace, root, "diff", "-z", "--name-only", "--no-renames", "--relative", fork)
     untracked = await git(session.workspace, root, "ls-files", "-z", "--others", "--exclude-standard")
     known = set((await git(session.workspace, root, "ls-tree", "-z", "-r", "--name-only", fork)).split(b"\0"))
-    draft, is_checked = {}, session.checker.service.knows
+    draft, is_checked = {}, session.home.checker.service.knows
     for name in filter(None, (changed + untracked).split(b"\0")):
         if (language_of(path := root / os.fsdecode(name)) or is_checked(path)) and not path.is_symlink():
             old = (

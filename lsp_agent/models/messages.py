@@ -50,6 +50,7 @@ class UserMessage(Tagged, frozen=True, tag="user"):
 
     text: str
     attachments: tuple[Attachment, ...] = ()
+    steering: str = ""  # what the user typed, if they sent this while a turn was running
 
 
 class AssistantMessage(Tagged, frozen=True, tag="assistant"):

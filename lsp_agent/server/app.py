@@ -4,6 +4,7 @@ import asyncio
 import gc
 import importlib
 import logging
+import re
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Mapping
@@ -16,12 +17,14 @@ from lsprotocol import types as lsp
 from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 from pygls.server import JsonRPCServer
 
+from lsp_agent import log
 from lsp_agent.errors import AgentError
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.editor_undo import EditorUndo
 from lsp_agent.server.buffers.edits import BufferEditor
 from lsp_agent.server.buffers.unfinished import UnfinishedChanges
 from lsp_agent.server.client import Abilities, Client
+from lsp_agent.server.editor_log import EditorLog
 from lsp_agent.server.folders import Folders
 from lsp_agent.server.handlers.code_actions import OTHER, QUICK_FIX, REWRITE, Actions
 from lsp_agent.server.handlers.commands import Commands
@@ -35,6 +38,9 @@ from lsp_agent.server.tasks.questions import Questions
 from lsp_agent.server.tasks.tasks import Tasks
 
 _LARGEST_MESSAGE = 256 << 20
+
+# In JSON: an escaped backslash, a surrogate pair, or a lone surrogate. Its replacement is just as long.
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<lone>\\ud[89a-f]..)")
 
 _FOR_A_REQUEST = (
     "lsp_agent.models.remote",
@@ -129,6 +135,7 @@ class App:
             execute_command_provider=lsp.ExecuteCommandOptions(list(self._commands.table)),
             workspace=lsp.WorkspaceOptions(workspace_folders=folders),
         )
+        log.add_handler(EditorLog(self._client))
         self._warm_up()
         return lsp.InitializeResult(capabilities, lsp.ServerInfo("lsp-agent"))
 
@@ -139,15 +146,14 @@ class App:
         )
         for module in _FOR_A_REQUEST:
             importlib.import_module(module)
-        for session in self._folders.sessions:
-            for name in session.catalogue.core:
-                _ = session.catalogue[name].spec
+        for service in self._folders.services:
+            service.setup.load_core_tools()
         gc.freeze()
         gc.set_threshold(700)  # Python's own again, or finished tasks would hold their texts for hundreds more
 
     def _initialized(self, _: object) -> None:
-        for session in self._folders.sessions:
-            self._client.in_background(session.review.recover())
+        for service in self._folders.services:
+            self._client.in_background(service.review.recover())
         self._client.in_background(self._presenter.watch())
 
     def _configured(self, params: lsp.DidChangeConfigurationParams) -> None:
@@ -175,5 +181,7 @@ class _Reader(StdinAsyncReader):
 
 class _Writer(StdoutWriter):
     def write(self, data: bytes) -> None:
+        if b"\\ud" in data:  # a byte that was not UTF-8 is a lone surrogate, which editors refuse
+            data = _ESCAPE.sub(lambda found: b"\\ufffd" if found["lone"] else found[0], data)
         with suppress(BrokenPipeError):  # the editor is gone, and reading is about to end
             super().write(data)

@@ -1,14 +1,12 @@
 """Every built-in tool. Each family's `TOOLS` maps a tool's name to its module, or to `module:function`."""
 
-import sys
-
 from lsp_agent import storage
 from lsp_agent.agent.calls.catalogue import Catalogue
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.tools import code, codemode, desktop, files, flow, lsp, mcp, media, pages, schedules, shell, teams, web
+from lsp_agent.tools.common import SHELL
 
 _FAMILIES = (files, lsp, code, shell, flow, desktop, web, mcp, codemode, teams, schedules, pages, media)
-SHELL = "PowerShell" if sys.platform == "win32" else "Bash"
 
 # Only these are described in the first request. The others are named there, and cost nothing until they are used.
 _CORE = ("Read", "Write", "Edit", "Grep", "Glob", SHELL, "LSP", "CodebaseGraph", "ToolSearch")
@@ -18,6 +16,7 @@ _ALIASES = {"FileRead": "Read", "FileWrite": "Write", "FileEdit": "Edit", "apply
 
 
 def built_in_tools() -> Catalogue:
+    """Lists every built-in tool, without importing any."""
     places = {
         name: f"{family.__name__}.{place if ':' in place else f'{place}:{place}'}"
         for family in _FAMILIES
@@ -30,15 +29,17 @@ def built_in_tools() -> Catalogue:
     )
 
 
-async def _users_tools(turn: Turn) -> None:
-    """Imports nothing for a user who has none."""
-    workspace = turn.session.home.workspace  # a worktree's own files were never trusted
-    homes = [storage.home("config"), *[workspace.root / ".lsp-agent"] * workspace.trusted]
+async def _users_tools(context: AgentContext) -> None:
+    """Provides the user's own tools and saved functions. It imports nothing for a user who has none."""
+    workspace = context.home  # a worktree's own files were never trusted
+    homes = [storage.home("config")]
+    if workspace.trusted:
+        homes.append(workspace.root / ".lsp-agent")
     if folders := [home / "tools" for home in homes if (home / "tools").is_dir()]:
         from lsp_agent.tools.custom import provide_custom_tools
 
-        await provide_custom_tools(turn, folders)
+        await provide_custom_tools(context, folders, built_in_tools())
     if (workspace.state / "functions.json").exists():
         from lsp_agent.tools.flow.functions import provide_functions
 
-        provide_functions(turn.session)
+        provide_functions(context)

@@ -1,6 +1,7 @@
 """Small things that tools of several families need."""
 
 import re
+import sys
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -10,6 +11,7 @@ from lsp_agent.errors import Refusal
 if TYPE_CHECKING:
     from regex import Pattern
 
+SHELL = "PowerShell" if sys.platform == "win32" else "Bash"
 SLASH_COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)  # its name and its argument
 
 

@@ -6,19 +6,16 @@ import json
 import runpy
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_type_hints, overload
+from typing import Any, Literal, get_type_hints, overload
 
 import msgspec
 
-from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.catalogue import Catalogue, Provided
 from lsp_agent.agent.calls.tool import Context, Effects, Tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import AgentError, Refusal, UsageError
 from lsp_agent.models.messages import Notice
-from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from lsp_agent.agent.turn import Turn
 
 Function = Callable[..., Any]
 
@@ -69,9 +66,8 @@ def _define(function: Function, effects: str) -> Tool[Any]:
     return made
 
 
-def require_own_names(tools: Iterable[Tool[Any]]) -> None:
-    """The built-in tool would be offered in its place, and may do much more."""
-    built_in = built_in_tools()
+def require_own_names(tools: Iterable[Tool[Any]], built_in: Catalogue) -> None:
+    """Refuses a tool with a built-in one's name. That one would be offered in its place, and may do much more."""
     for each in tools:
         if taken := built_in.find(each.name):
             raise UsageError(f"The name `{each.name}` stands for the built-in tool {taken.name}. Rename your function.")
@@ -87,8 +83,9 @@ class _Loaded:
         pass
 
 
-async def provide_custom_tools(turn: "Turn", folders: list[Path]) -> None:
-    loaded = turn.session.resource(_Loaded).files
+async def provide_custom_tools(context: AgentContext, folders: list[Path], built_in: Catalogue) -> None:
+    """Loads the tools in the `*.py` files of `folders`, and offers them."""
+    loaded = context.resource(_Loaded).files
     stamps = [
         (file, file.stat().st_mtime_ns) for folder in folders for file in sorted(folder.glob("*.py")) if file.is_file()
     ]
@@ -96,11 +93,11 @@ async def provide_custom_tools(turn: "Turn", folders: list[Path]) -> None:
         try:
             names = await asyncio.to_thread(runpy.run_path, str(stamp[0]))
             loaded[stamp] = [value for value in names.values() if isinstance(value, Tool)]
-            require_own_names(loaded[stamp])
+            require_own_names(loaded[stamp], built_in)
         except (Exception, SystemExit) as error:
-            turn.frontend.emit(Notice(f"The tool file {stamp[0]} is skipped: {_cause(error)}"))
+            context.frontend.emit(Notice(f"The tool file {stamp[0]} is skipped: {_cause(error)}"))
             loaded[stamp] = []
-    turn.session.tools.provide("files", Provided({each.name: each for stamp in stamps for each in loaded[stamp]}))
+    context.provide("files", Provided({each.name: each for stamp in stamps for each in loaded[stamp]}))
 
 
 def _cause(error: BaseException) -> str:

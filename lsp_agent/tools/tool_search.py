@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import msgspec
 
 from lsp_agent.agent.calls.catalogue import Catalogue
-from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, Tool, tool
+from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Effects, Tool, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
 
 _ROOM_FOR_NAMES, _RUNNERS_UP = 4000, 15
@@ -19,25 +20,27 @@ class Arguments(msgspec.Struct):
 
 
 @tool("ToolSearch", effects=lambda args: Effects(args.query), limit=SEARCH_LIMIT)
-async def tool_search(args: Arguments, context: Context) -> str:
+async def tool_search(args: Arguments, context: AgentContext) -> str:
     """Describes the tools that you know only by name. Then call one directly, or through CallTool."""
     named, ranked = await find_tools(context, args.query, args.max_results + _RUNNERS_UP)
-    catalogue = context.turn.catalogue
+    catalogue = context.catalogue
     lines = _described(catalogue, [*named, *ranked], len(named) + args.max_results)
     asked_for = [name for name in catalogue.stand_ins if not lines or name.removesuffix("__*") in args.query]
     waiting = [catalogue[name].description for name in asked_for]
     return "\n".join([*(lines or [f"No tool matches. The tools are {_some(catalogue.listing)}."]), *waiting])
 
 
-async def find_tools(context: Context, query: str, most: int, *, core_too: bool = False) -> tuple[list[str], list[str]]:
+async def find_tools(
+    context: AgentContext, query: str, most: int, *, core_too: bool = False
+) -> tuple[list[str], list[str]]:
     """The tools that `query` names, and others that fit it, best first. It waits for servers that are starting."""
     words = re.findall(r"[\w*-]+", query.removeprefix("select:"))
-    catalogue = context.turn.catalogue
+    catalogue = context.catalogue
     if catalogue.stand_ins and not all(_named(catalogue, word) for word in words):
         from lsp_agent.tools.mcp.hub import Hub
 
-        await context.session.resource(Hub).await_tools(query)
-        catalogue = context.turn.catalogue
+        await context.resource(Hub).await_tools(query)
+        catalogue = context.catalogue
     named = list(dict.fromkeys(name for word in words if (name := _named(catalogue, word))))
     groups = [word for word in words if not _named(catalogue, word) and _is_group(catalogue, word)]
     pool = [

@@ -1,6 +1,5 @@
 import pytest
 
-from lsp_agent.service.chat.toolbox import status
 from tests.support.chat import offered, talk
 from tests.support.model import bash, call, edit, say
 from tests.support.project import Listener
@@ -19,7 +18,7 @@ from tests.support.project import Listener
 )
 def test_the_prompt_shows_the_box(project, lines, shown):
     talk(project, *lines)
-    assert (status(project.chat.session), project.model.requests) == (shown, [])
+    assert (project.chat.service.assist.toolbox(), project.model.requests) == (shown, [])
 
 
 def test_the_box_decides_what_the_model_is_offered(project):
@@ -38,7 +37,7 @@ def test_a_question_mark_asks_even_for_a_read_in_bypass(project):
 def test_a_tool_is_forced_for_the_first_request(project, line, kept):
     talk(project, line, script=[call("Python", script="print(2 + 2)")], mode="bypass")
     assert [r.get("tool_choice", {}).get("function") for r in project.model.requests] == [{"name": "Python"}, None]
-    assert (project.model.told, status(project.chat.session)) == ("Add them.", kept)
+    assert (project.model.told, project.chat.service.assist.toolbox()) == ("Add them.", kept)
     assert project.model.results[0].startswith("4")
 
 

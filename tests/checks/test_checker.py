@@ -66,7 +66,7 @@ def test_a_warm_checker_sees_the_disk_and_the_buffers_as_they_are_now(project):
             draft.write(project.root / "shop/price.py", PROJECT["shop/price.py"] + "RATE = 1\n")
 
             async def fixed():
-                return (await session.checker.check(draft)).fixed
+                return (await session.home.checker.check(draft)).fixed
 
             assert await fixed() == 0
             project.write({"user.py": "from shop.price import RATE\n"})

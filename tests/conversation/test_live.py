@@ -6,7 +6,9 @@ from pathlib import Path
 
 from lsp_agent import Agent
 from lsp_agent.agent.calls.overflow import clamp
+from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.task import Task
+from lsp_agent.agent.turn.lifecycle import take_turn
 from lsp_agent.conversation.live import LiveConversations
 from lsp_agent.workspace.proposals import Proposal
 from tests.support.chat import talk
@@ -61,8 +63,8 @@ def test_news_that_is_saved_in_another_form_is_told_once(project):
 
     async def main():
         async with aclosing(project.session()) as session:
-            first = await session.take_turn(hears_news, "One", None, Listener())
-            await session.run(Task("Two.", "Two", first.conversation), Listener())
+            first = await take_turn(session, Task("", "One"), Listener(), hears_news)
+            await run_task(session, Task("Two.", "Two", first.conversation), Listener())
 
     asyncio.run(main())
     assert project.model.told.count("The job printed") == 1 and "gorgonzola" not in project.model.told

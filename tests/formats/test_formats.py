@@ -83,7 +83,7 @@ def test_each_format_has_a_sample_of_its_version():
 def test_a_stored_conversation_goes_on_with_its_draft(project):
     session = project.write({"a.py": "A = 2\n"}).session()
     placed(project, "journal-1.jsonl", journal_path(session.workspace.state, ID))
-    placed(project, "proposal-1.json", session.proposals.path(ID))
+    placed(project, "proposal-1.json", session.home.review.proposals.path(ID))
     assert "A file  [1 turn; done" in project.cli("conversations").stdout
     assert "+B = c" in project.run(flags=["--resume", ID]).result["proposal"]["diff"]
     assert all(words in str(project.model.requests[0]) for words in ("The user wants a file a.", "Made it."))

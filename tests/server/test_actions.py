@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.events import Question
+from lsp_agent.agent.questions import Question
 from lsp_agent.server.tasks.question_sheet import sheet_for, written_answer
 from tests.support.editor import at
 from tests.support.model import bash, call, edit, held, say, write

@@ -155,7 +155,7 @@ def test_an_editor_that_reports_changes_only_after_a_command_is_answered_first(r
     e.answers["workspace/applyEdit"] = lambda params: waiting.append(params) or {"applied": True}
     assert e.command("accept")["ok"]
     e.apply(eventually(lambda: waiting)[0])
-    eventually(lambda: "Accepted “Do it.”" in e.messages())
+    eventually(lambda: 'Accepted "Do it."' in e.messages())
 
 
 def test_the_hover_says_what_was_not_checked(project, editor):

@@ -8,12 +8,17 @@ import subprocess
 import sys
 import time
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.loop.runner import run_task
+from lsp_agent.agent.session.live_settings import SettingsSource
+from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task
+from lsp_agent.service.service import Service
+from lsp_agent.settings.load import load_configuration
 from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.workspace.workspace import Workspace
 
@@ -114,9 +119,15 @@ class Project:
         return self.cli("run", "--json", *flags, "Do it.")
 
     def session(self, catalogue=None, **settings):
-        session = Session(Workspace(self.root), catalogue or built_in_tools())
-        session.override(**settings)
+        source = SettingsSource(partial(load_configuration, self.root, source="settings"))
+        session = Session(Workspace(self.root), catalogue or built_in_tools(), source)
+        session.config.override(**settings)
         return session
+
+    def service(self, **settings):
+        service = Service(Workspace(self.root))
+        service.setup.override(**settings)
+        return service
 
     def act(self, *turns, task=None, frontend=None, catalogue=None, **settings):
         """The same in this process, which is quicker. It applies the change unless given another `mode`."""
@@ -124,7 +135,7 @@ class Project:
 
         async def main():
             async with aclosing(self.session(catalogue, **{"mode": "accept-edits", **settings})) as session:
-                return await session.run(task or Task("Do it.", "Do it"), frontend or Listener())
+                return await run_task(session, task or Task("Do it.", "Do it"), frontend or Listener())
 
         return asyncio.run(main())
 

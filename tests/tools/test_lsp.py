@@ -3,6 +3,7 @@ import json
 import re
 from contextlib import aclosing
 
+from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.task import Task
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.tools.lsp.lsp import lsp
@@ -93,8 +94,8 @@ def test_diagnostics_include_what_the_editor_forwarded(project, model):
     async def main():
         async with aclosing(project.write({"a.xyz": "a\n"}).session()) as session:
             path = project.root / "a.xyz"
-            session.checker.forwarded[path] = [Diagnostic(path, 0, "Too short", "editor")]
-            await session.run(Task("Do it.", "Do it"), Listener())
+            session.home.checker.forwarded[path] = [Diagnostic(path, 0, "Too short", "editor")]
+            await run_task(session, Task("Do it.", "Do it"), Listener())
 
     model.script[:] = [ask("diagnostics", "a.xyz")]
     asyncio.run(main())

@@ -1,1 +1,1 @@
-"""Tool calls: what a tool is, and the gate that validates, permits, runs and records each call."""
+"""What a tool is, how tools are found, and how a call is validated."""

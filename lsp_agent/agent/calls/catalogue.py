@@ -4,15 +4,12 @@ import pkgutil
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lsp_agent.agent.calls.tool import Context, Tool
 from lsp_agent.errors import UsageError
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
 from lsp_agent.settings.schema import Settings
-
-if TYPE_CHECKING:
-    from lsp_agent.agent.turn import Turn
 
 _import = cache(pkgutil.resolve_name)
 
@@ -32,25 +29,30 @@ class Provided:
 
 @dataclass(frozen=True)
 class Catalogue:
+    """A set of tools, with their other names and the ones that every request describes."""
+
     tools: Mapping[str, Tool[Any] | str]  # one given as `module:attribute` is imported only when it is needed
     core: Sequence[str]  # described in every request
     aliases: Mapping[str, str]
     shell: str = ""  # the function that runs the user's own commands
-    starters: Sequence[Callable[["Turn"], Awaitable[None]]] = ()  # run before each turn, to provide more tools
+    providers: Sequence[Callable[[Any], Awaitable[None]]] = ()  # each gets an `AgentContext`, and may add tools
     eager: Sequence[str] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     direct: bool = True  # False where the model is to find and call the tools from a script alone
 
     @property
     def names(self) -> list[str]:
+        """The name of every tool."""
         return list(self.tools)
 
     @property
     def deferred(self) -> list[str]:
+        """The tools that a request only names."""
         return [name for name in self.tools if name not in self.core]
 
     @cached_property
     def stand_ins(self) -> list[str]:
+        """The `PREFIX*` entries, which stand for tools that are not known yet."""
         return [name for name in self.tools if name.endswith("*")]
 
     @cached_property
@@ -59,6 +61,7 @@ class Catalogue:
         return list(dict.fromkeys(self.labels.get(name, name) for name in (self.tools if self.direct else self.core)))
 
     def find(self, name: str) -> Tool[Any] | None:
+        """Looks a tool up by its name or an alias, in any case."""
         known = self._spellings.get(name.casefold(), "")
         if known in self.tools:
             return self[known]
@@ -71,14 +74,14 @@ class Catalogue:
         return found
 
     def extended(self, more: Provided) -> "Catalogue":
-        """A tool from outside never takes the place of one that is here."""
+        """Adds tools from outside. None takes the place of one that is here."""
         added = {name: each for name, each in more.tools.items() if name.casefold() not in self._spellings}
         eager = [*self.eager, *added] if more.eager else self.eager
         labels = dict.fromkeys(added, more.label) if more.label else {}
         return replace(self, tools={**self.tools, **added}, eager=eager, labels={**self.labels, **labels})
 
     def narrowed(self, allowed: Collection[str] | None, disallowed: Collection[str] = ()) -> "Catalogue":
-        """Where the tools were chosen by name, or ToolSearch is gone, they are all described at once."""
+        """Keeps only the allowed tools. If they were chosen by name, or ToolSearch is gone, all are described."""
         kept = (set(self.tools) if allowed is None else self.meant(allowed)) - self.meant(disallowed)
         tools = {name: entry for name, entry in self.tools.items() if name in kept}
         core = self.core if allowed is None and "ToolSearch" in kept else [n for n in tools if n not in self.stand_ins]
@@ -87,12 +90,12 @@ class Catalogue:
         )
 
     def promoted(self, names: Collection[str]) -> "Catalogue":
-        """With these described in every request too."""
+        """Has these tools described in every request too."""
         wanted = self.meant(names).difference(self.stand_ins)
         return replace(self, core=[*self.core, *(name for name in self.deferred if name in wanted)]) if wanted else self
 
     def meant(self, names: Collection[str]) -> set[str]:
-        """The tools' own names for these aliases and patterns.
+        """Returns the tools' own names for these aliases and patterns.
 
         A name that is merely unknown may be an outside tool's; one that is nearly ours is a slip.
         """
@@ -108,6 +111,7 @@ class Catalogue:
         return matched | {self._spellings.get(name.casefold(), name) for name in names}
 
     async def run_command(self, context: Context, command: str) -> tuple[int, str]:
+        """Runs a command that the user gave, and returns its exit status and output."""
         status, output = await _import(self.shell)(context, command)
         return status, output
 
@@ -123,13 +127,14 @@ class Toolset:
     """A session's tools: the built-in ones and those provided since, less what the settings leave out."""
 
     def __init__(self, built_in: Catalogue) -> None:
-        self._built_in = built_in
+        self.built_in = built_in
         self._provided: dict[str, Provided] = {}
         self._settings = Settings()
         self.everything = self.offered = built_in
 
     def configure(self, settings: Settings) -> None:
-        everything = self._built_in
+        """Works out which tools these settings offer."""
+        everything = self.built_in
         for more in self._provided.values():
             everything = everything.extended(more)
         toolbox = everything.meant([*settings.tools, *settings.ask_tools])

@@ -5,19 +5,22 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, Protocol, TypeVar, get_type_hints
 
 import msgspec
 
-from lsp_agent.agent.events import Frontend, Question
+from lsp_agent.agent.events import Frontend
+from lsp_agent.agent.questions import Answer, Question
+from lsp_agent.agent.resources import R, Resources
+from lsp_agent.checks.checker import Checker
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.errors import Refusal
-from lsp_agent.models.messages import Attachment, ToolResult, ToolSpec
+from lsp_agent.index.index import Index
+from lsp_agent.models.messages import Attachment, ToolResult, ToolSpec, Usage
+from lsp_agent.permissions.decide import Policy
+from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.view import View
-
-if TYPE_CHECKING:
-    from lsp_agent.agent.session import Session
-    from lsp_agent.agent.turn import Turn
+from lsp_agent.workspace.workspace import Workspace
 
 A = TypeVar("A")
 
@@ -32,74 +35,105 @@ class Effects:
     subject: str = ""  # what the user is shown beside the tool's name
     reads: Sequence[str] = ()
     edits: Sequence[str] = ()  # in the draft
+    written: Sequence[str] | None = None  # the text that it writes, where that is not all of its arguments
     acts: bool = False  # it changes something that is not the draft
+    writes_own: bool = False  # it changes files of our own, such as a worktree, which needs no permission
     command: str | None = None  # a command line for bash, or input to a program that is judged as one
     cwd: str | None = None
     opaque: bool = False  # it runs code that cannot be judged or confined
     always_asks: bool = False
-    alone: bool = False  # it needs no leave, but calls around it must see its outcome
+    alone: bool = False  # it needs no permission, but must not run beside other calls
     polls: bool = False  # getting the same result again is no sign of being stuck
     reaches: str = ""  # the HOST or HOST:PORT that it sends a request to, which may change nothing but tells it things
 
     @property
     def read_only(self) -> bool:
-        return not (self.edits or self.acts or self.command is not None)
+        """Whether it is known to change nothing."""
+        return not (self.edits or self.acts or self.writes_own or self.command is not None)
 
     @property
     def runs_code(self) -> bool:
-        """It sees the disk, not the view."""
+        """Whether it starts a program."""
         return self.command is not None or self.opaque
 
 
-@dataclass
+class Spending(Protocol):
+    """Counts a tool's own model requests toward the task's limits."""
+
+    def start_step(self) -> None:
+        """Counts a request that is about to be made. Raises if the task has reached a limit."""
+
+    def charge(self, usage: Usage) -> None:
+        """Counts what a request cost."""
+
+
+class Gatekeeper(Protocol):
+    """What a running tool needs of the gate. `Context` describes each part."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+    def withholds(self, path: Path, tool: str) -> bool: ...
+
+    async def permit(self, context: "Context", effects: Effects) -> None: ...
+
+    async def ask(self, context: "Context", question: Question) -> Answer: ...
+
+    async def invoke(
+        self, tool: str, arguments: Mapping[str, object], *, parent: str = "", limit: int = 0
+    ) -> ToolResult: ...
+
+
+@dataclass(kw_only=True)
 class Context:
-    """What one call of a tool works with."""
+    """All that one call of a tool works with. A tool that steers the agent itself asks for an `AgentContext`."""
 
-    turn: "Turn"
-    tool: str = ""
-    call: str = ""  # the call's id
-    can_wait: bool = False  # a question may put the turn away, and the call is then run again from its start
-    by_user: bool = False
+    tool: str
+    call: str  # the call's id
+    by_user: bool
+    can_wait: bool  # a question may suspend the turn, and the call is then run again from its start
+    view: View
+    settings: Settings
+    frontend: Frontend
+    conversation: Conversation
+    meter: Spending
+    checker: Checker
+    index: Index
+    resources: Resources
+    gate: Gatekeeper
     unasked: bool = False  # the command runs only because it was judged to be read-only
-    attachments: list[Attachment] = field(default_factory=list)  # to send with the call's result
 
-    @property
-    def session(self) -> "Session":
-        return self.turn.session
-
-    @property
-    def view(self) -> View:
-        return self.turn.view
-
-    @property
-    def frontend(self) -> Frontend:
-        return self.turn.frontend
-
-    @property
-    def conversation(self) -> Conversation:
-        return self.turn.conversation
+    # A tool sets these, to go with its result.
+    attachments: list[Attachment] = field(default_factory=list)
+    exit_status: int | None = None
 
     @property
     def seen(self) -> dict[Path, tuple[int, int]]:
+        """For each file, the hash of its text and how many of its lines the model has read."""
         return self.conversation.seen
 
+    def resource(self, kind: Callable[[Workspace], R]) -> R:
+        """Returns the session's one `kind(workspace)`, which is made on first use and closed with the session."""
+        return self.resources.get(kind)
+
     def withholds(self, path: Path) -> bool:
-        """Whether a rule keeps this file from the model, so that a search must pass over it."""
-        return self.turn.gate.consent.withholds(path, self.tool)
+        """Says whether a rule keeps this file from the model, so that a search must pass over it."""
+        return self.gate.withholds(path, self.tool)
 
     async def permit(self, effects: Effects) -> None:
-        """Has effects decided that came to light while the tool ran. Raises `Refusal`."""
-        await self.turn.gate.permit(self, effects)
+        """Has the gate decide effects that came to light while the tool ran. Raises `Refusal`."""
+        await self.gate.permit(self, effects)
 
-    async def ask(self, question: Question) -> str | None:
-        return await self.turn.gate.consent.ask(question, self.call if self.can_wait else "")
+    async def ask(self, question: Question) -> Answer:
+        """Puts a question to the user."""
+        return await self.gate.ask(self, question)
 
-    async def invoke(self, tool: str, arguments: Mapping[str, object]) -> ToolResult:
-        """Calls another tool through the gate."""
-        return await self.turn.gate.invoke(tool, arguments, parent=self.call)
+    async def invoke(self, tool: str, arguments: Mapping[str, object], *, limit: int = 0) -> ToolResult:
+        """Calls another tool through the gate. `limit` is the longest result, if not that tool's own."""
+        return await self.gate.invoke(tool, arguments, parent=self.call, limit=limit)
 
     async def use(self, tool: str, arguments: Mapping[str, object]) -> str:
-        """The same, where the other tool's failure is this one's."""
+        """Calls another tool, and fails if it does."""
         result = await self.invoke(tool, arguments)
         if result.failed:
             raise Refusal(result.text)
@@ -109,25 +143,28 @@ class Context:
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
+    """A function that a model can call, with its arguments' type and its effects."""
+
     name: str
     description: str
     arguments: type[A]
-    run: Callable[[A, Context], Awaitable[str]]
+    run: Callable[[A, Any], Awaitable[str]]  # takes a `Context`, or an `AgentContext`
     effects: Callable[[A], Effects]
     limit: int = DEFAULT_LIMIT
 
     @cached_property
     def spec(self) -> ToolSpec:
+        """What the model is told of the tool."""
         schema = msgspec.json.schema(self.arguments)
         return ToolSpec(self.name, self.description, _plain(schema, schema.get("$defs", {})))
 
 
 def tool(
     name: str, *, effects: Callable[[Any], Effects] = lambda _: Effects(acts=True), limit: int = DEFAULT_LIMIT
-) -> Callable[[Callable[[A, Context], Awaitable[str]]], Tool[A]]:
+) -> Callable[[Callable[[A, Any], Awaitable[str]]], Tool[A]]:
     """Makes a tool of `async def run(args: Arguments, context: Context)`. The model is sent its docstring."""
 
-    def define(run: Callable[[A, Context], Awaitable[str]]) -> Tool[A]:
+    def define(run: Callable[[A, Any], Awaitable[str]]) -> Tool[A]:
         description = " ".join(inspect.cleandoc(run.__doc__ or "").split("\n"))
         return Tool(name, description, get_type_hints(run)["args"], run, effects, limit)
 

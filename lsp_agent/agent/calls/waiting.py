@@ -2,7 +2,7 @@
 
 
 class Waiting(BaseException):
-    """Nobody can answer a question now, so the turn is put away. No tool may take this for a failure of its own."""
+    """Nobody can answer a question now, so the turn is suspended. No tool may take this for its own failure."""
 
     def __init__(self, call_id: str, question: str, about: str) -> None:
         self.call_id, self.question, self.about = call_id, question, about

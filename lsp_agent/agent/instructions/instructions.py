@@ -7,11 +7,11 @@ from pathlib import Path
 
 from lsp_agent import storage
 from lsp_agent.agent.instructions.documents import Document, imports_in, parse_document
-from lsp_agent.agent.team.worktree import CopiedView
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import shortened, to_lf
+from lsp_agent.workspace.copied_view import CopiedView
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import repository_of
 

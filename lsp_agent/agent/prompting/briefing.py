@@ -4,73 +4,67 @@ import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from lsp_agent.agent.calls.gate import Gate
 from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.instructions.instructions import nearer_instructions, standing_instructions
+from lsp_agent.agent.instructions.profiles import profile_files
 from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.agent.prompting import prompts
 from lsp_agent.agent.prompting.attachments import attached, mentioned
 from lsp_agent.agent.prompting.feedback import review_feedback
 from lsp_agent.agent.task import Task
-from lsp_agent.agent.team.profiles import profile_files
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Prefix
 from lsp_agent.errors import Refusal
 from lsp_agent.index.context import outline, signatures_used
-from lsp_agent.index.index import Index
 from lsp_agent.models.messages import Attachment, Model, Notice, UserMessage
 from lsp_agent.permissions.secrets import Secrets
-from lsp_agent.text.lines import well_formed
 
 # In characters. A model that reads slowly gets a quarter, and no outline.
 _SIGNATURES_BUDGET, _OUTLINE_BUDGET = 2000, 2000
 
 
 async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None:
-    """`failure` is what the command to verify printed."""
-    session, journal, gate = turn.session, turn.journal, turn.gate
-    files = await _files(task, turn, gate)
+    """Journals the start of a turn and its first message. `failure` is what the command to verify printed."""
+    session, journal, consent = turn.session, turn.journal, Consent(turn)
+    files = await _files(task, turn, consent)
     first = journal.history.prefix is None
     await turn.begin(task.title, task.said, model.name, task.verify)
     if prefix := await _new_prefix(task, turn, model):
         journal.append(prefix)
-    offered = session.proposals.offer(journal.id)
+    offered = turn.draft.take_last_offer()
     prepared = [
         review_feedback(offered, turn.view) if offered else "",
-        await _surroundings(task, turn, model, gate.consent.withholds, first=first),
+        await _surroundings(task, turn, model, consent.withholds, first=first),
     ]
-    quoted = [await gate.outgoing(file) for file in files if isinstance(file, str)]
-    text = well_formed("\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure])))
+    quoted = [await turn.for_model(file) for file in files if isinstance(file, str)]
+    text = "\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure]))
     own_words = task.prompt == task.said and not offered
     media = tuple(file for file in files if isinstance(file, Attachment))
     journal.append(UserMessage(await session.resource(Secrets).mask(text, prompt=own_words), media))
-    if not turn.scratch:
-        session.proposals.forget_offer(journal.id)
 
 
 async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
     """The stored prefix stays unless it lacks a tool. One that is no longer allowed is refused at the gate."""
-    stored, catalogue, skills = turn.journal.history.prefix, turn.catalogue, turn.session.resource(Skills)
+    stored, catalogue, skills = turn.journal.history.prefix, turn.scope.catalogue, turn.session.resource(Skills)
     if stored and (task.quick or (not stored.quick and set(catalogue.core) <= {spec.name for spec in stored.tools})):
         return None
-    standing = (
-        "" if task.quick and model.reads_slowly else standing_instructions(turn.view, turn.gate.consent.withholds)
-    )
+    standing = "" if task.quick and model.reads_slowly else standing_instructions(turn.view, Consent(turn).withholds)
     if task.quick:
-        return prompts.quick_prefix(catalogue, await turn.gate.outgoing(standing), with_tools=not model.reads_slowly)
+        return prompts.quick_prefix(catalogue, await turn.for_model(standing), with_tools=not model.reads_slowly)
     for problem in skills.new_problems():
         turn.frontend.emit(Notice(problem))
     listed = prompts.skill_list(skills.all().values()) if "Skill" in catalogue.names else ""
-    profiles = profile_files(turn.session.home.workspace.root) if "Agent" in catalogue.names else {}
-    habits = await turn.gate.outgoing("\n\n".join(filter(None, [standing, listed, prompts.profile_list(profiles)])))
-    return prompts.open_prefix(turn.session.workspace, catalogue.promoted(["Skill"] * bool(listed)), habits)
+    profiles = profile_files(turn.session.workspace.root) if "Agent" in catalogue.names else {}
+    instructions = await turn.for_model("\n\n".join(filter(None, [standing, listed, prompts.profile_list(profiles)])))
+    return prompts.open_prefix(turn.view.workspace, catalogue.promoted(["Skill"] if listed else []), instructions)
 
 
 def _reminders(task: Task, turn: Turn) -> Iterator[str]:
     settings, told = turn.session.settings, turn.conversation.instructed
     if focus := task.focus or task.quick:
-        yield nearer_instructions(turn.view, [focus.path], told, turn.gate.consent.withholds)
-    if turn.planning and not turn.read_only:
+        yield nearer_instructions(turn.view, [focus.path], told, Consent(turn).withholds)
+    if turn.scope.planning and not turn.scope.read_only:
         yield prompts.READ_ONLY
     if "pyuv" in (*settings.tools, *settings.ask_tools, task.force and task.force.tool):
         yield prompts.WITH_UV
@@ -78,21 +72,21 @@ def _reminders(task: Task, turn: Turn) -> Iterator[str]:
         yield f"The commands that Program may run: {json.dumps(settings.programs)}"
 
 
-async def _files(task: Task, turn: Turn, gate: Gate) -> list[str | Attachment]:
+async def _files(task: Task, turn: Turn, consent: Consent) -> list[str | Attachment]:
     """A prompt may quote other people's words, so a path in it is read only where `Read` could."""
     files = [given if isinstance(given, Attachment) else attached(given, turn.view) for given in task.attachments]
     for name, rows in mentioned(task.said, turn.view):
         try:
-            await gate.consent.permit("Read", Effects(name, reads=[name]))
-            files.append(attached(turn.session.workspace.resolve(name), turn.view, rows))
+            await consent.permit("Read", Effects(name, reads=[name]))
+            files.append(attached(turn.view.workspace.resolve(name), turn.view, rows))
         except Refusal:
             turn.frontend.emit(Notice(f"@{name} needs a yes to be read, so it is not attached. `--attach` gives one."))
     return files
 
 
 async def _surroundings(task: Task, turn: Turn, model: Model, withheld: Callable[[Path], bool], *, first: bool) -> str:
-    index, parts = turn.session.resource(Index), []
-    if first and not task.quick and not model.reads_slowly and turn.catalogue.names:
+    index, parts = turn.draft.checkout.index, []
+    if first and not task.quick and not model.reads_slowly and turn.scope.catalogue.names:
         parts.append(
             ("An outline of the project", await outline(index, turn.view, task.prompt, _OUTLINE_BUDGET, withheld))
         )

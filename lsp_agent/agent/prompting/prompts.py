@@ -9,7 +9,7 @@ from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.calls.validation import CALL_TOOL
 from lsp_agent.agent.instructions.skills import Skill
 from lsp_agent.conversation.records import Prefix
-from lsp_agent.text.lines import fenced, well_formed
+from lsp_agent.text.lines import fenced
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.workspace import Workspace
 
@@ -38,7 +38,7 @@ CUT_OFF = "Your reply reached the token limit, so this call was not run. Send it
 REPEATING = "You are repeating calls that give the same results. Try something else, or stop and say what blocks you."
 
 
-def open_prefix(workspace: Workspace, catalogue: Catalogue, habits: str) -> Prefix:
+def open_prefix(workspace: Workspace, catalogue: Catalogue, instructions: str) -> Prefix:
     system = f"{_OPEN}\n\nWorkspace: {', '.join(map(str, workspace.roots))}\n"
     system += f"Platform: {sys.platform}. Date: {time.strftime('%Y-%m-%d')}."
     described = list(dict.fromkeys([*catalogue.core, *catalogue.eager]))
@@ -47,13 +47,13 @@ def open_prefix(workspace: Workspace, catalogue: Catalogue, habits: str) -> Pref
     if named and catalogue.direct:
         system += f"\n{more_tools(named)}"
         tools.append(CALL_TOOL)
-    return Prefix(well_formed(f"{system}\n\n{habits}".rstrip()), tuple(tools), named=tuple(catalogue.listing))
+    return Prefix(f"{system}\n\n{instructions}".rstrip(), tuple(tools), named=tuple(catalogue.listing))
 
 
-def quick_prefix(catalogue: Catalogue, habits: str, *, with_tools: bool) -> Prefix:
+def quick_prefix(catalogue: Catalogue, instructions: str, *, with_tools: bool) -> Prefix:
     tools = tuple(catalogue[name].spec for name in _QUICK_TOOLS if with_tools and name in catalogue.core)
     advice = " To change anything outside the code that you are asked to rewrite, use Edit instead." if tools else ""
-    return Prefix(f"{_QUICK}{advice}\n\n{habits}".rstrip(), tools, quick=True)
+    return Prefix(f"{_QUICK}{advice}\n\n{instructions}".rstrip(), tools, quick=True)
 
 
 def more_tools(names: Sequence[str]) -> str:

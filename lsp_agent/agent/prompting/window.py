@@ -1,6 +1,6 @@
 """Asks the model, keeping the conversation within its context window."""
 
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.compaction import summarising, trimming, trimming_all
 from lsp_agent.conversation.history import tokens_in
 from lsp_agent.errors import ContextOverflow
@@ -13,6 +13,7 @@ _SMALLEST_LEARNED, _SMALLEST_SUMMARISED = 16_000, 1000
 
 
 async def ask_model(turn: Turn, model: Model, force_tool: str | None = None) -> AssistantMessage:
+    """Sends the conversation to the model and journals its reply. It compacts first where that is needed."""
     history, conversation = turn.journal.history, turn.conversation
     turn.meter.start_step()
     refused = 0  # the size of the request that last overflowed

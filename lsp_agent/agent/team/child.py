@@ -5,14 +5,19 @@ from dataclasses import replace
 from msgspec.structs import replace as changed
 
 from lsp_agent.agent.calls.catalogue import Catalogue
-from lsp_agent.agent.events import Event, Frontend, Question, ToolFinished, ToolOutput, ToolStarted
-from lsp_agent.agent.meter import Meter
+from lsp_agent.agent.events import Event, Frontend, ToolFinished, ToolOutput, ToolStarted
+from lsp_agent.agent.instructions.profiles import Profile
+from lsp_agent.agent.questions import Question
+from lsp_agent.agent.session.checkout import denying_in_both
 from lsp_agent.agent.team.isolation import Isolation
 from lsp_agent.agent.team.team import Member
-from lsp_agent.agent.team.worktree import CopiedView, denying_in_both
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.turn.draft import TaskDraft
+from lsp_agent.agent.turn.lifecycle import restore_messages
+from lsp_agent.agent.turn.meter import SubagentMeter
+from lsp_agent.agent.turn.subagents import Subagents
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.journal import Journal
-from lsp_agent.models.messages import Notice, Retrying, Usage
+from lsp_agent.models.messages import Notice, Retrying
 from lsp_agent.permissions.decide import Policy
 
 # These are about the user's own conversation.
@@ -28,69 +33,65 @@ _LEADS_ONLY = (
 )
 
 
-class ChildTurn(Turn):
-    """It edits its parent's draft, unless `isolation` gives it a worktree of its own."""
+def child_turn(parent: Turn, member: Member, isolation: Isolation | None, journal: Journal) -> Turn:
+    """Makes a subagent's turn. It edits its parent's draft, unless `isolation` gives it a worktree of its own."""
+    session, frontend = parent.session, _Relay(parent.frontend, member.name)
+    conversation = session.conversations.get(journal.id)
+    conversation.agent = member.name
+    draft = isolation.draft(journal.id, member.name, frontend) if isolation else parent.draft
+    scope = _ChildScope(parent, member.profile, draft)
+    meter, subagents = SubagentMeter(parent.meter), Subagents(conversation, frontend)
+    turn = Turn(session, journal, conversation, frontend, draft, scope, parent.grants, meter, subagents, parent)
+    restore_messages(turn)
+    return turn
 
-    def __init__(self, parent: Turn, member: Member, isolation: Isolation | None, journal: Journal) -> None:
-        session = isolation.session if isolation else parent.session
-        super().__init__(session, journal, _Relay(parent.frontend, member.name), member.name)
-        self.parent, self._above, self._profile = parent, parent, member.profile
-        self.meter = _LeadsMeter(parent.lead)
-        self.conversation.agent = member.name
+
+class _ChildScope:
+    """What the parent may do, less what the subagent's profile takes away."""
+
+    force = None
+    read_only = False
+    can_wait = False
+
+    def __init__(self, parent: Turn, profile: Profile, draft: TaskDraft) -> None:
+        self._parent, self._profile, self._draft = parent, profile, draft
         self._inherited: Catalogue | None = None
-        self._isolation = isolation
-        if isolation:
-            self.view = CopiedView(session.workspace, parent.view)
-        else:
-            self.owner, self.view = parent.owner, parent.view
-
-    async def wait_for_files(self) -> None:
-        if self._isolation:
-            await self._isolation.ready()
+        self._narrowed = parent.scope.catalogue
 
     @property
     def catalogue(self) -> Catalogue:
-        if (inherited := self._above.catalogue) != self._inherited:  # servers come and go
+        if (inherited := self._parent.scope.catalogue) != self._inherited:  # servers come and go
             self._narrowed = inherited.narrowed(self._profile.tools, [*self._profile.disallowed_tools, *_LEADS_ONLY])
             self._inherited = inherited
         return self._narrowed
 
     @property
     def planning(self) -> bool:
-        return self._profile.read_only or self._above.planning
+        return self._profile.read_only or self._parent.scope.planning
 
     @property
     def policy(self) -> Policy:
-        above = self._above.policy
+        above = self._parent.scope.policy
         policy = replace(above, mode="plan" if self.planning else above.mode, deny=(*above.deny, *self._profile.deny))
-        if self.owner is not self:
+        if not self._has_worktree:
             return policy
-        own = self.session.policy(read_only=True)
-        deny = denying_in_both(policy.deny, self._above.view.workspace.root, self.view.workspace.root)
+        own = self._draft.checkout.policy()
+        deny = denying_in_both(policy.deny, self._parent.view.workspace.root, self._draft.view.workspace.root)
         return replace(policy, roots=own.roots, own_folders=own.own_folders, deny=tuple(deny))
 
     @property
     def applies_unasked(self) -> bool:
-        """Asked only of a turn with a worktree, which holds none of the user's own files."""
-        return not self.planning
+        if self._has_worktree:  # which holds none of the user's own files
+            return not self.planning
+        return self._parent.scope.applies_unasked
 
-
-class _LeadsMeter(Meter):
-    """A subagent's requests count toward the lead's limits, and their cost stands in the lead's journal."""
-
-    def __init__(self, lead: Turn) -> None:
-        super().__init__(lead.session.settings, lead.frontend)
-        self._lead = lead
-
-    def start_step(self) -> None:
-        self._lead.meter.start_step()
-
-    def spend(self, usage: Usage) -> None:
-        self._lead.charge(usage)
+    @property
+    def _has_worktree(self) -> bool:
+        return self._draft is not self._parent.draft
 
 
 class _Relay:
-    """The user sees a subagent's calls and questions under its name, but not its prose."""
+    """Shows the user a subagent's calls and questions under its name, but not its prose."""
 
     def __init__(self, frontend: Frontend, name: str) -> None:
         self._frontend, self._name = frontend, name
@@ -104,4 +105,5 @@ class _Relay:
             self._frontend.emit(Notice(f"{self._name}: {event.text}"))
 
     async def ask(self, question: Question) -> str | None:
-        return await self._frontend.ask(replace(question, text=f"Agent {self._name}: {question.text}"))
+        call = f"{self._name}:{question.call}" if question.call else ""
+        return await self._frontend.ask(replace(question, text=f"Agent {self._name}: {question.text}", call=call))

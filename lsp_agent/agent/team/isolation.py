@@ -11,13 +11,18 @@ import webencodings
 from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.events import Frontend
+from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.team.worktree import Worktree
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.turn.draft import TaskDraft
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
+from lsp_agent.workspace.copied_view import CopiedView
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.files import Form, read_text
-from lsp_agent.workspace.view import Stage
+from lsp_agent.workspace.proposals import Proposal
+from lsp_agent.workspace.view import Stage, View
 
 
 class _WorktreeList:
@@ -45,10 +50,24 @@ class _WorktreeList:
                 await worktree.remove()
 
 
+class _WorktreeDraft(TaskDraft):
+    """A subagent's draft, whose files are still being checked out when its turn begins."""
+
+    def __init__(self, isolation: "Isolation", pending: Proposal, frontend: Frontend, source: View) -> None:
+        super().__init__(isolation.checkout, pending, frontend, CopiedView(isolation.checkout.workspace, source))
+        self._isolation = isolation
+
+    async def ready(self) -> None:
+        await self._isolation.ready()
+
+
 class Isolation:
+    """Gives a subagent a worktree while it is entered, and removes it unless it holds work that was not merged."""
+
     def __init__(self, parent: Turn, id: str) -> None:
         self._parent, self._source = parent, parent.view.workspace.root
         self._worktree = Worktree(parent.view.workspace, f"{id}-{os.urandom(2).hex()}")
+        self.checkout = parent.session.worktree(self._worktree.root, undo=self._worktree.name)
         self._list = parent.session.resource(_WorktreeList)
         self._bases: dict[str, bytes | None] = {}  # of the files that were not as committed
         self._may_hold_work = False
@@ -58,7 +77,6 @@ class Isolation:
     async def __aenter__(self) -> Self:
         """The files are checked out while the model writes its first reply."""
         worktree = self._worktree
-        self.session = self._parent.session.in_folder(worktree.root, undo=worktree.name)
         self._registering = asyncio.create_task(self._list.register(worktree))
         self._making = asyncio.create_task(self._make(self._parent.view.overlay()))
         return self
@@ -66,15 +84,19 @@ class Isolation:
     async def __aexit__(self, *_: object) -> None:
         self._making.cancel()
         await asyncio.gather(self._registering, self._making, return_exceptions=True)
-        await self._parent.session.leave_folder(self._worktree.root)
+        await self._parent.session.close_worktree(self._worktree.root)
         if self.kept or (self._may_hold_work and any(await self._work())):
             self.kept = self._worktree.root
             self._parent.frontend.emit(Notice(f"Not all of an agent's work was merged. It is kept in {self.kept}."))
         else:
             self._list.remove_soon(self._worktree)
 
+    def draft(self, id: str, title: str, frontend: Frontend) -> TaskDraft:
+        """Makes the subagent's empty draft in the worktree."""
+        return _WorktreeDraft(self, Proposal(id, title, {}), frontend, self._parent.view)
+
     async def ready(self) -> None:
-        """Raises if the worktree could not be made."""
+        """Waits until the files are checked out. Raises if the worktree could not be made."""
         await asyncio.shield(self._making)
 
     async def merge(self) -> str:
@@ -88,11 +110,11 @@ class Isolation:
                 _merge_file(stage, self._source / name, before, self._worktree.root / name)
 
         try:
-            await parent.gate.consent.permit("Edit", Effects(names, edits=paths))
+            await Consent(parent).permit("Edit", Effects(names, edits=paths))
             await parent.view.edit(change)
         except Refusal as refusal:
             return f"Its changes were not merged. {refusal}"
-        parent.owner.keep()
+        parent.draft.save()
         self._may_hold_work = False
         merged = f"Its changes to {names} are now in your draft." if changes else "It changed no text."
         if not left:

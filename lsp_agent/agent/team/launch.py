@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 
-from lsp_agent.agent.loop import Loop
+from lsp_agent.agent.gate.context import AgentContext
+from lsp_agent.agent.loop.runner import work_on
 from lsp_agent.agent.task import Task, title_of
-from lsp_agent.agent.team.child import ChildTurn
+from lsp_agent.agent.team.child import child_turn
 from lsp_agent.agent.team.isolation import Isolation
-from lsp_agent.agent.team.team import Member, name_of, team_of
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.team.team import Member, team_of
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Ended, Record
 from lsp_agent.errors import Refusal, explain
 
@@ -21,23 +22,23 @@ _IN_WORKTREE = "Your workspace is now {root}, a copy. Use the files there, whate
 
 
 def launch(
-    parent: Turn, member: Member, prompt: str, *, background: bool, inherited: Sequence[Record] = ()
+    context: AgentContext, member: Member, prompt: str, *, background: bool, inherited: Sequence[Record] = ()
 ) -> "asyncio.Task[str]":
-    """The task gives the member's report. In the `background`, the parent's conversation is told of it."""
-    team = team_of(parent)
-    if parent.depth >= MOST_DEPTH or len(team.running) >= MOST_AT_ONCE:
+    """Starts a subagent. The task returns its report; in the `background`, its parent is sent the report too."""
+    parent, team = context.turn, team_of(context)
+    if _depth(parent) >= MOST_DEPTH or len(team.running) >= MOST_AT_ONCE:
         raise Refusal(f"Agents may be {MOST_DEPTH} deep, and {MOST_AT_ONCE} may run at once. Do it yourself, or wait.")
 
     async def run() -> str:
-        isolation = Isolation(parent, member.conversation) if member.isolated else None
+        isolation = None
         try:
+            isolation = Isolation(parent, member.conversation) if member.isolated else None
             member.report = await _work(parent, member, isolation, prompt, inherited)
         except Exception as error:
             member.report = f"Failed: {explain(error)}"
         finally:
             if isolation and isolation.kept:
                 member.report += f" Its worktree is kept: {isolation.kept}"
-            team.turns.pop(member.name, None)
             team.record(member)
         if background:
             parent.conversation.tell(
@@ -47,9 +48,13 @@ def launch(
 
     member.report = "Stopped."  # unless it gets to its end
     team.record(member)
-    team.running[member.name] = task = parent.own(member.name, run())
+    team.running[member.name] = task = parent.subagents.start(member.name, run())
     task.add_done_callback(lambda _: team.running.pop(member.name))
     return task
+
+
+def _depth(turn: Turn) -> int:
+    return _depth(turn.parent) + 1 if turn.parent else 0
 
 
 async def _work(
@@ -64,24 +69,23 @@ async def _work(
                 where = _IN_WORKTREE.format(root=turn.view.workspace.root)
                 report = await _report(turn, parent, member, prompt, where)
             finally:  # its worktree is all that is kept of its work
-                isolation.edited = list(turn.whole().draft)
-                await turn.put_on_disk()
-                turn.session.proposals.path(member.conversation).unlink(missing_ok=True)
+                isolation.edited = list(turn.draft.whole().draft)
+                await turn.draft.put_on_disk()
+                turn.draft.discard()
         return f"{report}\n\n{await isolation.merge()}"
 
 
 @asynccontextmanager
 async def _child_turn(
     parent: Turn, member: Member, isolation: Isolation | None, inherited: Sequence[Record]
-) -> AsyncIterator[ChildTurn]:
+) -> AsyncIterator[Turn]:
     id, session = member.conversation, parent.session
     journal_of = session.store.open if session.store.has(id) else session.store.create
-    with session.proposals.claim(id), closing(journal_of(id)) as journal:
+    with session.home.review.proposals.claim(id), closing(journal_of(id)) as journal:
         for record in inherited:
             journal.append(record)
         journal.answer_the_rest("The conversation was forked here, and you are the copy.")
-        turn = team_of(parent).turns[member.name] = ChildTurn(parent, member, isolation, journal)
-        yield turn
+        yield child_turn(parent, member, isolation, journal)
         journal.append(Ended("done", ""))
 
 
@@ -89,9 +93,9 @@ async def _report(turn: Turn, parent: Turn, member: Member, prompt: str, where: 
     profile = member.profile
     model = await turn.session.model(parent.frontend, profile.model or parent.conversation.model, profile.effort)
     is_first = turn.journal.history.turn is None
-    role = [_ROLE.format(name=member.name, parent=name_of(parent)), profile.prompt] if is_first else []
+    role = [_ROLE.format(name=member.name, parent=member.parent), profile.prompt] if is_first else []
     task = Task("\n\n".join(filter(None, [*role, where, prompt])), title_of(prompt))
     try:
-        return await Loop(task, model, turn).run() or "It gave no report."
+        return await work_on(task, model, turn) or "It gave no report."
     finally:
-        await turn.end_owned()
+        await turn.subagents.stop()

@@ -2,20 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from lsp_agent import storage
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal
 from lsp_agent.index.location import store_path
-from lsp_agent.permissions.rules import exact_path_rule, parse_rule
-from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
-T = TypeVar("T")
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
@@ -107,33 +102,3 @@ class Worktree:
 
     async def _git(self, *arguments: str | Path, cwd: Path) -> bytes:
         return await git(self.home, cwd, *arguments)
-
-
-class CopiedView(View):
-    """A subagent's worktree. Its draft is written with no review, so it may hold no file from anywhere else."""
-
-    def __init__(self, workspace: Workspace, source: View) -> None:
-        super().__init__(workspace)
-        self.source = source
-
-    async def edit(self, change: Callable[[Stage], T]) -> T:
-        def confined(stage: Stage) -> T:
-            result = change(stage)
-            if not all(path.is_relative_to(self.workspace.root) for path in stage.draft):
-                raise Refusal(f"You can only edit the files in your worktree, {self.workspace.root}.")
-            return result
-
-        return await super().edit(confined)
-
-
-def denying_in_both(rules: Iterable[str], source: Path, copy: Path) -> Iterator[str]:
-    """The rules, such that one which covers a file of `source` covers it there and in its `copy`."""
-    for text in rules:
-        yield text
-        rule = parse_rule(text)
-        if rule.pattern and not rule.covers_all:
-            anywhere = "/" not in rule.pattern.rstrip("/")
-            whole = Path(source, "**" * anywhere, os.path.expanduser(rule.pattern))
-            if whole.is_relative_to(source):
-                for root in (source, copy):
-                    yield f"{exact_path_rule(rule.tool, root)[:-1]}/{whole.relative_to(source).as_posix()})"

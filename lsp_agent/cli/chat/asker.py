@@ -6,7 +6,7 @@ import time
 from prompt_toolkit.document import Document
 from rich.text import Text
 
-from lsp_agent.agent.events import Question
+from lsp_agent.agent.questions import Question
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.menu import Menu
 from lsp_agent.cli.chat.screen import Screen

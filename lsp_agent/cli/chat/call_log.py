@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from rich.console import RenderableType
 
 from lsp_agent.agent.events import Result, ToolFinished, ToolOutput, ToolStarted
-from lsp_agent.agent.session import Session
 from lsp_agent.cli.chat import images
 from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.tool_calls import Call, draw_call
+from lsp_agent.service.service import Service
 
 _QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
 _RUNNING_OUTPUT = 4000  # characters kept on show
 
 
 class CallLog:
-    def __init__(self, paper: Paper, session: Callable[[], Session]) -> None:
-        self._paper, self._session = paper, session
+    def __init__(self, paper: Paper, service: Callable[[], Service]) -> None:
+        self._paper, self._service = paper, service
         self.running: dict[str, Call] = {}
         self.expanded = False
         self._finished: Call | None = None  # the latest, until it is printed
@@ -52,7 +52,7 @@ class CallLog:
         else:
             self._paper.print(self._drawn(call, collapsed=False))
         if not call.failed:
-            images.show_named(self._paper, self._session().workspace, call)
+            images.show_named(self._paper, self._service().workspace, call)
 
     def print_as(self, result: Result) -> bool:
         """The result of the user's own command is its call's whole output. Whether it was, and so is printed once."""
@@ -82,10 +82,10 @@ class CallLog:
 
     @property
     def _collapses(self) -> bool:
-        return self._session().settings.collapse_tools and not self.expanded
+        return self._service().settings.collapse_tools and not self.expanded
 
     def _drawn(self, call: Call, *, collapsed: bool) -> RenderableType:
-        return draw_call(call, self._session().settings.tool_style, collapsed=collapsed, width=self._paper.width)
+        return draw_call(call, self._service().settings.tool_style, collapsed=collapsed, width=self._paper.width)
 
     def _print(self, call: Call) -> None:
         if self._collapsed_are_old:

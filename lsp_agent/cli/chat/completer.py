@@ -7,17 +7,17 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from lsp_agent.cli.display.drawings import flattened
-from lsp_agent.cli.display.output import harmless
 from lsp_agent.errors import AgentError
-from lsp_agent.service.chat import completion
-from lsp_agent.service.chat.chat import Chat
+from lsp_agent.service import completion
+from lsp_agent.service.service import Service
+from lsp_agent.text.terminal import harmless
 
 OWN_COMMANDS = {"/review": "Reviews the pending change, whole or hunk by hunk.", "/quit": "Leaves the chat."}
 
 
 class ChatCompleter(Completer):
-    def __init__(self, chat: Chat, wanted: Callable[[], bool]) -> None:
-        self._chat, self._wanted = chat, wanted
+    def __init__(self, service: Callable[[], Service], wanted: Callable[[], bool]) -> None:
+        self._service, self._wanted = service, wanted
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
         return ()
@@ -29,7 +29,7 @@ class ChatCompleter(Completer):
             return
         text, found = document.text_before_cursor, []
         with suppress(AgentError, OSError):
-            found = await completion.complete(self._chat.session, text)
+            found = await self._service().assist.complete(text)
         own = [completion.Completion(text, *each) for each in OWN_COMMANDS.items() if text and each[0].startswith(text)]
         for each in (*found, *own):
             yield Completion(harmless(each.text), -len(each.replaces), display_meta=flattened(each.detail))

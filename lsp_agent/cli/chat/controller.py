@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rich.text import Text
 
-from lsp_agent.agent.events import Event, Question, Result, Started, ToolFinished
-from lsp_agent.agent.session import Session
-from lsp_agent.agent.summary import summarize
-from lsp_agent.agent.task import Task, title_of
+from lsp_agent.agent.events import Event, Result, Started, Steered, ToolFinished
+from lsp_agent.agent.questions import Question
 from lsp_agent.cli.chat import images, keys
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.completer import OWN_COMMANDS, ChatCompleter
@@ -19,18 +18,16 @@ from lsp_agent.cli.chat.drops import Drops
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.footer import greeting
 from lsp_agent.cli.chat.history import InputHistory
-from lsp_agent.cli.chat.outbox import Outbox
 from lsp_agent.cli.chat.panel import Panel
 from lsp_agent.cli.chat.review import Reviewer
 from lsp_agent.cli.chat.screen import Screen
+from lsp_agent.cli.chat.state import ChatState
 from lsp_agent.cli.display.markdown import Markdown
-from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import AgentError, explain
-from lsp_agent.models.messages import Attachment
-from lsp_agent.models.providers import describe
-from lsp_agent.service.chat.chat import Chat
-from lsp_agent.service.chat.setting_commands import set_mode
-from lsp_agent.service.chat.transcript import replay
+from lsp_agent.service.requests.chat_line import ChatLine, is_command
+from lsp_agent.service.requests.prompt import Prompt
+from lsp_agent.service.service import Service
+from lsp_agent.service.tasks import RunningTask
 from lsp_agent.text.lines import well_formed
 
 T = TypeVar("T")
@@ -39,32 +36,29 @@ _TICK_SECONDS = 0.1
 _SEEN_IN_FOOTER = ("EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree")
 
 
-class _ChatWithImages(Chat):
-    frontend: "Controller"
-
-    async def add(self, title: str, text: str, attachments: Sequence[Attachment] = ()) -> Result:
-        for attachment in attachments:
-            images.show(self.frontend.screen.paper, attachment.data)
-        return await super().add(title, text, attachments)
-
-
 class Controller:
+    """Runs the terminal chat."""
+
     def __init__(
-        self, session: Session, conversation: str | None, open_folder: Callable[[Path], Awaitable[Session]]
+        self, service: Service, conversation: str | None, open_folder: Callable[[Path], Awaitable[Service]]
     ) -> None:
-        self._chat = _ChatWithImages(session, self, conversation, open_folder)
+        self._state = state = ChatState(service, conversation)
+        self._open_folder = open_folder
         self.screen = screen = Screen()
-        self.feed = Feed(screen.paper, lambda: self._chat.session)
+        self.feed = Feed(screen.paper, lambda: state.service)
         self.asker = Asker(screen, self.feed)
-        self.drops = Drops(lambda: self._chat.session.workspace)
-        self._outbox = Outbox()
-        self._panel = Panel(screen, self._chat, self.feed, self.asker, self._outbox)
+        self.drops = Drops(lambda: state.service.workspace)
+        self._panel = Panel(screen, state, self.feed, self.asker)
         self._work: asyncio.Task[Any] | None = None
-        screen.input.history = self._history = InputHistory(session)
-        screen.input.completer = ChatCompleter(self._chat, lambda: not self.asker.menu)
+        self._task: RunningTask | None = None
+        self._queued = asyncio.Event()
+        screen.input.history = self._history = InputHistory(service)
+        screen.input.completer = ChatCompleter(lambda: state.service, lambda: not self.asker.menu)
 
     async def run(self) -> None:
-        self.screen.paper.print(greeting(self._chat.session))
+        """Runs the chat until the user leaves."""
+        state = self._state
+        self.screen.paper.print(greeting(state.service.workspace.root))
         serving = asyncio.create_task(self._serve())
         try:
             with suppress(EOFError):  # the terminal has closed
@@ -74,53 +68,68 @@ class Controller:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-        if self._chat.conversation and self._chat.session.settings.save:
-            resume = Text(f"To go on: lsp-agent chat --resume {self._chat.conversation}", "dim")
+        if state.conversation and state.service.settings.save:
+            resume = Text(f"To go on: lsp-agent chat --resume {state.conversation}", "dim")
             self.screen.paper.print(resume, soft_wrap=True)
         self.screen.flush()
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, Started) and not self._outbox.turn:
-            self._outbox.turn = self._chat.session.conversation(event.conversation)
-        if isinstance(event, ToolFinished) and event.tool in _SEEN_IN_FOOTER and self._outbox.turn:
-            self._panel.read_journal(self._outbox.turn.id)
-        self._show_steering()
+        """Draws an event of the running task."""
+        state = self._state
+        if isinstance(event, Started):
+            state.turn = self._task
+        if isinstance(event, Steered) and event.text in state.steering:
+            state.steering.remove(event.text)
+        if isinstance(event, ToolFinished) and event.tool in _SEEN_IN_FOOTER and state.turn:
+            state.read_journal(state.turn.conversation)
         self.feed.draw(event)
 
     async def ask(self, question: Question) -> str | None:
+        """Puts a question of the running task to the user."""
         return await self.asker.ask(question)
 
     @property
     def busy(self) -> bool:
+        """Whether there is something to cancel."""
         return self._work is not None
 
     def enter(self, line: str) -> None:
-        self._history.unsaved.append(line := well_formed(line))
+        """Takes a line that the user has sent. It steers the running turn if it can, and otherwise waits for it."""
+        state, line = self._state, well_formed(line)
+        self._history.unsaved.append(line)
+        may_steer = not (is_command(line) or self.drops.attached_to(line))
         if line.strip() in ("/quit", "/exit"):
             self.leave()
+        elif may_steer and state.turn and state.turn.steer(line):
+            state.steering.append(line)
         else:
-            is_command = line.lstrip().startswith(("/", "!"))
-            self._outbox.send(line, may_steer=not (is_command or self.drops.attached_to(line)))
+            state.queue.append(line)
+            self._queued.set()
 
     def cancel(self) -> None:
+        """Stops what is going on."""
         if self._work and not self._work.cancelling():
             self._work.cancel()
 
     def detach(self) -> None:
-        if self._outbox.turn:
-            self._outbox.turn.detach.set()
+        """Sends the running command to the background."""
+        if self._state.turn:
+            self._state.turn.send_to_background()
 
     def next_mode(self) -> None:
-        if self._outbox.turn:
+        """Goes to the next mode."""
+        state = self._state
+        if state.turn:
             self.feed.note("The mode can change once this turn has ended.")
             return
         try:
-            set_mode(self._chat, _NEXT_MODE.get(self._panel.mode, "default"))
-            self._panel.read_journal(self._chat.conversation)
+            state.service.conversations.set_mode(state.conversation, _NEXT_MODE.get(state.mode, "default"))
+            state.read_journal(state.conversation)
         except AgentError as error:
             self.feed.note(explain(error), "red")
 
     def leave(self) -> None:
+        """Ends the chat."""
         if not self.screen.app.is_done:
             self.screen.app.exit()
 
@@ -129,29 +138,33 @@ class Controller:
         while True:
             await self._save_history()
             self.screen.paper.changed()
-            result = await self._attempt(self._submit(await self._outbox.next()))
+            result = await self._attempt(self._submit(await self._next_line()))
             if result and result.proposal:
                 self.feed.show(result.proposal)
-                if result.status == "done" and not self._outbox.waiting:
+                if result.status == "done" and not self._state.waiting:
                     await self._attempt(self._review(result.proposal.id))
                 else:
                     self.feed.note("Not applied. /review comes back to it.")
 
+    async def _next_line(self) -> str:
+        while not self._state.queue:
+            self._queued.clear()
+            await self._queued.wait()
+        return self._state.queue.pop(0)
+
     async def _attempt(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Runs `work` where Esc can cancel it. The chat outlives whatever goes wrong in it."""
+        state = self._state
         self.feed.begin()
         self._work = task = asyncio.create_task(work)
-        self._panel.working = True
+        state.working = True
         while not (await asyncio.wait([task], timeout=_TICK_SECONDS))[0]:
             if not self.asker.menu:
                 self.screen.paper.changed()
-        self._work, self._panel.working = None, False
-        self._show_steering()
-        self._outbox.end_turn()
+        self._work, state.working, state.turn = None, False, None
         if task.cancelling():  # what was typed ahead counted on this work
-            box = self.screen.input
-            box.text = "\n".join(filter(None, [*self._outbox.take_back(), box.text]))
-            box.cursor_position = len(box.text)
+            self._give_back([*state.queue])
+            state.queue.clear()
         if task.cancelled():
             self.feed.note("Cancelled.", "yellow")
         elif error := task.exception():
@@ -161,18 +174,18 @@ class Controller:
         return None
 
     async def _arrive(self) -> None:
-        session = self._chat.session
+        service = self._state.service
         self._draw_conversation()
-        await session.prepare(self)
-        found = await describe(session.settings)
-        self._panel.model = found.model or ""
-        if found.problem:
-            self.feed.note(found.problem, "yellow")
+        await service.setup.reload_and_ask(self)
+        status = await service.setup.status()
+        self._state.model = status.model or ""
+        if status.problem:
+            self.feed.note(status.problem, "yellow")
 
     async def _submit(self, line: str) -> Result | None:
-        """Returns the result if it has a change to review, which the user has not put off already."""
-        chat, files = self._chat, self.drops.attached_to(line)
-        session, conversation = chat.session, chat.conversation
+        """Carries a line out. Returns the result if it has a change to review that the user has not put off."""
+        state, files = self._state, self.drops.attached_to(line)
+        service, conversation = state.service, state.conversation
         self.feed.said(line)
         await self._save_history()
         if line.strip() == "/review":
@@ -180,17 +193,16 @@ class Controller:
             return None
         for file in files:
             images.show(self.screen.paper, file)
-        if not line.lstrip().startswith("/"):  # a command may be the way to mend the settings
-            await session.prepare(self)
-        earlier = session.proposals.find(conversation) if conversation else None
-        put_off = summarize(earlier, session.workspace) if earlier else None
-        result = await chat.submit(line, Task(line, title_of(line), said=line, attachments=files))
-        chat.conversation = result.conversation or None
-        self._panel.read_journal(chat.conversation)
-        if chat.session is not session:
-            self.screen.paper.print(greeting(chat.session))
+        earlier = service.review.find(conversation)
+        put_off = service.review.summary(earlier) if earlier else None
+        show_image = partial(images.show, self.screen.paper)
+        result = await self._run(ChatLine(line, Prompt(line, files), self._move, show_image, conversation=conversation))
+        state.conversation = result.conversation or None
+        state.read_journal(state.conversation)
+        if state.service is not service:
+            self.screen.paper.print(greeting(state.service.workspace.root))
             await self._arrive()
-        elif not self._outbox.turn and chat.conversation != conversation:
+        elif not state.turn and state.conversation != conversation:
             self._draw_conversation()
         self.emit(result)
         if line.strip() == "/help":
@@ -198,24 +210,39 @@ class Controller:
             self.screen.paper.print(Markdown(f"{own}\n\n**Keys**\n{keys.HELP}"))
         return result if result.proposal and not result.proposal.applied and result.proposal != put_off else None
 
+    async def _run(self, request: ChatLine) -> Result:
+        state = self._state
+        self._task = state.service.tasks.start(request, self)
+        result = await self._task.outcome  # cancelling the wait cancels the task, which still gives its result
+        state.steering.clear()
+        if result.status == "done":  # a line that came too late for its turn starts the next
+            state.queue[:0] = result.unsent
+        else:
+            self._give_back(result.unsent)
+        return result
+
+    async def _move(self, folder: Path) -> None:
+        self._state.service = await self._open_folder(folder)
+
+    def _give_back(self, lines: Sequence[str]) -> None:
+        box = self.screen.input
+        box.text = "\n".join(filter(None, [box.text, *lines]))
+        box.cursor_position = len(box.text)
+
     async def _save_history(self) -> None:
         try:
-            await self._history.save(self._chat.session)
+            await self._history.save(self._state.service)
         except (AgentError, OSError) as error:
             self.feed.note(f"The history was not saved: {explain(error)}", "yellow")
 
-    async def _review(self, proposal: str | None = None) -> None:
-        reviewer = Reviewer(self._chat.session, self.asker, self.feed)
-        if words := await (reviewer.review(proposal) if proposal else reviewer.reopen(self._chat.own_proposal())):
+    async def _review(self, id: str | None = None) -> None:
+        state = self._state
+        reviewer = Reviewer(state.service.review, self.asker, self.feed)
+        own = state.conversation if state.service.review.find(state.conversation) else None
+        if words := await (reviewer.review(id) if id else reviewer.reopen(own)):
             self.enter(words)
 
     def _draw_conversation(self) -> None:
-        session, id = self._chat.session, self._chat.conversation
-        records = session.records(id) if id else []
-        self._panel.read_journal(id)
-        self.feed.replay(replay(id or "", records, session.catalogue), spent_in(records))
-
-    def _show_steering(self) -> None:
-        """A line is drawn where the model got it."""
-        for line in self._outbox.take_told():
-            self.feed.said(line)
+        state, id = self._state, self._state.conversation
+        state.read_journal(id)
+        self.feed.replay(state.service.conversations.transcript(id) if id else [], state.standing.spent)

@@ -11,18 +11,18 @@ from lsp_agent.agent.events import (
     Checked,
     Event,
     Fixes,
-    ProposalSummary,
     Proposed,
     Result,
     Spent,
     Started,
+    Steered,
     Todo,
     Todos,
     ToolFinished,
     ToolOutput,
     ToolStarted,
 )
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.cli.chat.call_log import CallLog
 from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.prose import Prose
@@ -32,14 +32,15 @@ from lsp_agent.cli.display.markdown import Markdown
 from lsp_agent.cli.display.output import cautions
 from lsp_agent.conversation.usage import total
 from lsp_agent.models.messages import Notice, Progress, ReasoningDelta, Retrying, TextDelta, Usage
+from lsp_agent.service.service import Service
 
 _THINKING = Progress("Thinking")
 
 
 class Feed:
-    def __init__(self, paper: Paper, session: Callable[[], Session]) -> None:
+    def __init__(self, paper: Paper, service: Callable[[], Service]) -> None:
         self._paper = paper
-        self.prose, self.calls = Prose(paper), CallLog(paper, session)
+        self.prose, self.calls = Prose(paper), CallLog(paper, service)
         self._spinner = Spinner("dots", style="cyan")
         self._status, self._began = _THINKING, 0.0
         self._shown_diff = ""
@@ -80,6 +81,8 @@ class Feed:
             case Started():
                 self.begin()
                 self._by_command, self._shown_diff = event.prompt.startswith(("!", "/")), ""
+            case Steered():
+                self.said(event.text)
             case TextDelta():
                 self._status = _THINKING
                 self.prose.say(event.text)

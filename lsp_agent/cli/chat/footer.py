@@ -6,18 +6,17 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lsp_agent.agent.session import Session
 from lsp_agent.cli.display.drawings import flattened, one_line, plain
 from lsp_agent.models.messages import Usage
-from lsp_agent.text.lines import well_formed
 
 _MODE_STYLES = {"accept-edits": "green", "plan": "cyan", "bypass": "bold red"}
 
 
-def greeting(session: Session) -> Text:
-    root, home = session.workspace.root, Path.home()
+def greeting(root: Path) -> Text:
+    """Draws the chat's first line."""
+    home = Path.home()
     folder = Path("~") / root.relative_to(home) if root.is_relative_to(home) else root
-    return Text.assemble(("lsp-agent", "bold cyan"), " in ", plain(well_formed(str(folder))))
+    return Text.assemble(("lsp-agent", "bold cyan"), " in ", plain(str(folder)))
 
 
 def footer(mode: str, marks: list[str], model: str, spent: Usage, width: int) -> RenderableType:

@@ -6,18 +6,17 @@ from contextlib import suppress
 from prompt_toolkit.history import History
 
 from lsp_agent import storage
-from lsp_agent.agent.session import Session
 from lsp_agent.errors import AgentError
-from lsp_agent.permissions.secrets import Secrets
+from lsp_agent.service.service import Service
 
 _VERSION = 1
 _MOST_LINES, _LONGEST_LINE = 1000, 10_000
 
 
 class InputHistory(History):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, service: Service) -> None:
         super().__init__()
-        self._path = session.workspace.state / "history.json"
+        self._path = service.workspace.state / "history.json"
         self.unsaved: list[str] = []
 
     def load_history_strings(self) -> Iterable[str]:
@@ -28,10 +27,10 @@ class InputHistory(History):
     def store_string(self, string: str) -> None:
         """`save` does, since looking for secrets has to be awaited."""
 
-    async def save(self, session: Session) -> None:
+    async def save(self, service: Service) -> None:
         sent, self.unsaved = self.unsaved, []
-        for line in sent if session.settings.save else ():
-            if len(line) <= _LONGEST_LINE and await session.resource(Secrets).mask(line, prompt=True) == line:
+        for line in sent if service.settings.save else ():
+            if len(line) <= _LONGEST_LINE and not await service.assist.holds_a_secret(line):
                 lines = [*(each for each in self._stored() if each != line), line]
                 storage.write_private(self._path, storage.encode(lines[-_MOST_LINES:], _VERSION))
 

@@ -1,7 +1,7 @@
 """The chat's keys. Those for editing are prompt-toolkit's, which are readline's."""
 
 import time
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from prompt_toolkit.buffer import CompletionState
 from prompt_toolkit.filters import Condition, has_completions, has_focus
@@ -9,12 +9,12 @@ from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import ConditionalKeyBindings, KeyBindings, KeyBindingsBase, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from lsp_agent.cli.chat.drops import dropped_files
-from lsp_agent.cli.display.output import harmless
+from lsp_agent.cli.chat.asker import Asker
+from lsp_agent.cli.chat.drops import Drops, dropped_files
+from lsp_agent.cli.chat.feed import Feed
+from lsp_agent.cli.chat.screen import Screen
 from lsp_agent.text.lines import to_lf, well_formed
-
-if TYPE_CHECKING:
-    from lsp_agent.cli.chat.controller import Controller
+from lsp_agent.text.terminal import harmless
 
 HELP = """
 - `Enter` sends. During a turn it steers the agent.
@@ -28,7 +28,30 @@ _SHIFT_ENTER = ("\x1b[13;2u", "\x1b[27;2;13~")  # from the terminals that tell i
 _TWICE_SECONDS = 2
 
 
-def key_bindings(chat: "Controller") -> KeyBindingsBase:
+class Controls(Protocol):
+    """What the keys act on. `Controller` describes each part."""
+
+    screen: Screen
+    feed: Feed
+    asker: Asker
+    drops: Drops
+
+    @property
+    def busy(self) -> bool: ...
+
+    def enter(self, line: str) -> None: ...
+
+    def cancel(self) -> None: ...
+
+    def detach(self) -> None: ...
+
+    def next_mode(self) -> None: ...
+
+    def leave(self) -> None: ...
+
+
+def key_bindings(chat: Controls) -> KeyBindingsBase:
+    """Binds the chat's keys."""
     ANSI_SEQUENCES.update(dict.fromkeys(_SHIFT_ENTER, Keys.ControlJ))
     keys, box, asker = KeyBindings(), chat.screen.input, chat.asker
     empty, asking = Condition(lambda: not box.text), Condition(lambda: asker.menu is not None)

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lsp_agent.agent.events import NO, Question
+from lsp_agent.agent.questions import NO, Question
 from lsp_agent.cli.display.answers import answer_hints, chosen
 from lsp_agent.cli.display.drawings import flattened, plain
 

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 
-from lsp_agent.agent.events import NO, YES, Question
-from lsp_agent.agent.session import Session
-from lsp_agent.agent.summary import summarize
+from lsp_agent.agent.questions import NO, YES, Question
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.feed import Feed
-from lsp_agent.service.rechecks import needs_the_rest, with_current_verdict
+from lsp_agent.service.review import Reviews
 from lsp_agent.text.lines import count_of
-from lsp_agent.workspace.diffs import diff_sections
 from lsp_agent.workspace.proposals import Proposal
 
 _BY_HUNK, _LATER = "Hunk by hunk", "Later"
@@ -17,22 +14,24 @@ _BY_HUNK, _LATER = "Hunk by hunk", "Later"
 
 @dataclass
 class Reviewer:
-    session: Session
+    """Asks the user about a proposal, and accepts or rejects it as they say."""
+
+    reviews: Reviews
     asker: Asker
     feed: Feed
 
     async def reopen(self, id: str | None) -> str:
-        """That proposal, or else the newest, with a verdict on the files as they are now."""
-        proposal = await with_current_verdict(self.session, self.session.proposals.choose(id))
-        if summary := summarize(proposal, self.session.workspace):
+        """Reviews that proposal, or else the newest, with a verdict on the files as they are now."""
+        proposal = await self.reviews.with_current_verdict(self.reviews.choose(id))
+        if summary := self.reviews.summary(proposal):
             self.feed.show(summary)
         return await self.review(proposal.id)
 
     async def review(self, id: str) -> str:
         """Returns the user's own words, if they typed any. Those are their next message."""
-        proposal = self.session.proposals.choose(id)
-        hunks = [hunk.id for file in proposal.view(self.session.workspace).files().values() for hunk in file.hunks]
-        options = (YES, *[_BY_HUNK] * (len(hunks) > 1), NO, _LATER)
+        proposal = self.reviews.choose(id)
+        hunks = [hunk.id for _, hunk in self.reviews.sections(proposal) if hunk]
+        options = (YES, _BY_HUNK, NO, _LATER) if len(hunks) > 1 else (YES, NO, _LATER)
         answer = await self.asker.ask(Question("Apply this change?", options, free_text=True), echo_words=False)
         if answer not in options:
             return answer.removeprefix(f"{NO}: ")  # the draft stays, for those words to refine
@@ -41,10 +40,12 @@ class Reviewer:
         if applied and not await self._can_stand_alone(proposal, applied):
             applied = rejected = []
         if applied:
-            await self.session.review.accept(id, applied)
+            accepted = await self.reviews.accept(id, applied)
             self.feed.note(f"Applied {count_of(len(applied), 'hunk')}. /undo reverses it.", "green")
+            if accepted.warning and not accepted.needs_the_rest:  # of which the user has been asked
+                self.feed.note(accepted.warning, "yellow")
         if rejected:
-            await self.session.review.reject(id, rejected)
+            await self.reviews.reject(id, rejected)
             self.feed.note(f"Rejected {count_of(len(rejected), 'hunk')}.")
         if left := len(hunks) - len(applied) - len(rejected):
             self.feed.note(f"Not applied: {count_of(left, 'hunk')}. /review comes back to it.")
@@ -52,9 +53,8 @@ class Reviewer:
 
     async def _by_hunk(self, proposal: Proposal) -> tuple[dict[str, str], str]:
         """Nothing is applied until the last answer, so Esc leaves it all as it was."""
-        workspace = self.session.workspace
-        sections = list(diff_sections(workspace, proposal.view(workspace).files()))
-        summary = summarize(proposal, workspace)
+        sections = list(self.reviews.sections(proposal))
+        summary = self.reviews.summary(proposal)
         places = {hunk.id: f"{hunk.path}:{hunk.line}" for hunk in summary.hunks} if summary else {}
         answers: dict[str, str] = {}
         header, reasons = "", []
@@ -68,11 +68,12 @@ class Reviewer:
             if hunk.conflict:
                 question = Question(f"Apply {which}? It cannot be: those lines have changed since.", (_LATER, NO))
             answers[hunk.id], _, reason = (await self.asker.ask(question)).partition(": ")
-            reasons += [f"{places[hunk.id]}: {reason}"] * bool(reason)
+            if reason:
+                reasons.append(f"{places[hunk.id]}: {reason}")
         return answers, "\n".join(reasons)
 
     async def _can_stand_alone(self, proposal: Proposal, hunks: list[str]) -> bool:
-        if not (problems := await needs_the_rest(self.session, proposal, hunks)):
+        if not (problems := await self.reviews.needs_the_rest(proposal, hunks)):
             return True
         text = f"Without the other hunks, this adds {count_of(len(problems), 'error')}. Apply it anyway?"
         return await self.asker.ask(Question("\n  ".join([text, *map(str, problems)]), (NO, YES))) == YES

@@ -4,14 +4,11 @@ import asyncio
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lsp_agent.agent.session import Session
-from lsp_agent.cli.display.output import harmless
-from lsp_agent.cli.main import DONE
-from lsp_agent.cli.wiring import with_session
+from lsp_agent.cli.exit_status import DONE
+from lsp_agent.cli.wiring import with_service
+from lsp_agent.service.service import Service
 from lsp_agent.text.lines import count_of
-from lsp_agent.tools.pages.export import export, push
-from lsp_agent.tools.pages.render import listing
-from lsp_agent.tools.pages.server import PageServer, origin_of
+from lsp_agent.text.terminal import harmless
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -31,24 +28,25 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def artifacts(arguments: Namespace) -> int:
-    async def carry_out(session: Session) -> int:
-        server, settings = session.resource(PageServer), session.settings.artifacts
-        pages = server.store.published()
-        public = count_of(sum(page.public for page in pages), "public page")
+    """Lists, serves, exports or pushes the pages."""
+
+    async def carry_out(service: Service) -> int:
+        pages, settings = service.admin.pages, service.settings.artifacts
+        public = count_of(pages.public, "public page")
         match arguments.action:
             case "serve":
-                origin = await server.start(settings)
-                print(harmless(f"Serving at {origin}/ until interrupted.\n{listing(pages, origin)}"), flush=True)
+                origin = await pages.serve()
+                print(harmless(f"Serving at {origin}/ until interrupted.\n{pages.listing(origin)}"), flush=True)
                 await asyncio.Event().wait()
             case "export":
-                export(pages, Path(arguments.folder).expanduser().resolve())
+                pages.export(Path(arguments.folder).expanduser().resolve())
                 print(f"Exported {public} to {arguments.folder}.")
             case "push":
-                remote, branch = arguments.remote or settings.remote, arguments.branch or settings.branch
-                pushed = await push(pages, session.workspace, remote, branch)
+                branch = arguments.branch or settings.branch
+                pushed = await pages.push(arguments.remote or settings.remote, branch)
                 print(f"Pushed {public} to {branch}." if pushed else f"{branch} is up to date.")
             case _:
-                print(harmless(listing(pages, origin_of(server.store, settings) if pages else "")))
+                print(harmless(pages.listing()))
         return DONE
 
-    return with_session(arguments, carry_out)
+    return with_service(arguments, carry_out)

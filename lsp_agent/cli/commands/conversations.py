@@ -3,42 +3,45 @@
 import sys
 import time
 from argparse import Namespace
+from contextlib import aclosing
 
 import msgspec
 
-from lsp_agent.agent.session import Session
 from lsp_agent.agent.summary import spending
-from lsp_agent.cli.display.output import Plain, harmless, note
-from lsp_agent.cli.main import DONE
-from lsp_agent.cli.wiring import configuration, with_session
-from lsp_agent.conversation.export import as_markdown
+from lsp_agent.cli.display.output import Plain, note
+from lsp_agent.cli.exit_status import DONE
+from lsp_agent.cli.wiring import open_service, with_service
+from lsp_agent.service.service import Service
 from lsp_agent.text.lines import count_of
+from lsp_agent.text.terminal import harmless
 
 
 def conversations(arguments: Namespace) -> int:
-    async def command(session: Session) -> int:
-        store = session.store
+    """Lists the conversations, or acts on one."""
+
+    async def command(service: Service) -> int:
+        stored = service.conversations
         match arguments.action:
             case "rename":
-                store.rename(arguments.id, arguments.title)
+                stored.rename(arguments.id, arguments.title)
             case "delete":
-                store.delete(arguments.id)
+                stored.delete(arguments.id)
             case "export":
-                text = as_markdown(store.records(arguments.id))
+                text = stored.as_markdown(arguments.id)
                 print(harmless(text) if sys.stdout.isatty() else text, end="")
             case "branch":
-                print(store.branch(arguments.id, arguments.turn))
+                print(stored.branch(arguments.id, arguments.turn))
             case "request":
-                await _print_last_request(session, arguments.id)
+                await _print_last_request(service, arguments.id)
             case _:
-                _print_list(session, as_json=arguments.json)
+                _print_list(service, as_json=arguments.json)
         return DONE
 
-    return with_session(arguments, command)
+    return with_service(arguments, command)
 
 
-def _print_list(session: Session, *, as_json: bool) -> None:
-    summaries = session.store.summaries()
+def _print_list(service: Service, *, as_json: bool) -> None:
+    summaries = service.conversations.summaries()
     if as_json:
         print(msgspec.json.encode(summaries).decode())
         return
@@ -52,9 +55,8 @@ def _print_list(session: Session, *, as_json: bool) -> None:
             print(harmless("  " + each.question.replace("\n", "\n  ")))
 
 
-async def _print_last_request(session: Session, id: str) -> None:
-    history = session.store.last_request(id)
-    assert history.turn
-    session.configure(configuration(Namespace(**history.turn.flags)))
-    model = await session.model(Plain(), history.turn.model)
-    sys.stdout.buffer.write(model.body(history.request()) + b"\n")
+async def _print_last_request(service: Service, id: str) -> None:
+    flags = Namespace(**service.conversations.flags_of_last_request(id))
+    async with aclosing(open_service(flags)) as as_it_was:
+        as_it_was.setup.reload()
+        sys.stdout.buffer.write(await as_it_was.conversations.last_request(id, Plain()) + b"\n")

@@ -6,11 +6,11 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from lsp_agent.cli.display.output import harmless, note
-from lsp_agent.cli.main import DONE
-from lsp_agent.errors import AgentError, UsageError, explain
-from lsp_agent.tools.schedules.jobs import Job, Store
-from lsp_agent.tools.schedules.unattended import POLL_SECONDS, outcome, run_job
+from lsp_agent import log
+from lsp_agent.cli.display.output import note
+from lsp_agent.cli.exit_status import DONE
+from lsp_agent.service.admin.schedules import delete_scheduled, run_scheduled, scheduled_prompts
+from lsp_agent.text.terminal import harmless
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -23,47 +23,22 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def cron(arguments: Namespace) -> int:
-    store = Store()
+    """Lists the scheduled prompts, deletes one, or runs them."""
     if arguments.action == "daemon":
-        asyncio.run(_daemon(store, once=arguments.once))
+        asyncio.run(_daemon(once=arguments.once))
     elif arguments.action == "delete":
-        if arguments.id not in store.ids() or not store.delete(arguments.id):
-            raise UsageError(f"There is no scheduled prompt {arguments.id}. `lsp-agent cron` lists them.")
+        delete_scheduled(arguments.id)
     else:
-        print(harmless("\n".join(f"{job}  [{job.root}]" for job in store.all())) or "No prompt is scheduled.")
+        print(harmless("\n".join(scheduled_prompts())) or "No prompt is scheduled.")
     return DONE
 
 
-async def _daemon(store: Store, *, once: bool) -> None:
-    running: dict[str, asyncio.Task[None]] = {}
-    complaints: set[str] = set()
+async def _daemon(*, once: bool) -> None:
+    log.start()
     stop = asyncio.Event()
     with suppress(NotImplementedError):  # Windows
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-
-    async def run(job: Job) -> None:
-        _log(outcome(job, await run_job(job, _log)))
-
-    try:
-        while not stop.is_set():
-            running = {id: task for id, task in running.items() if not task.done()}
-            for id in set(store.ids()) - running.keys():  # a slow run holds back its own next one
-                try:
-                    if job := store.take_if_due(id, time.time()):
-                        running[id] = asyncio.create_task(run(job))
-                except (AgentError, OSError) as error:
-                    if explain(error) not in complaints:
-                        complaints.add(explain(error))
-                        note(explain(error))
-            if once:
-                await asyncio.gather(*running.values())
-                return
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), POLL_SECONDS)
-    finally:
-        for task in running.values():
-            task.cancel()
-        await asyncio.gather(*running.values(), return_exceptions=True)
+    await run_scheduled(stop, _log, note, once=once)
 
 
 def _log(text: str) -> None:

@@ -1,76 +1,20 @@
-"""`doctor`: what is set up, and the remedy for what is not."""
+"""`doctor`."""
 
-import asyncio
-import os
 from argparse import Namespace
-from collections.abc import AsyncIterator
-from contextlib import aclosing
-from typing import Literal
 
-from lsp_agent import storage
-from lsp_agent.agent.session import Session
-from lsp_agent.checks.survey import survey
-from lsp_agent.cli.display.output import harmless
-from lsp_agent.cli.main import DONE, FAILED
-from lsp_agent.cli.wiring import configuration, new_session
-from lsp_agent.errors import AgentError
-from lsp_agent.models.providers import describe
-from lsp_agent.process.children import find_program
-from lsp_agent.process.sandbox import require_sandbox
-from lsp_agent.settings.load import user_file, workspace_file
-from lsp_agent.settings.schema import ENVIRONMENT
-
-Finding = tuple[Literal["ok", "note", "problem"], str, str]
+from lsp_agent.cli.exit_status import DONE, FAILED
+from lsp_agent.cli.wiring import with_service
+from lsp_agent.service.service import Service
+from lsp_agent.text.terminal import harmless
 
 
 def doctor(arguments: Namespace) -> int:
-    async def main() -> list[Finding]:
-        async with aclosing(new_session()) as session:
-            return [finding async for finding in _findings(session, arguments)]
+    """Prints what is set up, and the remedy for what is not."""
 
-    findings = asyncio.run(main())
-    for level, topic, text in findings:
-        print(harmless(f"{level:8} {topic:11} {text}"))
-    return FAILED if any(level == "problem" for level, _, _ in findings) else DONE
+    async def report(service: Service) -> int:
+        findings = await service.admin.doctor()
+        for level, topic, text in findings:
+            print(harmless(f"{level:8} {topic:11} {text}"))
+        return FAILED if any(level == "problem" for level, _, _ in findings) else DONE
 
-
-async def _findings(session: Session, arguments: Namespace) -> AsyncIterator[Finding]:
-    workspace = session.workspace
-    for file in (user_file(), workspace_file(workspace.root)):
-        yield "ok", "config", f"{file}" + " (absent)" * (not file.is_file())
-    if variables := [name for name in ENVIRONMENT if os.environ.get(name)]:
-        yield "ok", "config", f"the environment sets {', '.join(variables)}"
-    try:
-        session.configure(loaded := configuration(arguments))
-        ignored = f", so {loaded.ignored} is ignored" * bool(loaded.ignored)
-        untrusted: Finding = "note", "trust", f"{workspace.root} is not trusted{ignored}. `lsp-agent trust` trusts it."
-        yield ("ok", "trust", f"{workspace.root} is trusted") if loaded.trusted else untrusted
-    except AgentError as error:
-        yield "problem", "config", str(error)
-    yield _state()
-
-    model = await describe(session.settings)
-    if model.model:
-        where, why = f" at {model.address}" if model.address else "", f", as {model.reason}" if model.reason else ""
-        yield "ok", "model", f"{model.model}{where}{why}"
-        yield "ok", "key", f"from {model.key_source}" if model.key_source else "none is set"
-    if model.problem:
-        yield "problem", "model", model.problem
-
-    for language, ready, text in await survey(workspace, session.settings):
-        yield "ok" if ready else "note", "checker", f"{language}: {text}"
-    if ripgrep := find_program("rg", not_under=workspace.untrusted_roots):
-        yield "ok", "ripgrep", str(ripgrep)
-    else:
-        yield "note", "ripgrep", "not found. Install it for faster searches."
-    try:
-        yield "ok", "sandbox", str(require_sandbox(workspace))
-    except AgentError as error:
-        yield "problem" if session.settings.sandbox else "note", "sandbox", str(error)
-
-
-def _state() -> Finding:
-    folder = storage.home("state")
-    if os.access(next(place for place in (folder, *folder.parents) if place.exists()), os.W_OK):
-        return "ok", "state", str(folder)
-    return "problem", "state", f"{folder} cannot be written. Make it writable, or set LSP_AGENT_HOME."
+    return with_service(arguments, report, load_settings=False)

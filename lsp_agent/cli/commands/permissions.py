@@ -1,82 +1,37 @@
-"""`permissions explain`."""
+"""`permissions explain` and `permissions saved`."""
 
-import json
-import re
 from argparse import Namespace
-from dataclasses import replace
-from typing import Any
 
-from lsp_agent.agent.calls.consent import call_of
-from lsp_agent.agent.calls.tool import Effects
-from lsp_agent.agent.calls.validation import Valid, validate
-from lsp_agent.agent.session import Session
-from lsp_agent.cli.display.output import harmless, note
-from lsp_agent.cli.main import DONE
-from lsp_agent.cli.wiring import configuration, with_session
-from lsp_agent.models.messages import ToolCall
-from lsp_agent.permissions.decide import decide
-from lsp_agent.settings.trust import not_trusted
-
-# Their arguments do not show their effects.
-_ASKS_ONCE_IT_RUNS = re.compile(r"Generate|WebSearch|Html|Artifact (?!list)|ExitWorktree remove")
+from lsp_agent.cli.display.output import note
+from lsp_agent.cli.exit_status import DONE
+from lsp_agent.cli.wiring import with_service
+from lsp_agent.service.service import Service
+from lsp_agent.text.terminal import harmless
 
 
 def explain(arguments: Namespace) -> int:
-    async def show(session: Session) -> int:
-        call = call_of(*meant_call(session, arguments.command), session.workspace)
-        decision = decide(session.policy(read_only=False), call)
+    """Prints how a command would be decided, and why."""
+
+    async def command(service: Service) -> int:
+        decision = service.admin.explain(arguments.command)
         print(harmless(f"{decision.outcome}: {decision.reason or 'it stays inside the workspace'}"))
         for rule in decision.rules:
             print(harmless(f"  to allow it from now on: {rule}"))
-        if ignored := configuration(arguments).ignored:
-            note(not_trusted(ignored))
+        if notice := service.setup.trust_notice():
+            note(notice)
         return DONE
 
-    return with_session(arguments, show)
+    return with_service(arguments, command)
 
 
-def meant_call(session: Session, text: str) -> tuple[str, Effects]:
-    """`Tool` or `Tool(subject)` as that tool's call, and any other text as a command."""
-    catalogue = session.tools.everything
-    if found := re.fullmatch(r"([\w.-]+)\(([^)].*)\)", text, re.DOTALL):
-        name, subject = found.groups()
-    else:
-        name, subject = (text, ".") if text in catalogue.tools else ("Bash", text)
-    tool = catalogue.find(name)
-    match name := tool.name if tool else name:
-        case "Bash" | "exec_command" | "write_stdin" | "Monitor":
-            return name, Effects(subject, command=subject)
-        case "Read" | "Grep" | "Glob":
-            return name, Effects(subject, reads=[subject])
-        case "Edit" | "Write" | "ApplyPatch":
-            return name, Effects(subject, edits=[subject])
-        case "PowerShell" | "Python" | "Program":
-            return name, Effects(subject, acts=True, opaque=True, always_asks=name == "PowerShell")
-        case "WebFetch" if tool and found:
-            return name, tool.effects(tool.arguments(url=subject))
-    if tool and not _ASKS_ONCE_IT_RUNS.match(f"{name} {subject}"):
-        call = ToolCall("", name, json.dumps(_example(tool.spec.parameters, subject.split(" "))))
-        if isinstance(valid := validate(call, catalogue), Valid):
-            return name, replace(valid.effects, subject=subject)
-    return name, Effects(subject, acts=True)
+def saved(arguments: Namespace) -> int:
+    """Lists the rules that were saved with "Always", or removes one."""
 
+    async def command(service: Service) -> int:
+        if arguments.forget is None:
+            print(harmless("\n".join(service.setup.saved_rules())) or "No rule is saved for this workspace.")
+        else:
+            service.setup.forget_rule(arguments.forget)
+        return DONE
 
-def _example(schema: dict[str, Any], words: list[str]) -> object:
-    """A value that fits. The first word may pick a choice or name a switch; the rest fill what is required."""
-    schema = schema.get("anyOf", [schema])[0]
-    if "enum" in schema:
-        return words[0] if words[0] in schema["enum"] else schema["enum"][0]
-    match schema.get("type"):
-        case "object":
-            fields = schema.get("properties", {})
-            picked = [name for name, field in fields.items() if words[0] in field.get("enum", [name])]
-            rest = (words[1:] or ["."]) if picked else words
-            wanted = [*schema.get("required", ()), *picked]
-            return {name: _example(fields[name], words if name in picked else rest) for name in wanted}
-        case "array":
-            return [_example(schema["items"], words)] * schema.get("minItems", 1)
-        case "string":
-            return " ".join(words)
-        case "boolean":
-            return True
-    return schema.get("minimum", 1)
+    return with_service(arguments, command, load_settings=False)

@@ -1,23 +1,20 @@
-"""`tools`, `trust`, `permissions saved` and `completion`."""
+"""`tools`, `trust` and `completion`."""
 
 from argparse import Namespace
-from pathlib import Path
 
 import msgspec
 
 from lsp_agent.cli.arguments import build_parser
-from lsp_agent.cli.display.output import harmless
-from lsp_agent.cli.main import DONE
-from lsp_agent.cli.wiring import configuration
-from lsp_agent.errors import UsageError
-from lsp_agent.settings.saved_rules import save_rules, saved_rules
-from lsp_agent.settings.trust import grant_trust, revoke_trust
-from lsp_agent.tools.catalogue import built_in_tools
+from lsp_agent.cli.exit_status import DONE
+from lsp_agent.cli.wiring import with_service
+from lsp_agent.service.service import Service
+from lsp_agent.service.setup import built_in_tool_specs
+from lsp_agent.text.terminal import harmless
 
 
 def tools(arguments: Namespace) -> int:
-    catalogue = built_in_tools()
-    specs = [catalogue[name].spec for name in catalogue.names]
+    """Lists the built-in tools."""
+    specs = built_in_tool_specs()
     if arguments.json:
         print(msgspec.json.encode(specs).decode())
     else:
@@ -27,30 +24,23 @@ def tools(arguments: Namespace) -> int:
 
 
 def trust(arguments: Namespace) -> int:
-    root = Path.cwd().resolve()
-    if arguments.revoke:
-        revoke_trust(root)
-        print(harmless(f"{root} is not trusted."))
-    else:
-        current = configuration(arguments)
-        grant_trust(root, current.requested)
-        print(harmless(f"{root} is trusted" + (f", with {current.wanted}." if current.requested else ".")))
-    return DONE
+    """Trusts the current folder, or takes that back."""
 
+    async def command(service: Service) -> int:
+        root = service.workspace.root
+        if arguments.revoke:
+            service.setup.revoke_trust()
+            print(harmless(f"{root} is not trusted."))
+        else:
+            granted = service.setup.trust()
+            print(harmless(f"{root} is trusted, with {granted}." if granted else f"{root} is trusted."))
+        return DONE
 
-def saved(arguments: Namespace) -> int:
-    root = Path.cwd().resolve()
-    rules = saved_rules(root)
-    if arguments.forget is None:
-        print(harmless("\n".join(rules)) or "No rule is saved for this workspace.")
-    elif arguments.forget in rules:
-        save_rules(root, (rule for rule in rules if rule != arguments.forget))
-    else:
-        raise UsageError(f"`{arguments.forget}` is not saved here. `lsp-agent permissions saved` lists the rules.")
-    return DONE
+    return with_service(arguments, command, load_settings=False)
 
 
 def completion(arguments: Namespace) -> int:
+    """Prints a completion script for a shell."""
     import shtab
 
     print(shtab.complete(build_parser(), arguments.shell))

@@ -1,6 +1,6 @@
 """What typed words mean as the answer to a question."""
 
-from lsp_agent.agent.events import NO, Question
+from lsp_agent.agent.questions import NO, Question
 
 
 def chosen(question: Question, typed: str) -> str | None:

@@ -5,8 +5,8 @@ from itertools import groupby
 
 from rich.text import Text
 
-from lsp_agent.cli.display.output import harmless
 from lsp_agent.text.diff import word_diff
+from lsp_agent.text.terminal import harmless
 
 _HUNK_HEAD = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@")
 

@@ -8,11 +8,13 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from lsp_agent.agent.events import Fixes, ProposalSummary, Todo
+from lsp_agent.agent.events import Fixes, Todo
+from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.cli.display.coloured_diff import coloured_diff
-from lsp_agent.cli.display.output import harmless, verdict_lines
+from lsp_agent.cli.display.output import verdict_lines
 from lsp_agent.models.messages import Progress
 from lsp_agent.text.lines import count_of
+from lsp_agent.text.terminal import harmless
 from lsp_agent.workspace.verdict import Verdict
 
 _VERDICT_STYLES = {"clean": "green", "problems": "red", "unchecked": "yellow"}

@@ -8,8 +8,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.syntax import Syntax
 
-from lsp_agent.cli.display.output import harmless
 from lsp_agent.text.lines import to_lf
+from lsp_agent.text.terminal import harmless
 
 # Without HTML, which rich would leave out: `List<int>` has to stay.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])

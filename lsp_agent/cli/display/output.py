@@ -1,23 +1,18 @@
 """Front ends for when nobody is watching: plain text, and JSON Lines."""
 
-import re
 import sys
 from typing import Self
 
 import msgspec
 
-from lsp_agent.agent.events import Event, Fixes, ProposalSummary, Question, Result
-from lsp_agent.agent.summary import spending
+from lsp_agent.agent.events import Event, Fixes, Result
+from lsp_agent.agent.questions import Question
+from lsp_agent.agent.summary import ProposalSummary, spending
 from lsp_agent.models.messages import Notice, Progress, Retrying
+from lsp_agent.text.terminal import harmless
 from lsp_agent.workspace.verdict import Verdict
 
 HOW_TO_UNDO = "`lsp-agent undo` reverses it."
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def harmless(text: str) -> str:
-    """Text from a model or a file, made unable to move the cursor or hide what is shown."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def note(text: str) -> None:

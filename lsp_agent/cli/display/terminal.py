@@ -10,19 +10,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from lsp_agent.agent.events import (
-    Checked,
-    Event,
-    Fixes,
-    ProposalSummary,
-    Question,
-    Result,
-    Started,
-    Todos,
-    ToolFinished,
-    ToolOutput,
-    ToolStarted,
-)
+from lsp_agent.agent.events import Checked, Event, Fixes, Result, Started, Todos, ToolFinished, ToolOutput, ToolStarted
+from lsp_agent.agent.questions import Question
+from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.cli.display.answers import answer_hints, chosen
 from lsp_agent.cli.display.drawings import (
     fixes_table,
@@ -34,8 +24,9 @@ from lsp_agent.cli.display.drawings import (
     todo_list,
     tool_heading,
 )
-from lsp_agent.cli.display.output import HOW_TO_UNDO, Plain, afterword, harmless
+from lsp_agent.cli.display.output import HOW_TO_UNDO, Plain, afterword
 from lsp_agent.models.messages import Notice, Progress, Retrying, TextDelta
+from lsp_agent.text.terminal import harmless
 
 
 class Terminal(Plain):

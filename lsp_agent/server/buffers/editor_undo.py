@@ -11,16 +11,13 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
-from lsp_agent import storage
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.edits import BufferEditor
 from lsp_agent.server.client import Client
+from lsp_agent.service.review import follow_editor, not_yet_made
 from lsp_agent.workspace.crossings import crossed, is_in, were_taken
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.editor import Applied
-from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
-from lsp_agent.workspace.transaction import remove_empty
 from lsp_agent.workspace.workspace import is_saved
 
 _DEPTH = 50
@@ -92,8 +89,8 @@ class EditorUndo:
             edited = (path for path in reached if not change.forward[path].deletes)
             if not all(is_in(files[path], change.workspace.read(path)) for path in edited):
                 return  # more is on its way, or the user chose to undo this file alone
-        proposal = Proposal.of(storage.new_id(), change.label, {p: f for p, f in files.items() if p not in reached})
-        rest = proposal.view(change.workspace).files()
+        elsewhere = {path: file for path, file in files.items() if path not in reached}
+        rest = not_yet_made(change, elsewhere)
         names = ", ".join(map(change.workspace.name, rest))
         verb = "redone" if accept.undone else "undone"
         if changed := [origin] if typed_over else _changed_since(rest):
@@ -106,10 +103,8 @@ class EditorUndo:
         if accept in self._accepts:
             self._accepts.remove(accept)
         self._accepts.append(accept)
-        if rest:  # on a stack of its own, since this is no new change for the agent's Undo to reverse
-            review = Review(change.workspace, BufferEditor(client, self._documents), undo="editor")
-            await review.accept_claimed(proposal)
-            remove_empty(change.new_folders)
+        if rest:
+            await follow_editor(change, elsewhere, BufferEditor(client, self._documents))
             client.tell(f"Also {verb} in {names}.")
 
 

@@ -12,11 +12,11 @@ from lsprotocol import types as lsp
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
-from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.notebooks import contents_of
 from lsp_agent.server.buffers.workspace_edits import workspace_edit
 from lsp_agent.server.client import Client
+from lsp_agent.service.code import is_secret
 from lsp_agent.text.lines import split_lines, to_lf
 from lsp_agent.text.positions import splice, text_edit
 from lsp_agent.workspace.draft import Draft, FileDraft

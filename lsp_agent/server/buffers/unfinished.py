@@ -3,10 +3,9 @@
 import asyncio
 from pathlib import Path
 
-from lsp_agent.index.grammars import language_of
-from lsp_agent.index.signatures import SignatureChange, changed_signatures
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Client
+from lsp_agent.service.code import SignatureChange, changed_signatures, language_of
 
 _QUICK_TO_PARSE = 10_000  # characters
 

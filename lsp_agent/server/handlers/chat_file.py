@@ -1,18 +1,18 @@
 """A chat in a Markdown file, for editors with no plugin: write at its end, and send with a code action."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from lsprotocol import types as lsp
 
 from lsp_agent import storage
-from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.events import Result
 from lsp_agent.agent.summary import spending
-from lsp_agent.agent.task import Task, title_of
-from lsp_agent.errors import AgentError, explain
+from lsp_agent.errors import AgentError
 from lsp_agent.server.parts import Parts
-from lsp_agent.service.chat.chat import Chat
+from lsp_agent.service.requests.chat_line import ChatLine
+from lsp_agent.service.service import Service
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import fenced, to_lf
 from lsp_agent.text.markdown import inert
@@ -38,8 +38,8 @@ class ChatFiles:
         self._parts = parts
         self._sending: dict[Path, str] = {}
 
-    async def open(self, session: Session) -> None:
-        path = session.workspace.state / "chats" / f"{storage.new_id()}{SUFFIX}"
+    async def open(self, service: Service) -> None:
+        path = service.workspace.state / "chats" / f"{storage.new_id()}{SUFFIX}"
         storage.write_private(path, _START.encode())
         self._parts.client.in_background(self._parts.client.show(path, focus=True))
 
@@ -50,21 +50,11 @@ class ChatFiles:
             raise AgentError("Write a message under the last heading first.")
         if self._sending.get(path) in self._parts.tasks.running:
             raise AgentError("The last message is still being answered. Wait for it, or cancel it.")
-        session = self._parts.folders.locate(path.as_uri(), conversation)[0]
+        service = self._parts.folders.locate(path.as_uri(), conversation)[0]
 
-        async def work(frontend: Frontend) -> Result:
-            try:
-                task = Task(message, title_of(message), said=message)
-                result = await Chat(session, frontend, conversation).submit(message, task)
-            except AgentError as error:
-                result = Result("failed", explain(error), conversation or "")
-            await self._append(path, message, result)
-            return result
-
-        place = (path, text.rstrip().count("\n"))
-        self._sending[path] = self._parts.tasks.start(
-            session, work, conversation=conversation, place=place, announce=False
-        )
+        place, request = (path, text.rstrip().count("\n")), ChatLine(message, conversation=conversation)
+        reply = partial(self._append, path, message)
+        self._sending[path] = self._parts.tasks.start(service, request, place=place, announce=False, then=reply)
         return self._sending[path]
 
     async def _append(self, path: Path, message: str, result: Result) -> None:

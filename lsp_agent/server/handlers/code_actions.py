@@ -5,15 +5,12 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
-from lsp_agent.agent.instructions.skills import Skills
-from lsp_agent.agent.task import title_of
-from lsp_agent.index.grammars import language_of
 from lsp_agent.server.buffers.notebooks import Document
 from lsp_agent.server.client import rows_of
 from lsp_agent.server.handlers.chat_file import SUFFIX, unsent
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.review.hunks import SOURCE, whole_proposal_commands
-from lsp_agent.service.actions import ai_comment
+from lsp_agent.service.code import ai_comment, language_of, title_of
 
 QUICK_FIX, REWRITE, OTHER = "quickfix", "refactor.rewrite", "refactor"
 Offer = tuple[str, lsp.Command]
@@ -84,7 +81,7 @@ class Actions:
         previewed, hunk_id = self._parts.previews.hunk_at(path, rows.start) or (None, None)
         # A proposal that a question is about is busy until that is answered.
         busy = {asked.question.proposal.id for asked in self._parts.questions.open.values() if asked.question.proposal}
-        pending = [(session, proposal) for session, proposal in self._presenter.pending if proposal.id not in busy]
+        pending = [(service, proposal) for service, proposal in self._presenter.pending if proposal.id not in busy]
         for _, proposal in pending:
             if proposal.id == previewed:
                 named = [Path(name) for name, file in proposal.files.items() if file.only([hunk_id or ""]).hunks]
@@ -92,8 +89,8 @@ class Actions:
             for hunk in here:
                 if hunk.proposal is proposal:
                     yield from ((QUICK_FIX, command) for command in hunk.commands())
-        for session, proposal in pending:
-            if session.workspace.root_of(path) or path.is_relative_to(session.workspace.state):
+        for service, proposal in pending:
+            if service.workspace.root_of(path) or path.is_relative_to(service.workspace.state):
                 yield from (
                     (QUICK_FIX, c) for c in whole_proposal_commands(proposal, self._presenter.verdict(proposal))
                 )
@@ -109,9 +106,8 @@ class Actions:
             yield REWRITE, _run(f"Do: {title_of(comment.instruction)}", "comment", params, params.range)
         if any(map(str.strip, lines)):
             yield from ((kind, _run(title, action, params, params.range)) for title, action, kind in _ON_CODE)
-            for skill in self._folders.session_for(document.path).resource(Skills).all().values():
-                if skill.code_action:
-                    yield OTHER, _run(skill.code_action, "skill", params, params.range, prompt=skill.name)
+            for name, title in self._folders.service_for(document.path).assist.skill_actions().items():
+                yield OTHER, _run(title, "skill", params, params.range, prompt=name)
             if not self._client.can.plugin:
                 yield OTHER, lsp.Command("Open a chat", "lspAgent.openChat", arguments=[{"uri": document.uri}])
 
@@ -119,7 +115,7 @@ class Actions:
         if self._parts.tasks.running:
             yield OTHER, lsp.Command("Cancel the agent's work", "lspAgent.cancel")
             yield OTHER, lsp.Command("Send the agent's command to the background", "lspAgent.background")
-        if self._folders.session_for(path).review.last_applied():
+        if self._folders.service_for(path).review.can_undo():
             yield OTHER, lsp.Command("Undo the agent's last change", "lspAgent.undo")
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,23 +10,15 @@ import msgspec
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
-from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.events import Result
 from lsp_agent.errors import AgentError, explain
-from lsp_agent.fixing.fix import TITLE, Fixer
-from lsp_agent.fixing.selection import Selection
 from lsp_agent.server.handlers.chat_file import ChatFiles
-from lsp_agent.server.handlers.requests import Run, task_for
+from lsp_agent.server.handlers.requests import Run, code_action
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
-from lsp_agent.service import actions
-from lsp_agent.service.rechecks import needs_the_rest
-from lsp_agent.text.lines import count_of
-from lsp_agent.tools.files.patch_file import load_patch
-from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.verdict import Problem
-
-_SUBSET_SECONDS = 1  # after which an accept goes ahead, and any warning follows
+from lsp_agent.service.requests.fix import Fix
+from lsp_agent.service.requests.proposal import LoadPatch, Redo
+from lsp_agent.service.service import Service
 
 
 class Nothing(msgspec.Struct):
@@ -85,20 +76,16 @@ class Commands:
 
     async def run(self, argument: Run) -> object:
         parts = self._parts
-        session, path = parts.folders.locate(argument.uri, argument.conversation)
+        service, path = parts.folders.locate(argument.uri, argument.conversation)
 
-        async def work(frontend: Frontend) -> Result:
-            if argument.action == "fixAll" and path:
-                return await session.take_turn(Fixer(Selection([path])).run, TITLE, None, frontend)
-            result = await session.run(await task_for(argument, session, parts), frontend)
+        request = Fix((path,)) if argument.action == "fixAll" and path else code_action(argument, parts)
+
+        async def settle(result: Result) -> None:
             if argument.action == "finish" and path and result.status == "done":
                 parts.unfinished.settle(path)
-            return result
 
         place = (path, argument.range.start.line if argument.range else 0)
-        id = parts.tasks.start(
-            session, work, conversation=argument.conversation, place=place, announce=not argument.wait
-        )
+        id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=settle)
         return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
 
     async def cancel(self, argument: Which) -> None:
@@ -109,40 +96,48 @@ class Commands:
 
     async def preview(self, argument: Choice) -> object:
         parts = self._parts
-        session, proposal = parts.folders.choose(argument.proposal)
-        path, diff = parts.previews.write(session, proposal, parts.presenter.verdict(proposal))
+        service, proposal = parts.folders.choose(argument.proposal)
+        path, diff = parts.previews.write(service, proposal, parts.presenter.verdict(proposal))
         parts.client.in_background(parts.client.show(path, focus=True))
         return {"ok": True, "diff": diff}
 
     async def accept(self, argument: Choice) -> object:
         parts = self._parts
-        session, proposal = parts.folders.choose(argument.proposal)
+        service, proposal = parts.folders.choose(argument.proposal)
         editor = replace(parts.editor, preview=argument.preview and parts.client.can.previews_edits)
-        needed = parts.client.in_background(_quietly(needs_the_rest(session, proposal, argument.hunks)))
-        await asyncio.wait([needed], timeout=_SUBSET_SECONDS)
-        await self._then_refresh(
-            session.review.accept(proposal.id, argument.hunks, editor), f"Accepted {_what(proposal, argument)}."
-        )
-        warning = parts.client.in_background(self._warn(needed))
-        return {"ok": True, "warning": await warning} if needed.done() and needed.result() else None
+        warning = ""
+
+        async def accept() -> str:
+            nonlocal warning
+            accepted = await service.review.accept(
+                proposal.id, argument.hunks, editor=editor, on_late_warning=self._warn
+            )
+            if warning := accepted.warning:
+                self._warn(warning)
+            return f"Accepted {accepted}."
+
+        await self._then_refresh(accept())
+        return {"ok": True, "warning": warning} if warning else None
 
     async def reject(self, argument: Choice) -> None:
-        session, proposal = self._parts.folders.choose(argument.proposal)
-        await self._then_refresh(
-            session.review.reject(proposal.id, argument.hunks), f"Rejected {_what(proposal, argument)}."
-        )
+        service, proposal = self._parts.folders.choose(argument.proposal)
+
+        async def reject() -> str:
+            return f"Rejected {await service.review.reject(proposal.id, argument.hunks)}."
+
+        await self._then_refresh(reject())
 
     async def redo(self, argument: Choice) -> object:
-        session, proposal = self._parts.folders.choose(argument.proposal)
-        task = actions.redo(proposal, session.workspace, argument.hunks)
-        return {"task": self._parts.tasks.start(session, lambda f: session.run(task, f), conversation=proposal.id)}
+        service, proposal = self._parts.folders.choose(argument.proposal)
+        hunks = tuple(argument.hunks) if argument.hunks else None
+        return {"task": self._parts.tasks.start(service, Redo(hunks, conversation=proposal.id))}
 
     async def undo(self, argument: Nothing) -> None:
-        sessions = self._parts.folders.sessions or [self._parts.folders.session_for(None)]
-        session = max(sessions, key=lambda each: each.review.last_in_place()) if sessions[1:] else sessions[0]
+        services = self._parts.folders.services or [self._parts.folders.service_for(None)]
+        service = max(services, key=lambda each: each.review.last_accept_time()) if services[1:] else services[0]
 
         async def undo() -> None:  # it says which, since that may not be the last accept
-            self._parts.client.tell(f"Undid “{await session.review.undo()}”.")
+            self._parts.client.tell(f"Undid “{await service.review.undo()}”.")
 
         await self._then_refresh(undo())
 
@@ -150,10 +145,10 @@ class Commands:
         self._parts.questions.answer(argument.question, argument.answer)
 
     async def load_patch(self, argument: Where) -> object:
-        session, path = self._located(argument)
-        if not session.workspace.root_of(path) or session.workspace.loose:  # such as one in the downloads folder
-            session = self._parts.folders.session_for(None)
-        return {"task": self._parts.tasks.start(session, lambda frontend: load_patch(session, path, frontend))}
+        service, path = self._located(argument)
+        if not service.workspace.root_of(path) or service.workspace.loose:  # such as one in the downloads folder
+            service = self._parts.folders.service_for(None)
+        return {"task": self._parts.tasks.start(service, LoadPatch(path))}
 
     async def open_chat(self, argument: Where) -> None:
         await self._chat_files.open(self._parts.folders.locate(argument.uri, None)[0])
@@ -161,26 +156,25 @@ class Commands:
     async def send_chat(self, argument: Where) -> object:
         return {"task": self._chat_files.send(self._located(argument)[1])}
 
-    def _located(self, argument: Where) -> tuple[Session, Path]:
-        session, path = self._parts.folders.locate(argument.uri, None)
+    def _located(self, argument: Where) -> tuple[Service, Path]:
+        service, path = self._parts.folders.locate(argument.uri, None)
         if path is None:
             raise AgentError("Give the `uri` of a file.")
-        return session, path
+        return service, path
 
-    async def _warn(self, needed: Awaitable[list[Problem]]) -> str:
-        problems = await needed
-        warning = f"What you accepted needs hunks that you left out: {'; '.join(map(str, problems[:3]))}"
-        if problems:
-            self._parts.client.tell(warning, lsp.MessageType.Warning)
-        return warning
+    def _warn(self, warning: str) -> None:
+        self._parts.client.tell(warning, lsp.MessageType.Warning)
 
-    async def _then_refresh(self, review: Awaitable[object], done: str = "") -> None:
-        """A request that is cancelled halfway must not leave an edit sent but unrecorded."""
+    async def _then_refresh(self, review: Awaitable[str | None]) -> None:
+        """Runs a review step to its end: a request that is cancelled must not leave an edit sent but unrecorded.
+
+        The step returns what to tell an editor that has no plugin.
+        """
         client = self._parts.client
 
         async def finish() -> None:
             try:
-                await review
+                done = await review
             finally:
                 self._parts.presenter.refresh()
             if done and not client.can.plugin:
@@ -190,13 +184,3 @@ class Commands:
             client.in_background(finish())
         else:
             await asyncio.shield(finish())
-
-
-def _what(proposal: Proposal, choice: Choice) -> str:
-    return (f"{count_of(len(choice.hunks), 'hunk')} of " if choice.hunks else "") + f"“{proposal.title}”"
-
-
-async def _quietly(check: Awaitable[list[Problem]]) -> list[Problem]:
-    with suppress(AgentError):  # the accept itself says what is wrong with the ids
-        return await check
-    return []

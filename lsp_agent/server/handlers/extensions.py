@@ -6,18 +6,14 @@ from typing import Any
 import msgspec
 from pygls.exceptions import JsonRpcException
 
-from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.errors import AgentError, explain
-from lsp_agent.models.providers import describe
-from lsp_agent.server.handlers.requests import Run, Span, task_for
+from lsp_agent.server.handlers.requests import Run, Span, code_action
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
 from lsp_agent.server.review.hunks import SOURCE
-from lsp_agent.service.chat.chat import Chat
-from lsp_agent.service.chat.completion import complete
-from lsp_agent.service.chat.transcript import replay
-from lsp_agent.text.lines import well_formed
+from lsp_agent.service.assist import EditorError
+from lsp_agent.service.requests.chat_line import ChatLine, is_command
+from lsp_agent.service.service import Service
 
 _REQUEST_FAILED = -32803
 
@@ -59,59 +55,50 @@ class Extensions:
 
     async def chat(self, argument: Run) -> object:
         parts = self._parts
-        session, _ = parts.folders.locate(argument.uri, argument.conversation)
-        if argument.conversation and (running := parts.tasks.of(argument.conversation)):
-            if argument.prompt.lstrip().startswith(("/", "!")) or argument.attachments:
+        service, _ = parts.folders.locate(argument.uri, argument.conversation)
+        action = code_action(argument, parts)
+        if id := parts.tasks.of(argument.conversation):
+            running = parts.tasks.running[id].task
+            if is_command(argument.prompt) or argument.attachments:
                 raise AgentError("Commands and attachments have to wait until this turn ends.")
-            said = (await task_for(argument, session, parts)).prompt if argument.has_selection else argument.prompt
-            session.conversation(argument.conversation).tell(said)
-            return {"task": running, "steered": True}
-
-        async def work(frontend: Frontend) -> Result:
-            task = await task_for(argument, session, parts)
-            return await Chat(session, frontend, argument.conversation).submit(argument.prompt, task)
-
-        return {"task": parts.tasks.start(session, work, conversation=argument.conversation), "steered": False}
+            prompt = await service.tasks.prompt_for(action) if argument.has_selection else None
+            if running.steer(argument.prompt, prompt):
+                return {"task": id, "steered": True}
+        request = ChatLine(argument.prompt, action, conversation=argument.conversation)
+        return {"task": parts.tasks.start(service, request), "steered": False}
 
     async def complete(self, argument: Place) -> object:
-        return await complete(self._parts.folders.locate(argument.uri, argument.conversation)[0], argument.text)
+        return await self._service(argument).assist.complete(argument.text)
 
     async def transcript(self, argument: Place) -> object:
-        session, _ = self._parts.folders.locate(argument.uri, argument.conversation)
-        id = argument.conversation or ""
-        return {"events": list(replay(id, session.records(id), session.catalogue))}
+        return {"events": self._service(argument).conversations.transcript(argument.conversation or "")}
 
     async def status(self, argument: Place) -> object:
-        session, _ = self._parts.folders.locate(argument.uri, argument.conversation)
-        try:
-            session.reload()
-            found = await describe(session.settings)
-            model, problem = found.model, found.problem
-        except AgentError as error:
-            model, problem = session.settings.model, str(error)
-        root, mode = well_formed(str(session.workspace.root)), session.settings.mode
-        return {"root": root, "model": model, "mode": mode, "trusted": session.workspace.trusted, "problem": problem}
+        return await self._service(argument).setup.status()
 
     async def sides(self, argument: Sides) -> object:
-        session, proposal = self._parts.folders.choose(argument.proposal)
-        path, view = self._parts.documents.path_of(argument.uri), proposal.view(session.workspace)
-        if path is None or path not in view.draft:
+        service, proposal = self._parts.folders.choose(argument.proposal)
+        if not (path := self._parts.documents.path_of(argument.uri)):
             raise AgentError("That proposal does not change that file.")
-        before, after = view.live(path), view.with_conflicts_taken(path)
-        return {"before": well_formed(before or ""), "after": well_formed(after or "")}
+        before, after = service.review.sides(proposal, path)
+        return {"before": before, "after": after}
 
     async def diagnostics(self, argument: Forwarded) -> None:
-        session, path = self._parts.folders.locate(argument.uri, None)
+        service, path = self._parts.folders.locate(argument.uri, None)
+        errors = [
+            EditorError(item.range.start.line, item.message, item.source or "editor", str(item.code or ""))
+            for item in argument.diagnostics
+            if item.source != SOURCE and (item.severity or 1) <= 2
+        ]
         if path:
-            session.checker.forwarded[path] = [
-                Diagnostic(path, item.range.start.line, item.message, item.source or "editor", str(item.code or ""))
-                for item in argument.diagnostics
-                if item.source != SOURCE and (item.severity or 1) <= 2
-            ]
+            service.assist.note_editor_errors(path, errors)
 
     async def stepped(self, argument: Step) -> None:
         if path := self._parts.documents.path_of(argument.uri):
             self._parts.editor_undo.stepped(path, argument.redo)
+
+    def _service(self, place: Place) -> Service:
+        return self._parts.folders.locate(place.uri, place.conversation)[0]
 
 
 def _answering(handler: Callable[[Any], Awaitable[object]]) -> Callable[[object], Awaitable[object]]:

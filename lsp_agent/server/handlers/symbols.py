@@ -2,25 +2,22 @@
 
 from lsprotocol import types as lsp
 
-from lsp_agent.index.index import Index
-from lsp_agent.index.kinds import SYMBOL_KINDS
 from lsp_agent.server.client import to_range
 from lsp_agent.server.parts import Parts
-from lsp_agent.workspace.view import View
 
 _MOST = 200
 
 
 async def workspace_symbols(parts: Parts, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
-    session = parts.folders.session_for(None)
+    service = parts.folders.service_for(None)
     if not parts.folders.wants_symbols():
         return []
     return [
         lsp.SymbolInformation(
             location=lsp.Location(parts.documents.uri_of(symbol.path), to_range((symbol.row, 0), (symbol.row, 0))),
             name=symbol.name,
-            kind=lsp.SymbolKind(SYMBOL_KINDS[symbol.kind]),
+            kind=lsp.SymbolKind(symbol.kind),
             container_name=symbol.container or None,
         )
-        for symbol in await session.resource(Index).symbols(View(session.workspace), params.query, _MOST)
+        for symbol in await service.assist.symbols(params.query, _MOST)
     ]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
-from lsp_agent.agent.session import Session
 from lsp_agent.server.client import to_range
 from lsp_agent.text.diff import unified_hunk
 from lsp_agent.text.lines import bare, fenced, to_lf, well_formed
@@ -20,7 +19,6 @@ _MOST_PROBLEMS = 10
 
 @dataclass(frozen=True)
 class PendingHunk:
-    session: Session
     proposal: Proposal
     verdict: str
     path: Path

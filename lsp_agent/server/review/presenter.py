@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 from lsprotocol import types as lsp
 
-from lsp_agent.agent.session import Session
 from lsp_agent.errors import AgentError, explain
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Client, to_range
@@ -15,11 +14,9 @@ from lsp_agent.server.folders import Folders
 from lsp_agent.server.review.drawings import FileDrawing, ProposalDrawing, draw_file
 from lsp_agent.server.review.hunks import SOURCE, PendingHunk, whole_proposal_commands
 from lsp_agent.server.tasks.questions import Questions
-from lsp_agent.service.rechecks import recheck
-from lsp_agent.workspace.draft import FileDraft
+from lsp_agent.service.service import Service
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.verdict import Verdict
-from lsp_agent.workspace.view import View
 
 _REDRAW_SECONDS = 0.05
 _POLL_SECONDS = 2  # for proposals that other processes make or accept
@@ -28,7 +25,7 @@ _POLL_SECONDS = 2  # for proposals that other processes make or accept
 class Presenter:
     def __init__(self, client: Client, documents: Documents, folders: Folders, questions: Questions) -> None:
         self._client, self._documents, self._folders, self._questions = client, documents, folders, questions
-        self.pending: list[tuple[Session, Proposal]] = []
+        self.pending: list[tuple[Service, Proposal]] = []
         self._stale: set[str] = set()
         self._published: dict[Path, tuple[str, list[lsp.Diagnostic]]] = {}
         self._drawings: dict[tuple[str, Path], FileDrawing] = {}
@@ -53,15 +50,15 @@ class Presenter:
             return
         self._stale &= {proposal.id for _, proposal in self.pending}
         self._mark_stale(
-            [p for session, p in self.pending if (session, p) not in before and p.is_stale(session.workspace)]
+            [p for service, p in self.pending if (service, p) not in before and service.review.is_stale(p)]
         )
         self._redraw_all(now=True)
 
     def typed(self, path: Path) -> None:
         if self._folders.is_ours(path):
             return
-        self._folders.session_for(path)
-        if affected := [proposal for session, proposal in self.pending if session.workspace.root_of(path)]:
+        self._folders.service_for(path)
+        if affected := [proposal for service, proposal in self.pending if service.workspace.root_of(path)]:
             self._keystrokes += 1
             self._mark_stale(affected)
             self.redraw(path)
@@ -71,9 +68,9 @@ class Presenter:
 
     def hunks_in(self, path: Path) -> list[PendingHunk]:
         return [
-            PendingHunk(session, proposal, self.verdict(proposal), path, file, hunk)
-            for session, proposal in self.pending
-            if (file := self._current(session, proposal, path))
+            PendingHunk(proposal, self.verdict(proposal), path, file, hunk)
+            for service, proposal in self.pending
+            if (file := service.review.file(proposal, path))
             for hunk in file.hunks
         ]
 
@@ -132,22 +129,18 @@ class Presenter:
     def _send_drawings(self, dirty: set[Path]) -> None:
         earlier, self._drawings = self._drawings, {}
         proposals = []
-        for session, proposal in self.pending:
+        for service, proposal in self.pending:
             for path in map(Path, proposal.files):
                 key, document = (proposal.id, path), self._documents.by_path.get(path)
                 if path not in dirty and key in earlier:
                     self._drawings[key] = earlier[key]
-                elif file := self._current(session, proposal, path):
-                    uri, name = self._documents.uri_of(path), session.workspace.name(path)
+                elif file := service.review.file(proposal, path):
+                    uri, name = self._documents.uri_of(path), service.workspace.name(path)
                     self._drawings[key] = draw_file(uri, name, document.version if document else None, file)
             if files := [drawing for (id, _), drawing in self._drawings.items() if id == proposal.id]:
                 verdict, stale = proposal.verdict or Verdict(), proposal.id in self._stale
                 proposals.append(ProposalDrawing(proposal.id, proposal.title, str(verdict), stale, verdict, files))
         self._client.notify("lspAgent/proposals", {"proposals": msgspec.to_builtins(proposals)})
-
-    def _current(self, session: Session, proposal: Proposal, path: Path) -> FileDraft | None:
-        stored = proposal.files.get(str(path))
-        return View(session.workspace, {path: stored}).files().get(path) if stored else None
 
     def _send(self, uri: str, items: list[lsp.Diagnostic]) -> None:
         self._client.notify(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, lsp.PublishDiagnosticsParams(uri, items))
@@ -162,11 +155,11 @@ class Presenter:
     async def _check_again(self) -> None:
         while self._stale:
             await self._documents.pause_in_typing()
-            for session, proposal in [pair for pair in self.pending if pair[1].id in self._stale]:
+            for service, proposal in [pair for pair in self.pending if pair[1].id in self._stale]:
                 keystrokes = self._keystrokes
                 with suppress(AgentError):  # the next task reports a wrong setting
-                    session.reload()
-                await recheck(session, proposal)
+                    service.setup.reload()
+                await service.review.recheck(proposal)
                 if keystrokes == self._keystrokes:
                     self._stale.discard(proposal.id)
             self.refresh()

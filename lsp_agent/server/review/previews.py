@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from lsp_agent import storage
-from lsp_agent.agent.session import Session
-from lsp_agent.workspace.diffs import diff_sections
+from lsp_agent.service.service import Service
 from lsp_agent.workspace.proposals import Proposal
 
 
@@ -12,11 +11,11 @@ class Previews:
     def __init__(self) -> None:
         self._written: dict[Path, tuple[str, list[tuple[range, str]]]] = {}
 
-    def write(self, session: Session, proposal: Proposal, verdict: str) -> tuple[Path, str]:
+    def write(self, service: Service, proposal: Proposal, verdict: str) -> tuple[Path, str]:
         """The file, and the diff in it."""
         notes = [f"{proposal.title} ({verdict})", *map(str, proposal.verdict.added if proposal.verdict else ())]
         head = "".join(f"# {' '.join(note.split())}\n" for note in notes)
-        sections = list(diff_sections(session.workspace, proposal.view(session.workspace).files()))
+        sections = list(service.review.sections(proposal))
         places = []
         row = len(notes)
         for text, hunk in sections:
@@ -25,7 +24,7 @@ class Previews:
                 places.append((rows, hunk.id))
         diff = "".join(text for text, _ in sections)
         # Named by its content: an editor that has an earlier preview open would not read the file again.
-        path = session.workspace.state / "previews" / f"{proposal.id}-{storage.digest(head, diff)[:6]}.diff"
+        path = service.workspace.state / "previews" / f"{proposal.id}-{storage.digest(head, diff)[:6]}.diff"
         storage.write_private(path, (head + diff).encode(errors="replace"))
         storage.keep_newest(path.parent)
         self._written = {other: known for other, known in self._written.items() if other.exists()}

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 import msgspec
 from lsprotocol import types as lsp
 
-from lsp_agent.agent.events import Event, Proposed, Question, Result, Started, ToolFinished, ToolStarted
+from lsp_agent.agent.events import Event, Proposed, Result, Started, ToolFinished, ToolStarted
+from lsp_agent.agent.questions import Question
 from lsp_agent.agent.summary import outcome
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.server.client import Client, unlinked
@@ -18,14 +19,11 @@ class TaskFrontend:
     ) -> None:
         self._id, self._client, self._ask, self._on_change = id, client, ask, on_change
         self._updates: asyncio.Queue[object] | None = None
-        self.conversation: str | None = None
 
     async def ask(self, question: Question) -> str | None:
         return await self._ask(question)
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, Started):
-            self.conversation = event.conversation
         if isinstance(event, Started | Proposed | Result):
             self._on_change()
         if self._client.can.plugin:

@@ -2,13 +2,13 @@
 
 import re
 
-from lsp_agent.agent.events import NO, Question
-from lsp_agent.text.lines import fenced, one_line, to_lf, well_formed
+from lsp_agent.agent.questions import NO, Question
+from lsp_agent.text.lines import fenced, one_line, to_lf
 from lsp_agent.text.markdown import inert
+from lsp_agent.text.terminal import harmless
 
 _HEADING = "## Your answer"
 _BOX = re.compile(r"^- \[(.?)\] (\d+)\. .*\n?", re.MULTILINE)
-_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def sheet_for(question: Question) -> str:
@@ -24,8 +24,7 @@ def sheet_for(question: Question) -> str:
     boxes = (f"- [ ] {number}. {one_line(option)}" for number, option in enumerate(question.options, 1))
     listed = "\n".join(box if question.multiple else box.removeprefix("- [ ] ") for box in boxes)
     parts += [" ".join(ways), "" if question.multiple else inert(listed), _HEADING, inert(listed) * question.multiple]
-    text = well_formed("\n\n".join(filter(None, parts)))
-    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text) + "\n\n\n"
+    return harmless("\n\n".join(filter(None, parts))) + "\n\n\n"
 
 
 def written_answer(question: Question, sheet: str) -> str:

@@ -10,12 +10,12 @@ import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent import storage
-from lsp_agent.agent.events import Question
+from lsp_agent.agent.questions import Question
 from lsp_agent.errors import AgentError
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Client, unlinked
 from lsp_agent.server.tasks.question_sheet import sheet_for, written_answer
-from lsp_agent.text.lines import one_line, well_formed
+from lsp_agent.text.lines import one_line
 
 _READ = ""  # in place of an answer, it opens the question's sheet
 _WIDEST = 80  # of a question in a menu or a status line
@@ -62,7 +62,7 @@ class Questions:
             if not here and (gist != question.text or not _fits_a_dialog(question) or question.proposal):
                 yield asked.id, "Read the whole question", _READ
             for option in question.options:
-                yield asked.id, well_formed(f"{one_line(option)}: {gist}"), option
+                yield asked.id, f"{one_line(option)}: {gist}", option
 
     def answer(self, id: str, answer: str) -> None:
         asked = self.open.get(id)

@@ -9,25 +9,29 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from lsp_agent import storage
-from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.events import Result
 from lsp_agent.agent.summary import outcome
-from lsp_agent.errors import explain
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Client
 from lsp_agent.server.tasks.frontend import TaskFrontend
 from lsp_agent.server.tasks.questions import Questions
+from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.service.service import Service
+from lsp_agent.service.tasks import RunningTask
 from lsp_agent.text.markdown import inert
 
 
 @dataclass(frozen=True)
 class Running:
-    session: Session
-    frontend: TaskFrontend
+    """A task of the service's, and ours that follows it to its end."""
+
+    task: RunningTask
     outcome: "asyncio.Task[Result]"
 
 
 class Tasks:
+    """Keeps the running tasks of all folders, by the ids that the editor knows them by."""
+
     def __init__(
         self, client: Client, documents: Documents, questions: Questions, on_change: Callable[[], None]
     ) -> None:
@@ -38,68 +42,66 @@ class Tasks:
 
     def start(
         self,
-        session: Session,
-        work: Callable[[Frontend], Awaitable[Result]],
+        service: Service,
+        request: TaskRequest,
         *,
-        conversation: str | None = None,
         place: tuple[Path | None, int] = (None, 0),
         announce: bool = True,
+        then: Callable[[Result], Awaitable[None]] | None = None,
     ) -> str:
-        """`place` is the file and row where the user was. With `announce`, the outcome is shown when it comes."""
+        """Starts a task, and returns its id. `place` is the file and row where the user was.
+
+        With `announce`, the outcome is shown when it comes. `then` gets the result before the editor does.
+        """
         id = f"task-{next(self._numbers)}"
         frontend = TaskFrontend(id, self._client, lambda asked: self._questions.ask(asked, id, *place), self._on_change)
-        frontend.conversation = conversation
+        task = service.tasks.start(request, frontend)
 
-        async def run() -> Result:
-            try:
-                await session.prepare(frontend)
-                result = await work(frontend)
-            except asyncio.CancelledError:
-                result = Result("cancelled", "Cancelled.", frontend.conversation or "")
-            except Exception as error:
-                result = Result("failed", explain(error), frontend.conversation or "")
+        async def follow() -> Result:
+            result = await task.outcome
+            if then:
+                await then(result)
             frontend.emit(result)
             if announce and not self._client.can.plugin:
-                self._announce(session, result)
+                self._announce(service, result)
             return result
 
-        self.running[id] = Running(session, frontend, self._client.in_background(run()))
+        self.running[id] = Running(task, self._client.in_background(follow()))
         self.running[id].outcome.add_done_callback(lambda _: self.running.pop(id))
         return id
 
     def of(self, conversation: str | None) -> str | None:
-        """The task that is running in a conversation."""
-        mine = (id for id, task in self.running.items() if task.frontend.conversation == conversation)
+        """Returns the id of the task that is running in a conversation."""
+        mine = (id for id, each in self.running.items() if each.task.conversation == conversation)
         return next(mine, None) if conversation else None
 
     async def cancel(self, id: str | None) -> None:
-        """Returns once the task, or with no id every task, has stopped."""
-        await asyncio.sleep(0)  # a task that has not begun could not say that it was cancelled
-        if chosen := [task.outcome for key, task in self.running.items() if id in (None, key)]:
-            for each in chosen:
-                if not each.cancelling():
-                    each.cancel()
-            await asyncio.wait(chosen)
+        """Cancels a task, or with no id every task, and returns once they have stopped."""
+        if chosen := self._chosen(id):
+            await asyncio.gather(*(each.task.cancel() for each in chosen))
+            await asyncio.wait([each.outcome for each in chosen])
 
     def detach(self, id: str | None) -> None:
         """Sends the command that a task is running to the background."""
-        for key, task in self.running.items():
-            if id in (None, key) and task.frontend.conversation:
-                task.session.conversation(task.frontend.conversation).detach.set()
+        for each in self._chosen(id):
+            each.task.send_to_background()
 
-    def _announce(self, session: Session, result: Result) -> None:
+    def _chosen(self, id: str | None) -> list[Running]:
+        return [each for key, each in self.running.items() if id in (None, key)]
+
+    def _announce(self, service: Service, result: Result) -> None:
         if result.status in ("failed", "waiting"):
             self._client.tell(result.text, lsp.MessageType.Error)
         elif proposal := result.proposal:
             kind = lsp.MessageType.Warning if proposal.check.added or result.weakened_tests else lsp.MessageType.Info
             self._client.tell("; ".join([outcome(proposal), *result.weakened_tests]), kind)
         elif result.status == "done" and result.text.strip():
-            self._client.in_background(self._show_answer(session, result))
+            self._client.in_background(self._show_answer(service, result))
         elif result.status == "done":
             self._client.tell("The model changed nothing.")
 
-    async def _show_answer(self, session: Session, result: Result) -> None:
-        path = session.workspace.state / "answers" / f"{result.conversation}-{storage.digest(result.text)[:6]}.md"
+    async def _show_answer(self, service: Service, result: Result) -> None:
+        path = service.workspace.state / "answers" / f"{result.conversation}-{storage.digest(result.text)[:6]}.md"
         storage.write_private(path, inert(result.text.strip() + "\n").encode())
         storage.keep_newest(path.parent)
         await self._documents.pause_in_typing()  # some editors take focus whatever we ask

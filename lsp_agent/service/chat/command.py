@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from lsp_agent.agent.events import Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.service.chat.chat import Chat
 
 Run = Callable[[Chat, str], Awaitable[str | Result]]

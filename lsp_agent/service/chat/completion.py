@@ -4,23 +4,14 @@ import asyncio
 import re
 from contextlib import suppress
 
-import msgspec
-
-from lsp_agent.agent.session import Session
-from lsp_agent.index.index import Index
+from lsp_agent.agent.session.session import Session
 from lsp_agent.service.chat.registry import all_commands
-from lsp_agent.text.lines import well_formed
+from lsp_agent.service.completion import Completion
 from lsp_agent.workspace.listing import list_files
 from lsp_agent.workspace.view import View
 
 _MOST = 20
 _SYMBOL_SECONDS = 0.3
-
-
-class Completion(msgspec.Struct, frozen=True):
-    replaces: str  # the end of the text so far
-    text: str
-    detail: str = ""
 
 
 async def complete(session: Session, text: str) -> list[Completion]:
@@ -43,7 +34,7 @@ async def _mentions(session: Session, query: str) -> list[Completion]:
     found = [Completion(f"@{query}", _mention(name), "file") for name in names[:_MOST]]
     if len(query) > 1 and "/" not in query:
         with suppress(TimeoutError):  # a cold index goes on building, for the next keystroke
-            asking = asyncio.shield(session.resource(Index).symbols(view, query, _MOST))
+            asking = asyncio.shield(session.home.index.symbols(view, query, _MOST))
             for symbol in await asyncio.wait_for(asking, _SYMBOL_SECONDS):
                 place = _mention(f"{session.workspace.name(symbol.path)}:{symbol.row + 1}")
                 found.append(Completion(f"@{query}", f"{symbol.name} ({place})", symbol.kind))
@@ -51,4 +42,4 @@ async def _mentions(session: Session, query: str) -> list[Completion]:
 
 
 def _mention(name: str) -> str:
-    return well_formed(f'@"{name}"' if " " in name else f"@{name}")
+    return f'@"{name}"' if " " in name else f"@{name}"

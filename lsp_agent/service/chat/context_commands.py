@@ -5,7 +5,7 @@ from functools import partial
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.instructions.skills import Skill, Skills
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import UsageError
 from lsp_agent.service.chat.chat import Chat

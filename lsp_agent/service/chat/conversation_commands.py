@@ -2,9 +2,11 @@
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.prompting.window import compact
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.summary import spending
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.task import Task
+from lsp_agent.agent.turn.lifecycle import leave_pending, take_turn
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import UsageError
 from lsp_agent.service.chat.chat import Chat
@@ -51,7 +53,7 @@ async def branch(chat: Chat, turn: str) -> str:
 async def rename(chat: Chat, title: str) -> str:
     """Gives this conversation a title."""
     chat.session.store.rename(chat.current(), title)
-    chat.session.resource(Peers).join(chat.session.conversation(chat.current()), " ".join(title.split()))
+    chat.session.resource(Peers).join(chat.session.conversations.get(chat.current()), " ".join(title.split()))
     return "Renamed."
 
 
@@ -61,15 +63,14 @@ async def compact_now(chat: Chat, focus: str) -> Result:
     model = await chat.session.model(chat.frontend)
 
     async def work(turn: Turn) -> str:
-        turn.aside = True
         await compact(turn, model, model.window // 2, focus=focus)
-        await turn.check()
+        await turn.draft.check()
         return ""
 
-    return await chat.session.take_turn(work, "Compact", chat.current(), chat.frontend)
+    return await take_turn(chat.session, Task("", "Compact", chat.current()), chat.frontend, work, leave_pending)
 
 
 @command("cost")
 async def cost(chat: Chat, _: str) -> str:
     """Shows the tokens and cost of this conversation and its subagents."""
-    return spending(spent_in(chat.session.records(chat.current()))) or "The model has reported no tokens."
+    return spending(spent_in(chat.session.store.records(chat.current()))) or "The model has reported no tokens."

@@ -3,19 +3,19 @@
 import os
 
 from lsp_agent.agent.events import Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Attachment
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
-from lsp_agent.text.lines import count_of, fenced, to_lf, well_formed
+from lsp_agent.text.lines import count_of, fenced, to_lf
 from lsp_agent.text.markdown import literal
 from lsp_agent.tools.desktop.system_clipboard import read_clipboard
 
 
 def _folders(session: Session) -> list[str]:
     with os.scandir(session.workspace.root) as entries:
-        return sorted(well_formed(entry.name) for entry in entries if entry.is_dir() and not entry.name.startswith("."))
+        return sorted(entry.name for entry in entries if entry.is_dir() and not entry.name.startswith("."))
 
 
 @command("cd", "[FOLDER]", _folders)
@@ -23,7 +23,7 @@ async def change_folder(chat: Chat, name: str) -> str:
     """Moves to another folder, with its own settings and a new conversation."""
     workspace = chat.session.workspace
     if not name:
-        return f"The folder is {literal(well_formed(str(workspace.root)))}"
+        return f"The folder is {literal(str(workspace.root))}"
     if chat.open_folder is None:
         raise UsageError("/cd works only in `lsp-agent chat`. In an editor, open that folder instead.")
     spellings = (name, name.strip("'\""), name.replace("\\ ", " "))  # as typed, or as a terminal quotes a drop
@@ -31,7 +31,8 @@ async def change_folder(chat: Chat, name: str) -> str:
         raise UsageError(f"{name} is not a folder.")
     if folder == workspace.root:
         return "That is the folder that you are in."
-    chat.session, chat.conversation = await chat.open_folder(folder), None
+    await chat.open_folder(folder)
+    chat.conversation = None
     return ""
 
 
@@ -40,6 +41,8 @@ async def paste(chat: Chat, _: str) -> Result:
     """Adds the clipboard's text or image to the conversation."""
     held = await read_clipboard(chat.session.workspace)
     if isinstance(held, Attachment):
+        if chat.show_image:
+            chat.show_image(held.data)
         return await chat.add("the clipboard's image", "", [held])
     if not held.strip():
         raise UsageError("The clipboard is empty.")

@@ -2,7 +2,7 @@
 
 import difflib
 
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
 from lsp_agent.service.chat import (
     context_commands,

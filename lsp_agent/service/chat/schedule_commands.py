@@ -29,11 +29,11 @@ async def loop(chat: Chat, argument: str) -> Result:
     prompt = _prompt_for(chat, said) if interval else f"{_prompt_for(chat, said)}\n\n{_SELF_PACED}"
     note, spent = "", 0.0
     if chat.conversation:
-        chat.session.conversation(chat.conversation).wakeup = None  # of a turn that was cancelled
+        chat.session.conversations.get(chat.conversation).wakeup = None  # of a turn that was cancelled
     while True:
         started = time.monotonic()
         result = await chat.run(Task(prompt + note, title_of(said), said=said, repeats=True))
-        chat.conversation, conversation = result.conversation, chat.session.conversation(result.conversation)
+        chat.conversation, conversation = result.conversation, chat.session.conversations.get(result.conversation)
         wakeup, conversation.wakeup = conversation.wakeup, None
         if result.status != "done":
             return result
@@ -52,7 +52,7 @@ async def loop(chat: Chat, argument: str) -> Result:
         chat.frontend.emit(Notice(f"{changed}The next round is at {when}."))
         chat.frontend.emit(Progress("Waiting"))
         try:
-            await conversation.wait_for_news(delay)
+            await conversation.wait_for_message(delay)
         except asyncio.CancelledError:
             return replace(result, status="cancelled", text="The loop has ended.")
 

@@ -7,12 +7,12 @@ from typing import Any, get_args
 
 import msgspec
 
-from lsp_agent.agent.session import Session
-from lsp_agent.conversation.records import Planning
+from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
+from lsp_agent.service.conversations import Conversations
 from lsp_agent.settings.load import user_file
 from lsp_agent.settings.save import save_settings
 from lsp_agent.settings.schema import Mode, Settings
@@ -35,7 +35,7 @@ async def model(chat: Chat, name: str) -> str:
     """Switches the model, in the middle of a conversation too."""
     if chosen := name or await chat.pick("Which model?", _models(chat.session)):
         await chat.session.model(chat.frontend, chosen)  # a wrong name fails now, and changes nothing
-        chat.session.override(model=chosen)
+        chat.session.config.override(model=chosen)
     return f"The model is `{chat.session.settings.model or 'not set'}`."
 
 
@@ -43,28 +43,21 @@ async def model(chat: Chat, name: str) -> str:
 async def mode(chat: Chat, name: str) -> str:
     """Sets what the agent may do unasked."""
     if chosen := name or await chat.pick("Which mode?", get_args(Mode)):
-        set_mode(chat, chosen)
+        Conversations(chat.session).set_mode(chat.conversation, chosen)
     return f"The mode is `{'plan' if chat.history().planning else chat.session.settings.mode}`."
-
-
-def set_mode(chat: Chat, name: str) -> None:
-    """The user's word ends a plan mode that the model began."""
-    chat.session.override(mode=name)
-    if chat.history().planning:
-        chat.session.store.note(chat.current(), Planning(None))
 
 
 @command("jail", "[on|off]", lambda _: ("on", "off"))
 async def jail(chat: Chat, word: str) -> str:
     """Confines tools and commands to the workspace."""
-    chat.session.override(jail=_switch(word, chat.session.settings.jail))
+    chat.session.config.override(jail=_switch(word, chat.session.settings.jail))
     return f"The jail is {'on' if chat.session.settings.jail else 'off'}."
 
 
 @command("agentic", "[on|off]", lambda _: ("on", "off"))
 async def agentic(chat: Chat, word: str) -> str:
     """Off, a turn stops after one round of tools."""
-    chat.session.override(agentic=_switch(word, chat.session.settings.is_agentic))
+    chat.session.config.override(agentic=_switch(word, chat.session.settings.is_agentic))
     return f"Agentic is {'on' if chat.session.settings.is_agentic else 'off'}."
 
 
@@ -74,10 +67,10 @@ async def settings(chat: Chat, argument: str) -> str:
     session = chat.session
     key, value = re.split(r"\s*=\s*|\s+|$", argument, maxsplit=1)
     if key == "save":
-        save_settings(session.overrides)
-        return f"Saved {', '.join(session.overrides) or 'nothing'} in {literal(str(user_file()))}."
+        save_settings(session.config.overrides)
+        return f"Saved {', '.join(session.config.overrides) or 'nothing'} in {literal(str(user_file()))}."
     if value or (key and key not in Settings.__struct_fields__):
-        session.override(**{key: _parsed(value)})
+        session.config.override(**{key: _parsed(value)})
     now, default = msgspec.to_builtins(session.settings), msgspec.to_builtins(Settings())
     if shown := _without_defaults({key: now[key]}, {}) if key else _without_defaults(now, default):
         import tomlkit

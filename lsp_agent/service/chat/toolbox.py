@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 from lsp_agent.agent.events import Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Force, Task, title_of
 from lsp_agent.errors import UsageError
 from lsp_agent.service.chat.chat import Chat
-from lsp_agent.tools.catalogue import SHELL, SHORT_NAMES
+from lsp_agent.tools.catalogue import SHORT_NAMES
+from lsp_agent.tools.common import SHELL
 
 _TOOL = re.compile(r"""!(?P<sign>[-?]?)(?:'(?P<program>[^']+)'|(?P<name>[\w-]+))(?:\s+(?P<prompt>.+))?""", re.DOTALL)
 _FUNCTION = re.compile(r"""!fn-(py|sh|pyuv)(?:\(\s*name\s*=\s*["']?(\w+)["']?\s*\))?\s+(.+)""", re.DOTALL)
@@ -33,7 +34,7 @@ def status(session: Session) -> str:
 async def carry_out(chat: Chat, line: str, task: Task) -> str | Result:
     session = chat.session
     if line == "!clear":
-        session.override(**{key: [] for key in _BOX})
+        session.config.override(**{key: [] for key in _BOX})
         return _shown(session)
     if function := _FUNCTION.fullmatch(line):
         return await _write_function(chat, task, *function.groups())
@@ -56,7 +57,7 @@ async def _use_box(
 ) -> str | Result:
     """`!x` adds the tool, `!?x` has it always ask, and `!-x` takes it away, or with a prompt uses it once."""
     session, meant = chat.session, chat.session.tools.everything.meant
-    before = {key: list(session.overrides.get(key, ())) for key in _BOX}
+    before = {key: list(session.config.overrides.get(key, ())) for key in _BOX}
     box = {key: [each for each in before[key] if meant([each]) != meant([name])] for key in _TOOL_LISTS}
     box["programs"] = [each for each in before["programs"] if each != program]
     if sign == "-" and not prompt:
@@ -68,7 +69,7 @@ async def _use_box(
             box["ask_tools"].append(name)
         elif sign == "-":
             box["ask_tools"] = before["ask_tools"]
-    session.override(**box)
+    session.config.override(**box)
     if not prompt:
         return _shown(session)
     force = Force(name, {"command": program} if program else {})
@@ -76,7 +77,7 @@ async def _use_box(
         return await chat.run(_for_prompt(task, prompt, force=force))
     finally:
         if sign == "-":
-            session.override(**before)
+            session.config.override(**before)
 
 
 async def _write_function(chat: Chat, task: Task, language: str, name: str | None, wish: str) -> Result:

@@ -5,9 +5,6 @@ import msgspec
 
 from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
-from lsp_agent.index.index import Index
-from lsp_agent.permissions.paths import denying_rule
-from lsp_agent.permissions.policy import Access
 
 
 class Arguments(msgspec.Struct):
@@ -36,9 +33,8 @@ async def codebase_graph(args: Arguments, context: Context) -> str:
     if not symbol and not (path and args.line):
         raise Refusal(f"{args.operation} needs a symbol.")
     row = args.line - 1 if args.line else None
-    policy = context.session.policy(read_only=True)
-    return await context.session.resource(Index).ask(
+    return await context.index.ask(
         view,
         lambda snapshot: answers.Question(snapshot, view, symbol, path, row).answer(args.operation),
-        withheld=lambda file: denying_rule(policy, "CodebaseGraph", Access(file, file, edits=False)),
+        withheld=context.withholds,
     )

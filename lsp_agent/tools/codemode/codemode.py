@@ -2,7 +2,8 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.codemode.machines import Machines
 from lsp_agent.tools.codemode.protocol import Done, Failed
@@ -22,15 +23,15 @@ def _effects(args: Arguments) -> Effects:
 
 
 @tool("Codemode", effects=_effects, limit=SHELL_LIMIT)
-async def codemode(args: Arguments, context: Context) -> str:
+async def codemode(args: Arguments, context: AgentContext) -> str:
     """Runs JavaScript, as the body of an async function with no files, network, imports or timers. You get only what it
     prints, so await every async function. Globals: print(...values); await tools.NAME(arguments) gives the tool's text
     or throws, and Promise.all runs calls together; await view(NAME, arguments) also shows you the result's images;
     await findTools(names or words) gives [{name, description, parameters}], and with no argument every name; state, a
     JSON object kept for later scripts if this one succeeds; await classify(text, labels, question?) gives the label
     that a model picks; await generateImage(prompt, file_path, options?)."""
-    session, conversation = context.session, context.conversation.id
-    states, services = session.resource(States), Services(context)
+    conversation = context.conversation.id
+    states, services = context.resource(States), Services(context)
     script = Script(services, args.seconds)
     before = states.read(conversation)
     try:
@@ -43,16 +44,16 @@ async def codemode(args: Arguments, context: Context) -> str:
         if isinstance(outcome, Failed):
             raise Refusal(outcome.error)
         if outcome.state != before:
-            states.commit(conversation, outcome.state, save=session.settings.save)
+            states.commit(conversation, outcome.state, save=context.settings.save)
     except Refusal as refusal:
         ending = f"The script failed, so `state` is as it was; calls that it made stand. {refusal}"
         raise Refusal("\n".join([*lines, ending])) from None
     return "\n".join(lines) or "[The script printed nothing.]"
 
 
-async def _run(script: Script, code: str, state: str, context: Context) -> Done | Failed:
+async def _run(script: Script, code: str, state: str, context: AgentContext) -> Done | Failed:
     try:
-        async with context.session.resource(Machines).lend() as machine:
+        async with context.resource(Machines).lend() as machine:
             return await script.run(machine, code, state)
     except Refusal as refusal:
         return Failed(str(refusal))

@@ -48,7 +48,7 @@ async def edit(args: Arguments, context: Context) -> str:
         for number, each in enumerate(replacements, 1):
             everywhere = args.replace_all if each.replace_all is None else each.replace_all
             try:
-                quoted = _unmasked(to_lf(each.old_string), text, context.session.resource(Secrets))
+                quoted = _unmasked(to_lf(each.old_string), text, context.resource(Secrets))
                 text = replace(text, quoted, to_lf(each.new_string), everywhere=everywhere)
             except Refusal as refusal:
                 which = ""

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import webencodings
 
-from lsp_agent.agent.calls.gate import Gate
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.agent.session import Session
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.gate.consent import Consent
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.task import Task
+from lsp_agent.agent.turn.lifecycle import take_turn
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Began
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.text.patch import parse_patch
@@ -35,24 +37,26 @@ async def load_patch(session: Session, path: Path, frontend: Frontend) -> Result
     root = session.workspace.root
     top = repository_of(root) or root  # git's paths start there
 
+    task = Task("", f"Patch {path.name}")
+
     async def work(turn: Turn) -> str:
-        turn.journal.append(Began(turn.title))
+        turn.journal.append(Began(task.title))
         if not data.strip():
             return "The patch is empty."
         await (_load_exactly if _AS_GIT_WROTE_IT.search(data) else _load_as_text)(turn, data, top)
-        await turn.check()
+        await turn.draft.check()
         return ""
 
-    return await session.take_turn(work, f"Patch {path.name}", None, frontend)
+    return await take_turn(session, task, frontend, work)
 
 
 async def _load_exactly(turn: Turn, data: bytes, top: Path) -> None:
-    workspace = turn.session.workspace
+    workspace = turn.view.workspace
     whole = data if data.endswith(b"\n") else data + b"\n"  # copying and pasting drops the last line's end
     async with git_patch_of(workspace, whole) as patch:
         paths = {name: top / name for name in await patch.names()}
         effects = Effects(", ".join(map(workspace.name, paths.values())), edits=list(map(str, paths.values())))
-        await Gate(turn).consent.permit(apply_patch.name, effects)
+        await Consent(turn).permit(apply_patch.name, effects)
         outcome = await patch.outcome(paths)
     await turn.view.edit(lambda stage: stage_outcome(stage, outcome))
 
@@ -67,5 +71,5 @@ async def _load_as_text(turn: Turn, data: bytes, top: Path) -> None:
         for operation in operations:
             operation.path = str(top / operation.path)
             operation.move_to = operation.move_to and str(top / operation.move_to)
-    await Gate(turn).consent.permit(apply_patch.name, effects_of(operations))
+    await Consent(turn).permit(apply_patch.name, effects_of(operations))
     await turn.view.edit(lambda stage: apply_operations(stage, operations))

@@ -32,7 +32,7 @@ async def write(args: Arguments, context: Context) -> str:
                 raise Refusal(f"You have not seen all of {args.file_path} as it is now. Read it first, or use Edit.")
             if has_foreign_bytes(old):
                 raise Refusal(f"{args.file_path} is not UTF-8, and replacing it would lose characters. Use Edit.")
-            if context.session.resource(Secrets).loses_any(old, text):
+            if context.resource(Secrets).loses_any(old, text):
                 raise Refusal(f"{args.file_path} holds a masked secret, which replacing the file would lose. Use Edit.")
             text = with_endings_of(old, text)
         text = vetted(path, old or "", text)

@@ -3,7 +3,8 @@ from typing import Annotated
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
-from lsp_agent.agent.events import Question
+from lsp_agent.agent.questions import Option as Choice
+from lsp_agent.agent.questions import Question
 from lsp_agent.errors import Refusal
 from lsp_agent.text.markdown import literal
 
@@ -39,17 +40,21 @@ async def ask_user_question(args: Arguments, context: Context) -> str:
         options = [Option(each) if isinstance(each, str) else each for each in asked.options]
         labels = tuple(dict.fromkeys(" ".join(option.label.split()) for option in options))
         detail = "\n".join(f"- **{literal(o.label)}**: {literal(o.description)}" for o in options if o.description)
-        question = Question(
-            asked.question, (*labels, _SKIP), detail=detail, multiple=asked.multi_select, free_text=True
+        question = Question.of(
+            asked.question,
+            [Choice(label) for label in (*labels, _SKIP)],
+            detail=detail,
+            multiple=asked.multi_select,
+            free_text=True,
         )
-        answer: str | None
-        if url := context.session.settings.ask_webhook:
-            answer = await context.frontend.ask(question) or await _by_webhook(url, question, context.conversation.id)
+        if url := context.settings.ask_webhook:
+            reply = await context.frontend.ask(question) or await _by_webhook(url, question, context.conversation.id)
+            answer = question.read(reply)
         else:
             answer = await context.ask(question)
-        if answer is None:
+        if answer.kind == "nobody":
             return "Nobody is here to answer. Choose the most careful option, and say which you chose."
-        answers.append(f"{asked.question}\n{'(no answer)' if answer == _SKIP else answer}")
+        answers.append(f"{asked.question}\n{'(no answer)' if answer.text == _SKIP else answer.text}")
     return "\n\n".join(answers)
 
 

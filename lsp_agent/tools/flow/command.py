@@ -7,12 +7,12 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.agent.prompting.window import compact
 from lsp_agent.conversation.records import Planning, Renamed
 from lsp_agent.errors import Refusal
-from lsp_agent.tools.catalogue import SHELL
-from lsp_agent.tools.common import SLASH_COMMAND
+from lsp_agent.tools.common import SHELL, SLASH_COMMAND
 
 Step = Callable[[], Awaitable[str | None]]
 
@@ -22,14 +22,14 @@ class Arguments(msgspec.Struct):
 
 
 @tool("Command", effects=lambda args: Effects("; ".join(args.commands), alone=True))
-async def command(args: Arguments, context: Context) -> str:
+async def command(args: Arguments, context: AgentContext) -> str:
     """Queues lines to be carried out in order when you stop: follow-up prompts for yourself, `!SHELL COMMAND`,
     `/load FILE`, `/http-get URL`, a saved `/f0 ARGUMENT`, `/compact`, `/rename TITLE` or `/mode plan`."""
-    context.turn.afterwards += [_step(line.strip(), context) for line in args.commands]
+    context.queue(*[_step(line.strip(), context) for line in args.commands])
     return "Queued. They run when you end this reply."
 
 
-def _step(line: str, context: Context) -> Step:
+def _step(line: str, context: AgentContext) -> Step:
     async def call(name: str, **arguments: str) -> str:
         return f"Your queued `{line}` gave:\n{(await context.invoke(name, arguments)).text}"
 
@@ -37,10 +37,10 @@ def _step(line: str, context: Context) -> Step:
         return f"You queued this for yourself; it is not from the user: {line}"
 
     async def record(change: Planning | Renamed) -> None:
-        context.turn.journal.append(change)
+        context.record(change)
 
     async def summarise(focus: str) -> None:
-        model = await context.session.model(context.frontend, context.conversation.model)
+        model = await context.model(context.conversation.model)
         await compact(context.turn, model, model.window // 2, focus=focus)
 
     if line.startswith("!"):

@@ -2,18 +2,16 @@
 
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from lsp_agent import storage
 from lsp_agent.agent.calls.catalogue import Provided
-from lsp_agent.agent.calls.tool import Context, Effects, Tool, tool
+from lsp_agent.agent.calls.tool import Effects, Tool, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from lsp_agent.agent.session import Session
 
 _VERSION = 1
 
@@ -45,7 +43,7 @@ def saved_functions(workspace: Workspace) -> dict[str, Function]:
 
 
 @tool("SaveFunction", effects=lambda args: Effects(args.code, acts=True))
-async def save_function(args: Function, context: Context) -> str:
+async def save_function(args: Function, context: AgentContext) -> str:
     """Saves a function of one argument, which the user and you can call later. For pyuv, list its dependencies in a
     `# /// script` block."""
     if args.language != "sh":
@@ -54,17 +52,18 @@ async def save_function(args: Function, context: Context) -> str:
     saved = saved_functions(workspace)
     name = f"f_{args.name}" if args.name else next(f"f{n}" for n in itertools.count() if f"f{n}" not in saved)
     storage.write_private(functions_file(workspace), storage.encode({**saved, name: args}, _VERSION))
-    provide_functions(context.session)
+    provide_functions(context)
     return f"Saved. The user calls it with /{name} ARGUMENT, and you as the tool {name}."
 
 
-def provide_functions(session: "Session") -> None:
-    tools = {name: _as_tool(name, function) for name, function in saved_functions(session.workspace).items()}
-    session.tools.provide("functions", Provided(tools, eager=False))
+def provide_functions(context: AgentContext) -> None:
+    """Offers each saved function as a tool."""
+    tools = {name: _as_tool(name, function) for name, function in saved_functions(context.home).items()}
+    context.provide("functions", Provided(tools, eager=False))
 
 
 def _as_tool(name: str, function: Function) -> Tool[Call]:
-    async def run(args: Call, context: Context) -> str:
+    async def run(args: Call, context: AgentContext) -> str:
         return await context.use(*function.call(args.argument))  # and so is judged as that call
 
     description = f"A saved {function.language} function. {function.description}"

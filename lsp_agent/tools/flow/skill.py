@@ -24,7 +24,7 @@ class Arguments(msgspec.Struct):
 @tool("Skill", effects=lambda args: Effects(f"{args.skill} {args.file}".rstrip(), alone=True))
 async def skill(args: Arguments, context: Context) -> str:
     """Loads a skill's instructions. Use one when its description fits the task."""
-    skills = context.session.resource(Skills).all()
+    skills = context.resource(Skills).all()
     found = skills.get(args.skill.removeprefix("/"))
     if found is None or not (found.for_model or args.file):
         offered = ", ".join(name for name, each in skills.items() if each.for_model)

@@ -1,17 +1,5 @@
-from typing import Literal
-
-import msgspec
-
 from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
-
-
-class Arguments(msgspec.Struct):
-    operation: Literal["definition", "references", "hover", "symbols", "diagnostics", "rename", "codeAction"]
-    file_path: str
-    line: int | None = None
-    symbol: str | None = None
-    new_name: str | None = None
-    action: str | None = None
+from lsp_agent.tools.lsp.arguments import Arguments
 
 
 def _effects(args: Arguments) -> Effects:

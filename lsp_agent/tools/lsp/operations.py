@@ -15,7 +15,7 @@ from lsp_agent.checks.questions import Document
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import bare, count_of, split_lines
 from lsp_agent.text.positions import width
-from lsp_agent.tools.lsp.lsp import Arguments
+from lsp_agent.tools.lsp.arguments import Arguments
 from lsp_agent.workspace.uris import real_path_of
 from lsp_agent.workspace.view import Stage
 
@@ -25,7 +25,7 @@ class Operations:
         self._args, self._context, self._workspace = args, context, context.view.workspace
         self._view = Stage(self._workspace, context.view.draft)
         self._path = self._workspace.resolve(args.file_path)
-        self._checker = context.session.checker
+        self._checker = context.checker
         for path in list(self._workspace.buffers):  # pinned, so that typing while the server works is noticed
             self._view.live(path)
 

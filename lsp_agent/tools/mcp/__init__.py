@@ -1,6 +1,6 @@
 """Tools from MCP servers, and tools that manage them."""
 
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.permissions.rules import MCP_PREFIX
 from lsp_agent.settings.mcp import project_servers_file, user_servers_file
 
@@ -12,12 +12,12 @@ TOOLS = {
 }
 
 
-async def start(turn: Turn) -> None:
+async def start(context: AgentContext) -> None:
     """Runs before each turn's first request. It imports nothing for a user who has no servers."""
-    workspace = turn.session.home.workspace
+    workspace = context.home
     files = [user_servers_file(), *[project_servers_file(workspace.root)] * workspace.trusted]
-    had_servers = any(name.startswith(MCP_PREFIX) for name in turn.session.tools.everything.tools)
+    had_servers = any(name.startswith(MCP_PREFIX) for name in context.turn.session.tools.everything.tools)
     if had_servers or any(file.exists() for file in files):
         from lsp_agent.tools.mcp.hub import Hub
 
-        await turn.session.resource(Hub).begin(turn)
+        await context.resource(Hub).begin(context.turn)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, Tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, Tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Progress, ToolSpec
 from lsp_agent.tools.mcp.content import result_text
@@ -33,13 +34,13 @@ class ServerTool(Tool[Arguments]):
         return ToolSpec(self.name, self.description, {"properties": {}, **schema, "type": "object"})
 
 
-def tools_of(server: Server, afterwards: Callable[[Context], None], *, believed: bool) -> dict[str, ServerTool]:
+def tools_of(server: Server, afterwards: Callable[[AgentContext], None], *, believed: bool) -> dict[str, ServerTool]:
     """`believed` says that the server's word on which tools only read is taken."""
 
     def make(name: str, listed: Listed) -> ServerTool:
         reads = believed and listed.read_only
 
-        async def run(arguments: Arguments, context: Context) -> str:
+        async def run(arguments: Arguments, context: AgentContext) -> str:
             try:
                 await server.settle()  # this tool may come from the stored list
                 if not (current := next((each for each in server.tools or () if each.name == listed.name), None)):
@@ -63,11 +64,11 @@ def tools_of(server: Server, afterwards: Callable[[Context], None], *, believed:
 def stand_in(server: Server) -> ServerTool:
     """It does nothing itself. The tool that it waits for is then narrowed and decided like any other."""
 
-    async def run(arguments: Arguments, context: Context) -> str:
+    async def run(arguments: Arguments, context: AgentContext) -> str:
         if server.state == "starting":
             context.frontend.emit(Progress(f"Waiting for {server.name}"))
         await server.connected()
-        catalogue = context.session.tools.everything if context.by_user else context.turn.catalogue
+        catalogue = context.catalogue
         if not (found := catalogue.find(context.tool)) or found.run is run:
             raise Refusal(f"There is no tool `{context.tool}` in this task. ToolSearch finds those of `{server.name}`.")
         context.tool = found.name
@@ -81,7 +82,7 @@ def stand_in(server: Server) -> ServerTool:
     return ServerTool(f"{server.prefix}*", about, Arguments, run, effects, MCP_LIMIT, schema={})
 
 
-async def _call(server: Server, name: str, arguments: Arguments, context: Context) -> str:
+async def _call(server: Server, name: str, arguments: Arguments, context: AgentContext) -> str:
     shown_at = 0.0
 
     async def show(progress: float, total: float | None, message: str | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from lsp_agent import storage
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.mcp import project_servers_file, user_servers_file
@@ -21,7 +21,7 @@ def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entr
     own, shared = _listed(user_servers_file(), complain), {}
     if trusted := session.workspace.trusted:
         shared = _listed(project_servers_file(root), complain)
-        trusted = session.load(session.overrides).trusted  # a command may have changed the file since the task began
+        trusted = session.config.read().trusted  # a command may have changed the file since the task began
     # `npx` and `python -m` run code from their folder, so an untrusted workspace cannot be that.
     folder = root if trusted else storage.home("cache") / "mcp" / "empty"
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection
 
 from lsp_agent.agent.calls.catalogue import Provided
-from lsp_agent.agent.calls.tool import Context
-from lsp_agent.agent.session import Session
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.gate.context import AgentContext
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice, Progress
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
@@ -37,8 +37,12 @@ class Hub:
             self._window = (await turn.session.model(turn.frontend, turn.conversation.model or None)).window
             await self.load(turn.session)
             self._report(turn)
-        settings, catalogue = turn.session.settings, turn.catalogue
-        chosen = [*(settings.allowed_tools or ()), *settings.tools, *([turn.force.tool] if turn.force else ())]
+        settings, catalogue = turn.session.settings, turn.scope.catalogue
+        chosen = [
+            *(settings.allowed_tools or ()),
+            *settings.tools,
+            *([turn.scope.force.tool] if turn.scope.force else ()),
+        ]
         unsearchable = catalogue.direct and "ToolSearch" not in catalogue.tools
         awaited = []
         for server in self.servers.values():
@@ -55,7 +59,7 @@ class Hub:
 
     async def load(self, session: Session, restart: Collection[Server] = ()) -> None:
         """Reads the files. A server whose entry is the same stays as it is, even if it has failed."""
-        session = self._session = session.home  # a worktree shares them
+        self._session = session
         self.problems, before = [], self.servers
         self.servers = {
             name: old
@@ -86,15 +90,15 @@ class Hub:
             return  # its stand-in tells of it
 
     def tell(self, turn: Turn) -> None:
-        """Call it only where a request follows anyway: news during a last reply would cost another request."""
-        tools = turn.catalogue.tools
+        """Call it only where a request follows anyway: message during a last reply would cost another request."""
+        tools = turn.scope.catalogue.tools
         now = {n: each.spec for n, each in tools.items() if isinstance(each, ServerTool) and not each.stands_in}
         if (before := turn.conversation.server_tools) is None:
             prefix = turn.journal.history.prefix
             before = {spec.name: spec for spec in (prefix.tools if prefix else ()) if spec.name.startswith(MCP_PREFIX)}
         turn.conversation.server_tools = now
-        if news := changes(before, now):
-            turn.conversation.tell(news)
+        if message := changes(before, now):
+            turn.conversation.tell(message)
 
     async def close(self) -> None:
         self._turn = None
@@ -102,7 +106,7 @@ class Hub:
 
     def _hear_change(self, server: Server) -> None:
         self._publish()
-        if (turn := self._turn) and not turn.ended:
+        if (turn := self._turn) and turn.conversation.is_running:
             self._report(turn)  # otherwise the next turn does
 
     def _publish(self) -> None:
@@ -129,10 +133,10 @@ class Hub:
         self._reported = set(problems)
 
 
-async def hub_of(context: Context) -> Hub:
+async def hub_of(context: AgentContext) -> Hub:
     """With the files as they are now."""
-    hub = context.session.resource(Hub)
-    await hub.load(context.session)
+    hub = context.resource(Hub)
+    await hub.load(context.turn.session)
     return hub
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.settings.mcp import project_servers_file, user_servers_file
 from lsp_agent.text.diff import with_endings_of
@@ -40,9 +41,9 @@ def _effects(args: Arguments) -> Effects:
 
 
 @tool("McpConfig", effects=_effects, limit=MCP_LIMIT)
-async def mcp_config(args: Arguments, context: Context) -> str:
+async def mcp_config(args: Arguments, context: AgentContext) -> str:
     """Lists, adds or removes MCP servers. A server has a command or a url. Write a secret as ${VARIABLE}."""
-    root = context.session.workspace.root
+    root = context.view.workspace.root
     if args.action == "list":
         hub = await hub_of(context)
         await settle(hub.servers.values())

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.mcp.hub import hub_of
 from lsp_agent.tools.mcp.server import Server
@@ -20,11 +21,11 @@ def _effects(args: Arguments) -> Effects:
 
 
 @tool("RefreshMcpTools", effects=_effects, limit=MCP_LIMIT)
-async def refresh_mcp_tools(args: Arguments, context: Context) -> str:
+async def refresh_mcp_tools(args: Arguments, context: AgentContext) -> str:
     """Asks one MCP server, or all, for its tools again."""
     hub = await hub_of(context)
     if args.reconnect:
-        await hub.load(context.session, restart=[server for server in hub.chosen(args.server) if server.problem])
+        await hub.load(context.turn.session, restart=[server for server in hub.chosen(args.server) if server.problem])
     outcomes = await asyncio.gather(*map(_refreshed, hub.chosen(args.server)))
     hub.tell(context.turn)
     report = "\n".join(line for _, line in outcomes)

@@ -3,7 +3,8 @@ import json
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import MCP_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.rules import rules_for
 from lsp_agent.tools.mcp.content import resource_text
@@ -23,7 +24,7 @@ class ReadArguments(msgspec.Struct):
 
 
 @tool("ListMcpResources", effects=lambda args: Effects(args.server or ""), limit=MCP_LIMIT)
-async def list_mcp_resources(args: ListArguments, context: Context) -> str:
+async def list_mcp_resources(args: ListArguments, context: AgentContext) -> str:
     """Lists the resources and URI templates of one MCP server, or of all."""
 
     async def lines(server: Server) -> list[str]:
@@ -42,7 +43,7 @@ async def list_mcp_resources(args: ListArguments, context: Context) -> str:
 
 
 @tool("ReadMcpResource", effects=lambda args: Effects(f"{args.server} {args.uri}"), limit=MCP_LIMIT)
-async def read_mcp_resource(args: ReadArguments, context: Context) -> str:
+async def read_mcp_resource(args: ReadArguments, context: AgentContext) -> str:
     """Reads a resource of an MCP server."""
     server = (await hub_of(context)).chosen(args.server)[0]
     _require_allowed(server, context)
@@ -50,8 +51,8 @@ async def read_mcp_resource(args: ReadArguments, context: Context) -> str:
     return "\n".join(resource_text(each, context) for each in result.contents) or "[The resource is empty.]"
 
 
-def _require_allowed(server: Server, context: Context) -> None:
+def _require_allowed(server: Server, context: AgentContext) -> None:
     """A rule against a whole server holds for its resources too."""
-    for rule in rules_for(context.turn.policy.deny, f"{server.prefix}*"):
+    for rule in rules_for(context.gate.policy.deny, f"{server.prefix}*"):
         if rule.covers_all:
             raise Refusal(f"Not allowed: the rule {rule} forbids it.")

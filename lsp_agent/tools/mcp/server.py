@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.lines import count_of, well_formed

@@ -41,7 +41,7 @@ class _Reply(msgspec.Struct):
 async def generate_image(args: Arguments, context: Context) -> str:
     """Has a paid service make an image, and saves it at once as a new file."""
     require_text("prompt", args.prompt, 32_000)
-    kind, vendor = extension(args.file_path, IMAGE_FORMATS), choose("image", args.provider, context.session.settings)
+    kind, vendor = extension(args.file_path, IMAGE_FORMATS), choose("image", args.provider, context.settings)
     options = _for_openai(args, kind) if vendor.name == "openai" else _for_xai(args)
     what = paid(args.prompt, f"size {args.size}", f"quality {args.quality}")
     async with ordering(context, vendor, args.file_path, what) as output:

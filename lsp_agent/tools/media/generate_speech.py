@@ -33,7 +33,7 @@ async def generate_speech(args: Arguments, context: Context) -> str:
     """Has a paid service speak a text, and saves it at once as a new file.
     Only qwen has Opus, volume, pitch and instruction."""
     require_text("text", args.text, 15_000)
-    vendor = choose("speech", args.provider, context.session.settings)
+    vendor = choose("speech", args.provider, context.settings)
     kind = extension(args.file_path, ["mp3", "wav", *["opus"] * (vendor.name == "qwen"), "pcm"])
     require_among(vendor, "sample_rate", args.sample_rate, _OPUS_RATES if kind == "opus" else _SAMPLE_RATES)
     options = _for_qwen(args, kind) if vendor.name == "qwen" else _for_xai(args, kind)

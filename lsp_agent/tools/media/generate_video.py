@@ -45,7 +45,7 @@ async def generate_video(args: Arguments, context: Context) -> str:
     """Has a paid service make a video, which takes minutes, and saves it at once as a new file.
     After an interruption, repeat the call with the same `file_path`: it resumes without paying again."""
     extension(args.file_path, ["mp4"])
-    workspace, settings = context.view.workspace, context.session.settings
+    workspace, settings = context.view.workspace, context.settings
     tasks = VideoTasks(workspace, workspace.resolve(args.file_path))
     film = Film(args.prompt, args.resolution, args.ratio, args.duration, args.first_frame, args.reference_images)
     request, earlier = storage.digest(*film), tasks.own()

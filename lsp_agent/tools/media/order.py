@@ -23,7 +23,7 @@ class Charge(msgspec.Struct):
 
     def record(self, context: Context) -> None:
         if self.cost_in_usd_ticks:
-            context.turn.charge(Usage(cost=self.cost_in_usd_ticks * _DOLLARS_PER_TICK))
+            context.meter.charge(Usage(cost=self.cost_in_usd_ticks * _DOLLARS_PER_TICK))
 
 
 @asynccontextmanager

@@ -37,8 +37,8 @@ def _effects(args: Arguments) -> Effects:
 async def artifact(args: Arguments, context: Context) -> str:
     """Publishes an HTML or Markdown page, from `content` or `file_path`, at a lasting address on this machine.
     A page is private unless made public, which lets the user put it on the web. Inline all that it needs."""
-    server = context.session.resource(PageServer)
-    store, settings = server.store, context.session.settings.artifacts
+    server = context.resource(PageServer)
+    store, settings = server.store, context.settings.artifacts
     if args.action == "list":
         pages = await asyncio.to_thread(store.published)
         return listing(pages, await server.start(settings) if pages else "")

@@ -35,11 +35,11 @@ async def html_page(args: Arguments, context: Context) -> str:
     """Shows an HTML page in the user's browser. Call it again to revise the page, and the tab reloads.
     The page has no network and no other files: inline all scripts, styles and images."""
     text = await page_text(args.content, args.file_path, context)
-    server = context.session.resource(PageServer)
-    store, name = server.store, f"_{storage.digest(context.turn.journal.id, args.name)}"
+    server = context.resource(PageServer)
+    store, name = server.store, f"_{storage.digest(context.conversation.id, args.name)}"
     if opens := args.reopen or name not in server.opened:
         await context.permit(Effects(args.name, acts=True))
-    origin = await server.start(context.session.settings.artifacts)
+    origin = await server.start(context.settings.artifacts)
     page = Page(name, title_in(text, "html") or args.name, "html", text)
     if earlier := await asyncio.to_thread(store.find, name):
         page = replace(page, secret=earlier.secret)

@@ -58,7 +58,7 @@ def _local_zone() -> tzinfo:
         raise Refusal("The local time zone has no known name. Set TZ to one such as Europe/Berlin.") from error
 
 
-class Store:
+class ScheduleStore:
     def __init__(self) -> None:
         self._folder = storage.home("state") / "cron"
 

@@ -9,8 +9,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from lsp_agent.agent.events import Event, Question, Result
-from lsp_agent.agent.session import Session
+from lsp_agent.agent.calls.catalogue import Catalogue
+from lsp_agent.agent.events import Event, Result
+from lsp_agent.agent.loop.runner import run_task
+from lsp_agent.agent.questions import Question
+from lsp_agent.agent.session.live_settings import SettingsSource
+from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import AgentError, explain
 from lsp_agent.models.messages import Notice
@@ -18,7 +22,6 @@ from lsp_agent.settings.load import Configuration, load_configuration
 from lsp_agent.settings.saved_rules import saved_rules
 from lsp_agent.settings.schema import Settings
 from lsp_agent.text.lines import shortened
-from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.tools.schedules.jobs import Job
 from lsp_agent.workspace.workspace import Workspace
 
@@ -37,17 +40,18 @@ class _Nobody:
         return None
 
 
-async def run_job(job: Job, log: Callable[[str], None]) -> Result:
+async def run_job(job: Job, tools: Catalogue, log: Callable[[str], None]) -> Result:
+    """Runs a scheduled prompt in a session of its own, with the built-in `tools`."""
     try:
         root = Path(job.root)
         if not root.is_dir():
             raise AgentError(f"{root} is gone. `lsp-agent cron delete {job.id}` removes its prompt.")
-        async with aclosing(Session(Workspace(root), built_in_tools())) as session:
-            session.configure(_configuration(job, root))
-            session.saved_rules = []  # those of its own time are among its settings
-            return await session.run(
-                Task(job.prompt, title_of(f"Scheduled: {job.prompt}"), said=job.prompt), _Nobody(log)
-            )
+        # The rules that were saved when the job was made are among its settings, and later ones are not for it.
+        source = SettingsSource(lambda _: _configuration(job, root), saved_rules=lambda _: [])
+        async with aclosing(Session(Workspace(root), tools, source)) as session:
+            session.config.reload()
+            task = Task(job.prompt, title_of(f"Scheduled: {job.prompt}"), said=job.prompt)
+            return await run_task(session, task, _Nobody(log))
     except Exception as error:
         return Result("failed", explain(error), "")
 
@@ -87,9 +91,9 @@ class TransientJobs:
         self.jobs: dict[str, Job] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
-    def add(self, job: Job, log: Callable[[str], None]) -> None:
+    def add(self, job: Job, tools: Catalogue, log: Callable[[str], None]) -> None:
         self.jobs[job.id] = job
-        self._tasks.append(asyncio.create_task(self._keep(job.id, log)))
+        self._tasks.append(asyncio.create_task(self._keep(job.id, tools, log)))
 
     async def close(self) -> None:
         self.jobs.clear()
@@ -98,13 +102,13 @@ class TransientJobs:
             with suppress(asyncio.CancelledError):
                 await task
 
-    async def _keep(self, id: str, log: Callable[[str], None]) -> None:
+    async def _keep(self, id: str, tools: Catalogue, log: Callable[[str], None]) -> None:
         while job := self.jobs.get(id):
             if job.due <= (now := time.time()):
                 del self.jobs[id]
                 if following := job.after_running(now):
                     self.jobs[id] = following
-                log(outcome(job, await run_job(job, log)))
+                log(outcome(job, await run_job(job, tools, log)))
             await asyncio.sleep(POLL_SECONDS)
 
 

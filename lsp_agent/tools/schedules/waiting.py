@@ -4,6 +4,7 @@ from typing import Annotated
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Progress
 
@@ -24,16 +25,16 @@ class Wakeup(msgspec.Struct, rename="camel"):
 
 @tool("Sleep", effects=lambda args: Effects(alone=True, polls=bool(args.seconds or args.duration_ms)))
 async def sleep(args: Duration, context: Context) -> str:
-    """Waits, for at most an hour. It ends early when there is news, such as a message or a finished job."""
+    """Waits, for at most an hour. It ends early when a message arrives, such as that a job has finished."""
     if args.seconds is None and args.duration_ms is None:
         raise Refusal("Give `seconds`.")
     started = time.monotonic()
-    woken = await context.conversation.wait_for_news(args.seconds or (args.duration_ms or 0) / 1000)
-    return f"{'Woken by news after' if woken else 'Slept for'} {time.monotonic() - started:.1f} s."
+    woken = await context.conversation.wait_for_message(args.seconds or (args.duration_ms or 0) / 1000)
+    return f"{'Woken by a message after' if woken else 'Slept for'} {time.monotonic() - started:.1f} s."
 
 
 @tool("ScheduleWakeup", effects=lambda args: Effects(f"in {args.delay_seconds:g} s {args.reason}".rstrip(), alone=True))
-async def schedule_wakeup(args: Wakeup, context: Context) -> str:
+async def schedule_wakeup(args: Wakeup, context: AgentContext) -> str:
     """Has you woken once, that long after you stop. In a /loop with no interval, the loop ends unless you call this."""
     conversation = context.conversation
 
@@ -42,9 +43,9 @@ async def schedule_wakeup(args: Wakeup, context: Context) -> str:
             return None
         conversation.wakeup = None
         context.frontend.emit(Progress(f"Waiting {wakeup[0]:g} s"))
-        await conversation.wait_for_news(wakeup[0])
+        await conversation.wait_for_message(wakeup[0])
         return f"The wakeup that you scheduled; it is not from the user. {wakeup[1]}".rstrip()
 
     conversation.wakeup = args.delay_seconds, args.prompt
-    context.turn.afterwards.append(wake)
+    context.queue(wake)
     return "Scheduled. End your reply now."

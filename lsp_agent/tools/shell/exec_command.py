@@ -57,11 +57,11 @@ def _reserve(context: Context) -> _Reservation:
     scopes: dict[str, object] = {
         "agent": (conversation.id, conversation.agent),
         "conversation": conversation.id,
-        "workspace": context.session.workspace.root,
+        "workspace": context.view.workspace.root,
         "process": None,
     }
     for scope, owner in scopes.items():
-        quota = getattr(context.session.settings.terminal_quotas, scope)
+        quota = getattr(context.settings.terminal_quotas, scope)
         if sum(held.scopes[scope] == owner for held in _reservations) >= quota:
             raise Refusal(
                 f"This {scope} has reached its quota of terminals ({quota}). End one with write_stdin's `terminate`, "

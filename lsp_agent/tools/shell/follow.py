@@ -53,6 +53,7 @@ async def attend(context: Context, job: Job, milliseconds: int) -> str:
         state = f"{ending(job)} What it started still runs, as job {job.id}. Output: {job.output.log.open()} "
     else:
         state = ending(job)
+    context.exit_status = job.status
     return with_state(job.output.take(), state)
 
 

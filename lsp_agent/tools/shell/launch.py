@@ -29,7 +29,7 @@ _PLAIN_TERMINAL = {"TERM": "dumb", "PYTHON_BASIC_REPL": "1"}
 
 
 def jobs_of(context: Context) -> Jobs:
-    return context.session.resource(Jobs)
+    return context.resource(Jobs)
 
 
 async def start(
@@ -43,7 +43,7 @@ async def start(
     stdin: IO[bytes] | None = None,
     size: tuple[int, int] = Launch.size,
 ) -> J:
-    workspace, settings, conversation = context.view.workspace, context.session.settings, context.conversation
+    workspace, settings, conversation = context.view.workspace, context.settings, context.conversation
     jobs, cwd = jobs_of(context), cwd or workspace.root
     if any("\0" in str(word) for word in command):
         raise Refusal("A command cannot hold a NUL character.")
@@ -59,7 +59,7 @@ async def start(
         sandbox = Sandbox(workspace, jobs.scratch, settings.sandbox_network)
         command = [*await asyncio.to_thread(sandbox.prefix, cwd, terminal=kind.has_terminal), *command]
         env |= sandbox.environment
-    mask = context.session.resource(Secrets).mask_known
+    mask = context.resource(Secrets).mask_known
     launch = Launch(command, cwd, env, title, conversation.id, stdin, settings.sandbox, size, mask)
     try:
         return await jobs.start(kind, launch)
@@ -70,7 +70,7 @@ async def start(
 
 
 def _environment(context: Context, cwd: Path) -> dict[str, str]:
-    settings, conversation = context.session.settings, context.conversation
+    settings, conversation = context.settings, context.conversation
     provider, _, model = conversation.model.partition("/")
     return {
         **child_environment(settings.pass_env),

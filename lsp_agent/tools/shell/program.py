@@ -28,7 +28,7 @@ def _effects(args: Arguments) -> Effects:
 async def program(args: Arguments, context: Context) -> str:
     """Runs one of the commands that the user named, such as a database client, on the input that you write. The input
     goes to stdin, or to the file that {file.EXT} in the command stands for."""
-    if not (named := context.session.settings.programs):
+    if not (named := context.settings.programs):
         raise Refusal("The user has named no commands in the `programs` setting. Use another tool.")
     listing = "\n".join(("Give one of these as `command`:", *named))
     if not args.command:

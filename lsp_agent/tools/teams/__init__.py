@@ -1,6 +1,6 @@
 """Tools for subagents, peers, tasks and worktrees."""
 
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.gate.context import AgentContext
 
 TOOLS = {
     "Agent": "agent",
@@ -18,9 +18,9 @@ TOOLS = {
 }
 
 
-async def start(turn: Turn) -> None:
-    """A conversation that the user has named can be reached by their other ones."""
-    if name := turn.journal.history.name:
+async def start(context: AgentContext) -> None:
+    """Lets the user's other conversations reach this one, if it has a name."""
+    if name := context.history.name:
         from lsp_agent.tools.teams.peers import Peers
 
-        turn.session.resource(Peers).join(turn.conversation, name)
+        context.resource(Peers).join(context.conversation, name)

@@ -1,10 +1,10 @@
 import msgspec
 
-from lsp_agent.agent.calls.tool import Context, Effects, tool
+from lsp_agent.agent.calls.tool import Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.conversation.compaction import transcript_of
 from lsp_agent.conversation.history import characters_for
 from lsp_agent.errors import Refusal
-from lsp_agent.models.messages import Request, UserMessage
 from lsp_agent.text.lines import shortened
 
 _ADVISOR = """\
@@ -18,16 +18,10 @@ class Arguments(msgspec.Struct):
 
 
 @tool("Advisor", effects=lambda args: Effects(args.question))
-async def advisor(args: Arguments, context: Context) -> str:
+async def advisor(args: Arguments, context: AgentContext) -> str:
     """Asks a stronger model, which sees this conversation. Use it when you are stuck, or before a costly choice."""
-    if not (name := context.session.settings.advisor_model):
+    if not (name := context.settings.advisor_model):
         raise Refusal("No advisor is configured. The user can set `advisor_model`.")
-    model = await context.session.model(context.frontend, name)
-    so_far = shortened(
-        transcript_of(context.turn.journal.history.messages, _RESULT_ROOM), characters_for(model.window // 2)
-    )
-    context.turn.meter.start_step()
-    asked = UserMessage(f"{so_far}\n\nThe agent asks: {args.question}")
-    reply = await model.reply(Request(_ADVISOR, (), [asked]), lambda event: None)
-    context.turn.charge(reply.usage)
-    return reply.text
+    model = await context.model(name)
+    so_far = shortened(transcript_of(context.history.messages, _RESULT_ROOM), characters_for(model.window // 2))
+    return await context.consult(model, _ADVISOR, f"{so_far}\n\nThe agent asks: {args.question}")

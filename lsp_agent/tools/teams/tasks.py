@@ -6,8 +6,9 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from lsp_agent.agent.calls.tool import Context, Effects, tool
-from lsp_agent.agent.team.team import Item, Team, name_of, team_of
+from lsp_agent.agent.calls.tool import Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
+from lsp_agent.agent.team.team import LEAD, Item, Team, name_of, team_of
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.common import NoArguments
 
@@ -35,9 +36,9 @@ class Update(Which, rename="camel"):
 
 
 @tool("TaskCreate", effects=lambda args: Effects(args.subject, alone=True))
-async def task_create(args: New, context: Context) -> str:
+async def task_create(args: New, context: AgentContext) -> str:
     """Adds a task to the list that you share with the other agents."""
-    team = team_of(context.turn)
+    team = team_of(context)
     team.stored.items_made += 1
     id = str(team.stored.items_made)
     team.stored.items[id] = Item(id, args.subject, args.description)
@@ -46,16 +47,16 @@ async def task_create(args: New, context: Context) -> str:
 
 
 @tool("TaskList", effects=lambda _: Effects())
-async def task_list(args: NoArguments, context: Context) -> str:
+async def task_list(args: NoArguments, context: AgentContext) -> str:
     """Lists the shared tasks, with their status, owner and what blocks them."""
-    team = team_of(context.turn)
+    team = team_of(context)
     return "\n".join(_line(team, item) for item in team.stored.items.values()) or "There are no tasks."
 
 
 @tool("TaskGet", effects=lambda args: Effects(str(args.task_id)))
-async def task_get(args: Which, context: Context) -> str:
+async def task_get(args: Which, context: AgentContext) -> str:
     """Gives one shared task in full."""
-    team = team_of(context.turn)
+    team = team_of(context)
     item = _item(team, args.task_id)
     blocks = [other.id for other in team.stored.items.values() if item.id in other.blocked_by]
     lines = [_line(team, item), f"It blocks {', '.join(blocks)}." if blocks else "", item.description]
@@ -63,12 +64,12 @@ async def task_get(args: Which, context: Context) -> str:
 
 
 @tool("TaskUpdate", effects=lambda args: Effects(str(args.task_id), alone=True))
-async def task_update(args: Update, context: Context) -> str:
+async def task_update(args: Update, context: AgentContext) -> str:
     """Changes a shared task. Setting it in_progress claims it for you, unless it is another's or is blocked. An empty
     owner gives it up. blocks and blockedBy add dependencies."""
-    team = team_of(context.turn)
+    team = team_of(context)
     item = _item(team, args.task_id)
-    owner = _new_owner(item, args, name_of(context.turn), lead=context.turn.parent is None)
+    owner = _new_owner(item, args, name_of(context), lead=name_of(context) == LEAD)
     edges = {id: list(other.blocked_by) for id, other in team.stored.items.items()}
     edges[item.id] += (_item(team, id).id for id in args.blocked_by + args.add_blocked_by)
     for id in args.blocks + args.add_blocks:

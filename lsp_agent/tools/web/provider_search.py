@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from typing import NamedTuple
 
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.calls.tool import Spending
 from lsp_agent.errors import Refusal
 from lsp_agent.models import prices
 from lsp_agent.models.anthropic import Anthropic
@@ -99,7 +99,7 @@ def searching_route(model: str, settings: Settings) -> Route | None:
     return route._replace(url=route.url.rstrip("/").removesuffix("/v1") + folder) if folder else route
 
 
-async def search_by_provider(query: str, model: str, route: Route, turn: Turn) -> str:
+async def search_by_provider(query: str, model: str, route: Route, meter: Spending) -> str:
     provider, _, id = model.partition("/")
     search = _SEARCHES[provider]
     wire = search.wire(Target(model, id, route.preset, caching=None, options=search.options))
@@ -112,7 +112,7 @@ async def search_by_provider(query: str, model: str, route: Route, turn: Turn) -
 
     body = Encoder(wire).body(Request(_INSTRUCTIONS, (), [UserMessage(query)]))
     headers = wire.headers(await route.key.read())
-    turn.meter.start_step()
+    meter.start_step()
     try:
         async with asyncio.timeout(_SECONDS), aclosing(Endpoint(route)) as endpoint:
             await endpoint.stream(endpoint.url(wire.path, wire.version), headers, body, take)
@@ -120,7 +120,7 @@ async def search_by_provider(query: str, model: str, route: Route, turn: Turn) -
         raise Refusal(f"The search took over {_SECONDS} s. Try a narrower query.") from None
     finally:
         if reply.usage.input_tokens:
-            turn.charge(await prices.priced(reply.usage, wire.target))
+            meter.charge(await prices.priced(reply.usage, wire.target))
     sources, text = [*gathered.cited, *gathered.consulted], reply.finish(wire.title).text
     if reply.stop is None:
         raise Refusal("The search's answer was cut short. Try again.")

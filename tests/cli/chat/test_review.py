@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_agent.agent.events import Question
+from lsp_agent.agent.questions import Question
 from lsp_agent.cli.display.answers import chosen
 from tests.support.model import bash, edit, held, say
 from tests.support.project import eventually

@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 import pytest
 
+from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.task import Task
 from lsp_agent.tools.mcp.hub import Hub
 from tests.support.chat import offered, talk
@@ -120,7 +121,7 @@ def test_an_older_list_never_replaces_a_newer(project):
             server = hub.servers["own"]
             await server.use(lambda link: link.client.call_tool("lists", {"next": ["stale"]}))
             await asyncio.gather(server.refresh(), server.refresh())
-            return session.catalogue.names
+            return session.tools.offered.names
 
     give(project, own=own())
     names = asyncio.run(main())
@@ -186,10 +187,10 @@ def test_a_server_that_fails_between_turns_is_reported_in_the_next(project):
 
     async def main():
         async with aclosing(project.session()) as session:
-            await session.run(Task("One.", "One"), first)
+            await run_task(session, Task("One.", "One"), first)
             project.write({"go": ""})
             await session.resource(Hub).servers["own"].settle()
-            await session.run(Task("Two.", "Two"), second)
+            await run_task(session, Task("Two.", "Two"), second)
 
     asyncio.run(main())
     assert ["status 7" in str(user.events) for user in (first, second)] == [False, True]

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from msgspec.structs import replace
 
+from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.task import Task
 from lsp_agent.service.chat.schedule_commands import _parsed
 from lsp_agent.tools.schedules import jobs
@@ -23,8 +24,8 @@ BERLIN = ZoneInfo("Europe/Berlin")
 def schedule(project, turn=CREATE, flags=()):
     """Makes a durable job, and has it be three days overdue."""
     project.run(turn, flags=["--allow", "CronCreate", *flags])
-    (job,) = jobs.Store().all()
-    jobs.Store().put(replace(job, due=time.time() - 3 * 86400))
+    (job,) = jobs.ScheduleStore().all()
+    jobs.ScheduleStore().put(replace(job, due=time.time() - 3 * 86400))
     project.model.requests.clear()
     return job
 
@@ -76,7 +77,7 @@ def test_after_downtime_two_daemons_run_it_once(project, recurring):
     daemons = [project.start("cron", "daemon", "--once", stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [daemon.wait(60) for daemon in daemons] == [0, 0]
     assert len(project.model.requests) == 1
-    assert [job.due > time.time() for job in jobs.Store().all()] == [True] * recurring
+    assert [job.due > time.time() for job in jobs.ScheduleStore().all()] == [True] * recurring
 
 
 def test_it_has_no_more_permission_than_when_it_was_made_and_a_question_parks_it(project):
@@ -123,13 +124,13 @@ def test_one_that_is_not_durable_runs_in_its_own_process_and_is_not_stored(proje
 
     async def main():
         async with aclosing(project.session(mode="bypass")) as session:
-            conversation = session.conversation((await session.run(Task("Go.", "Go"), user)).conversation)
+            conversation = session.conversations.get((await run_task(session, Task("Go.", "Go"), user)).conversation)
             passing = session.resource(TransientJobs).jobs
             passing |= {id: replace(job, due=0) for id, job in passing.items()}
-            await conversation.wait_for_news(30)
+            await conversation.wait_for_message(30)
             return conversation.inbox
 
-    assert "done. Ran." in asyncio.run(main())[0] and jobs.Store().all() == []
+    assert "done. Ran." in asyncio.run(main())[0] and jobs.ScheduleStore().all() == []
     assert "done. Ran." in user.events[-1].text
 
 

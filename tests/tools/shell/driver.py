@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import aclosing
 
+from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.task import Task
 from tests.support.model import call
 from tests.support.project import Listener
@@ -16,7 +17,7 @@ class Driver:
     async def __call__(self, name, /, **arguments):
         self.model.script[:] = [call(name, **arguments)]
         task = Task("Do it.", "Do it", conversation=self.conversation)
-        self.conversation = (await self.session.run(task, self.frontend)).conversation
+        self.conversation = (await run_task(self.session, task, self.frontend)).conversation
         return self.model.results[-1]
 
     async def until(self, wanted, name, /, **arguments):

@@ -4,14 +4,16 @@ import re
 import stat
 import sys
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.events import ToolOutput
+from lsp_agent.agent.gate.gate import Gate
+from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.task import Task
-from lsp_agent.agent.turn import Turn
+from lsp_agent.agent.turn.lifecycle import scratch_turn
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.process.output import LARGEST_LOG
@@ -110,9 +112,9 @@ def test_the_user_sends_a_command_to_the_background(project, model):
                 def emit(self, event):
                     super().emit(event)
                     if isinstance(event, ToolOutput) and "early" in event.text:
-                        session.conversation(self.events[0].conversation).detach.set()
+                        session.conversations.get(self.events[0].conversation).detach.set()
 
-            await session.run(Task("Do it.", "Do it"), Impatient())
+            await run_task(session, Task("Do it.", "Do it"), Impatient())
 
     model.script[:] = [bash(WAIT_FOR_GO), bash("sleep 0.1; echo next")]
     asyncio.run(main())
@@ -143,10 +145,14 @@ def test_the_environment(project, monkeypatch):
     }
 
 
+def context_in(session):
+    return Gate(scratch_turn(session, Task("", ""), Journal("one", None), Listener())).context()
+
+
 def test_run_command_gives_the_status_and_never_goes_to_the_background(project):
     async def main():
         async with aclosing(project.session()) as session:
-            context = Context(Turn(session, Journal("one", None), Listener(), ""))
+            context = context_in(session)
             assert await run_command(context, "echo red >&2; exit 2") == (2, "red\n")
             status, output = await run_command(context, "echo $$; sleep 40", timeout=1)
             assert status == 124 and "Stopped after 1 s" in output and not is_running(output.split()[0])
@@ -163,7 +169,7 @@ def test_an_unasked_command_runs_nothing_from_an_untrusted_workspace(project, mo
 
     async def ran(unasked):
         async with aclosing(project.session()) as session:
-            context = Context(Turn(session, Journal("a", None), Listener(), ""), unasked=unasked)
+            context = replace(context_in(session), unasked=unasked)
             assert (await run_command(context, command))[0] == 0
             return (project.root / "ran").exists()
 

@@ -7,9 +7,9 @@ from tests.tools.shell.driver import drive
 
 async def news(tool):
     """What the conversation has been told, whether or not a request has carried it yet."""
-    conversation = tool.session.conversation(tool.conversation)
+    conversation = tool.session.conversations.get(tool.conversation)
     if "Job 1 (" not in tool.model.told:
-        await asyncio.wait_for(conversation.news.wait(), 30)
+        await asyncio.wait_for(conversation.arrived.wait(), 30)
     return "\n".join([tool.model.told, *conversation.inbox])
 
 
@@ -31,7 +31,7 @@ def test_a_flood_is_one_short_message_until_it_is_read(project):
     async def steps(tool):
         await tool("Monitor", command="echo $$ > pid; while :; do seq 1000; sleep 0.05; done")
         await asyncio.sleep(2.6)
-        inbox = tool.session.conversation(tool.conversation).inbox
+        inbox = tool.session.conversations.get(tool.conversation).inbox
         assert len(inbox) == 1 and len(inbox[0].splitlines()) == 22 and "Left out" in inbox[0]
         assert "Running." in await tool("MonitorList")
         assert (await tool("MonitorStop", id=1)).endswith("[Stopped.]")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.events import YES
+from lsp_agent.agent.questions import YES
 from tests.support.model import call
 from tests.support.project import Listener, require
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.events import YES
+from lsp_agent.agent.questions import YES
 from lsp_agent.tools.shell.typed import effects_of, unfinished
 from tests.support.model import call
 from tests.support.project import is_running

@@ -146,7 +146,7 @@ def test_another_live_named_conversation_gets_a_message_only_with_leave(project,
     team(send, flags=["--allow", "SendMessage"])
     assert other.wait(30) == 0
     assert any(
-        "Woken by news" in str(request) and "> The build is green." in str(request)
+        "Woken by a message" in str(request) and "> The build is green." in str(request)
         for request in project.model.requests
     )
     assert project.result_of(call("ListPeers")) == "There is nobody else."

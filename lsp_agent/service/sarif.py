@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from lsp_agent.fixing.fix import Finding
+from lsp_agent.fixing.finding import Finding
 from lsp_agent.text.lines import well_formed
 from lsp_agent.text.positions import text_edit
 from lsp_agent.workspace.draft import Draft

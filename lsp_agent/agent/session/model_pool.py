@@ -2,7 +2,8 @@
 
 import asyncio
 
-from lsp_agent.agent.events import YES, Frontend, Question
+from lsp_agent.agent.events import Frontend
+from lsp_agent.agent.questions import YES, Question
 from lsp_agent.models.local.defaults import OFFER
 from lsp_agent.models.messages import Model
 from lsp_agent.models.providers import MODEL_SETTINGS, NoModel, for_model, open_model

@@ -1,0 +1,86 @@
+"""The context of a tool that steers the agent itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.agent.calls.catalogue import Catalogue, Provided
+from lsp_agent.agent.calls.tool import Context
+from lsp_agent.agent.gate.consent import Consent
+from lsp_agent.agent.turn.turn import QueuedStep, Turn
+from lsp_agent.conversation.history import History
+from lsp_agent.conversation.records import Moved, Record
+from lsp_agent.models.messages import Model, Request, UserMessage
+from lsp_agent.workspace.workspace import Workspace
+
+
+@dataclass(kw_only=True)
+class AgentContext(Context):
+    """Adds the conversation and its tools to `Context`, for tools such as ToolSearch, Agent and EnterPlanMode."""
+
+    turn: Turn  # for the agent's own helpers, such as `team`, which a tool hands its context to
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The tools that the caller may use. The user may use them all."""
+        return self.turn.session.tools.everything if self.by_user else self.turn.scope.catalogue
+
+    @property
+    def built_in_tools(self) -> Catalogue:
+        """Every built-in tool, offered or not."""
+        return self.turn.session.tools.built_in
+
+    @property
+    def history(self) -> History:
+        """The conversation so far."""
+        return self.turn.journal.history
+
+    @property
+    def home(self) -> Workspace:
+        """The user's own workspace, also when the conversation is in a worktree."""
+        return self.turn.session.workspace
+
+    @property
+    def awaits_plan(self) -> bool:
+        """Whether the conversation is in a plan mode that the user's approval would end."""
+        return self.turn.scope.planning and not self.turn.scope.read_only
+
+    @property
+    def has_subagents(self) -> bool:
+        """Whether any subagent of this turn is still running."""
+        return bool(self.turn.subagents.running)
+
+    def record(self, record: Record) -> None:
+        """Adds a record to the conversation's journal."""
+        self.turn.journal.append(record)
+
+    def queue(self, *steps: QueuedStep) -> None:
+        """Queues steps to run in order once the model stops."""
+        self.turn.queue.extend(steps)
+
+    def provide(self, source: str, tools: Provided) -> None:
+        """Offers more tools from now on, in place of those that `source` provided before."""
+        self.turn.session.tools.provide(source, tools)
+
+    async def model(self, name: str | None) -> Model:
+        """Opens the model `name`, or the configured one."""
+        return await self.turn.session.model(self.frontend, name)
+
+    async def consult(self, model: Model, system: str, text: str) -> str:
+        """Asks a model one question outside the conversation. It is masked and counted as any request is."""
+        system, text = [await self.turn.for_model(each, len(each) * 2) for each in (system, text)]
+        self.meter.start_step()
+        reply = await model.reply(Request(system, (), [UserMessage(text)]), lambda event: None)
+        self.meter.charge(reply.usage)
+        return reply.text
+
+    async def apply_draft(self, reason: str) -> None:
+        """Applies the draft, once the user has agreed where the mode wants that. Raises `Refusal`."""
+        await Consent(self.turn).apply_draft_for(reason)
+
+    async def move_to(self, worktree: Path | None) -> None:
+        """Moves the conversation into a worktree, or with None back to the user's workspace. The draft is dropped."""
+        session, draft = self.turn.session, self.turn.draft
+        left = draft.checkout
+        self.record(Moved(str(worktree) if worktree else None))
+        draft.move_to(session.worktree(worktree) if worktree else session.home)
+        await session.close_worktree(left.workspace.root)

@@ -1,0 +1,196 @@
+"""The one gate: every call is validated, decided, run, masked, cut to size and journalled here."""
+
+import asyncio
+import json
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from lsp_agent.agent.calls.tool import DEFAULT_LIMIT, Context, Effects
+from lsp_agent.agent.calls.validation import Valid, validate
+from lsp_agent.agent.calls.waiting import Waiting
+from lsp_agent.agent.gate.consent import Consent
+from lsp_agent.agent.gate.context import AgentContext
+from lsp_agent.agent.gate.reports import edit_diff, finished_event, started_event
+from lsp_agent.agent.instructions.instructions import nearer_instructions
+from lsp_agent.agent.questions import Answer, Question
+from lsp_agent.agent.turn.turn import Turn
+from lsp_agent.conversation.records import Asked, Nested
+from lsp_agent.errors import Refusal, explain
+from lsp_agent.models.messages import ToolCall, ToolResult
+from lsp_agent.permissions.decide import Policy
+from lsp_agent.permissions.secrets import Secrets
+
+_MOST_NAMED = 20
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The outcome of one reply's calls."""
+
+    results: list[ToolResult]
+    polled: bool  # some call waited on something, so repeating it is no sign of being stuck
+
+
+class Gate:
+    """Runs a turn's tool calls. A call that is refused or fails gets a result too, and the turn goes on."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn, self._journal = turn, turn.journal
+        self.consent = Consent(turn)
+        self.commands: set[str] = set()  # those that were let run and may have changed something
+
+    async def run(self, calls: Sequence[ToolCall]) -> Batch:
+        """Runs one reply's calls in order, and neighbours that only read together. Each gets exactly one result."""
+        scope = self._turn.scope
+        results: list[ToolResult] = []
+        validated = [(call, validate(call, scope.catalogue, scope.force)) for call in calls]
+        try:
+            await self._turn.draft.ready()
+            for together, group in groupby(validated, lambda pair: len(calls) > 1 and self._only_reads(pair[1])):
+                for part in [list(group)] if together else ([pair] for pair in group):
+                    results += await self._run_together(part)
+        except asyncio.CancelledError:
+            self._journal.answer_the_rest("Cancelled by the user.")
+            raise
+        return Batch(results, any(isinstance(valid, Valid) and valid.effects.polls for _, valid in validated))
+
+    async def invoke(
+        self, tool: str, arguments: Mapping[str, object], *, parent: str = "", by_user: bool = False, limit: int = 0
+    ) -> ToolResult:
+        """Runs a call that another tool or the user makes. The user is not asked, but deny rules still hold."""
+        call = ToolCall(f"{parent or 'user'}.{os.urandom(3).hex()}", tool, json.dumps(arguments))
+        catalogue = self._turn.session.tools.everything if by_user else self._turn.scope.catalogue
+        result = ToolResult(call.id, "Cancelled.", failed=True)
+        try:
+            result = await self._answer(call, validate(call, catalogue), by_user=by_user, limit=limit)
+        finally:
+            self._journal.append(Nested(parent, call, result))
+        return result
+
+    def context(self, tool: str = "", call: str = "", *, by_user: bool = False, can_wait: bool = False) -> AgentContext:
+        """Makes what one call of a tool works with."""
+        turn = self._turn
+        return AgentContext(
+            tool=tool,
+            call=call,
+            by_user=by_user,
+            can_wait=can_wait,
+            view=turn.view,
+            settings=turn.session.settings,
+            frontend=turn.frontend,
+            conversation=turn.conversation,
+            meter=turn.meter,
+            checker=turn.draft.checkout.checker,
+            index=turn.draft.checkout.index,
+            resources=turn.session.home.resources,
+            gate=self,
+            turn=turn,
+        )
+
+    @property
+    def policy(self) -> Policy:
+        """The permissions that calls are decided by now."""
+        return self._turn.scope.policy
+
+    def withholds(self, path: Path, tool: str) -> bool:
+        """Says whether a rule keeps a file from `tool`."""
+        return self.consent.withholds(path, tool)
+
+    async def permit(self, context: Context, effects: Effects) -> None:
+        """Returns only if a call may have these effects. Raises `Refusal`."""
+        self.require_unmasked(effects.command or "")
+        call_id = context.call if context.can_wait else ""
+        decision = await self.consent.permit(context.tool, effects, call_id, by_user=context.by_user)
+        context.unasked = decision.read_only and not context.by_user
+        if effects.command and not decision.read_only:
+            self.commands.add(effects.command)
+        if (effects.acts or effects.runs_code) and not decision.read_only:
+            await asyncio.to_thread(self._journal.sync)
+
+    async def ask(self, context: Context, question: Question) -> Answer:
+        """Puts a tool's question to the user."""
+        return await self.consent.ask(question, context.call if context.can_wait else "")
+
+    def require_unmasked(self, text: str) -> None:
+        """Refuses text that holds the mask of a secret, which would take the place of the real value."""
+        if self._turn.session.resource(Secrets).holds_mask(text):
+            raise Refusal("That would write the mask of a secret. Use Edit on the text around it, to keep the value.")
+
+    async def _run_together(self, calls: list[tuple[ToolCall, Valid | Exception]]) -> list[ToolResult]:
+        async def answer(call: ToolCall, valid: Valid | Exception) -> ToolResult | Waiting:
+            try:
+                return await self._answer(call, valid, can_wait=True)
+            except Waiting as waiting:
+                return waiting
+
+        outcomes = await asyncio.gather(*(answer(*pair) for pair in calls))
+        results = [outcome for outcome in outcomes if isinstance(outcome, ToolResult)]
+        for result in results:
+            self._journal.append(result)
+        if waiting := next((outcome for outcome in outcomes if isinstance(outcome, Waiting)), None):
+            self._journal.append(Asked(waiting.call_id, waiting.question, waiting.about))
+            raise waiting
+        return results
+
+    def _only_reads(self, valid: Valid | Exception) -> bool:
+        if isinstance(valid, Exception):  # it will not run at all
+            return True
+        if valid.effects.command is None:
+            return valid.effects.read_only and not valid.effects.alone
+        try:
+            return self.consent.decide(valid.tool.name, valid.effects).read_only and not valid.effects.acts
+        except Refusal:
+            return False
+
+    async def _answer(
+        self, call: ToolCall, valid: Valid | Exception, *, by_user: bool = False, can_wait: bool = False, limit: int = 0
+    ) -> ToolResult:
+        turn, started = self._turn, started_event(call, valid)
+        context = self.context(started.tool, call.id, by_user=by_user, can_wait=can_wait)
+        turn.frontend.emit(started)
+        before = turn.view.draft
+        try:
+            text, failed = await self._execute(valid, context), False
+        except Exception as error:  # a fault in a tool is a result too, and the run goes on
+            text, failed = explain(error), True
+        logger.debug("%s %s: %s", started.tool, started.subject, "failed" if failed else "done")
+        diff = ""
+        if turn.view.draft is not before:
+            turn.draft.save()  # first, so that no result in the journal speaks of an edit that was lost
+            diff = edit_diff(turn.view, before) if started.kind == "edit" else ""
+        limit = limit or (valid.tool.limit if isinstance(valid, Valid) else DEFAULT_LIMIT)
+        result = ToolResult(call.id, await turn.for_model(text, limit), failed, tuple(context.attachments))
+        turn.frontend.emit(finished_event(started, result, diff, context.exit_status))
+        return result
+
+    async def _execute(self, valid: Valid | Exception, context: Context) -> str:
+        if isinstance(valid, Exception):
+            raise valid
+        effects, turn = valid.effects, self._turn
+        if not effects.read_only or effects.alone:
+            self.require_unmasked(str(valid.arguments if effects.written is None else effects.written))
+        await self.permit(context, effects)
+        async with turn.draft.counting_changes() if effects.runs_code and not context.unasked else nullcontext():
+            text = await valid.tool.run(valid.arguments, context)
+        in_hand = map(turn.view.workspace.resolve, (*effects.reads, *effects.edits))
+        if instructions := nearer_instructions(
+            turn.view, in_hand, turn.conversation.instructed, self.consent.withholds
+        ):
+            turn.conversation.tell(instructions)
+        return text + self._not_on_disk() if effects.runs_code else text
+
+    def _not_on_disk(self) -> str:
+        view = self._turn.view
+        differing = {*view.files(), *view.workspace.unsaved()}
+        names = sorted(view.workspace.name(path) for path in differing if view.workspace.root_of(path))
+        if not names:
+            return ""
+        listed = ", ".join(names[:_MOST_NAMED]) + (", …" if len(names) > _MOST_NAMED else "")
+        return f"\n[This ran on the disk, which lacks the draft's or the editor's changes to: {listed}]"

@@ -1,0 +1,68 @@
+"""The events that tell a front end of a tool call."""
+
+from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.calls.validation import Valid
+from lsp_agent.agent.events import ToolFinished, ToolKind, ToolStarted
+from lsp_agent.models.messages import ToolCall, ToolResult
+from lsp_agent.text.lines import shortened
+from lsp_agent.workspace.diffs import display_diff
+from lsp_agent.workspace.draft import Draft, FileDraft
+from lsp_agent.workspace.view import View
+
+# In characters. The proposal has the whole diff.
+_LONGEST_OUTPUT, _LONGEST_DIFF, _LARGEST_DIFFED_FILE = 4000, 20_000, 500_000
+
+
+def started_event(call: ToolCall, valid: Valid | Exception) -> ToolStarted:
+    """Describes a call that is about to run, or to be refused."""
+    if isinstance(valid, Exception):
+        return ToolStarted(call.id, call.name, "")
+    effects = valid.effects
+    return ToolStarted(call.id, valid.tool.name, effects.subject, _kind(effects), (*effects.edits, *effects.reads))
+
+
+def finished_event(
+    started: ToolStarted, result: ToolResult, diff: str = "", exit_status: int | None = None
+) -> ToolFinished:
+    """Describes how a call ended."""
+    return ToolFinished(
+        call=started.call,
+        tool=started.tool,
+        subject=started.subject,
+        failed=result.failed,
+        summary=result.text[:300].partition("\n")[0],
+        output=shortened(result.text, _LONGEST_OUTPUT),
+        kind=started.kind,
+        locations=started.locations,
+        diff=diff,
+        exit_status=exit_status,
+    )
+
+
+def edit_diff(view: View, before: Draft) -> str:
+    """Shows what one call changed, given the draft as it was `before`. Empty where that is too long to read."""
+    changed: Draft = {}
+    for path in sorted({*before, *view.draft}):
+        old, new = before.get(path), view.draft.get(path)
+        if old is new:
+            continue
+        if any(len(file.text or "") > _LARGEST_DIFFED_FILE for file in (old, new) if file):
+            return ""
+        if old and new:
+            changed[path] = FileDraft.between(path, old.over(new.base).text, new.text)
+        elif old:
+            changed[path] = FileDraft.between(path, old.text, old.base)
+        elif new:
+            changed[path] = new
+    diff = display_diff(view.workspace, changed)
+    return diff if len(diff) <= _LONGEST_DIFF else ""
+
+
+def _kind(effects: Effects) -> ToolKind:
+    if effects.runs_code:
+        return "execute"
+    if effects.edits:
+        return "edit"
+    if effects.reaches:
+        return "fetch"
+    return "read" if effects.reads else "other"

@@ -1,0 +1,1 @@
+"""Runs a task: the model and its tools take turns, and the finished draft is checked."""

@@ -1,0 +1,96 @@
+"""The loop: the model and its tools take turns until the model stops and no reviewer objects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from lsp_agent.agent.events import Steered
+from lsp_agent.agent.gate.gate import Gate
+from lsp_agent.agent.loop.repeats import RepeatWatch
+from lsp_agent.agent.prompting import prompts
+from lsp_agent.agent.prompting.window import ask_model
+from lsp_agent.agent.turn.turn import Turn
+from lsp_agent.errors import AgentError
+from lsp_agent.models.messages import Model, ToolCall, UserMessage
+
+
+class Style(Protocol):
+    """Says how a kind of task goes: an open task, or a quick action."""
+
+    async def before_request(self) -> str | None:
+        """Prepares the next request. Returns the name of a tool that the model must call in it, if any."""
+
+    async def ends_after_calls(self, *, edited: bool) -> bool:
+        """Says whether the model's work ends with this round of calls. `edited` means that they all worked too."""
+
+    async def ends_after_answer(self, answer: str) -> bool:
+        """Takes a reply that has no calls, and says whether the model's work ends with it."""
+
+
+class Reviewer(Protocol):
+    """Looks at the finished work, as the checkers and `--verify` do."""
+
+    async def objection(self) -> str | None:
+        """Returns what the model has to put right, if anything."""
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Runs one turn's model until its work is done."""
+
+    turn: Turn
+    model: Model
+    gate: Gate
+    style: Style
+    reviewers: Sequence[Reviewer]
+    repeats: RepeatWatch = field(default_factory=RepeatWatch)
+
+    async def run(self) -> str:
+        """Returns the model's last answer. The draft and its verdict are the turn's."""
+        while True:
+            answer = await self._work()
+            if objection := await self._first_objection():
+                await self.turn.tell(objection)
+            elif not self.turn.conversation.steering:  # the user may have written while the draft was checked
+                return answer
+
+    async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
+        """Runs one reply's calls. Returns whether they changed the draft, and all worked."""
+        view = self.turn.view
+        before = view.draft
+        batch = await self.gate.run(calls)
+        if view.draft is not before:
+            self.turn.draft.checkout.checker.warm(view.draft)
+        if not batch.polled and self.repeats.should_warn(calls, batch.results):
+            await self.turn.tell(prompts.REPEATING)
+        return view.draft is not before and not any(result.failed for result in batch.results)
+
+    async def _work(self) -> str:
+        while True:
+            await self._deliver_messages()
+            reply = await ask_model(self.turn, self.model, await self.style.before_request())
+            if reply.stop == "length" and reply.calls:
+                self.turn.journal.answer_the_rest(prompts.CUT_OFF)
+                self.repeats.should_warn(reply.calls, ())
+            elif reply.stop == "length":
+                raise AgentError("The reply reached the model's token limit. Ask for less at a time.")
+            elif reply.calls:
+                if await self.style.ends_after_calls(edited=await self.run_calls(reply.calls)):
+                    return reply.text
+            elif await self.style.ends_after_answer(reply.text):
+                return reply.text
+
+    async def _deliver_messages(self) -> None:
+        messages, steering = self.turn.conversation.take_messages()
+        for message in messages:
+            await self.turn.tell(message)
+        for each in steering:
+            prompt, typed = await self.turn.for_model(each.prompt), await self.turn.for_model(each.typed)
+            self.turn.journal.append(UserMessage(prompt, steering=typed))
+            self.turn.frontend.emit(Steered(each.typed))
+
+    async def _first_objection(self) -> str | None:
+        for reviewer in self.reviewers:
+            if objection := await reviewer.objection():
+                return objection
+        return None

@@ -1,0 +1,104 @@
+"""Puts a loop together for a task, and runs it."""
+
+from functools import partial
+
+from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.gate.gate import Gate
+from lsp_agent.agent.loop.loop import Loop, Reviewer, Style
+from lsp_agent.agent.loop.reviewers import Checks, Verification
+from lsp_agent.agent.loop.styles import OpenTask, QuickAction
+from lsp_agent.agent.prompting.briefing import brief
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.task import Task
+from lsp_agent.agent.turn.lifecycle import take_turn
+from lsp_agent.agent.turn.turn import Turn
+from lsp_agent.agent.weakened import files_with_tests
+from lsp_agent.conversation.history import History
+from lsp_agent.conversation.records import Answered, Began, Renamed
+from lsp_agent.errors import UsageError
+from lsp_agent.models.messages import Model
+from lsp_agent.settings.schema import Settings
+from lsp_agent.workspace.verdict import Verdict
+
+
+async def run_task(session: Session, task: Task, frontend: Frontend) -> Result:
+    """Has the model do a task, as the next turn of its conversation."""
+    model = await session.model(frontend, session.settings.quick_model if task.quick else None)
+    return await take_turn(session, task, frontend, partial(work_on, task, model))
+
+
+async def resume_task(session: Session, id: str, call: str, answer: str, frontend: Frontend) -> Result:
+    """Goes on with a turn that was suspended on a question about `call`."""
+    began = History(session.store.records(id)).turn or Began("")
+    for name in began.withheld:
+        if getattr(session.settings, name) == getattr(Settings(), name):
+            raise UsageError(f"That run's `{name}` may hold a secret, so it was not stored. Set it, then answer.")
+    task = Task("", began.title, id, verify=began.verify)
+    model = await session.model(frontend, began.model)
+
+    async def work(turn: Turn) -> str:
+        journal = turn.journal
+        if not journal.history.waiting or journal.history.waiting.call_id != call:
+            raise UsageError(f"Conversation {id} has been answered already.")
+        gate = Gate(turn)
+        await _gather_tools(task, model, turn)
+        journal.append(Answered(call, answer))
+        journal.sync()
+        turn.meter.resume_from(journal.history.spending)
+        loop = await _loop_for(task, model, turn, gate, _verification(task, turn, gate))
+        await loop.run_calls(journal.history.unanswered())
+        return await loop.run()
+
+    return await take_turn(session, task, frontend, work)
+
+
+async def work_on(task: Task, model: Model, turn: Turn) -> str:
+    """Runs a task in a turn, and returns the model's answer. The draft and its verdict are the turn's."""
+    checkout, gate = turn.draft.checkout, Gate(turn)
+    if task.quick:
+        checkout.checker.warm([task.quick.path])
+    if task.for_small_model and model.reads_slowly:
+        task = await task.for_small_model(checkout.checker)
+    verification = _verification(task, turn, gate)
+    loop = await _loop_for(task, model, turn, gate, verification)
+    await prepare_request(task, model, turn, verification)
+    if not turn.parent:  # a subagent's worktree is soon gone, so only a query is worth indexing it for
+        checkout.index.refresh_soon()
+    return await loop.run()
+
+
+async def prepare_request(task: Task, model: Model, turn: Turn, verification: Verification | None = None) -> None:
+    """Writes all of the turn's first request to its journal."""
+    if task.name:
+        turn.journal.append(Renamed(task.name))
+    await _gather_tools(task, model, turn)
+    if task.force and not turn.scope.catalogue.find(task.force.tool):
+        raise UsageError(f"There is no tool `{task.force.tool}` in this task to force.")
+    failure = await verification.objection() if verification else None
+    await brief(task, turn, model, failure or "")
+
+
+async def _gather_tools(task: Task, model: Model, turn: Turn) -> None:
+    turn.conversation.model, turn.conversation.in_loop = model.name, task.repeats
+    if not task.quick:
+        for provide in turn.scope.catalogue.providers:
+            await provide(Gate(turn).context())
+
+
+def _verification(task: Task, turn: Turn, gate: Gate) -> Verification | None:
+    return Verification(turn, gate, task.verify) if task.verify else None
+
+
+async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verification: Verification | None) -> Loop:
+    reviewers: list[Reviewer] = []
+    # A subagent that edits its parent's draft leaves the checking to the parent, since that draft is not finished.
+    if not (turn.parent and turn.parent.draft is turn.draft):
+        turn.draft.verdict = Verdict()  # the files around the draft may have changed since it was last judged
+        reviewers.append(Checks(turn, task))
+    if verification:
+        turn.draft.watched = await files_with_tests(turn.view)
+        reviewers.append(verification)
+    style: Style = OpenTask(turn)
+    if task.quick:
+        style = QuickAction(turn, gate, task.quick, task.reading or task.quick.after)
+    return Loop(turn, model, gate, style, reviewers)

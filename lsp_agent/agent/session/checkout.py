@@ -1,0 +1,76 @@
+"""A folder that the agent works in: the user's workspace, or a git worktree of it."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lsp_agent import storage
+from lsp_agent.agent.resources import Resources
+from lsp_agent.agent.session.live_settings import LiveSettings
+from lsp_agent.checks.checker import Checker
+from lsp_agent.index.index import Index
+from lsp_agent.permissions.decide import Policy
+from lsp_agent.permissions.rules import exact_path_rule, parse_rule
+from lsp_agent.settings.schema import Mode
+from lsp_agent.workspace.editor import Editor
+from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.workspace import Workspace
+
+
+class Checkout:
+    """Holds what belongs to one folder of files: its review, its checkers and its index."""
+
+    def __init__(self, workspace: Workspace, settings: LiveSettings, editor: Editor | None, *, undo: str = "") -> None:
+        """`undo` names an undo stack of its own, for changes that are not the user's to undo."""
+        self.workspace = workspace
+        self.review = Review(workspace, editor, undo=undo)
+        self.checker = Checker(workspace, settings.current)
+        self.resources = Resources(workspace)
+        self._settings = settings
+        own_folders = (storage.home("config"), storage.home("state"))
+        # A worktree lies inside our state folder, and its files are not ours to protect.
+        self._own_folders = tuple(f for f in own_folders if not (workspace.origin and workspace.root.is_relative_to(f)))
+
+    @property
+    def index(self) -> Index:
+        """The index of this folder's symbols."""
+        return self.resources.get(Index)
+
+    def policy(self, mode: Mode | None = None) -> Policy:
+        """Builds the permissions for calls in this folder, by default in the configured mode."""
+        settings, workspace = self._settings.current, self.workspace
+        deny = settings.deny
+        if workspace.origin:
+            deny = tuple(denying_in_both(deny, workspace.origin, workspace.root))
+        return Policy(
+            mode=mode or settings.mode,
+            roots=workspace.granted,
+            overflow=workspace.state / "overflow",
+            own_folders=self._own_folders,
+            allow=(*settings.allow, *self._settings.saved_rules),
+            ask=settings.ask,
+            deny=deny,
+            jail=settings.jail,
+            sandbox=settings.sandbox,
+            sandbox_network=settings.sandbox_network,
+            trusted=workspace.trusted,
+        )
+
+    async def close(self) -> None:
+        """Stops the checkers, and closes the resources."""
+        await asyncio.gather(self.checker.close(), self.resources.close())
+
+
+def denying_in_both(rules: Iterable[str], source: Path, copy: Path) -> Iterator[str]:
+    """Extends deny rules, so that one which covers a file of `source` covers it in its `copy` too."""
+    for text in rules:
+        yield text
+        rule = parse_rule(text)
+        if not rule.pattern or rule.covers_all:
+            continue
+        any_folder = "" if "/" in rule.pattern.rstrip("/") else "**"
+        whole = Path(source, any_folder, os.path.expanduser(rule.pattern))
+        if whole.is_relative_to(source):
+            for root in (source, copy):
+                yield f"{exact_path_rule(rule.tool, root)[:-1]}/{whole.relative_to(source).as_posix()})"

@@ -1,0 +1,113 @@
+"""The draft that a task edits, with its verdict and the proposal that stores it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lsp_agent.agent.events import Checked, Frontend
+from lsp_agent.agent.session.checkout import Checkout
+from lsp_agent.errors import Refusal
+from lsp_agent.models.messages import Progress
+from lsp_agent.workspace.proposals import Proposal
+from lsp_agent.workspace.slices import reversal_to, texts_of, whole_change
+from lsp_agent.workspace.verdict import Verdict
+from lsp_agent.workspace.view import View
+
+
+class TaskDraft:
+    """Holds a conversation's draft while a task works on it. A subagent without a worktree shares its parent's."""
+
+    def __init__(self, checkout: Checkout, pending: Proposal, frontend: Frontend, view: View | None = None) -> None:
+        """Starts from `pending`: the conversation's stored proposal, or an empty one."""
+        self.checkout = checkout
+        self.id, self.title = pending.id, pending.title
+        self.view = view or pending.view(checkout.workspace)
+        self.verdict = pending.verdict or Verdict()
+        self.watched: list[Path] = []  # count as the task's files, should a command change them
+        self.applies_for_commands = False  # the user has said so for the rest of the task
+        self._applied = pending.applied
+        self._frontend = frontend
+
+    async def ready(self) -> None:
+        """Waits until tools can see the files. Only a subagent's worktree takes any time."""
+
+    def whole(self) -> View:
+        """Returns all that the task has changed, whether or not a command needed it applied."""
+        return whole_change(self.view, self._applied)
+
+    def save(self, verdict: Verdict | None = None) -> Proposal:
+        """Stores the draft as a proposal. With a verdict, it is on show for review."""
+        proposal = self._as_proposal(verdict)
+        self.checkout.review.proposals.save(proposal)
+        return proposal
+
+    def take_last_offer(self) -> Proposal | None:
+        """Returns what the last turn proposed, once, so that the model can be told what became of it."""
+        proposals = self.checkout.review.proposals
+        offered = proposals.offer(self.id)
+        proposals.forget_offer(self.id)
+        return offered
+
+    async def check(self) -> None:
+        """Makes the verdict, unless it is for this revision of the draft already."""
+        whole = self.whole()
+        if not whole.files() or whole.revision() == self.verdict.revision:
+            return
+        self._frontend.emit(Progress("Checking"))
+        self.verdict = await self.checkout.checker.check(whole)
+        self._frontend.emit(Checked(self.verdict))
+
+    def move_to(self, checkout: Checkout) -> None:
+        """Goes on in another checkout, with an empty draft."""
+        self.checkout, self.view, self._applied = checkout, View(checkout.workspace), ()
+
+    def held_for_applying(self) -> AbstractAsyncContextManager[object]:
+        """Keeps other agents from editing, or their edit would be applied unseen or be lost."""
+        return self.view.editing
+
+    async def put_on_disk(self) -> None:
+        """Applies the draft as a slice of the task, and has the task's files saved."""
+        review = self.checkout.review
+        try:
+            if self.view.files():
+                await review.accept_claimed(self.save(), more_to_come=True)
+        finally:
+            if stored := review.proposals.find(self.id):
+                self.view.draft, self._applied = stored.view(self.view.workspace).draft, stored.applied
+        await review.save(list(self.whole().draft))
+
+    @asynccontextmanager
+    async def counting_changes(self) -> AsyncIterator[None]:
+        """Counts what a command does to the task's files as part of the task's change."""
+        workspace = self.view.workspace
+        paths = {*self.whole().draft, *self.watched} - workspace.buffers.keys()  # a buffer may change by typing
+        before = await asyncio.to_thread(texts_of, workspace, paths) if paths else {}
+        try:
+            yield
+        finally:
+            if before and (back := await asyncio.to_thread(reversal_to, workspace, before)):
+                self._applied = (*self._applied, back)
+
+    def discard(self) -> None:
+        """Removes the stored proposal, once nothing of it is left to review."""
+        self._applied = ()
+        self.checkout.review.proposals.path(self.id).unlink(missing_ok=True)
+
+    def _as_proposal(self, verdict: Verdict | None) -> Proposal:
+        return replace(Proposal.of(self.id, self.title, self.view.draft, verdict), applied=self._applied)
+
+
+class ScratchDraft(TaskDraft):
+    """A draft for its caller to take. It is never stored or applied."""
+
+    def save(self, verdict: Verdict | None = None) -> Proposal:
+        return self._as_proposal(verdict)
+
+    def take_last_offer(self) -> Proposal | None:
+        return self.checkout.review.proposals.offer(self.id)
+
+    def held_for_applying(self) -> AbstractAsyncContextManager[object]:
+        raise Refusal("Commands that may change things cannot run in this task.")

@@ -1,0 +1,19 @@
+"""An error, and what became of it."""
+
+from dataclasses import dataclass
+
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.workspace.draft import Draft
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One error that was looked at, with its outcome in words and the fix for it, if any."""
+
+    error: Diagnostic
+    outcome: str
+    fix: Draft | None = None  # against the files as they were
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.outcome.startswith("fixed")

@@ -1,0 +1,69 @@
+"""Shows how a command or a tool call would be decided."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.calls.validation import Valid, validate
+from lsp_agent.agent.gate.consent import call_of
+from lsp_agent.agent.session.session import Session
+from lsp_agent.models.messages import ToolCall
+from lsp_agent.permissions.decide import Decision, decide
+from lsp_agent.workspace.view import View
+
+# Their arguments do not show their effects.
+_ASKS_ONCE_IT_RUNS = re.compile(r"Generate|WebSearch|Html|Artifact (?!list)|ExitWorktree remove")
+
+
+def explain(session: Session, text: str) -> Decision:
+    """Decides a shell command, or a call written as `Tool(subject)`, without running it."""
+    return decide(session.home.policy(), call_of(*meant_call(session, text), View(session.workspace)))
+
+
+def meant_call(session: Session, text: str) -> tuple[str, Effects]:
+    """Reads `Tool` or `Tool(subject)` as that tool's call, and any other text as a command."""
+    catalogue = session.tools.everything
+    if found := re.fullmatch(r"([\w.-]+)\(([^)].*)\)", text, re.DOTALL):
+        name, subject = found.groups()
+    else:
+        name, subject = (text, ".") if text in catalogue.tools else ("Bash", text)
+    tool = catalogue.find(name)
+    match name := tool.name if tool else name:
+        case "Bash" | "exec_command" | "write_stdin" | "Monitor":
+            return name, Effects(subject, command=subject)
+        case "Read" | "Grep" | "Glob":
+            return name, Effects(subject, reads=[subject])
+        case "Edit" | "Write" | "ApplyPatch":
+            return name, Effects(subject, edits=[subject])
+        case "PowerShell" | "Python" | "Program":
+            return name, Effects(subject, acts=True, opaque=True, always_asks=name == "PowerShell")
+        case "WebFetch" if tool and found:
+            return name, tool.effects(tool.arguments(url=subject))
+    if tool and not _ASKS_ONCE_IT_RUNS.match(f"{name} {subject}"):
+        call = ToolCall("", name, json.dumps(_example(tool.spec.parameters, subject.split(" "))))
+        if isinstance(valid := validate(call, catalogue), Valid):
+            return name, replace(valid.effects, subject=subject)
+    return name, Effects(subject, acts=True)
+
+
+def _example(schema: dict[str, Any], words: list[str]) -> object:
+    """A value that fits. The first word may pick a choice or name a switch; the rest fill what is required."""
+    schema = schema.get("anyOf", [schema])[0]
+    if "enum" in schema:
+        return words[0] if words[0] in schema["enum"] else schema["enum"][0]
+    match schema.get("type"):
+        case "object":
+            fields = schema.get("properties", {})
+            picked = [name for name, field in fields.items() if words[0] in field.get("enum", [name])]
+            rest = (words[1:] or ["."]) if picked else words
+            wanted = [*schema.get("required", ()), *picked]
+            return {name: _example(fields[name], words if name in picked else rest) for name in wanted}
+        case "array":
+            return [_example(schema["items"], words)] * schema.get("minItems", 1)
+        case "string":
+            return " ".join(words)
+        case "boolean":
+            return True
+    return schema.get("minimum", 1)

@@ -1,0 +1,131 @@
+"""A task about a place in the code, as an editor asks for it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.gate.consent import withholds
+from lsp_agent.agent.instructions.skills import Skills
+from lsp_agent.agent.loop.runner import run_task
+from lsp_agent.agent.prompting.attachments import media
+from lsp_agent.agent.region import Region
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.task import Task, title_of
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.errors import AgentError, UsageError
+from lsp_agent.fixing.quick_fix import fix_task
+from lsp_agent.index.signatures import SignatureChange
+from lsp_agent.models.messages import Attachment
+from lsp_agent.service.requests import action_tasks
+from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.text.lines import split_lines
+from lsp_agent.workspace.media import media_type
+from lsp_agent.workspace.view import View
+
+Action = Literal["ask", "edit", "fix", "finish", "comment", "explain", "refactor", "document", "tests", "skill"]
+_ON_CODE = {
+    "explain": action_tasks.explain,
+    "refactor": action_tasks.refactor,
+    "document": action_tasks.document,
+    "tests": action_tasks.write_tests,
+}
+_MOST_CALLERS = 40
+
+
+@dataclass(frozen=True)
+class Pasted:
+    """An image, a PDF or a video that is in no file."""
+
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class CodeAction(TaskRequest):
+    """Asks for an action on some lines of a file. `ask` needs neither."""
+
+    action: Action
+    prompt: str = ""  # for `fix`, the diagnostic's message; for `skill`, its name
+    path: Path | None = None
+    rows: range | None = None
+    has_selection: bool = False  # otherwise `rows` is only where the cursor is
+    is_notebook: bool = False
+    cell: tuple[int, str] | None = None  # in a notebook: the cell's index and its text
+    changes: tuple[SignatureChange, ...] = ()  # for `finish`: the signatures that the user has altered
+    attachments: tuple[Path | Pasted, ...] = ()
+
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        return await run_task(session, await self.task(session), frontend)
+
+    async def task(self, session: Session) -> Task:
+        """Builds the agent's task, which quotes the code."""
+        workspace, path = session.workspace, self.path
+        shareable = path and (path in workspace.buffers or workspace.root_of(path))
+        if path and shareable and self.action == "finish":
+            task = await self._finish(session, path)
+        elif path and self.is_notebook:
+            task = action_tasks.in_cell(workspace.name(path), self.cell, self.action, self.prompt)
+        elif path and shareable and self.rows is not None:
+            task = await self._on_region(session, self._region(session, path, self.rows))
+        elif self.action == "ask":
+            where = f"\n\nI am looking at {workspace.name(path)}." if path else ""
+            task = Task(self.prompt + where, title_of(self.prompt))
+        else:
+            name = path or "the file"
+            raise UsageError(f"`{self.action}` works on a file that is open or in the workspace. Save {name} first.")
+        said = self.prompt if self.action in ("ask", "edit") else ""
+        return replace(task, conversation=self.conversation, said=said, attachments=tuple(map(_load, self.attachments)))
+
+    def _region(self, session: Session, path: Path, rows: range) -> Region:
+        earlier = session.home.review.proposals.find(self.conversation) if self.conversation else None
+        text = (earlier.view(session.workspace) if earlier else View(session.workspace)).read(path)
+        size = len(split_lines(text))
+        return Region(path, text, range(min(rows.start, max(size - 1, 0)), min(rows.stop, size)))
+
+    async def _on_region(self, session: Session, region: Region) -> Task:
+        workspace = session.workspace
+        if self.action == "fix":
+            return await _fix(session, region, self.prompt)
+        if self.action == "comment":
+            if not (comment := next(filter(None, map(action_tasks.ai_comment, region.lines)), None)):
+                raise AgentError("There is no `ai:` comment here any more.")
+            return action_tasks.follow_comment(workspace, region.widened(), comment)
+        if self.action in ("ask", "edit"):
+            make = action_tasks.edit if self.action == "edit" else action_tasks.ask
+            return make(workspace, region if self.has_selection else region.widened(), self.prompt)
+        # Helix always has one character selected, so a selection within a line stands for its definition.
+        region = region if len(region.rows) > 1 else region.widened()
+        if self.action in _ON_CODE:
+            return _ON_CODE[self.action](workspace, region)
+        if not (skill := session.resource(Skills).all().get(self.prompt)):
+            raise AgentError(f"There is no skill `{self.prompt}`.")
+        return replace(action_tasks.ask(workspace, region, skill.prompt()), title=skill.code_action or skill.name)
+
+    async def _finish(self, session: Session, path: Path) -> Task:
+        if not self.changes:
+            raise AgentError(f"No signature in {path.name} has changed since it was opened.")
+        view, index, policy = View(session.workspace), session.home.index, session.home.policy()
+        uses = [
+            (use.path, use.row)
+            for change in self.changes
+            for use in await index.references(view, change.old_name, _MOST_CALLERS, path)
+            if not withholds(policy, use.path)
+        ]
+        return action_tasks.finish_change(view, path, self.changes, uses)
+
+
+def _load(attached: Path | Pasted) -> Path | Attachment:
+    return attached if isinstance(attached, Path) else media(attached.name, media_type(attached.data), attached.data)
+
+
+async def _fix(session: Session, region: Region, message: str) -> Task:
+    workspace, checker, around, path = session.workspace, session.home.checker, region.widened(), region.path
+    if message:
+        return fix_task(workspace, around, [Diagnostic(path, region.rows.start, message, "")], ours=False)
+    if errors := [error for error in checker.forwarded.get(path, ()) if error.row in region.rows]:
+        return fix_task(workspace, around, errors, ours=False)
+    found = await checker.errors(workspace.root_of(path) or workspace.root, [path])
+    if errors := [error for error in found if error.path == path and error.row in around.rows]:
+        return fix_task(workspace, around, errors, ours=True)
+    raise AgentError("The checkers report no error here.")

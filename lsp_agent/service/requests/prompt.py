@@ -1,0 +1,72 @@
+"""An open task in the user's words, and the answer to a question that one waits on."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.loop.runner import prepare_request, resume_task, run_task
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.task import Force, Task, title_of
+from lsp_agent.agent.turn.lifecycle import scratch_turn
+from lsp_agent.conversation.journal import Journal
+from lsp_agent.errors import UsageError
+from lsp_agent.models.messages import Attachment
+from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.text.lines import fenced
+
+
+@dataclass(frozen=True)
+class Prompt(TaskRequest):
+    """Asks the agent to do what `text` says. `@path` in it attaches a file."""
+
+    text: str
+    attachments: tuple[Path | Attachment, ...] = ()
+    piped: str | None = None  # standard input, to send along
+    verify: str | None = None  # a command that must pass
+    force_tool: str | None = None  # that the model must start with
+    name: str | None = None  # for the conversation
+
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        if session.settings.on_ask == "wait" and not session.settings.save:
+            raise UsageError("--on-ask wait saves the turn for later, so it cannot go with --no-save. Drop one.")
+        return await run_task(session, await self.task(session), frontend)
+
+    async def task(self, session: Session) -> Task:
+        """Builds the agent's task."""
+        return Task(
+            self.text if self.piped is None else f"{self.text}\n\nStandard input:\n{fenced(self.piped)}",
+            title_of(self.text),
+            self.conversation,
+            said=self.text,
+            attachments=self.attachments,
+            verify=self.verify,
+            force=Force(self.force_tool) if self.force_tool else None,
+            name=self.name,
+        )
+
+
+@dataclass(frozen=True)
+class DryRun(TaskRequest):
+    """Builds a prompt's first request without sending or storing it. The result's text is the request's body."""
+
+    prompt: Prompt
+
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        task, id = replace(await self.prompt.task(session), verify=None), self.prompt.conversation
+        model = await session.model(frontend)
+        journal = Journal(id or "dry-run", None, session.store.records(id) if id else ())
+        await prepare_request(task, model, scratch_turn(session, task, journal, frontend))
+        return Result("done", model.body(journal.history.request()).decode(), id or "")
+
+
+@dataclass(frozen=True)
+class Reply(TaskRequest):
+    """Answers the question that a conversation waits on, as a front end would, and goes on with its turn."""
+
+    answer: str
+
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        waiting = session.store.history(self.conversation).waiting
+        if not (waiting and self.conversation):
+            raise UsageError(f"Conversation {self.conversation} is not waiting for an answer.")
+        return await resume_task(session, self.conversation, waiting.call_id, self.answer, frontend)

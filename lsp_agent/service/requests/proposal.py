@@ -1,0 +1,32 @@
+"""Tasks that make a proposal from a patch, or make its conflicting hunks again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.loop.runner import run_task
+from lsp_agent.agent.session.session import Session
+from lsp_agent.service.requests import action_tasks
+from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.tools.files.patch_file import load_patch
+
+
+@dataclass(frozen=True)
+class LoadPatch(TaskRequest):
+    """Loads a patch file as a checked proposal."""
+
+    path: Path
+
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        return await load_patch(session, self.path, frontend)
+
+
+@dataclass(frozen=True)
+class Redo(TaskRequest):
+    """Has the model make hunks of the conversation's proposal again: by default, those that conflict."""
+
+    hunks: tuple[str, ...] | None = None
+
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        proposal = session.home.review.proposals.choose(self.conversation)
+        return await run_task(session, action_tasks.redo(proposal, session.workspace, self.hunks), frontend)

@@ -1,0 +1,33 @@
+"""What every kind of task has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.session.session import Session
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.fixing.finding import Finding
+from lsp_agent.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRequest(ABC):
+    """A task as a front end asks for it. Only the service calls its methods."""
+
+    conversation: str | None = None  # the one to go on with
+
+    @property
+    def may_mend_settings(self) -> bool:
+        """Whether it runs even though a setting is wrong."""
+        return False
+
+    @abstractmethod
+    async def run(self, session: Session, frontend: Frontend) -> Result:
+        """Carries the task out."""
+
+    def findings(self, workspace: Workspace, result: Result) -> Iterable[Finding]:
+        """Lists what to report as SARIF once the task has ended: by default, the errors that its change adds."""
+        for problem in result.proposal.check.added if result.proposal else ():
+            error = Diagnostic(workspace.resolve(problem.path), problem.line - 1, problem.message, problem.source)
+            yield Finding(error, "added by the change")

@@ -1,0 +1,219 @@
+"""Shows, accepts, rejects and undoes proposals. Every front end's accept is the one here."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lsp_agent import storage
+from lsp_agent.agent.resources import Background
+from lsp_agent.agent.session.checkout import Checkout
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.summary import ProposalSummary, summarize
+from lsp_agent.errors import AgentError
+from lsp_agent.text.clean import well_formed_data
+from lsp_agent.text.lines import count_of
+from lsp_agent.workspace.apply import chosen_hunks
+from lsp_agent.workspace.diffs import diff_sections, git_patch
+from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
+from lsp_agent.workspace.editor import Applied, Editor
+from lsp_agent.workspace.proposals import Proposal
+from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.transaction import remove_empty
+from lsp_agent.workspace.verdict import Problem, Verdict
+from lsp_agent.workspace.view import View
+
+_MOST_NAMED = 3
+_PATIENCE = 1  # seconds
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """What was accepted or rejected."""
+
+    title: str
+    hunks: int | None  # how many were chosen, or None for all
+
+    def __str__(self) -> str:
+        return f'"{self.title}"' if self.hunks is None else f'{count_of(self.hunks, "hunk")} of "{self.title}"'
+
+
+@dataclass(frozen=True)
+class Accepted(Reviewed):
+    """What was accepted, and what the checks say of it."""
+
+    check: Verdict | None = None  # for the files as they were at the accept; None where only some hunks were chosen
+    was_stale: bool = False  # the user had been shown an earlier verdict
+    needs_the_rest: tuple[Problem, ...] = ()  # errors that the chosen hunks add only because others were left out
+
+    @property
+    def has_problems(self) -> bool:
+        """Whether what was applied adds errors or breaks tests."""
+        return bool(self.needs_the_rest) or (self.check is not None and self.check.state == "problems")
+
+    @property
+    def warning(self) -> str:
+        """The problems that the user has not been shown yet, or nothing."""
+        if self.needs_the_rest:
+            return f"What you accepted needs hunks that you left out: {_listed(self.needs_the_rest)}"
+        if self.check and self.was_stale and self.has_problems:
+            return f"The project changed after this was checked. {self.check} {_listed(self.check.added)}".rstrip()
+        return ""
+
+
+class Reviews:
+    """Reviews the proposals of one workspace. An id of None means the newest pending one."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._workspace = session, session.workspace
+        self._review, self._proposals = session.home.review, session.home.review.proposals
+
+    def pending(self) -> list[Proposal]:
+        """Lists the proposals that wait for review, the newest first."""
+        return self._proposals.pending()
+
+    def find(self, id: str | None) -> Proposal | None:
+        """Returns a conversation's proposal, if it has one."""
+        return self._proposals.find(id) if id else None
+
+    def choose(self, id: str | None) -> Proposal:
+        """Returns a pending proposal. Raises if there is none."""
+        return self._proposals.choose(id)
+
+    def summary(self, proposal: Proposal) -> ProposalSummary | None:
+        """Describes a proposal against the files as they are now. None if they hold all of it."""
+        return well_formed_data(summarize(proposal, self._workspace))
+
+    def file(self, proposal: Proposal, path: Path) -> FileDraft | None:
+        """Returns a proposal's hunks in one file, placed in its text as it is now."""
+        stored = proposal.files.get(str(path))
+        return View(self._workspace, {path: stored}).files().get(path) if stored else None
+
+    def sections(self, proposal: Proposal) -> Iterator[tuple[str, Hunk | None]]:
+        """Yields a proposal's diff in pieces: each file's header, then each of its hunks."""
+        return diff_sections(self._workspace, proposal.view(self._workspace).files())
+
+    def sides(self, proposal: Proposal, path: Path) -> tuple[str, str]:
+        """Returns a file's text without the proposal, and with it."""
+        view = proposal.view(self._workspace)
+        if path not in view.draft:
+            raise AgentError("That proposal does not change that file.")
+        return view.live(path) or "", view.with_conflicts_taken(path) or ""
+
+    def patch(self, proposal: Proposal) -> bytes:
+        """Returns a task's whole change as a patch for `git apply`."""
+        return git_patch(self._workspace, proposal.whole(self._workspace).files())
+
+    def is_stale(self, proposal: Proposal) -> bool:
+        """Says whether a proposal's verdict is for some other state of the files."""
+        return proposal.is_stale(self._workspace)
+
+    async def recheck(self, proposal: Proposal) -> Proposal:
+        """Makes a proposal's verdict again, for the files as they are now, and stores it."""
+        checkout = self._checkout_of(proposal)
+        verdict = await checkout.checker.check(proposal.whole(checkout.workspace))
+        self._proposals.record_verdict(proposal, verdict)
+        return replace(proposal, verdict=verdict)
+
+    async def with_current_verdict(self, proposal: Proposal) -> Proposal:
+        """Checks a proposal again if its verdict is stale."""
+        return await self.recheck(proposal) if self.is_stale(proposal) else proposal
+
+    async def needs_the_rest(self, proposal: Proposal, hunks: Collection[str]) -> tuple[Problem, ...]:
+        """Finds the errors that these hunks add on their own, and that the whole proposal does not."""
+        files = proposal.view(self._workspace).files()
+        ids = chosen_hunks(proposal.view(self._workspace).draft, hunks)
+        if all(hunk.id in ids for file in files.values() for hunk in file.hunks):
+            return ()
+        chosen = View(self._workspace, {path: file.only(ids) for path, file in files.items()})
+        alone = await self._session.home.checker.check(chosen)
+        anyway = {(problem.path, problem.message) for problem in proposal.verdict.added} if proposal.verdict else set()
+        return well_formed_data(tuple(each for each in alone.added if (each.path, each.message) not in anyway))
+
+    async def accept(
+        self,
+        id: str | None,
+        hunks: Collection[str] | None = None,
+        *,
+        editor: Editor | None = None,
+        on_late_warning: Callable[[str], None] | None = None,
+    ) -> Accepted:
+        """Applies a proposal, or some of its hunks. A stale verdict is made again first.
+
+        With `on_late_warning`, some hunks are applied after a second even if their check is not done, so that going
+        from hunk to hunk stays quick. Any warning then comes through that function.
+        """
+        proposal = self.choose(id)
+        known = {hunk.id for file in proposal.files.values() for hunk in file.hunks}
+        is_whole = chosen_hunks(proposal.view(self._workspace).draft, hunks) == known
+        checking = self._session.resource(Background).start(self._check_before_accept(proposal, hunks, is_whole))
+        await asyncio.wait([checking], timeout=None if is_whole or not on_late_warning else _PATIENCE)
+        is_late = not checking.done()
+        accepted = Accepted(proposal.title, _count(hunks)) if is_late else checking.result()
+        await self._review.accept(proposal.id, hunks, editor)
+        if is_late and on_late_warning:
+            self._session.resource(Background).start(_warn_when_done(checking, on_late_warning))
+        return well_formed_data(accepted)
+
+    async def reject(self, id: str | None, hunks: Collection[str] | None = None) -> Reviewed:
+        """Drops a proposal, or some of its hunks."""
+        proposal = self.choose(id)
+        await self._review.reject(proposal.id, hunks)
+        return well_formed_data(Reviewed(proposal.title, _count(hunks)))
+
+    async def undo(self, *, skip: bool = False) -> str:
+        """Reverses the last accept and returns its title. With `skip` it only forgets that accept."""
+        return await self._review.undo(skip=skip)
+
+    def can_undo(self) -> bool:
+        """Says whether any accept is on record. It reads none of the user's files."""
+        return bool(self._review.last_applied())
+
+    def last_accept_time(self) -> int:
+        """Returns when the last accept that is still in the files was made, in nanoseconds, or else 0."""
+        return self._review.last_in_place()
+
+    async def recover(self) -> None:
+        """Takes back a write that a killed process left half done."""
+        await self._review.recover()
+
+    def _checkout_of(self, proposal: Proposal) -> Checkout:
+        in_worktree = any(Path(name).is_relative_to(self._workspace.state) for name in proposal.files)
+        folder = self._session.store.history(proposal.id).folder if in_worktree else None
+        return self._session.worktree(Path(folder)) if folder else self._session.home
+
+    async def _check_before_accept(self, proposal: Proposal, hunks: Collection[str] | None, is_whole: bool) -> Accepted:
+        if hunks is not None and not is_whole:
+            return Accepted(proposal.title, len(hunks), needs_the_rest=await self.needs_the_rest(proposal, hunks))
+        current = await self.with_current_verdict(proposal)
+        return Accepted(proposal.title, _count(hunks), current.verdict, was_stale=current is not proposal)
+
+
+def not_yet_made(change: Applied, files: Draft) -> Draft:
+    """Returns the part of `files` that the workspace of `change` does not hold yet."""
+    return View(change.workspace, files).files()
+
+
+async def follow_editor(change: Applied, files: Draft, editor: Editor) -> None:
+    """Carries the editor's own undo or redo of an accept to the files that it did not reach."""
+    # On a stack of its own, since this is no new change for the agent's Undo to reverse.
+    review = Review(change.workspace, editor, undo="editor")
+    await review.accept_claimed(Proposal.of(storage.new_id(), change.label, files))
+    remove_empty(change.new_folders)
+
+
+async def _warn_when_done(checking: "asyncio.Task[Accepted]", warn: Callable[[str], None]) -> None:
+    with suppress(AgentError):
+        if warning := (await checking).warning:
+            warn(warning)
+
+
+def _count(hunks: Collection[str] | None) -> int | None:
+    return None if hunks is None else len(hunks)
+
+
+def _listed(problems: Collection[Problem]) -> str:
+    return "; ".join(str(problem) for problem in list(problems)[:_MOST_NAMED])
