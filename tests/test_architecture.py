@@ -10,7 +10,7 @@ PAGE = (TOP / "docs/dev/architecture.md").read_text()
 
 def test_it_lists_the_layers_that_import_linter_holds_in_their_order():
     layers = tomllib.loads((TOP / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0]["layers"]
-    first_column = re.findall(r"(?m)^\| (`.*?) \|", PAGE.partition("## Invariants")[0])
+    first_column = re.findall(r"(?m)^\| (`.*?) \|", PAGE.partition("## Following")[0])
     assert re.findall(r"\w+", " ".join(first_column)) == re.findall(r"\w+", " ".join(layers))
 
 
