@@ -9,6 +9,7 @@ from lsp_agent import storage
 from lsp_agent.agent.instructions.documents import Document, imports_in, parse_document
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import shortened, to_lf
 from lsp_agent.workspace.copied_view import CopiedView
@@ -34,14 +35,14 @@ def standing_instructions(view: View, withheld: Callable[[Path], bool]) -> str:
     """Returns the instructions that hold for the whole workspace."""
     view = view.source if isinstance(view, CopiedView) else view  # the copy may not be checked out yet
     reader = _Reader(view, withheld)
-    return reader.render(standing_sources(view))
+    return reader.render(_standing_sources(view))
 
 
 def nearer_instructions(view: View, paths: Iterable[Path], told: set[Path], withheld: Callable[[Path], bool]) -> str:
     """Returns the instructions for `paths` that the model has not been told yet, and adds their files to `told`."""
     if not (paths := [path for path in paths if view.workspace.root_of(path)]):
         return ""
-    reader, standing = _Reader(view, withheld), standing_sources(view)
+    reader, standing = _Reader(view, withheld), _standing_sources(view)
     new = []
     for path in paths:
         below = _sources_above(view, path)
@@ -60,8 +61,27 @@ def nearer_instructions(view: View, paths: Iterable[Path], told: set[Path], with
     return reader.render(new, applying=True)
 
 
+def instruction_files(view: View) -> list[SetupFile]:
+    """Says what became of each file that holds for the whole workspace."""
+    reader, files = _Reader(view, lambda _: False), []
+    for source in _standing_sources(view):
+        files.append(file := SetupFile(source.file, "instructions"))
+        try:
+            document = reader.parsed(source)
+        except (Refusal, OSError) as error:
+            file.problem = explain(error)
+            continue
+        imports = imports_in(document.text, source.file)
+        file.not_understood = [f"@{name} may not be read" for name, to in imports if not reader.may_read(to, source.top)]
+        if not reader.may_read(source.file, source.top):
+            file.problem = "it is a link to a file that may not be read"
+        elif not (document.always or document.globs or document.description):
+            file.not_understood.append("when it applies, so it is sent only if a prompt names it")
+    return files
+
+
 @dataclass(frozen=True)
-class Source:
+class _Source:
     """A file of instructions."""
 
     file: Path
@@ -70,29 +90,29 @@ class Source:
     top: Path | None  # the project, which its links and imports may not leave; None for the user's own
 
 
-def standing_sources(view: View) -> list[Source]:
+def _standing_sources(view: View) -> list[_Source]:
     """Lists the user's files, and those from the top of the repository down to the workspace."""
     root = view.workspace.root
     top = repository_of(root) or root
     places = [place for place in places_of("instructions") if place.is_users]
-    sources = [Source(file, place, root, None) for place in places for file in place.files(root)]
+    sources = [_Source(file, place, root, None) for place in places for file in place.files(root)]
     for folder in reversed([root, *root.parents]):
         if folder.is_relative_to(top):
             sources += _sources_in(view, folder, top)
     return sources
 
 
-def _sources_above(view: View, path: Path) -> list[Source]:
+def _sources_above(view: View, path: Path) -> list[_Source]:
     """Those between a root and `path`, apart from the workspace's own."""
     root = view.workspace.root_of(path) or path
     folders = reversed(path.parents[: len(path.parts) - len(root.parts)])
     return [source for folder in folders if folder != view.workspace.root for source in _sources_in(view, folder, root)]
 
 
-def _sources_in(view: View, folder: Path, top: Path) -> Iterator[Source]:
+def _sources_in(view: View, folder: Path, top: Path) -> Iterator[_Source]:
     for place in (place for place in places_of("instructions") if not place.is_users):
         drafted = [folder / place.path] if folder / place.path in view.draft else []
-        yield from (Source(file, place, folder, top) for file in drafted or place.files(folder))
+        yield from (_Source(file, place, folder, top) for file in drafted or place.files(folder))
 
 
 class _Reader:
@@ -103,15 +123,18 @@ class _Reader:
         self._sent: list[str] = []
         self._room = _LONGEST_TOTAL
 
-    def document(self, source: Source) -> Document:
-        if not self._may_read(source.file, source.top):
+    def document(self, source: _Source) -> Document:
+        if not self.may_read(source.file, source.top):
             return Document("")
         try:
-            return parse_document(self._text(source.file), source.place)
+            return self.parsed(source)
         except (Refusal, OSError) as error:
             return Document(_unreadable(source.file, error))
 
-    def render(self, sources: Iterable[Source], *, applying: bool = False) -> str:
+    def parsed(self, source: _Source) -> Document:
+        return parse_document(self._text(source.file), source.place)
+
+    def render(self, sources: Iterable[_Source], *, applying: bool = False) -> str:
         """With `applying`, the sources' conditions are known to be met."""
         sections: list[str] = []
         optional = []
@@ -132,7 +155,7 @@ class _Reader:
             sections.append("\n".join(["More instructions, to read when one fits the task:", *optional]))
         return "\n\n".join(sections)
 
-    def _sections(self, heading: str, text: str, file: Path, source: Source, hops: int) -> Iterator[str]:
+    def _sections(self, heading: str, text: str, file: Path, source: _Source, hops: int) -> Iterator[str]:
         lines = "\n".join(["", *filter(None, map(str.strip, text.splitlines())), ""])
         if text and not any(lines in sent for sent in self._sent):
             self._sent.append(lines)
@@ -144,12 +167,12 @@ class _Reader:
             yield f"{heading}:\n{shown}"
             yield from self._imported(text, file, source, hops)
 
-    def _imported(self, text: str, file: Path, source: Source, hops: int) -> Iterator[str]:
+    def _imported(self, text: str, file: Path, source: _Source, hops: int) -> Iterator[str]:
         imports = imports_in(text, file)
         if source.place.pattern and file == source.file:  # Cursor's rules name files from the project's folder
             imports = imports or imports_in(text, source.folder / file.name)
         for name, path in imports if hops else ():
-            if not self._may_read(path, source.top):
+            if not self.may_read(path, source.top):
                 yield f"@{name} is not included, since reading it needs the user's permission."
                 continue
             try:
@@ -158,7 +181,7 @@ class _Reader:
                 imported = _unreadable(path, error)
             yield from self._sections(f"The imported file @{name}", imported, path, source, hops - 1)
 
-    def _may_read(self, file: Path, top: Path | None) -> bool:
+    def may_read(self, file: Path, top: Path | None) -> bool:
         """A link or an import must not bring in what the model could not read."""
         real = Path(os.path.realpath(file))
         if top is None:

@@ -33,5 +33,6 @@ def summary_of(settings: dict[str, list[Any]]) -> str:
         words = [clipped(" ".join((each["command"] if key == "hooks" else each).split()), 60) for each in values]
         if len(words) > _MOST_SHOWN:
             words[_MOST_SHOWN:] = ["…"]
-        parts.append(f"{count_of(len(values), 'hook' if key == 'hooks' else f'{key} rule')}: {', '.join(words)}")
+        noun = {"hooks": "hook", "servers": "server"}.get(key, f"{key} rule")
+        parts.append(f"{count_of(len(values), noun)}: {', '.join(words)}")
     return "; ".join(parts)
