@@ -12,6 +12,7 @@ from lsp_agent.permissions.path_patterns import escape_glob, path_matcher
 
 MCP_PREFIX = "mcp__"
 COMMAND_TOOLS = ("Bash", "PowerShell", "exec_command", "write_stdin", "Monitor")
+_NO_BREAK_SPACE = "\xa0"  # it comes along when a rule is copied from a web page
 _RULE = re.compile(r"([\w*.:/-]+)(?:\((.*\S.*)\))?", re.DOTALL)
 
 
@@ -42,7 +43,7 @@ class Rule:
 
     def matches(self, text: str) -> bool:
         """Whether the pattern covers `text`. `pytest *` also covers a bare `pytest`, and so does `pytest:*`."""
-        pieces = self._pieces
+        pieces, text = self._pieces, text.replace(_NO_BREAK_SPACE, " ")
         if _joins(pieces, text):
             return True
         if len(pieces) == 1 or pieces[-1]:
@@ -67,7 +68,7 @@ class Rule:
     def _pieces(self) -> list[str]:
         """The literal text between the wildcards."""
         pieces = [""]
-        for token in re.findall(r"\\[\\*]|\*|[^\\*]+|\\", self.pattern or "*"):
+        for token in re.findall(r"\\[\\*]|\*|[^\\*]+|\\", (self.pattern or "*").replace(_NO_BREAK_SPACE, " ")):
             if token == "*":
                 pieces.append("")
             else:

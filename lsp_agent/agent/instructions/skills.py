@@ -19,7 +19,7 @@ from lsp_agent.text.lines import clipped, well_formed
 from lsp_agent.workspace.workspace import Workspace
 
 _LONGEST_DESCRIPTION = 1024
-_COSMETIC_KEYS = ("license", "metadata", "version", "author", "tags", "compatibility")
+_COSMETIC_KEYS = ("license", "metadata", "version", "author", "tags", "category", "id", "compatibility")
 
 
 class _Header(msgspec.Struct, rename="kebab"):
@@ -117,6 +117,8 @@ def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
         if is_secret(path.resolve()):
             raise Refusal("it is a link to a secret file")
         header, body = read_front_matter(path, _Header, within=None if file.place.is_users else root, required=is_skill)
+        if not (body or header.description):
+            raise Refusal("it is empty")
         report.not_understood = [key for key in unknown_keys(path, _Header) if key not in _COSMETIC_KEYS]
     except (Refusal, OSError) as error:
         report.problem = explain(error)

@@ -95,6 +95,10 @@ def test_headers_and_logins(project, model):
         client = {"clientId": "known", "clientSecret": "known-secret", "issuer": server.url, "callbackPort": port}
         give(project, registered={"url": url, "oauth": client})
         assert "connected" in project.cli("mcp", "login", "registered").stdout
+        project.cli("mcp", "logout", "registered")
+        give(project, registered={"url": url, "oauth": client | {"issuer": ""}})
+        assert "needs a login" in project.cli("mcp", "list").stdout
+        assert "connected" in project.cli("mcp", "login", "registered").stdout
     assert project.cli("mcp", "login", "other").returncode == 2
 
 
