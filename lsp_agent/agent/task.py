@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lsp_agent.agent.instructions.templates import Template
 from lsp_agent.agent.region import Region
 from lsp_agent.checks.checker import Checker
 from lsp_agent.models.messages import Attachment
@@ -26,6 +27,7 @@ class Task:
     conversation: str | None = None  # the one to go on with
     read_only: bool = False
     said: str = ""  # the user's own words, in which `@path` attaches a file
+    template: Template | None = None  # the prompt again, where it has inline commands to run first
     attachments: tuple[Path | Attachment, ...] = ()
     verify: str | None = None  # a command that must pass
     name: str | None = None  # for the conversation

@@ -87,11 +87,6 @@ class Decision:
     changes_real_state: bool = False  # a command that is useless in a shadow: a commit, an install, docker
     searches: tuple[Search, ...] = ()  # what `guard_command` must keep away from restricted files
 
-    @property
-    def verdict(self) -> str:
-        """The old name of `outcome`."""
-        return self.outcome
-
 
 ALLOW = Decision("allow")
 

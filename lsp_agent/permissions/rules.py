@@ -1,14 +1,14 @@
 """Parses and matches rules. A rule is `Tool` or `Tool(pattern)`, where `*` is any text and `\\*` is a star."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lsp_agent.errors import UsageError
-from lsp_agent.permissions.path_patterns import escape_glob, path_matcher
+from lsp_agent.permissions.path_patterns import absolute_globs, escape_glob, path_matcher
 
 MCP_PREFIX = "mcp__"
 COMMAND_TOOLS = ("Bash", "PowerShell", "exec_command", "write_stdin", "Monitor")
@@ -84,13 +84,6 @@ def parse_rule(text: str) -> Rule:
     return Rule(found[1], found[2] and found[2].strip(" "))
 
 
-def validate(text: str) -> None:
-    """Raises `UsageError` if a rule is malformed. `validation.validate_rule` replaces it."""
-    if "\0" in text or text.encode(errors="replace").decode() != text:
-        raise UsageError(f"The rule {text!r} holds a null character or is not UTF-8. Write `*` for that letter.")
-    parse_rule(text)
-
-
 def rules_for(rules: Sequence[str], *tools: str) -> list[Rule]:
     """Returns the rules that are about any of `tools`."""
     parsed = map(parse_rule, rules)
@@ -120,6 +113,19 @@ def prefix_rule(tool: str, prefix: str) -> str:
 def exact_path_rule(tool: str, path: Path) -> str:
     """Returns the rule that covers this path, and what is under it."""
     return str(Rule(tool, escape_glob(path.as_posix())))
+
+
+def covering_both(rules: Iterable[str], source: Path, copy: Path) -> Iterator[str]:
+    """Extends `deny` or `ask` rules, so that one which covers a file of `source` covers it in its `copy` too."""
+    top, other = (escape_glob(folder.as_posix()) for folder in (source, copy))
+    for text in rules:
+        yield text
+        rule = parse_rule(text)
+        if rule.pattern and not rule.covers_all and not (rule.is_for_commands and "*" not in rule.tool):
+            for glob in absolute_globs(rule.pattern, (source,)):
+                if glob.startswith(f"{top}/") and not glob.endswith("/**"):
+                    yield str(Rule(rule.tool, glob))
+                    yield str(Rule(rule.tool, other + glob.removeprefix(top)))
 
 
 def _escaped(text: str) -> str:

@@ -10,6 +10,7 @@ from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import AgentError, ErrorKind, UsageError
 from lsp_agent.models.messages import ToolSpec
 from lsp_agent.models.providers import describe
+from lsp_agent.service.setup_report import SetupEntry, setup_report
 from lsp_agent.settings.saved_rules import save_rules, saved_rules
 from lsp_agent.settings.trust import not_trusted, revoke_trust
 from lsp_agent.tools.catalogue import built_in_tools
@@ -71,6 +72,11 @@ class Setup:
     def trust(self) -> str:
         """Trusts the workspace as it is now. Returns the settings that this lets take effect."""
         return self._config.trust().wanted
+
+    def report(self) -> list[SetupEntry]:
+        """Says what became of each file of instructions, skills, rules, hooks and MCP servers."""
+        session = self._session
+        return setup_report(session.workspace, self._config.read(), session.tools.everything.names)
 
     def revoke_trust(self) -> None:
         """Takes trust back."""

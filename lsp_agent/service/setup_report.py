@@ -14,7 +14,6 @@ from lsp_agent.settings.load import Configuration
 from lsp_agent.settings.mcp import project_servers_files
 from lsp_agent.settings.other_agents.setup_file import SetupFile, summary_of
 from lsp_agent.text.lines import count_of
-from lsp_agent.tools.mcp.config import describe_servers_file
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
@@ -38,6 +37,8 @@ class SetupEntry:
 
 def setup_report(workspace: Workspace, configuration: Configuration, tools: Collection[str]) -> list[SetupEntry]:
     """Reads each file, and starts nothing. `tools` are the names that rules may use."""
+    from lsp_agent.tools.mcp.config import describe_servers_file
+
     root = workspace.root
     servers = project_servers_files(root, other_agents=configuration.settings.other_agents)
     files = [

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from regex import Pattern
 
 SHELL = "PowerShell" if sys.platform == "win32" else "Bash"
-SLASH_COMMAND = re.compile(r"/([\w-]+)(?:\s+(.*))?", re.DOTALL)  # its name and its argument
+SLASH_COMMAND = re.compile(r"/([\w-]+(?::[\w-]+)*)(?:\s+(.*))?", re.DOTALL)  # its name and its argument
 
 
 class NoArguments(msgspec.Struct):

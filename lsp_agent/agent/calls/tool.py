@@ -45,6 +45,8 @@ class Effects:
     alone: bool = False  # it needs no permission, but must not run beside other calls
     polls: bool = False  # getting the same result again is no sign of being stuck
     reaches: str = ""  # the HOST or HOST:PORT that it sends a request to, which may change nothing but tells it things
+    questioned: str = ""  # why a hook wants the user asked
+    approved: bool = False  # a hook has said yes, which counts as far as a rule would
 
     @property
     def read_only(self) -> bool:
@@ -102,9 +104,11 @@ class Context:
     resources: Resources
     gate: Gatekeeper
     unasked: bool = False  # the command runs only because it was judged to be read-only
+    guarded: dict[str, str] = field(default_factory=dict)  # for a command, the line that keeps secret files out of it
 
     # A tool sets these, to go with its result.
     attachments: list[Attachment] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     exit_status: int | None = None
 
     @property
@@ -117,7 +121,7 @@ class Context:
         return self.resources.get(kind)
 
     def withholds(self, path: Path) -> bool:
-        """Says whether a rule keeps this file from the model, so that a search must pass over it."""
+        """Says whether a file is secret or denied, so that a search must pass over it."""
         return self.gate.withholds(path, self.tool)
 
     async def permit(self, effects: Effects) -> None:

@@ -13,8 +13,8 @@ from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Allowed
 from lsp_agent.errors import Refusal
-from lsp_agent.permissions.decide import Access, Call, Decision, Policy, decide
-from lsp_agent.permissions.paths import denying_rule
+from lsp_agent.permissions.decide import Access, Call, Decision, decide
+from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.storage import digest
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.view import View
@@ -40,13 +40,19 @@ class Consent:
             return Decision("deny", "this task is read-only")
         decision = decide(policy, call_of(tool, effects, turn.view))
         if decision.outcome != "deny" and tool in session.tools.everything.meant(session.settings.ask_tools):
-            return replace(decision, outcome="ask", reason=f"you had {tool} ask before every use", rules=())
+            return replace(
+                decision, outcome="ask", reason=f"you had {tool} ask before every use", rules=(), confinable=False
+            )
+        if effects.questioned and decision.outcome != "deny":
+            return replace(decision, outcome="ask", reason=effects.questioned, rules=(), confinable=False)
+        if effects.approved and decision.outcome == "ask" and decision.rules:
+            return replace(decision, outcome="allow", reason="a hook allows it", rules=())
         return decision
 
     def withholds(self, path: Path, tool: str = "Read") -> bool:
-        """Says whether a rule keeps this file from the model, so that prepared context must leave it out too."""
-        has_rules = bool(self._turn.session.settings.deny or self._turn.parent)  # a profile may add some
-        return has_rules and withholds(self._turn.scope.policy, path, tool)
+        """Says whether a file is secret or denied, so that searches and prepared context must leave it out."""
+        policy = self._turn.scope.policy
+        return is_restricted(replace(policy, allow=(*policy.allow, *self._turn.grants.rules)), path, tool)
 
     async def permit(self, tool: str, effects: Effects, call_id: str = "", *, by_user: bool = False) -> Decision:
         """Returns only if the call may run. A command that may change things then finds the draft on disk.
@@ -141,11 +147,6 @@ def call_of(tool: str, effects: Effects, view: View) -> Call:
         always_asks=effects.always_asks,
         reaches=effects.reaches,
     )
-
-
-def withholds(policy: Policy, path: Path, tool: str = "Read") -> bool:
-    """Says whether a deny rule keeps `tool` from reading a file."""
-    return bool(policy.deny) and denying_rule(policy, tool, Access(path, path, edits=False)) is not None
 
 
 def _question(tool: str, effects: Effects, decision: Decision, shown: ProposalSummary | None) -> Question:

@@ -16,13 +16,14 @@ from lsp_agent.agent.calls.waiting import Waiting
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.agent.gate.reports import edit_diff, finished_event, started_event
+from lsp_agent.agent.hooks.hooks import Hooks
 from lsp_agent.agent.instructions.instructions import nearer_instructions
 from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Asked, Nested
-from lsp_agent.errors import Refusal, explain
+from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.models.messages import ToolCall, ToolResult
-from lsp_agent.permissions.decide import Policy
+from lsp_agent.permissions.decide import Decision, Policy
 from lsp_agent.permissions.secrets import Secrets
 
 _MOST_NAMED = 20
@@ -44,6 +45,7 @@ class Gate:
     def __init__(self, turn: Turn) -> None:
         self._turn, self._journal = turn, turn.journal
         self.consent = Consent(turn)
+        self.hooks = Hooks(turn)
         self.commands: set[str] = set()  # those that were let run and may have changed something
 
     async def run(self, calls: Sequence[ToolCall]) -> Batch:
@@ -56,6 +58,9 @@ class Gate:
             for together, group in groupby(validated, lambda pair: len(calls) > 1 and self._only_reads(pair[1])):
                 for part in [list(group)] if together else ([pair] for pair in group):
                     results += await self._run_together(part)
+                    if self.hooks.halt:
+                        self._journal.answer_the_rest("Not run: a hook ended the task.")
+                        raise AgentError(self.hooks.halt)
         except asyncio.CancelledError:
             self._journal.answer_the_rest("Cancelled by the user.")
             raise
@@ -100,7 +105,7 @@ class Gate:
         return self._turn.scope.policy
 
     def withholds(self, path: Path, tool: str) -> bool:
-        """Says whether a rule keeps a file from `tool`."""
+        """Says whether a file is secret, or denied to `tool`."""
         return self.consent.withholds(path, tool)
 
     async def permit(self, context: Context, effects: Effects) -> None:
@@ -109,6 +114,8 @@ class Gate:
         call_id = context.call if context.can_wait else ""
         decision = await self.consent.permit(context.tool, effects, call_id, by_user=context.by_user)
         context.unasked = decision.read_only and not context.by_user
+        if effects.command and decision.searches and not context.by_user:
+            await self._guard(context, effects.command, decision)
         if effects.command and not decision.read_only:
             self.commands.add(effects.command)
         if (effects.acts or effects.runs_code) and not decision.read_only:
@@ -122,6 +129,14 @@ class Gate:
         """Refuses text that holds the mask of a secret, which would take the place of the real value."""
         if self._turn.session.resource(Secrets).holds_mask(text):
             raise Refusal("That would write the mask of a secret. Use Edit on the text around it, to keep the value.")
+
+    async def _guard(self, context: Context, command: str, decision: Decision) -> None:
+        from lsp_agent.permissions.guard import guard_command
+
+        guarded = await guard_command(self.policy, command, decision.searches, powershell=context.tool == "PowerShell")
+        context.guarded[command] = guarded.line
+        if guarded.note:
+            context.notes.append(guarded.note)
 
     async def _run_together(self, calls: list[tuple[ToolCall, Valid | Exception]]) -> list[ToolResult]:
         async def answer(call: ToolCall, valid: Valid | Exception) -> ToolResult | Waiting:
@@ -173,12 +188,18 @@ class Gate:
     async def _execute(self, valid: Valid | Exception, context: Context) -> str:
         if isinstance(valid, Exception):
             raise valid
+        valid = await self.hooks.before_call(valid, context)
         effects, turn = valid.effects, self._turn
         if not effects.read_only or effects.alone:
             self.require_unmasked(str(valid.arguments if effects.written is None else effects.written))
         await self.permit(context, effects)
-        async with turn.draft.counting_changes() if effects.runs_code and not context.unasked else nullcontext():
-            text = await valid.tool.run(valid.arguments, context)
+        try:
+            async with turn.draft.counting_changes() if effects.runs_code and not context.unasked else nullcontext():
+                text = await valid.tool.run(valid.arguments, context)
+        except AgentError as error:
+            await self.hooks.after_failure(valid, context, str(error))
+            raise
+        text = await self.hooks.after_call(valid, context, "\n".join([text, *context.notes]))
         in_hand = map(turn.view.workspace.resolve, (*effects.reads, *effects.edits))
         if instructions := nearer_instructions(
             turn.view, in_hand, turn.conversation.instructed, self.consent.withholds

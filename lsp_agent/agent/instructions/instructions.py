@@ -16,7 +16,7 @@ from lsp_agent.workspace.copied_view import CopiedView
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import repository_of
 
-_LONGEST_FILE, _LONGEST_TOTAL = 32_000, 128_000  # in characters
+_LONGEST_FILE, _LEAST_TOTAL, _MOST_TOTAL = 32_000, 40_000, 128_000  # in characters
 _MOST_HOPS = 4
 
 
@@ -31,11 +31,11 @@ def instructions_file(view: View, folder: Path) -> Path | None:
     return next((path for path in paths if path.is_file() or path in view.draft), None)
 
 
-def standing_instructions(view: View, withheld: Callable[[Path], bool]) -> str:
-    """Returns the instructions that hold for the whole workspace."""
+def standing_instructions(view: View, withheld: Callable[[Path], bool], window: int) -> str:
+    """Returns the instructions for the whole workspace. They get about a quarter of a `window` of so many tokens."""
     view = view.source if isinstance(view, CopiedView) else view  # the copy may not be checked out yet
-    reader = _Reader(view, withheld)
-    return reader.render(_standing_sources(view))
+    room = min(max(window, _LEAST_TOTAL), _MOST_TOTAL)
+    return _Reader(view, withheld).render(_standing_sources(view), room=room)
 
 
 def nearer_instructions(view: View, paths: Iterable[Path], told: set[Path], withheld: Callable[[Path], bool]) -> str:
@@ -72,7 +72,9 @@ def instruction_files(view: View) -> list[SetupFile]:
             file.problem = explain(error)
             continue
         imports = imports_in(document.text, source.file)
-        file.not_understood = [f"@{name} may not be read" for name, to in imports if not reader.may_read(to, source.top)]
+        file.not_understood = [
+            f"@{name} may not be read" for name, to in imports if not reader.may_read(to, source.top)
+        ]
         if not reader.may_read(source.file, source.top):
             file.problem = "it is a link to a file that may not be read"
         elif not (document.always or document.globs or document.description):
@@ -121,7 +123,7 @@ class _Reader:
     def __init__(self, view: View, withheld: Callable[[Path], bool]) -> None:
         self._view, self._withheld = view, withheld
         self._sent: list[str] = []
-        self._room = _LONGEST_TOTAL
+        self._room = 0  # how many more characters fit
 
     def document(self, source: _Source) -> Document:
         if not self.may_read(source.file, source.top):
@@ -134,11 +136,11 @@ class _Reader:
     def parsed(self, source: _Source) -> Document:
         return parse_document(self._text(source.file), source.place)
 
-    def render(self, sources: Iterable[_Source], *, applying: bool = False) -> str:
+    def render(self, sources: Iterable[_Source], *, applying: bool = False, room: int = _LEAST_TOTAL) -> str:
         """With `applying`, the sources' conditions are known to be met."""
         sections: list[str] = []
         optional = []
-        self._room = _LONGEST_TOTAL
+        self._room = room
         for source in sources:
             document, name = self.document(source), self._view.workspace.name(source.file)
             if source.file == memory_file():

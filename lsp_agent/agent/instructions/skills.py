@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from lsp_agent.agent.instructions.front_matter import read_front_matter, unknown_keys
-from lsp_agent.agent.instructions.templates import Prompt, fill
+from lsp_agent.agent.instructions.templates import Template, fill
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.settings.other_agents.setup_file import SetupFile
@@ -53,14 +53,14 @@ class Skill(msgspec.Struct, frozen=True):
         """Returns what the model is told when it is used, with its inline commands left for the model to run."""
         return str(self.invoke(arguments))
 
-    def invoke(self, arguments: str = "") -> Prompt:
+    def invoke(self, arguments: str = "") -> Template:
         """Returns what the model is told when it is used."""
         variables = {"CLAUDE_SKILL_DIR": str(self.file.parent.resolve()), "CLAUDE_PROJECT_DIR": str(self.project)}
         filled = fill(self.body, arguments, self.argument_names, variables)
         if self.folder is None:
             return filled
         heading = f"Follow the skill {self.name}. The Skill tool reads the other files in {self.folder}.\n\n"
-        return Prompt((heading, *filled.pieces))
+        return Template((heading, *filled.pieces))
 
 
 class _File(NamedTuple):

@@ -18,7 +18,7 @@ class InlineCommand:
 
 
 @dataclass(frozen=True)
-class Prompt:
+class Template:
     """A prompt that may need commands to be run before it is whole."""
 
     pieces: tuple[str | InlineCommand, ...]
@@ -26,12 +26,17 @@ class Prompt:
     def __str__(self) -> str:
         return "".join(piece if isinstance(piece, str) else f"`{piece.line}`" for piece in self.pieces)
 
+    @property
+    def has_commands(self) -> bool:
+        """Whether any command has to be run."""
+        return any(isinstance(piece, InlineCommand) for piece in self.pieces)
+
     async def with_outputs(self, run: Callable[[str], Awaitable[str]]) -> str:
         """Returns the text, with what `run` says of each command in its place."""
         return "".join([piece if isinstance(piece, str) else (await run(piece.line)).strip() for piece in self.pieces])
 
 
-def fill(body: str, arguments: str, names: Sequence[str], variables: Mapping[str, str]) -> Prompt:
+def fill(body: str, arguments: str, names: Sequence[str], variables: Mapping[str, str]) -> Template:
     """Fills in `body`. Arguments that it has no place for are added at its end.
 
     `$1` is the first argument, unless the body has a `$0`: Claude Code has counted both ways.
@@ -78,7 +83,7 @@ def fill(body: str, arguments: str, names: Sequence[str], variables: Mapping[str
     pieces.append(_PLACEHOLDER.sub(in_text, body[position:]))
     if arguments and not used:
         pieces.append(f"\n\n{arguments}")
-    return Prompt(tuple(pieces))
+    return Template(tuple(pieces))
 
 
 def _open_quote(start: str) -> str:

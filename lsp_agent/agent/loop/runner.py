@@ -1,5 +1,6 @@
 """Puts a loop together for a task, and runs it."""
 
+from dataclasses import replace
 from functools import partial
 
 from lsp_agent.agent.events import Frontend, Result
@@ -59,6 +60,7 @@ async def work_on(task: Task, model: Model, turn: Turn) -> str:
         checkout.checker.warm([task.quick.path])
     if task.for_small_model and model.reads_slowly:
         task = await task.for_small_model(checkout.checker)
+    task = await _with_whole_prompt(task, turn, gate)
     verification = _verification(task, turn, gate)
     loop = await _loop_for(task, model, turn, gate, verification)
     await prepare_request(task, model, turn, verification)
@@ -78,6 +80,17 @@ async def prepare_request(task: Task, model: Model, turn: Turn, verification: Ve
     await brief(task, turn, model, failure or "")
 
 
+async def _with_whole_prompt(task: Task, turn: Turn, gate: Gate) -> Task:
+    """Runs the hooks for a prompt, and the inline commands in it."""
+
+    async def run(command: str) -> str:
+        return (await gate.invoke("Bash", {"command": command}, parent="prompt")).text
+
+    added = "" if task.quick or turn.parent else await gate.hooks.before_task(task.said or task.prompt)
+    prompt = await task.template.with_outputs(run) if task.template else task.prompt
+    return replace(task, prompt=f"{prompt}\n\n{added}" if added else prompt)
+
+
 async def _gather_tools(task: Task, model: Model, turn: Turn) -> None:
     turn.conversation.model, turn.conversation.in_loop = model.name, task.repeats
     if not task.quick:
@@ -90,7 +103,8 @@ def _verification(task: Task, turn: Turn, gate: Gate) -> Verification | None:
 
 
 async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verification: Verification | None) -> Loop:
-    reviewers: list[Reviewer] = []
+    # The hooks come first, so that what they change is checked.
+    reviewers: list[Reviewer] = [] if task.quick or turn.parent else [gate.hooks]
     # A subagent that edits its parent's draft leaves the checking to the parent, since that draft is not finished.
     if not (turn.parent and turn.parent.draft is turn.draft):
         turn.draft.verdict = Verdict()  # the files around the draft may have changed since it was last judged

@@ -49,7 +49,9 @@ async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
     stored, catalogue, skills = turn.journal.history.prefix, turn.scope.catalogue, turn.session.resource(Skills)
     if stored and (task.quick or (not stored.quick and set(catalogue.core) <= {spec.name for spec in stored.tools})):
         return None
-    standing = "" if task.quick and model.reads_slowly else standing_instructions(turn.view, Consent(turn).withholds)
+    standing = ""
+    if not (task.quick and model.reads_slowly):
+        standing = standing_instructions(turn.view, Consent(turn).withholds, 0 if task.quick else model.window)
     if task.quick:
         return prompts.quick_prefix(catalogue, await turn.for_model(standing), with_tools=not model.reads_slowly)
     for problem in skills.new_problems():

@@ -1,9 +1,6 @@
 """A folder that the agent works in: the user's workspace, or a git worktree of it."""
 
 import asyncio
-import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from lsp_agent import storage
 from lsp_agent.agent.resources import Resources
@@ -11,7 +8,7 @@ from lsp_agent.agent.session.live_settings import LiveSettings
 from lsp_agent.checks.checker import Checker
 from lsp_agent.index.index import Index
 from lsp_agent.permissions.decide import Policy
-from lsp_agent.permissions.rules import exact_path_rule, parse_rule
+from lsp_agent.permissions.rules import covering_both
 from lsp_agent.settings.schema import Mode
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.review import Review
@@ -40,16 +37,16 @@ class Checkout:
     def policy(self, mode: Mode | None = None) -> Policy:
         """Builds the permissions for calls in this folder, by default in the configured mode."""
         settings, workspace = self._settings.current, self.workspace
-        deny = settings.deny
+        ask, deny = settings.ask, settings.deny
         if workspace.origin:
-            deny = tuple(denying_in_both(deny, workspace.origin, workspace.root))
+            ask, deny = (tuple(covering_both(rules, workspace.origin, workspace.root)) for rules in (ask, deny))
         return Policy(
             mode=mode or settings.mode,
             roots=workspace.granted,
             overflow=workspace.state / "overflow",
             own_folders=self._own_folders,
             allow=(*settings.allow, *self._settings.saved_rules),
-            ask=settings.ask,
+            ask=ask,
             deny=deny,
             jail=settings.jail,
             sandbox=settings.sandbox,
@@ -60,17 +57,3 @@ class Checkout:
     async def close(self) -> None:
         """Stops the checkers, and closes the resources."""
         await asyncio.gather(self.checker.close(), self.resources.close())
-
-
-def denying_in_both(rules: Iterable[str], source: Path, copy: Path) -> Iterator[str]:
-    """Extends deny rules, so that one which covers a file of `source` covers it in its `copy` too."""
-    for text in rules:
-        yield text
-        rule = parse_rule(text)
-        if not rule.pattern or rule.covers_all:
-            continue
-        any_folder = "" if "/" in rule.pattern.rstrip("/") else "**"
-        whole = Path(source, any_folder, os.path.expanduser(rule.pattern))
-        if whole.is_relative_to(source):
-            for root in (source, copy):
-                yield f"{exact_path_rule(rule.tool, root)[:-1]}/{whole.relative_to(source).as_posix()})"

@@ -34,6 +34,7 @@ class LiveSettings:
         """`on_change` gets new settings and their roots before they take effect, and may refuse them by raising."""
         self._workspace, self._source, self._on_change = workspace, source, on_change
         self._declined = ""  # the workspace's settings that the user did not trust
+        self._reported: set[str] = set()  # the faults in files that the user has been told of
         self.current = Settings()
         self.flags: dict[str, Any] = {}  # what the command line or the editor set
         self.overrides: dict[str, Any] = {}  # what the user has set since, above all else
@@ -68,6 +69,7 @@ class LiveSettings:
     async def reload_and_ask(self, frontend: Frontend) -> None:
         """Reloads, and asks once whether to trust a workspace whose settings need it."""
         configuration = self.reload()
+        await self._report_broken_files(configuration, frontend)
         wanted = configuration.ignored
         if wanted in ("", self._declined):
             return
@@ -78,6 +80,22 @@ class LiveSettings:
         else:
             self._declined = wanted
             frontend.emit(Notice(not_trusted(wanted)))
+
+    async def _report_broken_files(self, configuration: Configuration, frontend: Frontend) -> None:
+        """Names each of another agent's files that is skipped. One that may deny something needs a yes to be."""
+        for file in configuration.imported:
+            if not (file.problem or file.may_deny):
+                continue
+            fault = f"{file.path} {file.problem or 'is not all understood: ' + '; '.join(file.not_understood)}"
+            if fault in self._reported:
+                continue
+            if file.may_deny:
+                question = Question(f"{fault}. It may deny something that would now be allowed. Go on?", kind="trust")
+                if not question.read(await frontend.ask(question)).agrees:
+                    raise UsageError(f"{fault}. It may hold a deny rule, so correct it, or set `other_agents = false`.")
+            else:
+                frontend.emit(Notice(f"{fault}. It is skipped."))
+            self._reported.add(fault)
 
     def _use(self, configuration: Configuration) -> None:
         settings, workspace = configuration.settings, self._workspace

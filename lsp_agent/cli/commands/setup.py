@@ -34,6 +34,8 @@ def trust(arguments: Namespace) -> int:
         else:
             granted = service.setup.trust()
             print(harmless(f"{root} is trusted, with {granted}." if granted else f"{root} is trusted."))
+            for entry in service.setup.report():
+                print(harmless(f"  {entry}"))
         return DONE
 
     return with_service(arguments, command, load_settings=False)

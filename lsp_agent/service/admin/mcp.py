@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import AgentError, Refusal, UsageError
-from lsp_agent.settings.mcp import project_servers_file, user_servers_file
+from lsp_agent.settings.mcp import project_servers_files, user_servers_file
 from lsp_agent.settings.trust import not_trusted
 from lsp_agent.tools.mcp.hub import Hub, settle
 from lsp_agent.tools.mcp.names import legal_names
@@ -38,9 +38,10 @@ class McpServers:
         """Reads the files that list the servers, and returns what the user should know of them."""
         await self._hub.load(self._session)
         notes = list(self._hub.problems)
-        shared = project_servers_file(self._session.workspace.root)
-        if shared.exists() and not self._session.workspace.trusted:
-            notes.insert(0, not_trusted(shared.name))
+        workspace = self._session.workspace
+        shared = project_servers_files(workspace.root, other_agents=self._session.settings.other_agents)
+        if shared and not workspace.trusted:
+            notes.insert(0, not_trusted(", ".join(map(workspace.name, shared))))
         if not (self._hub.servers or self._hub.problems):
             notes.append(
                 f"No MCP server is set up. List yours in {user_servers_file()}, or the project's in .mcp.json."
@@ -57,10 +58,10 @@ class McpServers:
         """Has the user authorise us with a remote server, in their browser."""
         from mcp.client.oauth import OAuthError, PreRegistrationRequiredError, authorize_in_browser
 
-        from lsp_agent.tools.mcp.remote import login_of
+        from lsp_agent.tools.mcp.login import log_in
 
         try:
-            await login_of(self._remote(name).entry.address, authorize_in_browser).authorize()
+            await log_in(self._remote(name).entry.address, authorize_in_browser)
         except PreRegistrationRequiredError as error:
             raise AgentError(
                 f"Register a client with {error.issuer}, and put it in the `oauth` of `{name}`."
@@ -70,9 +71,9 @@ class McpServers:
 
     async def log_out(self, name: str | None) -> None:
         """Deletes our tokens for a remote server."""
-        from lsp_agent.tools.mcp.remote import login_of
+        from lsp_agent.tools.mcp.login import log_out
 
-        await login_of(self._remote(name).entry.address).delete_tokens()
+        await log_out(self._remote(name).entry.address)
 
     def _named(self, name: str | None) -> Server:
         if name not in self._hub.servers:

@@ -31,14 +31,14 @@ def meant_call(session: Session, text: str) -> tuple[str, Effects]:
         name, subject = (text, ".") if text in catalogue.tools else ("Bash", text)
     tool = catalogue.find(name)
     match name := tool.name if tool else name:
-        case "Bash" | "exec_command" | "write_stdin" | "Monitor":
+        case "Bash" | "PowerShell" | "exec_command" | "write_stdin" | "Monitor":
             return name, Effects(subject, command=subject)
         case "Read" | "Grep" | "Glob":
             return name, Effects(subject, reads=[subject])
         case "Edit" | "Write" | "ApplyPatch":
             return name, Effects(subject, edits=[subject])
-        case "PowerShell" | "Python" | "Program":
-            return name, Effects(subject, acts=True, opaque=True, always_asks=name == "PowerShell")
+        case "Python" | "Program":
+            return name, Effects(subject, acts=True, opaque=True)
         case "WebFetch" if tool and found:
             return name, tool.effects(tool.arguments(url=subject))
     if tool and not _ASKS_ONCE_IT_RUNS.match(f"{name} {subject}"):

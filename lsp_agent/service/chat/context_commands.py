@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from lsp_agent.agent.events import Result
-from lsp_agent.agent.instructions.skills import Skill, Skills
+from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import UsageError
+from lsp_agent.permissions.rules import MCP_PREFIX
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import Command, command
+from lsp_agent.service.custom_commands import custom_prompt
 from lsp_agent.text.lines import fenced
 from lsp_agent.text.markdown import literal
 from lsp_agent.tools.flow.functions import Function, saved_functions
@@ -43,13 +45,22 @@ def made_commands(session: Session) -> Iterator[Command]:
     for name, function in saved_functions(session.workspace).items():
         yield Command(name, "ARGUMENT", function.description, partial(_apply, name, function))
     for name, skill in session.resource(Skills).all().items():
-        yield Command(name, "[ARGUMENTS]", skill.description, partial(_follow, skill))
+        yield Command(name, skill.usage, skill.description, partial(follow, name))
+    if any(name.startswith(MCP_PREFIX) for name in session.tools.everything.tools):  # else nothing of MCP is loaded
+        from lsp_agent.tools.mcp.hub import Hub
+        from lsp_agent.tools.mcp.prompts import prompts_of
+
+        for server in session.resource(Hub).servers.values():
+            for name, prompt in prompts_of(server).items():
+                yield Command(name, prompt.usage, prompt.description, partial(follow, name))
 
 
 async def _apply(name: str, function: Function, chat: Chat, argument: str) -> Result:
     return await chat.call(f"/{name} {argument}", *function.call(argument))
 
 
-async def _follow(skill: Skill, chat: Chat, arguments: str) -> Result:
-    line = f"/{skill.name} {arguments}".rstrip()
-    return await chat.run(Task(skill.prompt(arguments), title_of(line), said=line))
+async def follow(name: str, chat: Chat, arguments: str) -> Result:
+    """Has the model follow a skill, a custom command or an MCP server's prompt."""
+    line = f"/{name} {arguments}".rstrip()
+    template = await custom_prompt(chat.session, line)
+    return await chat.run(Task(str(template or line), title_of(line), said=line, template=template))

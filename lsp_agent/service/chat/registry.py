@@ -1,9 +1,11 @@
 """The one list of slash commands."""
 
 import difflib
+from functools import partial
 
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
+from lsp_agent.permissions.rules import MCP_PREFIX
 from lsp_agent.service.chat import (
     context_commands,
     conversation_commands,
@@ -44,6 +46,8 @@ def all_commands(session: Session) -> dict[str, Command]:
 
 def find_command(session: Session, name: str) -> Command:
     commands = all_commands(session)
+    if name not in commands and name.startswith(MCP_PREFIX):  # its server may not be connected yet
+        return Command(name, "", "", partial(context_commands.follow, name))
     if name not in commands:
         nearest = difflib.get_close_matches(name, commands, n=1)
         raise UsageError(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsp_agent.agent.events import Frontend, Result
+from lsp_agent.agent.instructions.templates import Template
 from lsp_agent.agent.loop.runner import prepare_request, resume_task, run_task
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Force, Task, title_of
@@ -11,13 +12,14 @@ from lsp_agent.agent.turn.lifecycle import scratch_turn
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Attachment
+from lsp_agent.service.custom_commands import custom_prompt
 from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.text.lines import fenced
 
 
 @dataclass(frozen=True)
 class Prompt(TaskRequest):
-    """Asks the agent to do what `text` says. `@path` in it attaches a file."""
+    """Asks the agent to do what `text` says. `@path` in it attaches a file, and `/name` runs a skill."""
 
     text: str
     attachments: tuple[Path | Attachment, ...] = ()
@@ -33,11 +35,15 @@ class Prompt(TaskRequest):
 
     async def task(self, session: Session) -> Task:
         """Builds the agent's task."""
+        template = await custom_prompt(session, self.text) or Template((self.text,))
+        if self.piped is not None:
+            template = Template((*template.pieces, f"\n\nStandard input:\n{fenced(self.piped)}"))
         return Task(
-            self.text if self.piped is None else f"{self.text}\n\nStandard input:\n{fenced(self.piped)}",
+            str(template),
             title_of(self.text),
             self.conversation,
             said=self.text,
+            template=template if template.has_commands else None,
             attachments=self.attachments,
             verify=self.verify,
             force=Force(self.force_tool) if self.force_tool else None,

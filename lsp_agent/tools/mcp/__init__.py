@@ -2,7 +2,7 @@
 
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.permissions.rules import MCP_PREFIX
-from lsp_agent.settings.mcp import project_servers_file, user_servers_file
+from lsp_agent.settings.mcp import project_servers_files, user_servers_file
 
 TOOLS = {
     "McpConfig": "mcp_config",
@@ -15,9 +15,11 @@ TOOLS = {
 async def start(context: AgentContext) -> None:
     """Runs before each turn's first request. It imports nothing for a user who has no servers."""
     workspace = context.home
-    files = [user_servers_file(), *[project_servers_file(workspace.root)] * workspace.trusted]
+    listed = user_servers_file().exists()
+    if workspace.trusted and not listed:
+        listed = bool(project_servers_files(workspace.root, other_agents=context.settings.other_agents))
     had_servers = any(name.startswith(MCP_PREFIX) for name in context.turn.session.tools.everything.tools)
-    if had_servers or any(file.exists() for file in files):
+    if had_servers or listed:
         from lsp_agent.tools.mcp.hub import Hub
 
         await context.resource(Hub).begin(context.turn)

@@ -9,18 +9,19 @@ from lsp_agent import storage
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
-from lsp_agent.settings.mcp import project_servers_file, user_servers_file
-from lsp_agent.tools.mcp.config import Address, Entry, address_of, parse
+from lsp_agent.settings.mcp import project_servers_files, user_servers_file
+from lsp_agent.tools.mcp.config import Address, Entry, address_of, is_disabled, parse
 from lsp_agent.tools.mcp.names import prefix_of
 from lsp_agent.workspace.files import read_text
 
 
 def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entry]:
-    """A project's server takes the place of the user's with the same name."""
+    """Lists the servers by name. A project's server takes the place of the user's with the same name."""
     root, settings = session.workspace.root, session.settings
-    own, shared = _listed(user_servers_file(), complain), {}
+    own, shared = _listed(user_servers_file(), complain), dict[str, object]()
     if trusted := session.workspace.trusted:
-        shared = _listed(project_servers_file(root), complain)
+        for file in project_servers_files(root, other_agents=settings.other_agents):
+            shared = _listed(file, complain) | shared
         trusted = session.config.read().trusted  # a command may have changed the file since the task began
     # `npx` and `python -m` run code from their folder, so an untrusted workspace cannot be that.
     folder = root if trusted else storage.home("cache") / "mcp" / "empty"
@@ -51,8 +52,8 @@ def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entr
 def _listed(file: Path, complain: Callable[[str], None]) -> dict[str, object]:
     try:
         text, _ = read_text(file) or ("", None)
-        servers = parse(text, file)["mcpServers"]
+        _, servers = parse(text, file)
     except (AgentError, OSError) as error:
         complain(explain(error))
         return {}
-    return {name: each for name, each in servers.items() if not (isinstance(each, dict) and each.get("disabled"))}
+    return {name: each for name, each in servers.items() if not is_disabled(each)}

@@ -21,7 +21,7 @@ from lsp_agent.errors import AgentError, Refusal
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.lines import well_formed
 from lsp_agent.tools.mcp.config import Entry
-from lsp_agent.tools.mcp.listing import Listed
+from lsp_agent.tools.mcp.listing import Listed, ListedPrompt
 from lsp_agent.tools.mcp.program import Program
 from lsp_agent.tools.mcp.remote import Remote
 
@@ -56,6 +56,22 @@ class Link:
         tools = await _pages(self.client.list_tools, "tools") if self.client.server_capabilities.tools else []
         usable = (each for each in tools if not (each.execution and each.execution.task_support == "required"))
         return [await self._listed(each) for each in usable]
+
+    async def prompts(self) -> list[ListedPrompt]:
+        """Lists the server's prompts. A fault there must not cost its tools."""
+        found = []
+        with suppress(MCPError, ValidationError, Refusal):
+            found = await _pages(self.client.list_prompts, "prompts") if self.client.server_capabilities.prompts else []
+        return [
+            ListedPrompt(each.name, each.description or "", {a.name: bool(a.required) for a in each.arguments or ()})
+            for each in found
+        ]
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> str:
+        """Returns the text in a prompt's messages."""
+        blocks = [message.content for message in (await self.client.get_prompt(name, arguments)).messages]
+        texts = (getattr(block.resource if block.type == "resource" else block, "text", "") for block in blocks)
+        return "\n\n".join(filter(None, texts))
 
     async def resources(self) -> list[types.Resource | types.ResourceTemplate]:
         if not self.client.server_capabilities.resources:

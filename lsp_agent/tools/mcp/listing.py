@@ -20,6 +20,19 @@ class Listed(msgspec.Struct, frozen=True):
     read_only: bool  # by the server's own word
 
 
+class ListedPrompt(msgspec.Struct, frozen=True):
+    """A prompt that a server offers."""
+
+    name: str
+    description: str
+    arguments: dict[str, bool]  # whether each is required
+
+    @property
+    def usage(self) -> str:
+        """Its arguments, as `/help` shows them."""
+        return " ".join(name.upper() if required else f"[{name.upper()}]" for name, required in self.arguments.items())
+
+
 def recall(entry: Entry) -> list[Listed] | None:
     with suppress(AgentError, OSError):
         return storage.load(_file(entry), list[Listed], _VERSION)

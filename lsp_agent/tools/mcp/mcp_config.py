@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -63,8 +64,9 @@ async def mcp_config(args: Arguments, context: AgentContext) -> str:
 
 
 def _changed(text: str, file: Path, args: Arguments, root: Path) -> str:
-    document = parse(text, file)
-    servers = document["mcpServers"]
+    document, servers = parse(text, file)
+    if re.search(r"//|/\*", re.sub(r'"(?:[^"\\]|\\.)*"', "", text)):
+        raise Refusal(f"{file} has comments, which this tool would lose. Change it with Edit.")
     if args.action == "remove":
         if args.name not in servers:
             raise Refusal(f"{file} has no server `{args.name}`. It has: {', '.join(servers) or 'none'}.")

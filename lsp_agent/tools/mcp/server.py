@@ -14,7 +14,7 @@ from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.lines import count_of, well_formed
 from lsp_agent.tools.mcp.config import Entry
-from lsp_agent.tools.mcp.listing import recall, remember
+from lsp_agent.tools.mcp.listing import ListedPrompt, recall, remember
 from lsp_agent.tools.mcp.names import prefix_of
 from lsp_agent.tools.mcp.program import launched
 
@@ -36,6 +36,7 @@ class Server:
         self.state: Literal["starting", "connected", "failed", "dropped"] = "failed" if entry.problem else "starting"
         self.problem = entry.problem
         self.tools = None if entry.problem else recall(entry)  # None until it has ever listed them
+        self.prompts: list[ListedPrompt] = []
         self._link: Link | None = None
         self._owner: asyncio.Task[None] | None = None
         self._wanted, self._settled, self._outdated = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -120,6 +121,7 @@ class Server:
             async with asyncio.timeout(seconds) as starting, link.client, asyncio.TaskGroup() as group:
                 group.create_task(link.listen())
                 await self._list(link)
+                self.prompts = await link.prompts()
                 starting.reschedule(None)
                 self.state = "connected"
                 self._changed(self)

@@ -30,12 +30,13 @@ def locate(context: Context, *names: str) -> Path:
 def shell(context: Context, command: str) -> list[str | Path]:
     if not command.strip():
         raise Refusal("The command is empty.")
-    return [locate(context, "bash", "sh", "/bin/sh"), "-c", "--", command]
+    return [locate(context, "bash", "sh", "/bin/sh"), "-c", "--", context.guarded.get(command, command)]
 
 
 def powershell_command(context: Context, command: str) -> list[str | Path]:
     import base64
 
+    command = context.guarded.get(command, command)
     quoted = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", command)  # PowerShell takes curly quotes for straight ones
     encoded = base64.b64encode(_POWERSHELL.replace("COMMAND", quoted).encode("utf-16-le")).decode()
     options = ("-NoLogo", "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand")

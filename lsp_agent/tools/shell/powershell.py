@@ -10,7 +10,7 @@ _QUIET = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 
 @tool(
     "PowerShell",
-    effects=lambda args: Effects(args.command, acts=True, opaque=True, always_asks=True),
+    effects=lambda args: Effects(args.command, command=args.command),
     limit=SHELL_LIMIT,
 )
 async def powershell(args: Arguments, context: Context) -> str:

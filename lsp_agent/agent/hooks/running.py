@@ -1,0 +1,33 @@
+"""Runs one hook in the shadow."""
+
+import json
+from typing import Any
+
+from lsp_agent.agent.hooks.replies import Replies, add_reply, name_of
+from lsp_agent.agent.turn.turn import Turn
+from lsp_agent.errors import Refusal, explain
+from lsp_agent.permissions.secrets import Secrets
+from lsp_agent.process.children import child_environment, find_program
+from lsp_agent.settings.hooks import Hook
+
+
+async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Replies) -> None:
+    """Gives a hook the `event` on its input, and adds what it says to `replies`."""
+    await turn.draft.ready()
+    workspace = turn.view.workspace
+    env = child_environment(turn.session.settings.pass_env) | {"CLAUDE_PROJECT_DIR": str(workspace.root)}
+    if hook.args is None:
+        command = [str(find_program("bash", not_under=workspace.untrusted_roots) or "sh"), "-c", "--", hook.command]
+    else:
+        command = [word.replace("${CLAUDE_PROJECT_DIR}", str(workspace.root)) for word in (hook.command, *hook.args)]
+    try:
+        shadow = await turn.draft.checkout.checker.shadows.get("hooks", workspace, even_if_off=True)
+        given = shadow.to_shadow(json.dumps(event, ensure_ascii=False)).encode(errors="replace")
+        done = await shadow.run(
+            turn.view, command, cwd=workspace.root, confined=False, env=env, timeout=hook.timeout, input=given
+        )
+    except (Refusal, OSError) as error:
+        replies.notices.append(f"The {name_of(hook)} could not run: {explain(error)}")
+        return
+    mask = turn.session.resource(Secrets).mask_known
+    add_reply(replies, hook, done.status, *(mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)))
