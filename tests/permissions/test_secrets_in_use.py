@@ -36,7 +36,7 @@ def test_words_that_a_secret_starts_or_ends_with_stay(project, model):
 
 
 def test_logs_and_events_hold_no_secret(project, model):
-    model.script[:] = [bash("grep -r TOKEN .; seq 20000; cat a.txt")]
+    model.script[:] = [bash("grep -r key .; seq 20000; cat a.txt")]
     events = project.cli("run", "--json", "Go.").stdout
     assert "tool_output" in events and TOKEN not in events
     (log,) = project.home.rglob("job-*.log")

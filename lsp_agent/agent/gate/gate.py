@@ -15,8 +15,8 @@ from lsp_agent.agent.calls.validation import Valid, validate
 from lsp_agent.agent.calls.waiting import Waiting
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.gate.context import AgentContext
+from lsp_agent.agent.gate.hooks.hooks import Hooks
 from lsp_agent.agent.gate.reports import edit_diff, finished_event, started_event
-from lsp_agent.agent.hooks.hooks import Hooks
 from lsp_agent.agent.instructions.instructions import nearer_instructions
 from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.turn.turn import Turn

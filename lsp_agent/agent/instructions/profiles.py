@@ -9,7 +9,7 @@ import msgspec
 from lsp_agent import storage
 from lsp_agent.agent.instructions.front_matter import read_front_matter
 from lsp_agent.errors import AgentError, Refusal, explain
-from lsp_agent.permissions import rules
+from lsp_agent.permissions.validation import validate_rule
 from lsp_agent.settings.schema import Reasoning
 
 _TOOL = re.compile(r"[\w*.:/-]+(?:\(.*?\)(?=[\s,\]'\"]|$))?")  # a name, or a rule
@@ -74,7 +74,7 @@ def _load(file: Path, within: Path | None) -> Profile:
         disallowed = _names(header.disallowed_tools)
         deny = (*header.deny, *(entry for entry in disallowed if "(" in entry or "*" in entry))
         for rule in deny:
-            rules.validate(rule)
+            validate_rule(rule)
     except (AgentError, OSError) as error:
         raise Refusal(f"The profile {file} cannot be used: {explain(error)}") from error
     is_ours = "/" in header.model or header.model == "local"  # not `inherit`, or another program's alias

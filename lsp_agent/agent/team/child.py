@@ -8,7 +8,6 @@ from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Frontend, ToolFinished, ToolOutput, ToolStarted
 from lsp_agent.agent.instructions.profiles import Profile
 from lsp_agent.agent.questions import Question
-from lsp_agent.agent.session.checkout import denying_in_both
 from lsp_agent.agent.team.isolation import Isolation
 from lsp_agent.agent.team.team import Member
 from lsp_agent.agent.turn.draft import TaskDraft
@@ -19,6 +18,7 @@ from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.models.messages import Notice, Retrying
 from lsp_agent.permissions.decide import Policy
+from lsp_agent.permissions.rules import covering_both
 
 # These are about the user's own conversation.
 _LEADS_ONLY = (
@@ -76,8 +76,9 @@ class _ChildScope:
         if not self._has_worktree:
             return policy
         own = self._draft.checkout.policy()
-        deny = denying_in_both(policy.deny, self._parent.view.workspace.root, self._draft.view.workspace.root)
-        return replace(policy, roots=own.roots, own_folders=own.own_folders, deny=tuple(deny))
+        source, copy = self._parent.view.workspace.root, self._draft.view.workspace.root
+        ask, deny = (tuple(covering_both(rules, source, copy)) for rules in (policy.ask, policy.deny))
+        return replace(policy, roots=own.roots, own_folders=own.own_folders, ask=ask, deny=deny)
 
     @property
     def applies_unasked(self) -> bool:

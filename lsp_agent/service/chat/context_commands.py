@@ -62,5 +62,6 @@ async def _apply(name: str, function: Function, chat: Chat, argument: str) -> Re
 async def follow(name: str, chat: Chat, arguments: str) -> Result:
     """Has the model follow a skill, a custom command or an MCP server's prompt."""
     line = f"/{name} {arguments}".rstrip()
+    await chat.session.config.reload_and_ask(chat.frontend)  # other commands go on despite broken settings
     template = await custom_prompt(chat.session, line)
     return await chat.run(Task(str(template or line), title_of(line), said=line, template=template))

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Literal
 
 from lsp_agent.agent.events import Frontend, Result
-from lsp_agent.agent.gate.consent import withholds
 from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.prompting.attachments import media
@@ -17,6 +16,7 @@ from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.fixing.quick_fix import fix_task
 from lsp_agent.index.signatures import SignatureChange
 from lsp_agent.models.messages import Attachment
+from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.service.requests import action_tasks
 from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.text.lines import split_lines
@@ -110,7 +110,7 @@ class CodeAction(TaskRequest):
             (use.path, use.row)
             for change in self.changes
             for use in await index.references(view, change.old_name, _MOST_CALLERS, path)
-            if not withholds(policy, use.path)
+            if not is_restricted(policy, use.path)
         ]
         return action_tasks.finish_change(view, path, self.changes, uses)
 

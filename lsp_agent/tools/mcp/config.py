@@ -160,9 +160,10 @@ def _expanded(value: Any, root: Path) -> Any:
         name, default = found.groups()
         given = editors.get(name) or os.environ.get(name)
         if name.startswith("input:"):  # VS Code would prompt for it
-            variable = re.sub(r"\W", "_", name.removeprefix("input:")).upper()
+            input_id = name.removeprefix("input:")
+            variable = re.sub(r"\W", "_", input_id).upper()
             if (given := os.environ.get(variable)) is None:
-                raise Refusal(f"it needs the input `{name.removeprefix('input:')}`. Put that in the variable {variable}")
+                raise Refusal(f"it needs the input `{input_id}`. Put that in the variable {variable}")
         if given is None and default is None:
             raise Refusal(f"the variable {name} is not set. Set it, or write ${{{name}:-DEFAULT}}")
         return given or default or ""

@@ -23,7 +23,9 @@ from lsp_agent.tools.mcp.config import Address
 _LOGINS, _ISSUERS = "mcp-logins-1", "mcp-issuers-1"  # the number is the format's version
 
 
-def login_of(address: Address, handler: AuthorizationHandler | None = None, steps: OAuthSteps | None = None) -> UserAuth:
+def login_of(
+    address: Address, handler: AuthorizationHandler | None = None, steps: OAuthSteps | None = None
+) -> UserAuth:
     """Returns the stored login, whose tokens the SDK refreshes. Only with a `handler` does it ask for new ones."""
     oauth, client = address.oauth, None
     if oauth.client_id and (issuer := _issuer(address)):

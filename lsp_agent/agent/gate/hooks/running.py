@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from lsp_agent.agent.hooks.replies import Replies, add_reply, name_of
+from lsp_agent.agent.gate.hooks.replies import Replies, add_reply, name_of
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets

@@ -10,16 +10,27 @@ import msgspec
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.calls.validation import Valid, validate
 from lsp_agent.agent.gate.consent import call_of
-from lsp_agent.agent.hooks.replies import Replies
-from lsp_agent.agent.hooks.running import run_hook
+from lsp_agent.agent.gate.hooks.replies import Replies
+from lsp_agent.agent.gate.hooks.running import run_hook
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError, Refusal, UsageError
 from lsp_agent.models.messages import Notice, ToolCall
 from lsp_agent.permissions.decide import decide
 from lsp_agent.settings.hooks import Hook, HookEvent
+from lsp_agent.workspace.workspace import Workspace
 
 _MODES = {"accept-edits": "acceptEdits", "bypass": "bypassPermissions"}  # as Claude Code spells them
 _MOST_OBJECTIONS_TO_STOPPING = 8
+
+
+class _StartedConversations:
+    """The conversations that have had a turn in this process."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.ids: set[str] = set()
+
+    async def close(self) -> None:
+        self.ids.clear()
 
 
 class Hooks:
@@ -32,9 +43,9 @@ class Hooks:
 
     async def before_task(self, prompt: str) -> str:
         """Runs the hooks for a start and a prompt, and returns what they add to it. Raises if one refuses it."""
-        conversation, context = self._turn.conversation, []
-        if not conversation.has_started:
-            conversation.has_started = True
+        context, started_here = [], self._turn.session.resource(_StartedConversations).ids
+        if self._turn.journal.id not in started_here:
+            started_here.add(self._turn.journal.id)
             source = "resume" if self._turn.journal.history.prefix else "startup"
             hooks = [hook for hook in self._of("SessionStart") if hook.matches(source)]
             started = await self._run([(hook, {"source": source}) for hook in hooks])
