@@ -91,12 +91,6 @@ class Region:
             )
 
 
-def last_block(reply: str) -> str | None:
-    """Returns the text of a reply's last fenced block."""
-    blocks = fenced_blocks(reply)
-    return blocks[-1].text if blocks else None
-
-
 def _content(lines: list[str]) -> set[str]:
     return {line.strip() for line in lines if line.strip() and not is_fence(line)}
 

@@ -13,6 +13,7 @@ from lsp_agent.conversation.records import (
     Compacted,
     Ended,
     Moved,
+    Pinned,
     Planning,
     Prefix,
     Record,
@@ -37,6 +38,7 @@ class History:
         self.messages: list[Message] = []
         self.rules: list[str] = []
         self.named: set[str] = set()  # the tools that the model knows of
+        self.pinned: dict[str, Pinned] = {}  # by title
         self.planning: bool | None = None  # False once a plan is approved, until the turn ends
         self.spending: list[Usage] = []  # of each request in this turn, its tools' and subagents' too
         self.unread: tuple[str, ...] = ()  # news that the last turn left
@@ -85,6 +87,8 @@ class History:
                     self.named = set(self.prefix.named if self.prefix else ())
             case Announced():
                 self.named.update(record.tools)
+            case Pinned():
+                self.pinned[record.title] = record
             case Planning():
                 self.planning = record.on
             case Renamed():

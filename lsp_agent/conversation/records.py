@@ -21,6 +21,7 @@ class Prefix(Tagged, frozen=True, tag="prefix"):
     tools: tuple[ToolSpec, ...]
     quick: bool = False
     named: tuple[str, ...] = ()  # every tool that it describes or names
+    instructions: str = ""  # a digest of the instructions and the list of skills that it was made from
 
 
 class Announced(Tagged, frozen=True, tag="announced"):
@@ -104,6 +105,14 @@ class Compacted(Tagged, frozen=True, tag="compacted"):
     usage: Usage = Usage()
 
 
+class Pinned(Tagged, frozen=True, tag="pinned"):
+    """Text that the model gets again after a compaction. It replaces any with the same title."""
+
+    title: str
+    text: str
+    remedy: str = ""  # how the model can get it back, where there is no room for it
+
+
 class Charged(Tagged, frozen=True, tag="charged"):
     """What a tool or a subagent spent."""
 
@@ -123,6 +132,7 @@ Record = (
     | Asked
     | Answered
     | Compacted
+    | Pinned
     | Charged
     | UserMessage
     | AssistantMessage

@@ -73,7 +73,7 @@ def _within(budget: int, lines: Iterable[str]) -> str:
     kept = []
     for line in lines:
         if len(line) <= budget:
-            kept.append(well_formed(line))
+            kept.append(line)
             budget -= len(line) + 1
         elif budget < 100:
             break

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from lsp_agent.agent.region import Region
+from lsp_agent.agent.task import Task
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.model_edits import vetted
-from tests.support.model import call, edit, patch, write
+from tests.support.model import call, edit, patch, say, write
 
 OLD = "def save(rows):\n    rows.sort()\n    rows.append(0)\n    print(rows)\n    return rows\n"
 PLACEHOLDERS = [
@@ -159,3 +160,13 @@ def test_replace_all_beside_a_list_holds_for_it(project):
 def test_a_name_that_looks_the_same_is_spelled_out(project):
     project.write({"Cafe\u0301/Log 9\u202fAM.txt": "a\n"})
     assert r"Cafe\u0301/Log 9\u202fAM.txt" in project.result_of(call("Read", file_path="Café/Log 9 AM.txt"))
+
+
+def test_a_quick_edit_with_a_slip_is_asked_for_once_more(project):
+    region = Region(project.write({"a.txt": OLD}).root / "a.txt", OLD, range(5))
+    slip = say("```\ndef save(rows):\n    # ... existing code ...\n```")
+    whole = say(f"```\n{OLD.replace('0', '1')}```")
+    task = Task("Do it.", "Do it", quick=region)
+    assert project.act(slip, slip, task=task).status == "failed" and project.read("a.txt") == OLD
+    project.act(slip, whole, task=task)
+    assert "in place of text" in project.model.told and "append(1)" in project.read("a.txt")

@@ -8,7 +8,7 @@ from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.turn.turn import QueuedStep, Turn
 from lsp_agent.conversation.history import History
-from lsp_agent.conversation.records import Moved, Record
+from lsp_agent.conversation.records import Moved, Pinned, Record
 from lsp_agent.models.messages import Model, Request, UserMessage
 from lsp_agent.workspace.workspace import Workspace
 
@@ -52,6 +52,10 @@ class AgentContext(Context):
     def record(self, record: Record) -> None:
         """Adds a record to the conversation's journal."""
         self.turn.journal.append(record)
+
+    async def pin(self, title: str, text: str, remedy: str) -> None:
+        """Has the model given `text` again after each compaction, or `remedy` where there is no room for it."""
+        self.record(Pinned(title, await self.turn.for_model(text), remedy))
 
     def queue(self, *steps: QueuedStep) -> None:
         """Queues steps to run in order once the model stops."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.gate import Gate
 from lsp_agent.agent.prompting import prompts
-from lsp_agent.agent.region import Region, last_block
+from lsp_agent.agent.region import Region
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Announced
+from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
 
 
@@ -39,7 +40,7 @@ class OpenTask:
         return not await _run_queue(self._turn)
 
 
-@dataclass(frozen=True)
+@dataclass
 class QuickAction:
     """Ends at its first sound edit. A fenced block in the model's answer replaces the region."""
 
@@ -47,6 +48,7 @@ class QuickAction:
     gate: Gate
     region: Region
     text_after: Callable[[str], str | None]  # gives the region's file as an answer would leave it
+    _was_corrected: bool = False
 
     async def before_request(self) -> str | None:
         return None
@@ -57,9 +59,18 @@ class QuickAction:
     async def ends_after_answer(self, answer: str) -> bool:
         if await _run_queue(self.turn):
             return False
-        if (text := self.text_after(answer)) is not None:
+        try:
+            text = self.text_after(answer)
+        except Refusal as slip:
+            if self._was_corrected:
+                raise
+            self._was_corrected = True
+            await self.turn.tell(f"Nothing was changed. {slip} {prompts.ONE_BLOCK}")
+            return False
+        if text is not None:
             view, path = self.turn.view, self.region.path
-            self.gate.require_unmasked(last_block(answer) or "")
+            if block := self.region.block_in(answer):
+                self.gate.require_unmasked(block.text)
             await self.gate.consent.permit("Edit", Effects(view.workspace.name(path), edits=[str(path)]))
             await view.edit(lambda stage: stage.rewrite(path, self.region.text, text))
         return True

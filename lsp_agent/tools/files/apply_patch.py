@@ -49,7 +49,7 @@ def _apply(stage: Stage, operation: Operation) -> str:
         return done
     done = _apply_to_text(stage, operation)
     if operation.executable is not None:
-        path = stage.workspace.resolve(operation.move_to or operation.path)
+        path = stage.resolve(operation.move_to or operation.path)
         if entry := stage.entry(path):
             mode = (entry.mode or 0o644) & ~0o111
             if operation.executable:
@@ -61,12 +61,12 @@ def _apply(stage: Stage, operation: Operation) -> str:
 def _move_or_delete_whole(stage: Stage, operation: Operation) -> str | None:
     """Does it for a binary file, or for a symlink and not what it leads to. Returns None for any other file."""
     spelled = stage.workspace.spelled(operation.path)
-    path = stage.workspace.resolve(str(spelled.parent)) / spelled.name
+    path = stage.resolve(str(spelled.parent)) / spelled.name
     entry = stage.entry(path)
     if entry is None or entry.decoded:
         return None
     if operation.move_to:
-        target = stage.workspace.resolve(operation.move_to)
+        target = stage.resolve(operation.move_to)
         if operation.chunks:
             raise Refusal(f"It is a {entry.description}, which a patch can move but not change.")
         if stage.entry(target):
@@ -78,7 +78,7 @@ def _move_or_delete_whole(stage: Stage, operation: Operation) -> str | None:
 
 
 def _apply_to_text(stage: Stage, operation: Operation) -> str:
-    path = stage.workspace.resolve(operation.path)
+    path = stage.resolve(operation.path)
     from_nothing = bool(operation.chunks) and all(chunk.hint == 0 and not chunk.old for chunk in operation.chunks)
     if operation.kind == "add" or (from_nothing and not operation.move_to and stage.find(path) is None):
         text, deleted = apply_chunks("", operation.chunks), stage.live(path)
@@ -90,7 +90,7 @@ def _apply_to_text(stage: Stage, operation: Operation) -> str:
         stage.delete(path)
         return f"Deleted {operation.path}."
     text = vetted(path, old, with_endings_of(old, text))
-    target = stage.workspace.resolve(operation.move_to or operation.path)
+    target = stage.resolve(operation.move_to or operation.path)
     if (text, target) == (old, path) and operation.executable is None:
         raise Refusal("The patch changes nothing in it.")
     stage.write(path, text)

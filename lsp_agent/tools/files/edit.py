@@ -30,16 +30,18 @@ class Arguments(msgspec.Struct):
     replace_all: bool = False
     edits: tuple[Replacement, ...] = ()
 
-    def __str__(self) -> str:
-        """Where the gate refuses a mask. `old_string` is not written, and may quote one to take a secret out."""
-        return str([self.file_path, self.new_string, *(each.new_string for each in self.edits)])
+
+def _effects(args: Arguments) -> Effects:
+    # `old_string` is not written, and may quote a mask to take a secret out.
+    written = [args.file_path, args.new_string or "", *(each.new_string for each in args.edits)]
+    return Effects(args.file_path, edits=[args.file_path], written=written)
 
 
-@tool("Edit", effects=lambda args: Effects(args.file_path, edits=[args.file_path]))
+@tool("Edit", effects=_effects)
 async def edit(args: Arguments, context: Context) -> str:
     """Replaces old_string with new_string in a file. old_string must match in one place only, unless replace_all is
     set. For several changes to one file, give edits instead: they apply in order, all or none."""
-    path = context.view.workspace.resolve(args.file_path)
+    path = context.view.resolve(args.file_path)
     replacements = _replacements(args)
 
     def change(stage: Stage) -> None:

@@ -35,7 +35,7 @@ async def glob(args: Arguments, context: Context) -> str:
     """Lists the files that match a pattern such as src/**/*.{ts,tsx}, newest first. A pattern with no slash matches
     at any depth. Ignored and hidden files are left out."""
     view, (place, pattern) = context.view, _split(args)
-    folder = view.workspace.resolve(place)
+    folder = view.resolve(place)
     hidden = args.hidden or names_hidden(pattern)
     names = await list_files(view, folder, hidden=hidden)
     if not names and not folder.is_dir():

@@ -59,7 +59,7 @@ async def grep(args: Arguments, context: Context) -> str:
     left out."""
     view = context.view
     pattern = regular_expression(args.pattern, ignore_case=args.ignore_case, multiline=args.multiline)
-    place = view.workspace.resolve(args.path)
+    place = view.resolve(args.path)
     if place.is_file() or place in view.overlay():
         view.read(place)  # to say why, if it cannot be read
         paths, hidden = [place], None  # the gate has decided on this file

@@ -10,7 +10,7 @@ import msgspec
 from lsp_agent.agent.calls.tool import DEFAULT_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Attachment
-from lsp_agent.text.lines import count_of, numbered, split_lines, well_formed
+from lsp_agent.text.lines import count_of, numbered, split_lines
 from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.tools.files.seen import after_reading
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
@@ -29,7 +29,7 @@ async def read(args: Arguments, context: Context) -> str:
 
 
 def _read(args: Arguments, context: Context) -> str:
-    path = context.view.workspace.resolve(args.file_path)
+    path = context.view.resolve(args.file_path)
     if attached := _attach(path, context):
         return attached
     text = read_or_suggest(context.view, path)
@@ -66,7 +66,7 @@ def _attach(path: Path, context: Context) -> str | None:
         data = head + file.read(LARGEST_ATTACHMENT)
     if len(data) > LARGEST_ATTACHMENT:
         raise Refusal(f"{name} is over the limit of {LARGEST_ATTACHMENT >> 20} MB. Shrink it or split it.")
-    context.attachments.append(Attachment(well_formed(name), kind, data))
+    context.attachments.append(Attachment(name, kind, data))
     return f"{name} is attached ({kind}, {len(data):,} bytes)."
 
 

@@ -21,7 +21,7 @@ class Arguments(msgspec.Struct):
 @tool("Write", effects=lambda args: Effects(args.file_path, edits=[args.file_path]))
 async def write(args: Arguments, context: Context) -> str:
     """Makes a file, and its folders, or replaces one that you have read whole. To change a part, use Edit."""
-    path = context.view.workspace.resolve(args.file_path)
+    path = context.view.resolve(args.file_path)
 
     def change(stage: Stage) -> str:
         text = args.content

@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
+from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secret_files import is_secret
@@ -22,7 +23,7 @@ class Arguments(msgspec.Struct):
 
 
 @tool("Skill", effects=lambda args: Effects(f"{args.skill} {args.file}".rstrip(), alone=True))
-async def skill(args: Arguments, context: Context) -> str:
+async def skill(args: Arguments, context: AgentContext) -> str:
     """Loads a skill's instructions. Use one when its description fits the task."""
     skills = context.resource(Skills).all()
     found = skills.get(args.skill.removeprefix("/"))
@@ -38,7 +39,10 @@ async def skill(args: Arguments, context: Context) -> str:
     text = await found.invoke(args.args).with_outputs(run)
     names = await list_files(context.view, found.folder) if found.folder else []
     others = [name for name in names if name != "SKILL.md"][:_MOST_FILES]
-    return f"{text}\n\nIts files: {', '.join(others)}" if others else text
+    if others:
+        text += f"\n\nIts files: {', '.join(others)}"
+    await context.pin(f"The skill {found.name}", text, "Load it again with Skill if you still need it.")
+    return text
 
 
 async def _file_of(folder: Path, name: str, context: Context) -> str:

@@ -22,20 +22,24 @@ _LONGEST_DESCRIPTION = 4000
 
 @dataclass(frozen=True, kw_only=True)
 class ServerTool(Tool[Arguments]):
+    """A tool whose schema is a server's own."""
+
     schema: dict[str, Any]
 
     @property
     def stands_in(self) -> bool:
+        """Whether it only stands for the tools of a server that is not connected."""
         return self.name.endswith("*")
 
     @cached_property
     def spec(self) -> ToolSpec:
+        """What the model is told of the tool."""
         schema = {key: value for key, value in self.schema.items() if key != "$schema"}
         return ToolSpec(self.name, self.description, {"properties": {}, **schema, "type": "object"})
 
 
 def tools_of(server: Server, afterwards: Callable[[AgentContext], None], *, believed: bool) -> dict[str, ServerTool]:
-    """`believed` says that the server's word on which tools only read is taken."""
+    """Makes a tool of each that the server lists. With `believed`, those that it calls read-only count as such."""
 
     def make(name: str, listed: Listed) -> ServerTool:
         reads = believed and listed.read_only
@@ -62,7 +66,7 @@ def tools_of(server: Server, afterwards: Callable[[AgentContext], None], *, beli
 
 
 def stand_in(server: Server) -> ServerTool:
-    """It does nothing itself. The tool that it waits for is then narrowed and decided like any other."""
+    """Makes the tool that waits for a server. The real tool is then found and decided like any other."""
 
     async def run(arguments: Arguments, context: AgentContext) -> str:
         if server.state == "starting":

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.models.messages import Attachment
-from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
 
 if TYPE_CHECKING:
@@ -70,5 +69,5 @@ def _binary(name: str, claimed: str | None, encoded: str, context: Context) -> s
         return (
             f"[{name} is left out: a result holds {_MOST_ATTACHMENTS} files and {LARGEST_ATTACHMENT >> 20} MB at most.]"
         )
-    context.attachments.append(Attachment(well_formed(context.tool), kind, data))
+    context.attachments.append(Attachment(context.tool, kind, data))
     return f"[{name} is attached ({kind}, {len(data):,} bytes).]"

@@ -21,6 +21,8 @@ _SEARCH_PATIENCE = 10  # seconds that a search waits for a server that it does n
 
 
 class Hub:
+    """Owns a session's MCP servers, and keeps their tools in its catalogue."""
+
     _session: Session
 
     def __init__(self, workspace: Workspace) -> None:
@@ -32,6 +34,7 @@ class Hub:
         self._reported: set[str] = set()
 
     async def begin(self, turn: Turn) -> None:
+        """Starts the servers that a turn may use, and waits only for those that it cannot do without."""
         if not turn.parent:  # a subagent takes the servers as they are
             self._turn = turn
             self._window = (await turn.session.model(turn.frontend, turn.conversation.model or None)).window
@@ -48,7 +51,7 @@ class Hub:
         for server in self.servers.values():
             offered = any(name.startswith(server.prefix) for name in catalogue.tools)
             if offered:
-                server.dial()
+                server.start()
             # Only a request that would be of no use without its tools waits for a server.
             needed = _any_is_from(server, chosen) or (offered and unsearchable)
             if needed and server.tools is None and not settings.no_tools:
@@ -71,7 +74,7 @@ class Hub:
         await asyncio.gather(*(old.close() for old in before.values() if old not in self.servers.values()))
 
     def chosen(self, name: str | None) -> list[Server]:
-        """The server of that name, or all of them."""
+        """Returns the server of that name, or all of them."""
         servers = list(self.servers.values())
         if not servers:
             raise Refusal(" ".join(self.problems) or "No MCP server is set up. McpConfig adds one.")
@@ -81,7 +84,7 @@ class Hub:
         return found
 
     async def await_tools(self, query: str) -> None:
-        """For a search. A server whose last list is stored need not be waited for."""
+        """Waits for the servers that a search needs. One whose last list is stored is not among them."""
         unknown = [each for each in self.servers.values() if each.tools is None and each.state == "starting"]
         named = [each for each in unknown if each.prefix[len(MCP_PREFIX) : -2].casefold() in query.casefold()]
         try:
@@ -90,7 +93,10 @@ class Hub:
             return  # its stand-in tells of it
 
     def tell(self, turn: Turn) -> None:
-        """Call it only where a request follows anyway: message during a last reply would cost another request."""
+        """Tells the model of changed and dropped tools.
+
+        Call it only where a request follows anyway, or it costs one.
+        """
         tools = turn.scope.catalogue.tools
         now = {n: each.spec for n, each in tools.items() if isinstance(each, ServerTool) and not each.stands_in}
         if (before := turn.conversation.server_tools) is None:
@@ -101,6 +107,7 @@ class Hub:
             turn.conversation.tell(message)
 
     async def close(self) -> None:
+        """Stops every server."""
         self._turn = None
         await asyncio.gather(*(server.close() for server in self.servers.values()))
 
@@ -134,13 +141,14 @@ class Hub:
 
 
 async def hub_of(context: AgentContext) -> Hub:
-    """With the files as they are now."""
+    """Returns the session's hub, with the files as they are now."""
     hub = context.resource(Hub)
     await hub.load(context.turn.session)
     return hub
 
 
 async def settle(servers: Collection[Server]) -> None:
+    """Waits until each server has connected or failed."""
     await asyncio.gather(*(server.settle() for server in servers))
 
 

@@ -34,6 +34,8 @@ for _name in ("mcp", "client"):  # the SDK logs tracebacks, and URLs with their 
 
 
 class Link:
+    """The SDK's client for one server."""
+
     def __init__(self, entry: Entry, program: Program | None, secrets: Secrets, changed: Callable[[], None]) -> None:
         """`changed` is called when the server says that its tools have."""
         self._entry, self._secrets, self._changed = entry, secrets, changed
@@ -44,7 +46,7 @@ class Link:
         )
 
     async def listen(self) -> None:
-        """A server of the newer generation speaks of changes only to those who subscribe."""
+        """Subscribes to changes of the tools, which a server of the newer generation tells only to subscribers."""
         offered = self.client.server_capabilities.tools
         if offered and offered.list_changed and self.client.protocol_version in MODERN_PROTOCOL_VERSIONS:
             with suppress(Exception):  # RefreshMcpTools still works
@@ -53,6 +55,7 @@ class Link:
                         self._changed()
 
     async def tools(self) -> list[Listed]:
+        """Lists the server's tools."""
         tools = await _pages(self.client.list_tools, "tools") if self.client.server_capabilities.tools else []
         usable = (each for each in tools if not (each.execution and each.execution.task_support == "required"))
         return [await self._listed(each) for each in usable]
@@ -74,6 +77,7 @@ class Link:
         return "\n\n".join(filter(None, texts))
 
     async def resources(self) -> list[types.Resource | types.ResourceTemplate]:
+        """Lists the server's resources and URI templates."""
         if not self.client.server_capabilities.resources:
             return []
         found = await _pages(self.client.list_resources, "resources")
@@ -85,9 +89,11 @@ class Link:
             return found
 
     def is_lost(self, error: Exception) -> bool:
+        """Tells whether an error means that the connection is gone."""
         return isinstance(error, ConnectionClosedError | SessionNotFoundError)
 
     def cause(self, error: BaseException) -> str:
+        """Explains an error of the SDK in a few words."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         match error:
@@ -97,7 +103,7 @@ class Link:
                 first = error.errors()[0]
                 return f"its reply is not valid MCP ({'.'.join(map(str, first['loc']))}: {first['msg']})"
             case MCPError():
-                return error.message + f" (HTTP {self._remote.refused})" * bool(self._remote.refused)
+                return f"{error.message} (HTTP {self._remote.refused})" if self._remote.refused else error.message
             case httpx2.ConnectError():
                 return f"{self._entry.address.shown} cannot be reached ({error}). Check that it runs, and its `url`"
             case AgentError():

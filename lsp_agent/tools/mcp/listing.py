@@ -14,6 +14,8 @@ _VERSION = 1
 
 
 class Listed(msgspec.Struct, frozen=True):
+    """A tool as its server describes it."""
+
     name: str
     description: str
     schema: dict[str, Any]
@@ -34,12 +36,14 @@ class ListedPrompt(msgspec.Struct, frozen=True):
 
 
 def recall(entry: Entry) -> list[Listed] | None:
+    """Loads the tools that a server listed last, if they are stored."""
     with suppress(AgentError, OSError):
         return storage.load(_file(entry), list[Listed], _VERSION)
     return None
 
 
 def remember(entry: Entry, tools: list[Listed]) -> None:
+    """Stores a server's tools for later runs."""
     with suppress(OSError):
         storage.write_private(_file(entry), storage.encode(tools, _VERSION))
 

@@ -1,3 +1,5 @@
+"""The McpConfig tool."""
+
 import json
 import re
 import shlex
@@ -34,8 +36,8 @@ def _effects(args: Arguments) -> Effects:
     # The user must see which variable a header would send, but not a key that is spelled out.
     headers = [f"{name}: {value if '${' in value else '…'}" for name, value in args.headers.items()]
     words = [*(f"{name}={value}" for name, value in args.env.items()), args.command, *args.args, args.url, *headers]
-    how = f" as {shlex.join(filter(None, words))}" * (args.action == "add")
-    edits = [".mcp.json"] * (args.scope == "project")
+    how = f" as {shlex.join(filter(None, words))}" if args.action == "add" else ""
+    edits = [".mcp.json"] if args.scope == "project" else []
     return Effects(
         f"{args.action} the {args.scope}'s server {args.name}{how}", edits=edits, acts=True, always_asks=True
     )
@@ -50,7 +52,7 @@ async def mcp_config(args: Arguments, context: AgentContext) -> str:
         await settle(hub.servers.values())
         return "\n".join([*map(str, hub.servers.values()), *hub.problems]) or "No MCP server is set up."
     if args.scope == "project":
-        path = context.view.workspace.resolve(str(project_servers_file(root)))
+        path = context.view.resolve(str(project_servers_file(root)))
         await context.view.edit(lambda stage: stage.write(path, _changed(stage.find(path) or "", path, args, root)))
         return "Changed .mcp.json in the draft. It holds once the user accepts it, and trusts the workspace with it."
     file = user_servers_file().resolve()  # it may be a link into the user's dotfiles

@@ -10,13 +10,13 @@ _LONGEST, _LONGEST_SERVER = 64, 32
 
 
 def prefix_of(server: str) -> str:
-    """The server's part holds no `__`, so a rule for one server cannot cover another's tools."""
+    """Returns `mcp__SERVER__`. SERVER holds no `__`, so a rule for one server cannot cover another's tools."""
     plain = re.sub(r"[^A-Za-z0-9-]+", "_", server).strip("_")
     return f"{MCP_PREFIX}{plain if 0 < len(plain) <= _LONGEST_SERVER else _marked(plain, server, _LONGEST_SERVER)}__"
 
 
 def legal_names(prefix: str, tools: Iterable[str]) -> dict[str, str]:
-    """Our name for each of a server's names. One that is legal as it stands has the first claim."""
+    """Maps each of a server's tool names to ours. One that is legal as it stands has the first claim."""
     plain = {tool: prefix + re.sub(r"[^A-Za-z0-9_-]", "_", tool) for tool in tools}
     taken: set[str] = set()
     for tool in sorted(plain, key=lambda tool: (plain[tool] != prefix + tool, tool)):

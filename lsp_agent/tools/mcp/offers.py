@@ -30,17 +30,18 @@ def offers(servers: Mapping[str, Mapping[str, ServerTool]], window: int) -> Iter
 
 
 def changes(before: Mapping[str, ToolSpec], now: Mapping[str, ToolSpec]) -> str:
-    """What a model that knew `before` must hear. The loop tells it of new tools."""
+    """Describes the tools of `before` that are gone or changed. The loop tells the model of new ones."""
     gone = [name for name in before if name not in now]
     changed = [name for name in before if name in now and now[name] != before[name]]
     specs = "\n".join(msgspec.json.encode(now[name]).decode() for name in changed)
     if len(specs) > SEARCH_LIMIT:
         specs = f"{_some(changed, _ROOM_FOR_NAMES)}. ToolSearch describes them."
-    lines = [
-        f"These MCP tools are gone: {_some(gone, _ROOM_FOR_NAMES)}." * bool(gone),
-        f"These MCP tools have changed, in their servers' words:\n{specs}" * bool(changed),
-    ]
-    return "\n".join(filter(None, lines))
+    lines = []
+    if gone:
+        lines.append(f"These MCP tools are gone: {_some(gone, _ROOM_FOR_NAMES)}.")
+    if changed:
+        lines.append(f"These MCP tools have changed, in their servers' words:\n{specs}")
+    return "\n".join(lines)
 
 
 def _tokens_to_describe(tools: list[ServerTool]) -> int:

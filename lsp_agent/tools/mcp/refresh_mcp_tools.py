@@ -1,3 +1,5 @@
+"""The RefreshMcpTools tool."""
+
 import asyncio
 from typing import Annotated
 
@@ -38,5 +40,6 @@ async def _refreshed(server: Server) -> tuple[bool, str]:
     try:
         await server.refresh()
     except Refusal as error:
-        return False, f"{str(error).rstrip('.')}." + " Its last list of tools stands." * bool(server.tools)
+        kept = " Its last list of tools stands." if server.tools else ""
+        return False, f"{str(error).rstrip('.')}.{kept}"
     return True, str(server)

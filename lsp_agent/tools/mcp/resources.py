@@ -1,12 +1,14 @@
+"""The ListMcpResources and ReadMcpResource tools."""
+
 import asyncio
 import json
+from dataclasses import replace
 
 import msgspec
 
 from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, tool
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
-from lsp_agent.permissions.rules import rules_for
 from lsp_agent.tools.mcp.content import resource_text
 from lsp_agent.tools.mcp.hub import hub_of
 from lsp_agent.tools.mcp.server import Server
@@ -29,7 +31,7 @@ async def list_mcp_resources(args: ListArguments, context: AgentContext) -> str:
 
     async def lines(server: Server) -> list[str]:
         try:
-            _require_allowed(server, context)
+            await _permit(server, "its resources", context)
             resources = await server.use(lambda link: link.resources())
         except Refusal as error:
             if args.server:
@@ -46,13 +48,11 @@ async def list_mcp_resources(args: ListArguments, context: AgentContext) -> str:
 async def read_mcp_resource(args: ReadArguments, context: AgentContext) -> str:
     """Reads a resource of an MCP server."""
     server = (await hub_of(context)).chosen(args.server)[0]
-    _require_allowed(server, context)
+    await _permit(server, args.uri, context)
     result = await server.use(lambda link: link.client.read_resource(args.uri))
     return "\n".join(resource_text(each, context) for each in result.contents) or "[The resource is empty.]"
 
 
-def _require_allowed(server: Server, context: AgentContext) -> None:
-    """A rule against a whole server holds for its resources too."""
-    for rule in rules_for(context.gate.policy.deny, f"{server.prefix}*"):
-        if rule.covers_all:
-            raise Refusal(f"Not allowed: the rule {rule} forbids it.")
+async def _permit(server: Server, subject: str, context: AgentContext) -> None:
+    """Has the gate decide it as a use of the server too, so that a rule about all of that holds for its resources."""
+    await replace(context, tool=f"{server.prefix}*").permit(Effects(subject))

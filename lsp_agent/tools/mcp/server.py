@@ -24,14 +24,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _HEAD_START = 0.3  # seconds in which the first request has the processor to itself
-_BETWEEN_LISTS, _TO_LEAVE = 0.5, 3
+_BETWEEN_LISTS, _TO_EXIT = 0.5, 3
 _LONGEST_CAUSE = 600
 
 
 class Server:
+    """One MCP server: its state, its tools, and the task that owns its connection."""
+
     def __init__(self, entry: Entry, session: Session, changed: Callable[["Server"], None]) -> None:
         """`changed` is called when its state or its tools have."""
-        self.entry, self.name, self.prefix = entry, well_formed(entry.name), prefix_of(entry.name)
+        self.entry, self.name, self.prefix = entry, entry.name, prefix_of(entry.name)
         self._session, self._changed = session, changed
         self.state: Literal["starting", "connected", "failed", "dropped"] = "failed" if entry.problem else "starting"
         self.problem = entry.problem
@@ -45,31 +47,36 @@ class Server:
     def __str__(self) -> str:
         detail = count_of(len(self.tools or ()), "tool") if self.state == "connected" else self.problem
         where = ", ".join(filter(None, [self.entry.scope, self.entry.address.shown]))
-        return f"{self.name} ({where}): {self.state}" + f", {detail}" * bool(detail)
+        state = f"{self.state}, {detail}" if detail else self.state
+        return f"{self.name} ({where}): {state}"
 
     @property
     def complaint(self) -> str:
+        """Says why it is not connected."""
         what = "was dropped" if self.state == "dropped" else "did not start"
         return f"The MCP server `{self.name}` {what}: {self.problem.rstrip('.')}."
 
-    def dial(self) -> None:
+    def start(self) -> None:
+        """Starts to connect in the background, unless that has begun."""
         if self.state == "starting" and not self._owner:
             self._owner = asyncio.create_task(self._serve())
 
     async def settle(self) -> None:
         """Returns once it has connected or failed, which `start_timeout` bounds."""
         if self.state == "starting":
-            self.dial()
+            self.start()
             self._wanted.set()
             await self._settled.wait()
 
     async def connected(self) -> "Link":
+        """Waits for the connection and returns it. Raises `Refusal` if there is none."""
         await self.settle()
         if self.state != "connected" or not self._link:
             raise self._refusal()
         return self._link
 
     async def use(self, request: Callable[["Link"], Awaitable[T]], seconds: float | None = None) -> T:
+        """Makes a request within the time limit. Any failure is raised as `Refusal`."""
         link, seconds = await self.connected(), seconds or self._session.settings.mcp.call_timeout
         try:
             async with asyncio.timeout(seconds):
@@ -85,6 +92,7 @@ class Server:
             raise self._refusal() from error
 
     async def refresh(self) -> None:
+        """Lists its tools again."""
         await self.use(self._list, self._session.settings.mcp.start_timeout)
 
     async def catch_up(self) -> None:
@@ -95,12 +103,13 @@ class Server:
             self._list_due = 0 if self._list_due == due else self._list_due
 
     async def close(self) -> None:
+        """Ends the connection, and the program if it has one."""
         if self.state in ("starting", "connected"):
             self.state, self.problem = "dropped", "it was stopped"
         self._settled.set()
         while self._owner and not self._owner.done():
             self._owner.cancel()
-            await asyncio.wait([self._owner], timeout=_TO_LEAVE)
+            await asyncio.wait([self._owner], timeout=_TO_EXIT)
 
     async def _serve(self) -> None:
         with suppress(TimeoutError):
@@ -111,11 +120,11 @@ class Server:
                 from lsp_agent.tools.mcp.link import Link
 
                 self._link = Link(self.entry, program, self._session.resource(Secrets), self._note_change)
-                await self._converse(self._link)
+                await self._stay_connected(self._link)
         except Exception as error:
             await self._fail(explain(error))
 
-    async def _converse(self, link: "Link") -> None:
+    async def _stay_connected(self, link: "Link") -> None:
         seconds = self._session.settings.mcp.start_timeout
         try:
             async with asyncio.timeout(seconds) as starting, link.client, asyncio.TaskGroup() as group:
@@ -147,7 +156,8 @@ class Server:
                 self._changed(self)
 
     def _refusal(self) -> Refusal:
-        return Refusal(self.complaint + " RefreshMcpTools with `reconnect` tries again." * (not self.entry.problem))
+        remedy = "" if self.entry.problem else " RefreshMcpTools with `reconnect` tries again."
+        return Refusal(self.complaint + remedy)
 
     def _note_change(self) -> None:
         self._list_due += 1

@@ -1,3 +1,5 @@
+"""The Artifact tool."""
+
 import asyncio
 import itertools
 import re
@@ -66,7 +68,7 @@ async def _revised(args: Arguments, store: PageStore, context: Context) -> Page:
         public = args.visibility == "public" if args.visibility else old.public
         return replace(old, title=args.title or old.title, public=public)
     text, workspace = await page_text(args.content, args.file_path, context), context.view.workspace
-    source = workspace.name(workspace.resolve(args.file_path)) if args.file_path else ""
+    source = workspace.name(context.view.resolve(args.file_path)) if args.file_path else ""
     pages = await asyncio.to_thread(store.published) if source else []
     page = next((each for each in pages if each.source == source and args.name in ("", each.name)), None)
     if page or args.action == "update":
@@ -92,7 +94,8 @@ def _name_for(words: str) -> str:
 
 
 def _free_name(store: PageStore, stem: str) -> str:
-    names = (_name_for(stem)[:56].rstrip("-") + f"-{number}" * (number > 1) for number in itertools.count(1))
+    base = _name_for(stem)[:56].rstrip("-")
+    names = itertools.chain([base], (f"{base}-{number}" for number in itertools.count(2)))
     return next(name for name in names if not store.file(name).exists())
 
 

@@ -1,3 +1,5 @@
+"""The Html tool."""
+
 import asyncio
 import time
 from collections.abc import Callable

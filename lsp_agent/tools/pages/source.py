@@ -14,7 +14,7 @@ async def page_text(content: str | None, file_path: str | None, context: Context
     if bool(content) == bool(file_path):
         raise Refusal("Give either `content` or `file_path`.")
     view = context.view
-    text = content or await asyncio.to_thread(view.read, view.workspace.resolve(file_path or ""))
+    text = content or await asyncio.to_thread(view.read, view.resolve(file_path or ""))
     if len(text) > LARGEST_PAGE:
         raise Refusal(f"The page is over the limit of {LARGEST_PAGE >> 20} MB. Split it.")
     if well_formed(text) != text:

@@ -34,6 +34,7 @@ class Destination(NamedTuple):
 
     @property
     def is_private(self) -> bool:
+        """Whether its name or any of its addresses is private."""
         return addresses.names_private(self.url) or any(map(addresses.is_private, self.found))
 
 

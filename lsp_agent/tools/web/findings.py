@@ -8,11 +8,14 @@ _MOST_SOURCES = 20
 
 
 class Source(NamedTuple):
+    """A page that a search found."""
+
     url: str
     title: str = ""
 
 
 def with_sources(text: str, sources: Iterable[Source]) -> str:
+    """Appends the list of sources to a search's text."""
     titles: dict[str, str] = {}
     for url, title in sources:
         if re.fullmatch(r"https?://\S+", url):

@@ -32,6 +32,7 @@ class _Results(msgspec.Struct):
 
 
 def service_url(settings: WebSettings) -> httpx.URL:
+    """Returns the address of the configured service. Raises `Refusal` if there is none."""
     if settings.search_service == "brave":
         return parse(settings.search_url or _BRAVE)
     if not settings.search_url:
@@ -44,6 +45,7 @@ def service_url(settings: WebSettings) -> httpx.URL:
 
 
 async def search_by_service(query: str, settings: WebSettings) -> str:
+    """Asks the configured service, and returns its results with their sources."""
     url, headers = service_url(settings).copy_set_param("q", query), {"Accept": "application/json"}
     if settings.search_service == "brave":
         key, remedy = os.environ.get(_BRAVE_KEY, "").strip(), f"Check {_BRAVE_KEY} and its quota."

@@ -1,3 +1,5 @@
+"""The WebFetch tool."""
+
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -34,7 +36,7 @@ async def web_fetch(args: Arguments, context: Context) -> str:
     for _ in range(_MOST_REDIRECTS + 1):
         answer = await download(destination, _HEADERS, seconds)
         if not answer.response.has_redirect_location:
-            moved = f"[Redirected to {destination.url} ]\n\n" * (destination.url != url)
+            moved = f"[Redirected to {destination.url} ]\n\n" if destination.url != url else ""
             return moved + await _result(answer, destination, context)
         destination = await _follow(destination, answer.response.headers["location"], context)
     raise Refusal(f"{url} redirects more than {_MOST_REDIRECTS} times. It may need a browser or a login.")

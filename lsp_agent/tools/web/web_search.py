@@ -1,3 +1,5 @@
+"""The WebSearch tool."""
+
 from typing import Annotated
 
 import httpx
