@@ -13,6 +13,7 @@ from lsp_agent.conversation.live import Steering
 from lsp_agent.errors import AgentError, UsageError, explain
 from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.text.clean import well_formed_data
+from lsp_agent.workspace.verdict import Verdict
 
 if TYPE_CHECKING:
     from lsp_agent.service.requests.code_action import CodeAction
@@ -109,9 +110,12 @@ class Tasks:
 
     def sarif(self, request: TaskRequest, result: Result) -> bytes:
         """Returns a finished task's findings as SARIF."""
-        from lsp_agent.service.sarif import sarif
+        from lsp_agent.service.sarif import sarif_of_findings, sarif_of_verdict
 
-        return sarif(self._session.workspace, request.findings(self._session.workspace, result))
+        workspace = self._session.workspace
+        if (findings := request.findings(workspace, result)) is not None:
+            return sarif_of_findings(workspace, findings)
+        return sarif_of_verdict(workspace, result.proposal.check if result.proposal else Verdict())
 
     async def close(self) -> None:
         """Cancels every task that was started."""

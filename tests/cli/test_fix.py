@@ -120,7 +120,10 @@ def test_sarif_holds_each_error_and_a_fix_that_gives_the_same_text(project):
 
     fix(project, *[answer] * 3, paths=["--sarif", "../out.sarif"])
     fixed, left = json.loads((project.root.parent / "out.sarif").read_text())["runs"][0]["results"]
-    assert "fixes" not in left and left["locations"][0]["physicalLocation"]["region"] == {"startLine": 1}
+    assert "fixes" not in left and left["locations"][0]["physicalLocation"]["region"] == {
+        "startLine": 1,
+        "startColumn": 7,
+    }
     (change,) = fixed["fixes"][0]["artifactChanges"]
     edits = [
         {
@@ -132,7 +135,7 @@ def test_sarif_holds_each_error_and_a_fix_that_gives_the_same_text(project):
         for each in change["replacements"]
         for r in [each["deletedRegion"]]
     ]
-    assert apply_text_edits(BROKEN, edits, "utf-32") == project.read(unquote(change["artifactLocation"]["uri"]))
+    assert apply_text_edits(BROKEN, edits, "utf-16") == project.read(unquote(change["artifactLocation"]["uri"]))
 
 
 def test_a_terminal_gets_a_bar_and_a_table(project):

@@ -14,7 +14,7 @@ def test_a_spinner_a_word_level_diff_and_a_question(project, key, said, text):
         slow.gate.set()
         terminal.expect("Apply this change?")
         assert "\x1b[7;31m1" in terminal.raw and "\x1b[7;32m2" in terminal.raw
-        assert "Clean: No new errors" in terminal.text
+        assert "No new errors" in terminal.text
         terminal.type(f"{key}\n")
         terminal.expect(said)
     assert project.read("a.py") == f"total = {text}\n"

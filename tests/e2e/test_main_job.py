@@ -35,7 +35,7 @@ def test_the_readmes_example_is_fixed_checked_accepted_and_undone(project):
         )
 
     project.model.script[:] = [answer] * 3
-    assert "Clean: Fixes 3 errors, adds none" in project.cli("fix").stderr
+    assert "Fixes 3 errors, adds none" in project.cli("fix").stderr
     assert project.tree() == before
     assert project.cli("accept").returncode == 0
     assert "There are no errors" in project.cli("fix").stdout

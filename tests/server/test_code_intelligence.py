@@ -21,7 +21,7 @@ def test_finish_my_change(project, editor, padding):
     assert not project.model.requests
     project.model.script[:] = [edit("cart.py", "(1)", "(1, 2)")]
     e.choose("price.py", 0, "Finish")
-    e.choose("price.py", 0, "Accept all: Finish my change to tax (Fixes 1 error, adds none")
+    e.choose("price.py", 0, "Accept all: Finish my change to tax — Fixes 1 error, adds none")
     assert "cart.py:5: return tax(1)" in project.model.told
     assert not any("Finish" in title for title in e.actions("price.py", 0))
 

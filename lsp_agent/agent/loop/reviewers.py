@@ -3,6 +3,7 @@
 from lsp_agent.agent.calls.tool import SHELL_LIMIT
 from lsp_agent.agent.gate.gate import Gate
 from lsp_agent.agent.prompting import prompts
+from lsp_agent.agent.prompting.repairs import broken_tests_request
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError
@@ -37,6 +38,8 @@ class Checks:
         self._objected_to = verdict.revision
         if verdict.added:
             return prompts.repair_request(verdict)
+        if verdict.broken_tests:
+            return broken_tests_request(verdict)
         return self._task.objection(draft.view, verdict) if self._task.objection else None
 
 

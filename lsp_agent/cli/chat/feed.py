@@ -27,12 +27,13 @@ from lsp_agent.cli.chat.call_log import CallLog
 from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.prose import Prose
 from lsp_agent.cli.display.coloured_diff import coloured_diff
-from lsp_agent.cli.display.drawings import fixes_table, new_errors, plain, proposal_text, status_row, todo_list
+from lsp_agent.cli.display.drawings import failed_check, fixes_table, plain, proposal_text, status_row, todo_list
 from lsp_agent.cli.display.markdown import Markdown
 from lsp_agent.cli.display.output import cautions
 from lsp_agent.conversation.usage import total
 from lsp_agent.models.messages import Notice, Progress, ReasoningDelta, Retrying, TextDelta, Usage
 from lsp_agent.service.service import Service
+from lsp_agent.workspace.verdict import Gap
 
 _THINKING = Progress("Thinking")
 
@@ -44,6 +45,7 @@ class Feed:
         self._spinner = Spinner("dots", style="cyan")
         self._status, self._began = _THINKING, 0.0
         self._shown_diff = ""
+        self._said: set[Gap] = set()  # the verdicts' remarks, which are made once
         self._by_command = False  # a finished call then waits to see whether the result is the same text
         self._todos: tuple[Todo, ...] = ()
         self.spent = Usage()  # by the conversation
@@ -113,8 +115,8 @@ class Feed:
             case Checked():
                 self.end_text()
                 self._status = _THINKING
-                if event.check.added:
-                    self._paper.print(new_errors(event.check))
+                if event.check.state == "problems":
+                    self._paper.print(failed_check(event.check))
             case Fixes() if event.errors:
                 self._paper.print(fixes_table(event))
             case Result():
@@ -124,7 +126,7 @@ class Feed:
     def show(self, proposal: ProposalSummary) -> None:
         self.end_text()
         self._shown_diff = proposal.diff
-        text = proposal_text(proposal)
+        text = proposal_text(proposal, self._said)
         self._paper.print(text[1:] if text.plain.startswith("\n") else text, soft_wrap=True)
 
     def show_diff(self, diff: str) -> None:

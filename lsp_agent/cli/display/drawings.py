@@ -15,7 +15,7 @@ from lsp_agent.cli.display.output import verdict_lines
 from lsp_agent.models.messages import Progress
 from lsp_agent.text.lines import count_of
 from lsp_agent.text.terminal import harmless
-from lsp_agent.workspace.verdict import Verdict
+from lsp_agent.workspace.verdict import Gap, Verdict
 
 _VERDICT_STYLES = {"clean": "green", "problems": "red", "unchecked": "yellow"}
 _TODO_MARKS = {"pending": ("○", ""), "in_progress": ("◐", "bold cyan"), "completed": ("●", "dim strike")}
@@ -40,13 +40,16 @@ def tool_heading(tool: str, subject: str, *, failed: bool | None) -> Text:
     return one_line(mark, (harmless(tool), "bold"), f" {flattened(subject)}".rstrip())
 
 
-def proposal_text(proposal: ProposalSummary) -> Text:
-    verdict = plain("\n".join(verdict_lines(proposal.check)), _VERDICT_STYLES[proposal.check.state])
+def proposal_text(proposal: ProposalSummary, said: set[Gap]) -> Text:
+    """Draws a diff and its verdict, without the remarks that have been `said`."""
+    verdict = plain("\n".join(verdict_lines(proposal.check, said)), _VERDICT_STYLES[proposal.check.state])
     return Text.assemble(coloured_diff(proposal.diff), "\n", verdict)
 
 
-def new_errors(check: Verdict) -> Text:
-    return Text(f"✗ The check found {count_of(len(check.added), 'new error')}", "dim")
+def failed_check(check: Verdict) -> Text:
+    """Draws the line that says why the model goes on."""
+    errors, tests = count_of(len(check.added), "new error"), count_of(len(check.broken_tests), "broken test")
+    return Text(f"✗ The check found {errors if check.added else tests}", "dim")
 
 
 def todo_list(items: Iterable[Todo]) -> Table:

@@ -10,7 +10,8 @@ from lsp_agent.agent.questions import Question
 from lsp_agent.agent.summary import ProposalSummary, spending
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.text.terminal import harmless
-from lsp_agent.workspace.verdict import Verdict
+from lsp_agent.workspace.findings import findings
+from lsp_agent.workspace.verdict import Gap, Verdict
 
 HOW_TO_UNDO = "`lsp-agent undo` reverses it."
 
@@ -20,10 +21,9 @@ def note(text: str) -> None:
     print(harmless(text), file=sys.stderr, flush=True)
 
 
-def verdict_lines(verdict: Verdict) -> list[str]:
-    details = [*map(str, verdict.added), *(f"not checked: {gap}" for gap in verdict.unchecked)]
-    head = f"{verdict.state.capitalize()}: {verdict}" if verdict.checkers else "Unchecked"
-    return [head, *(f"  {line}" for line in details)]
+def verdict_lines(verdict: Verdict, said: set[Gap] | None = None) -> list[str]:
+    """Returns a verdict and its findings, without the remarks that have been `said`."""
+    return [str(verdict), *(f"  {line}" for line in findings(verdict, said))]
 
 
 def cautions(result: Result) -> list[str]:
@@ -43,6 +43,7 @@ class Plain:
 
     def __init__(self) -> None:
         self._progress = ""  # the last that was noted
+        self._said: set[Gap] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +76,7 @@ class Plain:
 
     def show(self, proposal: ProposalSummary) -> None:
         print(proposal.diff, end="")
-        note("\n".join(verdict_lines(proposal.check)))
+        note("\n".join(verdict_lines(proposal.check, self._said)))
         if proposal.applied:
             note(f"Applied. {HOW_TO_UNDO}")
 

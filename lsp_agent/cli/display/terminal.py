@@ -15,9 +15,9 @@ from lsp_agent.agent.questions import Question
 from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.cli.display.answers import answer_hints, chosen
 from lsp_agent.cli.display.drawings import (
+    failed_check,
     fixes_table,
     flattened,
-    new_errors,
     plain,
     proposal_text,
     status_row,
@@ -68,8 +68,8 @@ class Terminal(Plain):
                 self._tool_line(event)
             case Checked():
                 self._status = Progress("Thinking")
-                if event.check.added:
-                    self._console.print(new_errors(event.check))
+                if event.check.state == "problems":
+                    self._console.print(failed_check(event.check))
             case Result():
                 self._finish(event)
         self._redraw()
@@ -99,7 +99,7 @@ class Terminal(Plain):
         return await _read_line()
 
     def show(self, proposal: ProposalSummary) -> None:
-        self._console.print(proposal_text(proposal), soft_wrap=True)
+        self._console.print(proposal_text(proposal, self._said), soft_wrap=True)
         if proposal.applied:
             self._print(f"Applied. {HOW_TO_UNDO}")
 

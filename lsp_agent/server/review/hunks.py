@@ -11,10 +11,11 @@ from lsp_agent.text.lines import bare, fenced, to_lf, well_formed
 from lsp_agent.text.markdown import literal, marked_words
 from lsp_agent.text.positions import width
 from lsp_agent.workspace.draft import FileDraft, Hunk
+from lsp_agent.workspace.findings import findings
 from lsp_agent.workspace.proposals import Proposal
 
 SOURCE = "lsp-agent"
-_MOST_PROBLEMS = 10
+_MOST_FINDINGS = 20
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class PendingHunk:
             severity, text = lsp.DiagnosticSeverity.Warning, "Conflicts with your change"
         else:
             severity, text = lsp.DiagnosticSeverity.Hint, self._gist()
-        message = well_formed(f"{text} ({self.verdict})")
+        message = well_formed(f"{text} — {self.verdict}")
         return lsp.Diagnostic(self.span(encoding), message, severity, source=SOURCE)
 
     def hover(self) -> str:
         changes = self.hunk.changes
-        parts = [f"**{literal(self.proposal.title)}** ({literal(self.verdict)})"]
+        parts = [f"**{literal(self.proposal.title)}** — {literal(self.verdict)}"]
         if self.hunk.conflict:
             parts.append("You changed these lines too. Take your change back, or redo or reject this hunk.")
         if self.hunk.note:
@@ -56,8 +57,7 @@ class PendingHunk:
         if reworded := [marked_words("".join(c.old), "".join(c.new)) for c in changes if c.old and c.new]:
             parts.append(fenced(to_lf("".join(reworded)), "text"))
         if verdict := self.proposal.verdict:
-            parts += [f"- {literal(str(problem))}" for problem in verdict.added[:_MOST_PROBLEMS]]
-            parts += [f"- Not checked: {literal(caveat)}" for caveat in verdict.unchecked[:_MOST_PROBLEMS]]
+            parts += [f"- {literal(line)}" for line in findings(verdict)[:_MOST_FINDINGS]]
         return well_formed("\n\n".join(parts))
 
     def commands(self) -> list[lsp.Command]:
@@ -76,7 +76,7 @@ class PendingHunk:
 
 def whole_proposal_commands(proposal: Proposal, verdict: str) -> list[lsp.Command]:
     titles = {
-        "accept": f"Accept all: {proposal.title} ({verdict})",
+        "accept": f"Accept all: {proposal.title} — {verdict}",
         "reject": f"Reject all: {proposal.title}",
         "preview": f"Preview: {proposal.title}",
     }

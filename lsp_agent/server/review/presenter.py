@@ -64,7 +64,9 @@ class Presenter:
             self.redraw(path)
 
     def verdict(self, proposal: Proposal) -> str:
-        return f"{proposal.verdict or 'unchecked'}{'; stale' * (proposal.id in self._stale)}"
+        """Returns a proposal's verdict in words, and says if it is stale."""
+        words = str(proposal.verdict or Verdict())
+        return f"{words} (stale)" if proposal.id in self._stale else words
 
     def hunks_in(self, path: Path) -> list[PendingHunk]:
         return [

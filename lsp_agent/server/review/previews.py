@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lsp_agent import storage
 from lsp_agent.service.service import Service
+from lsp_agent.workspace.findings import failures
 from lsp_agent.workspace.proposals import Proposal
 
 
@@ -13,7 +14,7 @@ class Previews:
 
     def write(self, service: Service, proposal: Proposal, verdict: str) -> tuple[Path, str]:
         """The file, and the diff in it."""
-        notes = [f"{proposal.title} ({verdict})", *map(str, proposal.verdict.added if proposal.verdict else ())]
+        notes = [f"{proposal.title} — {verdict}", *(failures(proposal.verdict) if proposal.verdict else ())]
         head = "".join(f"# {' '.join(note.split())}\n" for note in notes)
         sections = list(service.review.sections(proposal))
         places = []

@@ -19,6 +19,10 @@ from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.service.service import Service
 from lsp_agent.service.tasks import RunningTask
 from lsp_agent.text.markdown import inert
+from lsp_agent.workspace.findings import findings
+from lsp_agent.workspace.verdict import Gap
+
+_MOST_FINDINGS = 2  # in a message; a hunk's hover has the rest
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Tasks:
     ) -> None:
         """`on_change` is called whenever a task may have changed the proposals."""
         self._client, self._documents, self._questions, self._on_change = client, documents, questions, on_change
+        self._said: set[Gap] = set()  # the verdicts' remarks, which are made once
         self._numbers = itertools.count(1)
         self.running: dict[str, Running] = {}
 
@@ -93,8 +98,10 @@ class Tasks:
         if result.status in ("failed", "waiting"):
             self._client.tell(result.text, lsp.MessageType.Error)
         elif proposal := result.proposal:
-            kind = lsp.MessageType.Warning if proposal.check.added or result.weakened_tests else lsp.MessageType.Info
-            self._client.tell("; ".join([outcome(proposal), *result.weakened_tests]), kind)
+            details = [*findings(proposal.check, self._said)[:_MOST_FINDINGS], *result.weakened_tests]
+            is_bad = proposal.check.state == "problems" or bool(result.weakened_tests)
+            kind = lsp.MessageType.Warning if is_bad else lsp.MessageType.Info
+            self._client.tell(f"{outcome(proposal)} {'; '.join(details)}".rstrip(), kind)
         elif result.status == "done" and result.text.strip():
             self._client.in_background(self._show_answer(service, result))
         elif result.status == "done":

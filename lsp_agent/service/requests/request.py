@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.session.session import Session
-from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.fixing.finding import Finding
 from lsp_agent.workspace.workspace import Workspace
 
@@ -26,8 +25,6 @@ class TaskRequest(ABC):
     async def run(self, session: Session, frontend: Frontend) -> Result:
         """Carries the task out."""
 
-    def findings(self, workspace: Workspace, result: Result) -> Iterable[Finding]:
-        """Lists what to report as SARIF once the task has ended: by default, the errors that its change adds."""
-        for problem in result.proposal.check.added if result.proposal else ():
-            error = Diagnostic(workspace.resolve(problem.path), problem.line - 1, problem.message, problem.source)
-            yield Finding(error, "added by the change")
+    def findings(self, workspace: Workspace, result: Result) -> Iterable[Finding] | None:
+        """Lists what to report as SARIF once the task has ended. None stands for its change's verdict."""
+        return None

@@ -29,7 +29,7 @@ def test_hunk_by_hunk_with_a_reason(project, chat):
 def test_a_hunk_that_needs_the_rest_gets_a_warning(project, chat):
     project.write({"a.py": (before := f"old = 1\n{GAP}print(old)\n")})
     terminal = chat(edit("a.py", "old", "new", replace_all=True))
-    terminal.send("go", "Clean: No new errors", "Apply this change?")
+    terminal.send("go", "No new errors", "Apply this change?")
     terminal.send("h", "Apply hunk 1 of 2?")
     terminal.send("y", "Apply hunk 2 of 2?")
     terminal.send("n", "Without the other hunks, this adds", "a.py:12")
