@@ -9,8 +9,8 @@ from lsp_agent.agent.events import Event, Fixes, Result
 from lsp_agent.agent.questions import Question
 from lsp_agent.agent.summary import ProposalSummary, spending
 from lsp_agent.models.messages import Notice, Progress, Retrying
+from lsp_agent.service.findings import findings
 from lsp_agent.text.terminal import harmless
-from lsp_agent.workspace.findings import findings
 from lsp_agent.workspace.verdict import Gap, Verdict
 
 HOW_TO_UNDO = "`lsp-agent undo` reverses it."

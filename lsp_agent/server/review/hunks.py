@@ -6,12 +6,12 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from lsp_agent.server.client import to_range
+from lsp_agent.service.findings import findings
 from lsp_agent.text.diff import unified_hunk
 from lsp_agent.text.lines import bare, fenced, to_lf, well_formed
 from lsp_agent.text.markdown import literal, marked_words
 from lsp_agent.text.positions import width
 from lsp_agent.workspace.draft import FileDraft, Hunk
-from lsp_agent.workspace.findings import findings
 from lsp_agent.workspace.proposals import Proposal
 
 SOURCE = "lsp-agent"

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lsp_agent import storage
+from lsp_agent.service.findings import failures
 from lsp_agent.service.service import Service
-from lsp_agent.workspace.findings import failures
 from lsp_agent.workspace.proposals import Proposal
 
 

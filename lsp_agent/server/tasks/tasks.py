@@ -15,11 +15,11 @@ from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Client
 from lsp_agent.server.tasks.frontend import TaskFrontend
 from lsp_agent.server.tasks.questions import Questions
+from lsp_agent.service.findings import findings
 from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.service.service import Service
 from lsp_agent.service.tasks import RunningTask
 from lsp_agent.text.markdown import inert
-from lsp_agent.workspace.findings import findings
 from lsp_agent.workspace.verdict import Gap
 
 _MOST_FINDINGS = 2  # in a message; a hunk's hover has the rest
