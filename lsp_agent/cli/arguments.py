@@ -128,6 +128,13 @@ def _trust(parser: ArgumentParser) -> None:
     parser.add_argument("--revoke", action="store_true", default=False, help="take trust back")
 
 
+def _doctor(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--live", action="store_true", default=False, help="also make one small tool round with the model"
+    )
+    add_settings(parser)
+
+
 def _completion(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
 
@@ -158,7 +165,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "mcp": ("commands.mcp:mcp", "list the MCP servers, or log in to one", _own("mcp")),
     "tools": ("commands.setup:tools", "list the built-in tools", add_json),
     "trust": ("commands.setup:trust", "let this workspace's own settings and programs take effect", _trust),
-    "doctor": ("commands.doctor:doctor", "report on the set-up", add_settings),
+    "doctor": ("commands.doctor:doctor", "report on the set-up", _doctor),
     "completion": ("commands.setup:completion", "print a completion script for your shell", _completion),
 }
 

@@ -68,7 +68,7 @@ class Endpoint:
         return self._base.copy_with(raw_path=full.encode())
 
     async def stream(
-        self, url: httpx.URL, headers: Mapping[str, str], body: bytes, take: Callable[[str], bool | None]
+        self, url: httpx.URL, headers: Mapping[str, str], body: bytes, take: Callable[[str], bool]
     ) -> float | None:
         """Posts `body` and gives each event's data to `take`, which returns False for a mere keep-alive.
 

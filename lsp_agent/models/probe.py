@@ -1,5 +1,6 @@
 """One small tool round with the configured model, to find a mismatch in seconds."""
 
+import asyncio
 import os
 import time
 from collections.abc import AsyncIterator
@@ -14,6 +15,7 @@ from lsp_agent.models.messages import (
     Notice,
     Report,
     Request,
+    Retrying,
     ToolResult,
     ToolSpec,
     UserMessage,
@@ -22,6 +24,8 @@ from lsp_agent.models.providers import open_model
 from lsp_agent.models.wire import as_object
 from lsp_agent.settings.schema import Settings
 
+_SECONDS = 60
+_MOST_NOTES = 4
 _SYSTEM = "You are testing a connection. Be brief."
 _PROMPT = "Call the tool Read on the file code.txt. Then reply with the code that it holds."
 _READ = ToolSpec(
@@ -39,18 +43,13 @@ class Step(NamedTuple):
     text: str
 
 
-async def probe(settings: Settings, report: Report) -> AsyncIterator[Step]:
-    """Asks the model to call a made-up tool and repeat its result. Nothing of the user's is sent.
-
-    `report` gets all the events but the notices, which become steps.
-    """
+async def probe(settings: Settings) -> AsyncIterator[Step]:
+    """Asks the model to call a made-up tool and repeat its result. Nothing of the user's is sent."""
     notices: list[str] = []
 
     def listen(event: ModelEvent) -> None:
-        if isinstance(event, Notice):
+        if isinstance(event, Notice | Retrying):
             notices.append(event.text)
-        else:
-            report(event)
 
     try:
         model = await open_model(settings, report=lambda _: None)
@@ -59,16 +58,18 @@ async def probe(settings: Settings, report: Report) -> AsyncIterator[Step]:
                 yield step
         finally:
             await model.close()
+    except TimeoutError:
+        yield Step("problem", "request", f"no whole reply came in {_SECONDS} s. Check `base_url`, and the server.")
     except AgentError as error:
         yield Step("problem", "request", str(error))
-    for notice in notices:
+    for notice in notices[:_MOST_NOTES]:
         yield Step("note", "request", notice)
 
 
 async def _round(model: Model, report: Report) -> AsyncIterator[Step]:
     messages: list[Message] = [UserMessage(_PROMPT)]
     started = time.monotonic()
-    first = await model.reply(Request(_SYSTEM, [_READ], messages), report)
+    first = await _ask(model, messages, report)
     yield Step("ok", "reply", f"{model.name} answered in {time.monotonic() - started:.1f} s")
     if problem := _problem_with_call(first):
         yield Step("problem", "tool call", problem)
@@ -77,7 +78,7 @@ async def _round(model: Model, report: Report) -> AsyncIterator[Step]:
 
     code = os.urandom(3).hex()
     messages += [first, *(ToolResult(call.id, f"The code is {code}.") for call in first.calls)]
-    second = await model.reply(Request(_SYSTEM, [_READ], messages), report)
+    second = await _ask(model, messages, report)
     if code in second.text:
         yield Step(
             "ok", "tool result", "it read the result" + (", and took its reasoning back" if first.replay else "")
@@ -85,6 +86,11 @@ async def _round(model: Model, report: Report) -> AsyncIterator[Step]:
     else:
         yield Step("problem", "tool result", "it did not repeat the tool's result. Check the server's chat template.")
     yield _usage(first, second, model.window)
+
+
+async def _ask(model: Model, messages: list[Message], report: Report) -> AssistantMessage:
+    async with asyncio.timeout(None if model.reads_slowly else _SECONDS):  # the embedded model may have to download
+        return await model.reply(Request(_SYSTEM, [_READ], messages), report)
 
 
 def _problem_with_call(reply: AssistantMessage) -> str | None:

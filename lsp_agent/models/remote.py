@@ -20,8 +20,6 @@ from lsp_agent.models.messages import AssistantMessage, Notice, Progress, Report
 from lsp_agent.models.routes import Route
 from lsp_agent.models.wire import Wire
 
-__all__ = ["Encoder", "RemoteModel"]
-
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30, 120
 _REPORT_SECONDS = 5.0
 _log = logging.getLogger(__name__)

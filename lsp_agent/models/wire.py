@@ -194,10 +194,6 @@ class Wire(ABC):
         """The header that carries an API key."""
         return bearer(token)
 
-    def headers(self, key: str | None) -> dict[str, str]:
-        """All the headers of a request with this key."""
-        return self.fixed_headers | (self.key_headers(key) if key else {})
-
     @abstractmethod
     def items(self, round: Round) -> list[Json]:
         """A round as entries of the request's history."""

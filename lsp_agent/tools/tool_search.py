@@ -1,3 +1,5 @@
+"""The tool `ToolSearch`."""
+
 import math
 import re
 from typing import Annotated, Any
@@ -21,7 +23,7 @@ class Arguments(msgspec.Struct):
 
 @tool("ToolSearch", effects=lambda args: Effects(args.query), limit=SEARCH_LIMIT)
 async def tool_search(args: Arguments, context: AgentContext) -> str:
-    """Describes the tools that you know only by name. Then call one directly, or through CallTool."""
+    """Describes the tools that you know only by name. Then call one through CallTool."""
     named, ranked = await find_tools(context, args.query, args.max_results + _RUNNERS_UP)
     catalogue = context.catalogue
     lines = _described(catalogue, [*named, *ranked], len(named) + args.max_results)
@@ -33,7 +35,7 @@ async def tool_search(args: Arguments, context: AgentContext) -> str:
 async def find_tools(
     context: AgentContext, query: str, most: int, *, core_too: bool = False
 ) -> tuple[list[str], list[str]]:
-    """The tools that `query` names, and others that fit it, best first. It waits for servers that are starting."""
+    """Finds the tools that `query` names, and others that fit it, best first. It waits for starting servers."""
     words = re.findall(r"[\w*-]+", query.removeprefix("select:"))
     catalogue = context.catalogue
     if catalogue.stand_ins and not all(_named(catalogue, word) for word in words):
@@ -74,7 +76,9 @@ def _described(catalogue: Catalogue, names: list[str], most: int) -> list[str]:
             break
         lines.append(line)
     rest = names[len(lines) :]
-    return lines + [f"Search by name for these too: {_some(rest)}."] * bool(rest)
+    if rest:
+        lines.append(f"Search by name for these too: {_some(rest)}.")
+    return lines
 
 
 def _some(names: list[str]) -> str:
@@ -85,7 +89,7 @@ def _some(names: list[str]) -> str:
 
 
 def _ranked(tools: list[Tool[Any]], query: set[str]) -> list[str]:
-    """A rare word counts for more than a common one, and more in a name, above all a short one."""
+    """Ranks the tools that fit. A rare word counts for more, and more still in a name, above all a short one."""
     terms = {each.name: (_terms(each.name), _terms(each.description)) for each in tools}
     scores = dict.fromkeys(terms, 0.0)
     for term in query:
@@ -100,8 +104,10 @@ def _ranked(tools: list[Tool[Any]], query: set[str]) -> list[str]:
 
 
 def _holds(terms: set[str], term: str) -> float:
-    """Half for a longer word that starts with it."""
-    return 1 if term in terms else 0.5 * (len(term) > 3 and any(each.startswith(term) for each in terms))
+    """Scores 1 for the term itself, and half for a longer word that starts with it."""
+    if term in terms:
+        return 1
+    return 0.5 if len(term) > 3 and any(each.startswith(term) for each in terms) else 0
 
 
 def _terms(text: str) -> set[str]:

@@ -24,9 +24,12 @@ async def ask_model(turn: Turn, model: Model, force_tool: str | None = None) -> 
             await compact(turn, model, int(room * _AFTER_COMPACTING))
         try:
             reply = await model.reply(history.request(force_tool), turn.frontend.emit)
-        except ContextOverflow:
+        except ContextOverflow as error:
+            if error.kind == "rate_limit" and (refused or len(history.messages) == 1):  # it can shrink no further
+                raise
             refused = min(history.tokens, window)  # at most; the window is smaller than we took it to be
-            conversation.windows[model.name] = max(refused, _SMALLEST_LEARNED)
+            refused = min(refused, error.limit or refused)
+            conversation.windows[model.name] = error.limit or max(refused, _SMALLEST_LEARNED)
         else:
             turn.journal.append(reply)
             turn.meter.spend(reply.usage)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,7 @@ class Worktree:
 
     async def check_out(self) -> None:
         await self._git(*_NO_HOOKS, "read-tree", "-mu", "--no-recurse-submodules", "HEAD", cwd=self.top)
+        await self._check_out_submodules(self.repository, self.top)
         self.root.mkdir(parents=True, exist_ok=True)
 
     async def head(self) -> str:
@@ -71,12 +73,27 @@ class Worktree:
         """The files under `folder` that differ from `commit`, new ones too, relative to it."""
         tracked = await self._git("diff", "-z", "--name-only", "--no-renames", "--relative", commit, cwd=folder)
         new = await self._git("ls-files", "-z", "--others", "--exclude-standard", cwd=folder)
-        return set(filter(None, os.fsdecode(tracked + new).split("\0")))
+        names = set(filter(None, os.fsdecode(tracked + new).split("\0")))
+        for name, pinned in (await self._submodules(commit, folder)).items():
+            if (folder / name / ".git").exists():
+                with suppress(Refusal):  # it lacks that commit
+                    inside = await self.changed(pinned, folder / name)
+                    names = names - {name} | {f"{name}/{each}" for each in inside}
+        return names
 
     async def committed(self, commit: str, name: str) -> bytes | None:
         """As a checkout has it."""
+        folder, path = self.root, self.root / name
         try:
-            return await self._git("cat-file", "--filters", f"{commit}:./{name}", cwd=self.root)
+            for parent in reversed(path.parents[: name.count("/")]):
+                if (parent / ".git").exists():  # a submodule
+                    pinned = await self._git(
+                        "rev-parse", f"{commit}:./{parent.relative_to(folder).as_posix()}", cwd=folder
+                    )
+                    folder, commit = parent, pinned.decode().strip()
+            return await self._git(
+                "cat-file", "--filters", f"{commit}:./{path.relative_to(folder).as_posix()}", cwd=folder
+            )
         except Refusal:
             return None
 
@@ -99,6 +116,30 @@ class Worktree:
         self._own_branch.unlink()
         if await self._git("branch", "--list", "--merged", "HEAD", self.name, cwd=self.repository):
             await self._git("branch", "--delete", self.name, cwd=self.repository)
+
+    async def _submodules(self, commit: str, folder: Path) -> dict[str, str]:
+        """The commit that each submodule under `folder` is pinned to, by its path from there."""
+        if not ((repository_of(folder) or folder) / ".gitmodules").exists():
+            return {}
+        rows = os.fsdecode(await self._git("ls-tree", "-z", "-r", commit, cwd=folder)).split("\0")
+        entries = (row.split("\t", 1) for row in rows if row.startswith("160000 "))
+        return {name: details.split()[2] for details, name in entries}
+
+    async def _check_out_submodules(self, source: Path, copy: Path) -> None:
+        """Fills in the submodules that `source` has checked out. They borrow its objects, so nothing is fetched."""
+        for name, pinned in (await self._submodules("HEAD", copy)).items():
+            if not (source / name / ".git").exists():
+                continue
+            try:
+                await self._git("cat-file", "-e", pinned, cwd=source / name)
+            except Refusal:  # the user has not updated it
+                continue
+            objects = await self._git("rev-parse", "--path-format=absolute", "--git-path", "objects", cwd=source / name)
+            (copy / name).mkdir(parents=True, exist_ok=True)
+            await self._git("init", "--quiet", "--template=", cwd=copy / name)
+            (copy / name / ".git/objects/info/alternates").write_bytes(objects)
+            await self._git(*_NO_HOOKS, "checkout", "--quiet", "--detach", pinned, cwd=copy / name)
+            await self._check_out_submodules(source / name, copy / name)
 
     async def _git(self, *arguments: str | Path, cwd: Path) -> bytes:
         return await git(self.home, cwd, *arguments)

@@ -12,7 +12,7 @@ def doctor(arguments: Namespace) -> int:
     """Prints what is set up, and the remedy for what is not."""
 
     async def report(service: Service) -> int:
-        findings = await service.admin.doctor()
+        findings = await service.admin.doctor(live=arguments.live)
         for level, topic, text in findings:
             print(harmless(f"{level:8} {topic:11} {text}"))
         return FAILED if any(level == "problem" for level, _, _ in findings) else DONE

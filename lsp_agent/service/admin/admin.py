@@ -17,11 +17,11 @@ class Admin:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    async def doctor(self) -> "list[Finding]":
-        """Reports what is set up, and the remedy for what is not."""
+    async def doctor(self, *, live: bool = False) -> "list[Finding]":
+        """Reports what is set up, and the remedy for what is not. `live` also tries the model."""
         from lsp_agent.service.admin.doctor import findings
 
-        return [finding async for finding in findings(self._session)]
+        return [finding async for finding in findings(self._session, live=live)]
 
     def explain(self, text: str) -> "Decision":
         """Decides a shell command, or a call written as `Tool(subject)`, without running it."""

@@ -8,6 +8,7 @@ from lsp_agent import log, storage
 from lsp_agent.agent.session.session import Session
 from lsp_agent.checks.survey import survey
 from lsp_agent.errors import AgentError
+from lsp_agent.models.probe import probe
 from lsp_agent.models.providers import describe
 from lsp_agent.process.children import find_program
 from lsp_agent.process.sandbox import require_sandbox
@@ -17,7 +18,7 @@ from lsp_agent.settings.schema import ENVIRONMENT
 Finding = tuple[Literal["ok", "note", "problem"], str, str]
 
 
-async def findings(session: Session) -> AsyncIterator[Finding]:
+async def findings(session: Session, *, live: bool) -> AsyncIterator[Finding]:
     """Yields a level, a topic and a sentence for each part of the set-up."""
     workspace = session.workspace
     for file in (user_file(), workspace_file(workspace.root)):
@@ -41,6 +42,9 @@ async def findings(session: Session) -> AsyncIterator[Finding]:
         yield "ok", "key", f"from {model.key_source}" if model.key_source else "none is set"
     if model.problem:
         yield "problem", "model", model.problem
+    elif live:
+        async for step in probe(session.settings):
+            yield step
 
     for language, ready, text in await survey(workspace, session.settings):
         yield "ok" if ready else "note", "checker", f"{language}: {text}"

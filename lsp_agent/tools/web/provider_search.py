@@ -10,12 +10,13 @@ from lsp_agent.agent.calls.tool import Spending
 from lsp_agent.errors import Refusal
 from lsp_agent.models import prices
 from lsp_agent.models.anthropic import Anthropic
+from lsp_agent.models.auth import KeyAuth
+from lsp_agent.models.encoder import Encoder
 from lsp_agent.models.gemini import Gemini
 from lsp_agent.models.http import Endpoint
 from lsp_agent.models.messages import Request, UserMessage
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.models.providers import for_model
-from lsp_agent.models.remote import Encoder
 from lsp_agent.models.responses import Responses
 from lsp_agent.models.routes import Route, find_route
 from lsp_agent.models.wire import Json, Target, Wire
@@ -105,13 +106,15 @@ async def search_by_provider(query: str, model: str, route: Route, meter: Spendi
     wire = search.wire(Target(model, id, route.preset, caching=None, options=search.options))
     reply, gathered = wire.reply(lambda _: None), _Gathered([], [], [])
 
-    def take(data: str) -> None:
-        reply.take(data, wire.title)
+    def take(data: str) -> bool:
+        has_content = reply.take(data, wire.title)
         if data.lstrip().startswith("{"):
             search.gather(json.loads(data), gathered)
+        return has_content
 
     body = Encoder(wire).body(Request(_INSTRUCTIONS, (), [UserMessage(query)]))
-    headers = wire.headers(await route.key.read())
+    auth = KeyAuth(route.key, await route.key.read(), wire.key_headers)
+    headers = wire.fixed_headers | await auth.headers(route.url, body)
     meter.start_step()
     try:
         async with asyncio.timeout(_SECONDS), aclosing(Endpoint(route)) as endpoint:
