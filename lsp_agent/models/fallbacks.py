@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from lsp_agent.models.formats.wire import Target
 from lsp_agent.models.messages import AssistantMessage, Request
 from lsp_agent.models.presets import EFFORT_LEVELS, Effort
-from lsp_agent.models.wire import Target
 
 _EARLIER_REASONING = (
     r"signature|encrypted.content|(thinking|reasoning).{0,3} (block|item|chunk)|reasoning_(content|details)"

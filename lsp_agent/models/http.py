@@ -137,7 +137,7 @@ class Endpoint:
         """Gateways often label a stream wrongly, so its first bytes decide how it is read."""
         route, chunks = self._route, self._limited(response)
         if response.is_success and "amazon.eventstream" in response.headers.get("content-type", ""):
-            from lsp_agent.models.bedrock import decode_events
+            from lsp_agent.models.clouds.bedrock import decode_events
 
             return decode_events(chunks)
         head = b""

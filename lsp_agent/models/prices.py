@@ -7,9 +7,9 @@ import re
 
 from msgspec.structs import replace
 
+from lsp_agent.models.formats.wire import Target
 from lsp_agent.models.messages import Usage
 from lsp_agent.models.presets import PROPRIETARY
-from lsp_agent.models.wire import Target
 
 
 def prepare(target: Target) -> None:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from typing import Literal, NamedTuple
 
 from lsp_agent.errors import AgentError
+from lsp_agent.models.formats.wire import as_object
 from lsp_agent.models.messages import (
     AssistantMessage,
     Message,
@@ -21,7 +22,6 @@ from lsp_agent.models.messages import (
     UserMessage,
 )
 from lsp_agent.models.providers import open_model
-from lsp_agent.models.wire import as_object
 from lsp_agent.settings.schema import Settings
 
 _SECONDS = 60

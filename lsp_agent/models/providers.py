@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from lsp_agent.errors import AgentError, ErrorKind, ModelError, UsageError
 from lsp_agent.models.auth import Auth, KeyAuth
+from lsp_agent.models.formats.wire import Target, Wire
 from lsp_agent.models.keys import KeySource, known_keys
 from lsp_agent.models.messages import Model, Notice, Report
 from lsp_agent.models.presets import PRESETS, PROPRIETARY, SHARED_KEYS, TEMPLATE_LEVELS, UNKNOWN_WINDOW
 from lsp_agent.models.routes import Route, find_route, first_variable
 from lsp_agent.models.windows import known_window
-from lsp_agent.models.wire import Target, Wire
 from lsp_agent.settings.providers import ProviderSettings
 from lsp_agent.settings.schema import Settings
 
@@ -100,7 +100,7 @@ async def _choose(settings: Settings) -> tuple[str, str | None]:
         variables = tuple(name for name in preset.keys if name not in SHARED_KEYS)
         if preset.default and (origin := KeySource(provider, variables, command).origin):
             return f"{provider}/{preset.default}", f"{origin} is set"
-    from lsp_agent.models.ollama import best_model
+    from lsp_agent.models.ollama_models import best_model
 
     route = find_route("ollama", settings)
     if id := await best_model(route, await route.key.read()):
@@ -128,11 +128,11 @@ async def _connect(name: str, route: Route, settings: Settings) -> tuple[Wire, A
     target = await _target(name, route, key, settings)
     auth: Auth | None = None
     if route.takes_cloud_credentials and route.preset.cloud == "aws":
-        from lsp_agent.models.bedrock import AwsAuth
+        from lsp_agent.models.clouds.bedrock import AwsAuth
 
         auth = await asyncio.to_thread(AwsAuth, route.region)
     elif route.takes_cloud_credentials:
-        from lsp_agent.models.vertex import GoogleAuth
+        from lsp_agent.models.clouds.vertex import GoogleAuth
 
         auth = google = await asyncio.to_thread(GoogleAuth)
         target = replace(target, project=target.project or google.project or "")
@@ -152,10 +152,10 @@ async def _target(name: str, route: Route, key: str | None, settings: Settings) 
     if on_own_server:
         preset = replace(preset, prices="", levels=TEMPLATE_LEVELS)
     if preset.format == "ollama":
-        from lsp_agent.models import ollama
+        from lsp_agent.models import ollama_models
 
-        window, capabilities = await ollama.details_of(id, route, key)
-        prints_calls = not ollama.is_hosted(id, route)
+        window, capabilities = await ollama_models.details_of(id, route, key)
+        prints_calls = not ollama_models.is_hosted(id, route)
         if capabilities and "vision" not in capabilities:
             preset = replace(preset, media=())
     elif not (on_own_server or settings.context_window):
@@ -179,17 +179,17 @@ def _wire(target: Target) -> Wire:
     """Imports only the format in use."""
     format = target.preset.format
     if target.preset.cloud == "aws":
-        module, name = "bedrock", "Bedrock"
+        module, name = "clouds.bedrock", "Bedrock"
     elif target.preset.cloud == "google":
-        module, name = "vertex", "VertexClaude" if target.id.startswith("claude") else "VertexGemini"
+        module, name = "clouds.vertex", "VertexClaude" if target.id.startswith("claude") else "VertexGemini"
     else:
-        module, name = format.replace("-", "_"), format.title().replace("-", "")
+        module, name = "formats." + format.replace("-", "_"), format.title().replace("-", "")
     wire: Wire = getattr(importlib.import_module(f"lsp_agent.models.{module}"), name)(target)
     return wire
 
 
 async def _require_installed(id: str, route: Route) -> None:
-    from lsp_agent.models.ollama import installed_models
+    from lsp_agent.models.ollama_models import installed_models
 
     installed = await installed_models(route, await route.key.read())
     if installed is None:

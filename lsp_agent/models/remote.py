@@ -12,13 +12,13 @@ from msgspec.structs import replace
 from lsp_agent.errors import ModelError
 from lsp_agent.models import prices
 from lsp_agent.models.auth import Auth
-from lsp_agent.models.encoder import Encoder
 from lsp_agent.models.failures import BadReply, Rejected, Stalled, Transient, Unauthorised, empty_reply
+from lsp_agent.models.formats.encoder import Encoder
+from lsp_agent.models.formats.images import fitted
+from lsp_agent.models.formats.wire import Wire
 from lsp_agent.models.http import Endpoint
-from lsp_agent.models.images import fitted
 from lsp_agent.models.messages import AssistantMessage, Notice, Progress, Report, Request, Retrying, Usage
 from lsp_agent.models.routes import Route
-from lsp_agent.models.wire import Wire
 
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30, 120
 _REPORT_SECONDS = 5.0
@@ -126,7 +126,7 @@ class RemoteModel:
         if message.calls or message.stop == "length":
             return message
         if target.prints_calls and request.tools:
-            from lsp_agent.models.printed_calls import with_printed_calls
+            from lsp_agent.models.formats.printed_calls import with_printed_calls
 
             message = with_printed_calls(message, request.tools)
         if not (message.calls or message.text.strip()):

@@ -107,7 +107,7 @@ def _region(provider: str, preset: Preset, table: ProviderSettings) -> str:
     if preset.cloud == "google":
         region = table.region or first_variable("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION") or "global"
     else:
-        from lsp_agent.models.bedrock import profile_region
+        from lsp_agent.models.clouds.bedrock import profile_region
 
         region = table.region or first_variable("AWS_REGION", "AWS_DEFAULT_REGION") or profile_region() or ""
     if not region:

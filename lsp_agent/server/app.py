@@ -44,7 +44,7 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<lone>\\ud[89a-f]..)")
 
 _FOR_A_REQUEST = (
     "lsp_agent.models.remote",
-    "lsp_agent.models.chat_completions",
+    "lsp_agent.models.formats.chat_completions",
     "httpcore",
     "anyio._backends._asyncio",
 )

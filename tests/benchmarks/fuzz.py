@@ -21,9 +21,9 @@ with atheris.instrument_imports(include=["lsp_agent"]) if __name__ == "__main__"
     import msgspec
 
     from lsp_agent.errors import AgentError
-    from lsp_agent.models import anthropic, chat_completions, gemini, ollama, responses
+    from lsp_agent.models.formats import anthropic, chat_completions, gemini, ollama, responses
+    from lsp_agent.models.formats.printed_calls import with_printed_calls
     from lsp_agent.models.messages import AssistantMessage, ToolSpec
-    from lsp_agent.models.printed_calls import with_printed_calls
     from lsp_agent.permissions.decide import Call, Policy, decide
     from lsp_agent.permissions.rules import exact_rule, parse_rule
     from lsp_agent.permissions.shell import judge  # noqa: F401 (or it would be imported later, without coverage)

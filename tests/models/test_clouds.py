@@ -237,6 +237,6 @@ def test_a_region_gives_the_address(vendor, provider, region, host):
 
 @pytest.mark.parametrize(("model", "library"), [(CLAUDE, "botocore.session"), ("vertex/gemini-3", "google.auth")])
 def test_a_missing_extra_is_named(monkeypatch, model, library):
-    monkeypatch.delitem(sys.modules, "lsp_agent.models.bedrock", raising=False)
+    monkeypatch.delitem(sys.modules, "lsp_agent.models.clouds.bedrock", raising=False)
     monkeypatch.setitem(sys.modules, library, None)
     assert f"pip install '.[{model.partition('/')[0]}]'" in described(model=model).problem

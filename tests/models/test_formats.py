@@ -123,7 +123,7 @@ def test_history_encoded_as_it_grows_equals_history_encoded_at_once(vendor, form
 
 
 def test_each_message_is_encoded_once_in_conversations_side_by_side(vendor, monkeypatch):
-    from lsp_agent.models.chat_completions import ChatCompletions
+    from lsp_agent.models.formats.chat_completions import ChatCompletions
 
     rounds, items = [], ChatCompletions.items
     monkeypatch.setattr(ChatCompletions, "items", lambda wire, round: rounds.append(round) or items(wire, round))

@@ -201,4 +201,4 @@ def test_a_run_imports_only_its_own_format_and_no_price_list(project):
     command = [sys.executable, "-X", "importtime", "-P", "-m", "lsp_agent", "run", "Hello"]
     imported = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True).stderr
     assert project.model.requests and "lsp_agent.models.remote" in imported
-    assert not [name for name in ("genai_prices", "models.ollama", "botocore", "google.auth") if name in imported]
+    assert not [name for name in ("genai_prices", "formats.ollama", "botocore", "google.auth") if name in imported]

@@ -10,15 +10,15 @@ import msgspec
 from lsp_agent import storage
 from lsp_agent.errors import ModelError, UsageError
 from lsp_agent.models.auth import KeyAuth, bearer
-from lsp_agent.models.chat_completions import ChatCompletions
-from lsp_agent.models.encoder import Encoder
+from lsp_agent.models.formats.chat_completions import ChatCompletions
+from lsp_agent.models.formats.encoder import Encoder
+from lsp_agent.models.formats.wire import Target
 from lsp_agent.models.keys import KeySource
 from lsp_agent.models.local.defaults import USUAL_WINDOW
 from lsp_agent.models.messages import AssistantMessage, ModelEvent, Notice, Progress, Report, Request, Retrying, Tagged
 from lsp_agent.models.presets import TEMPLATE_LEVELS, Preset
 from lsp_agent.models.remote import RemoteModel
 from lsp_agent.models.routes import Route
-from lsp_agent.models.wire import Target
 from lsp_agent.process.children import end, spawn
 from lsp_agent.settings.schema import Settings
 

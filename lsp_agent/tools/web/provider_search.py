@@ -9,17 +9,17 @@ from typing import NamedTuple
 from lsp_agent.agent.calls.tool import Spending
 from lsp_agent.errors import Refusal
 from lsp_agent.models import prices
-from lsp_agent.models.anthropic import Anthropic
 from lsp_agent.models.auth import KeyAuth
-from lsp_agent.models.encoder import Encoder
-from lsp_agent.models.gemini import Gemini
+from lsp_agent.models.formats.anthropic import Anthropic
+from lsp_agent.models.formats.encoder import Encoder
+from lsp_agent.models.formats.gemini import Gemini
+from lsp_agent.models.formats.responses import Responses
+from lsp_agent.models.formats.wire import Json, Target, Wire
 from lsp_agent.models.http import Endpoint
 from lsp_agent.models.messages import Request, UserMessage
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.models.providers import for_model
-from lsp_agent.models.responses import Responses
 from lsp_agent.models.routes import Route, find_route
-from lsp_agent.models.wire import Json, Target, Wire
 from lsp_agent.settings.schema import Settings
 from lsp_agent.tools.web.findings import Source, with_sources
 

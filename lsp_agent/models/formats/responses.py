@@ -5,9 +5,19 @@ import re
 import msgspec
 
 from lsp_agent.models.failures import stream_failure
+from lsp_agent.models.formats.wire import (
+    Json,
+    Reply,
+    Round,
+    Wire,
+    cache_key,
+    call_name,
+    data_url,
+    kind_of,
+    valid_arguments,
+)
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, ToolResult, Usage, UserMessage
 from lsp_agent.models.presets import CAN_SKIP_CACHE
-from lsp_agent.models.wire import Json, Reply, Round, Wire, cache_key, call_name, data_url, kind_of, valid_arguments
 
 _CALLS = {"function_call": "arguments", "custom_tool_call": "input", "apply_patch_call": "operation"}
 

@@ -4,9 +4,9 @@ import json
 
 import msgspec
 
-from lsp_agent.models.history import HistoryEncoder
+from lsp_agent.models.formats.history import HistoryEncoder
+from lsp_agent.models.formats.wire import Json, Wire
 from lsp_agent.models.messages import Request, ToolSpec
-from lsp_agent.models.wire import Json, Wire
 
 
 class Encoder:

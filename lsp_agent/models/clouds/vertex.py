@@ -7,13 +7,13 @@ from urllib.parse import quote
 import msgspec
 
 from lsp_agent.errors import UsageError
-from lsp_agent.models.anthropic import API_VERSION, Anthropic
 from lsp_agent.models.auth import bearer
 from lsp_agent.models.failures import Transient, error_text
-from lsp_agent.models.gemini import Gemini
+from lsp_agent.models.formats.anthropic import API_VERSION, Anthropic
+from lsp_agent.models.formats.gemini import Gemini
+from lsp_agent.models.formats.wire import Json, Target
 from lsp_agent.models.keys import remember_secret
 from lsp_agent.models.messages import Request
-from lsp_agent.models.wire import Json, Target
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _REMEDY = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."

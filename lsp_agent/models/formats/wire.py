@@ -15,7 +15,8 @@ from msgspec.structs import asdict
 from lsp_agent.errors import ModelError
 from lsp_agent.models.auth import bearer
 from lsp_agent.models.failures import BadReply, declined, error_text
-from lsp_agent.models.images import LONGEST_SIDE
+from lsp_agent.models.formats.images import LONGEST_SIDE
+from lsp_agent.models.formats.thinking import ThinkingSplitter, split_thinking
 from lsp_agent.models.messages import (
     AssistantMessage,
     Attachment,
@@ -29,7 +30,6 @@ from lsp_agent.models.messages import (
     UserMessage,
 )
 from lsp_agent.models.presets import UNKNOWN_WINDOW, Effort, Preset
-from lsp_agent.models.thinking import ThinkingSplitter, split_thinking
 from lsp_agent.text.lines import well_formed
 
 Json = dict[str, Any]

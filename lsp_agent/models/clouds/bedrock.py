@@ -11,12 +11,12 @@ from urllib.parse import quote
 import msgspec
 
 from lsp_agent.errors import ModelError, UsageError
-from lsp_agent.models.anthropic import API_VERSION, Anthropic
 from lsp_agent.models.auth import bearer
 from lsp_agent.models.failures import error_text
+from lsp_agent.models.formats.anthropic import API_VERSION, Anthropic
+from lsp_agent.models.formats.wire import Json
 from lsp_agent.models.keys import remember_secret
 from lsp_agent.models.messages import Request
-from lsp_agent.models.wire import Json
 
 try:
     import botocore.session

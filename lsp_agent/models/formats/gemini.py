@@ -8,9 +8,9 @@ from urllib.parse import quote
 import msgspec
 
 from lsp_agent.models.failures import BadReply, bad_call, declined, error_text, stream_failure
+from lsp_agent.models.formats.wire import NO_SIGNATURE, Json, Reply, Round, Wire, as_object
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, Usage
 from lsp_agent.models.presets import BUDGETS, THINKS_BY_BUDGET
-from lsp_agent.models.wire import NO_SIGNATURE, Json, Reply, Round, Wire, as_object
 
 _LEVELS = {"off": "MINIMAL", "minimal": "MINIMAL", "low": "LOW", "medium": "MEDIUM", "high": "HIGH", "max": "HIGH"}
 _BAD_CALLS = {

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from lsp_agent.models.failures import bad_call
+from lsp_agent.models.formats.wire import new_call_id
 from lsp_agent.models.messages import AssistantMessage, ToolCall, ToolSpec
-from lsp_agent.models.wire import new_call_id
 from lsp_agent.text.lines import well_formed
 
 _Tools = Mapping[str, ToolSpec]

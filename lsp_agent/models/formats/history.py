@@ -8,10 +8,10 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from lsp_agent.models.images import fitted
+from lsp_agent.models.formats.images import fitted
+from lsp_agent.models.formats.wire import Round, Wire, call_name, kind_of, valid_arguments
 from lsp_agent.models.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
 from lsp_agent.models.presets import models_that_view
-from lsp_agent.models.wire import Round, Wire, call_name, kind_of, valid_arguments
 
 _Input = TypeVar("_Input", UserMessage, ToolResult)
 _OPENING = UserMessage("(The conversation so far is left out.)")  # the user must speak first

@@ -6,9 +6,7 @@ import msgspec
 
 from lsp_agent.errors import ContextOverflow
 from lsp_agent.models.failures import bad_call, declined, stream_failure
-from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, ToolResult, Usage
-from lsp_agent.models.presets import BUDGETS, THINKS_BY_BUDGET
-from lsp_agent.models.wire import (
+from lsp_agent.models.formats.wire import (
     CACHE_MARKER,
     Json,
     Reply,
@@ -19,6 +17,8 @@ from lsp_agent.models.wire import (
     kind_of,
     with_cache_marker,
 )
+from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, ToolResult, Usage
+from lsp_agent.models.presets import BUDGETS, THINKS_BY_BUDGET
 
 API_VERSION = "2026-10-21"
 _LONGEST_REPLY = 64_000  # a model that writes less says so, and is then asked for that

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from lsp_agent.models.failures import stream_failure
-from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, Usage, UserMessage
-from lsp_agent.models.wire import (
+from lsp_agent.models.formats.wire import (
     CACHE_MARKER,
     NO_SIGNATURE,
     Json,
@@ -20,6 +19,7 @@ from lsp_agent.models.wire import (
     kind_of,
     with_cache_marker,
 )
+from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, Usage, UserMessage
 
 
 @dataclass
