@@ -13,9 +13,15 @@ from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Model, ToolCall, UserMessage
 
+_MOST_CONTINUATIONS = 3
+
 
 class Style(Protocol):
     """Says how a kind of task goes: an open task, or a quick action."""
+
+    @property
+    def continues_answers(self) -> bool:
+        """Whether an answer that the token limit cut off may be finished in the next reply, rather than redone."""
 
     async def before_request(self) -> str | None:
         """Prepares the next request. Returns the name of a tool that the model must call in it, if any."""
@@ -66,6 +72,7 @@ class Loop:
         return view.draft is not before and not any(result.failed for result in batch.results)
 
     async def _work(self) -> str:
+        cut_off: list[str] = []  # the answer so far, from replies that reached the token limit
         while True:
             await self._deliver_messages()
             reply = await ask_model(self.turn, self.model, await self.style.before_request())
@@ -73,12 +80,20 @@ class Loop:
                 self.turn.journal.answer_the_rest(prompts.CUT_OFF)
                 self.repeats.should_warn(reply.calls, ())
             elif reply.stop == "length":
-                raise AgentError("The reply reached the model's token limit. Ask for less at a time.")
+                cut_off.append(reply.text if self.style.continues_answers else "")
+                await self._ask_to_go_on(len(cut_off))
+                continue
             elif reply.calls:
                 if await self.style.ends_after_calls(edited=await self.run_calls(reply.calls)):
                     return reply.text
             elif await self.style.ends_after_answer(reply.text):
-                return reply.text
+                return "".join([*cut_off, reply.text])
+            cut_off.clear()
+
+    async def _ask_to_go_on(self, times_cut_off: int) -> None:
+        if times_cut_off > _MOST_CONTINUATIONS or self.model.reads_slowly:  # a small model has only rambled
+            raise AgentError("The reply reached its token limit. Ask for less at a time, or raise `max_output_tokens`.")
+        await self.turn.tell(prompts.CONTINUE if self.style.continues_answers else prompts.SHORTER)
 
     async def _deliver_messages(self) -> None:
         messages, steering = self.turn.conversation.take_messages()

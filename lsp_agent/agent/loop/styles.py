@@ -16,6 +16,8 @@ from lsp_agent.models.messages import Notice
 class OpenTask:
     """Goes on until the model answers without calling a tool, and nothing is left in its queue."""
 
+    continues_answers = True
+
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._force = turn.scope.force
@@ -43,6 +45,8 @@ class OpenTask:
 @dataclass
 class QuickAction:
     """Ends at its first sound edit. A fenced block in the model's answer replaces the region."""
+
+    continues_answers = False  # code that is joined from two replies may have a seam
 
     turn: Turn
     gate: Gate
