@@ -8,6 +8,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from lsp_agent.models.messages import ToolSpec
+from lsp_agent.workspace.entries import Stamp
 
 _MOST_IDLE = 32
 
@@ -31,7 +32,7 @@ class Conversation:
     model: str = ""  # PROVIDER/ID, as of the latest task
     # For each file, the hash of its text and how many of its lines the model has read.
     seen: dict[Path, tuple[int, int]] = field(default_factory=dict)
-    instructed: set[Path] = field(default_factory=set)  # folders whose instructions the model has
+    instructed: dict[Path, Stamp | None] = field(default_factory=dict)  # the files of instructions that the model has
     windows: dict[str, int] = field(default_factory=dict)  # by model: a size in tokens that it has refused
     server_tools: dict[str, ToolSpec] | None = None  # those of MCP servers, as its model may know them
     is_running: bool = False  # a turn is at work in it, so that turn's front end is listening

@@ -13,6 +13,7 @@ from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import shortened, to_lf
 from lsp_agent.workspace.copied_view import CopiedView
+from lsp_agent.workspace.entries import Stamp, stamp_at
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import repository_of
 
@@ -38,8 +39,10 @@ def standing_instructions(view: View, withheld: Callable[[Path], bool], window: 
     return _Reader(view, withheld).render(_standing_sources(view), room=room)
 
 
-def nearer_instructions(view: View, paths: Iterable[Path], told: set[Path], withheld: Callable[[Path], bool]) -> str:
-    """Returns the instructions for `paths` that the model has not been told yet, and adds their files to `told`."""
+def nearer_instructions(
+    view: View, paths: Iterable[Path], told: dict[Path, Stamp | None], withheld: Callable[[Path], bool]
+) -> str:
+    """Returns the new or changed instructions for `paths`, and notes their files in `told`."""
     if not (paths := [path for path in paths if view.workspace.root_of(path)]):
         return ""
     reader, standing = _Reader(view, withheld), _standing_sources(view)
@@ -47,11 +50,12 @@ def nearer_instructions(view: View, paths: Iterable[Path], told: set[Path], with
     for path in paths:
         below = _sources_above(view, path)
         for source in (*standing, *below):
-            if source.file in told or (source in standing and not source.place.pattern):
+            stamp = stamp_at(os.path.realpath(source.file))
+            if (source.file, stamp) in told.items() or (source in standing and not source.place.pattern):
                 continue
             document = reader.document(source)
             if (document.always and source in below) or document.covers(path, source.folder):
-                told.add(source.file)
+                told[source.file] = stamp
                 new.append(source)
     if not new:
         return ""

@@ -1,8 +1,10 @@
 """The start of a turn: the request's prefix, and the user's message with all that comes with it."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.consent import Consent
@@ -14,11 +16,12 @@ from lsp_agent.agent.prompting.attachments import attached, mentioned
 from lsp_agent.agent.prompting.feedback import review_feedback
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.turn import Turn
-from lsp_agent.conversation.records import Prefix
+from lsp_agent.conversation.records import Pinned, Prefix
 from lsp_agent.errors import Refusal
 from lsp_agent.index.context import outline, signatures_used
 from lsp_agent.models.messages import Attachment, Model, Notice, UserMessage
 from lsp_agent.permissions.secrets import Secrets
+from lsp_agent.storage import digest
 
 # In characters. A model that reads slowly gets a quarter, and no outline.
 _SIGNATURES_BUDGET, _OUTLINE_BUDGET = 2000, 2000
@@ -32,6 +35,7 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
     await turn.begin(task.title, task.said, model.name, task.verify)
     if prefix := await _new_prefix(task, turn, model):
         journal.append(prefix)
+    await _pin_named_skill(task, turn)
     offered = turn.draft.take_last_offer()
     prepared = [
         review_feedback(offered, turn.view) if offered else "",
@@ -45,21 +49,43 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
 
 
 async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
-    """The stored prefix stays unless it lacks a tool. One that is no longer allowed is refused at the gate."""
+    """The stored prefix stays, for the provider's cache, unless it lacks a tool or the instructions have changed.
+
+    A tool that is no longer allowed is refused at the gate.
+    """
     stored, catalogue, skills = turn.journal.history.prefix, turn.scope.catalogue, turn.session.resource(Skills)
-    if stored and (task.quick or (not stored.quick and set(catalogue.core) <= {spec.name for spec in stored.tools})):
+    if stored and task.quick and not stored.quick:
         return None
     standing = ""
     if not (task.quick and model.reads_slowly):
         standing = standing_instructions(turn.view, Consent(turn).withholds, 0 if task.quick else model.window)
+    listed = "" if task.quick else prompts.skill_list(skills.all().values())
+    made_from = digest(standing, listed)
+    if stored and stored.instructions == made_from and (task.quick or _has_tools(stored, catalogue.core)):
+        return None
     if task.quick:
-        return prompts.quick_prefix(catalogue, await turn.for_model(standing), with_tools=not model.reads_slowly)
+        prefix = prompts.quick_prefix(catalogue, await turn.for_model(standing), with_tools=not model.reads_slowly)
+        return replace(prefix, instructions=made_from)
     for problem in skills.new_problems():
         turn.frontend.emit(Notice(problem))
-    listed = prompts.skill_list(skills.all().values()) if "Skill" in catalogue.names else ""
+    listed = listed if "Skill" in catalogue.names else ""
     profiles = profile_files(turn.session.workspace.root) if "Agent" in catalogue.names else {}
     instructions = await turn.for_model("\n\n".join(filter(None, [standing, listed, prompts.profile_list(profiles)])))
-    return prompts.open_prefix(turn.view.workspace, catalogue.promoted(["Skill"] if listed else []), instructions)
+    prefix = prompts.open_prefix(turn.view.workspace, catalogue.promoted(["Skill"] if listed else []), instructions)
+    return replace(prefix, instructions=made_from)
+
+
+def _has_tools(prefix: Prefix, tools: Iterable[str]) -> bool:
+    return not prefix.quick and set(tools) <= {spec.name for spec in prefix.tools}
+
+
+async def _pin_named_skill(task: Task, turn: Turn) -> None:
+    """A skill that the user started as `/NAME` outlasts compaction too. A command is for one turn."""
+    named = task.said.startswith("/") and task.prompt != task.said
+    skill = turn.session.resource(Skills).all().get(task.said.split()[0][1:]) if named else None
+    if skill and skill.folder:
+        text = await turn.for_model(task.prompt)
+        turn.journal.append(Pinned(f"The skill {skill.name}", text, f"Read {skill.file} again if you still need it."))
 
 
 def _reminders(task: Task, turn: Turn) -> Iterator[str]:

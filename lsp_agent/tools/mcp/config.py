@@ -88,7 +88,7 @@ def parse(text: str, file: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def is_disabled(written: object) -> bool:
-    """Whether an entry is switched off."""
+    """Tells whether an entry is switched off."""
     return isinstance(written, dict) and bool(written.get("disabled") or written.get("enabled") is False)
 
 

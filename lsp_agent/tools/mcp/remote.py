@@ -16,12 +16,15 @@ from lsp_agent.tools.mcp.program import LARGEST_MESSAGE
 
 
 class Remote:
+    """Connects to a server over HTTP."""
+
     def __init__(self, address: Address, secrets: Secrets) -> None:
         self._address, self._secrets = address, secrets
         self.refused = 0  # the status of the last POST, if that was an error
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
+        """Opens the SDK's transport for the length of the block."""
         address = self._address
         has_key = any(name.lower() == "authorization" for name in address.headers) or httpx2.URL(address.url).userinfo
         http = await asyncio.to_thread(  # it loads the certificates
