@@ -7,6 +7,7 @@ import pytest
 from lsp_agent.agent.instructions.templates import InlineCommand, fill
 from lsp_agent.settings.load import load_configuration
 from lsp_agent.settings.trust import grant_trust
+from tests.support.chat import talk
 from tests.support.model import call, edit
 
 
@@ -123,3 +124,34 @@ def test_allow_rules_need_trust_again_when_they_change(project):
 def test_a_model_cannot_lift_them_unasked(project):
     project.write({".cursorignore": "pay\n"})
     assert "sets what agents may do" in project.result_of(edit(".cursorignore", "pay", ""), mode="bypass")
+
+
+def test_a_broken_file_that_may_deny_something_stops_a_run(project, model):
+    project.write({".claude/settings.local.json": '{"model": ', ".claude/settings.json": '{"permissions": {"deny": ['})
+    done = project.cli("run", "Go.")
+    assert done.returncode == 2 and "settings.json is not valid JSON" in done.stderr and not model.requests
+    project.write({".claude/settings.json": '// Ours\n{"permissions": {"deny": ["Bash",],},}'})
+    done = project.cli("run", "Go.")
+    assert done.returncode == 0 and "settings.local.json is not valid JSON" in done.stderr
+
+
+def test_a_custom_command_runs_from_the_command_line_and_a_chat(project, model):
+    project.write({".claude/commands/git/look.md": "Files: !`ls $1`", "src/a.py": ""})
+    project.cli("run", "/git:look src")
+    assert "Files: a.py" in model.told
+    model.requests.clear()
+    talk(project, "/git:look src")
+    assert "Files: a.py" in model.told
+
+
+def test_doctor_and_trust_say_what_became_of_each_file(project):
+    stop = [{"hooks": [{"type": "command", "command": "make"}, {"type": "prompt", "prompt": "Done?"}]}]
+    claude(project, permissions={"deny": ["Bash(rm:*)", "Frobnicate"]}, hooks={"Stop": stop, "PreCompact": []}, env={})
+    servers = '{"servers": {"a": {"command": "a", "dev": {}}, // Ours\n}}'
+    project.write({"CLAUDE.md": "Hello", ".vscode/mcp.json": servers, ".cursor/mcp.json": "["})
+    before, after = project.cli("doctor").stdout, project.cli("trust").stdout
+    assert ".claude/settings.json: waiting for trust (1 hook: make)" in before and "waiting" not in after
+    assert ".vscode/mcp.json: used (1 server: a at a). Not understood: a.dev" in after
+    for text in (before, after):
+        assert "CLAUDE.md: used" in text and ".cursor/mcp.json: not understood (is not valid JSON" in text
+        assert "hooks.Stop: the type `prompt`; hooks.PreCompact; env; permissions.deny: Frobnicate matches" in text
