@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from lsp_agent import storage
 from lsp_agent.errors import UsageError
 from lsp_agent.permissions.rules import MCP_PREFIX, Rule, names_tool, parse_rule
 from lsp_agent.settings.load import Configuration
@@ -36,6 +37,8 @@ _HOST_MISTAKES = ((r"/", "Write the host alone, as in WebFetch(example.com)."),)
 def validate_rules(configuration: Configuration, tools: Collection[str], roots: Sequence[Path]) -> None:
     """Raises `UsageError` for the first wrong rule. Another program's are only reported, by `doctor` and `trust`."""
     settings = configuration.settings
+    if (storage.home("config") / "tools").is_dir() or (roots[0] / ".lsp-agent/tools").is_dir():
+        tools = ()  # the user's own are not loaded yet
     for key, rules in (("allow", settings.allow), ("ask", settings.ask), ("deny", settings.deny)):
         imported = {rule for file in configuration.imported for rule in (file.always | file.once_trusted).get(key, ())}
         for rule in rules:
@@ -55,6 +58,8 @@ def validate_rule(text: str, *, allows: bool = False, tools: Collection[str] = (
 
 
 def _tool_remedy(rule: Rule, tools: Collection[str]) -> str:
+    if re.match(r"f[\d_*]", rule.tool):  # a saved function, which may not be saved yet
+        return ""
     if str(rule) == "Tests":  # not a tool: it is about the tests that a verdict runs
         return ""
     if not tools or rule.tool.casefold().startswith(MCP_PREFIX) or any(names_tool(rule.tool, tool) for tool in tools):

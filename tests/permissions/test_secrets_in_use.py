@@ -1,9 +1,15 @@
 """Secrets on their way through real tools."""
 
+import asyncio
+from contextlib import aclosing
+
 import pytest
 
+from lsp_agent.errors import UsageError
 from lsp_agent.permissions.secrets import MASK
+from lsp_agent.service.requests.code_action import CodeAction
 from tests.support.model import bash, call, edit, write
+from tests.support.project import Listener
 
 TOKEN, PHRASE = "zq81Kx7mPw42Lr9vTb63Hn5cYd20", "our_shop_correct_horse_battery"
 
@@ -74,3 +80,48 @@ def test_values_are_masked_however_their_file_was_saved(project, model, encoding
     project.act(call("Read", file_path=".env"), call("Grep", pattern="=", path=".env"), bash("cat .env"), mode="bypass")
     assert [result.count(MASK) for result in model.results] == [2, 2, 2]
     assert not [piece for piece in (TOKEN[:6], "4471") if piece in "".join(model.results).replace("\ufffd", "")]
+
+
+PRIVATE = {
+    "private/pay.py": 'RATE = "hush"\n\n\ndef pay(hush: int) -> int:\n    return "hush"\n',
+    "secrets.ini": "hush",
+}
+PRIVATE |= {"use.py": "from private.pay import RATE\n", "conf/secrets.yaml": "note: hush\n"}
+
+
+def test_no_call_shows_a_file_that_it_does_not_name(project, model):
+    project.write(PRIVATE).git("init", "-q")
+    project.git("add", "-A")
+    steps = [call("Grep", pattern=".", hidden=True), bash("grep -r . ."), bash("git diff --cached")]
+    steps += [
+        call("exec_command", cmd="git --no-pager grep ."),
+        call("CodebaseGraph", operation="goToDefinition", symbol="RATE"),
+    ]
+    steps += [call("LSP", operation=each, file_path="use.py", symbol="RATE") for each in ("hover", "definition")]
+    project.act(*steps, call("LSP", operation="diagnostics", file_path="."), deny=["Read(private)"])
+    assert "hush" not in str(model.requests) and all("import RATE" in result for result in model.results[:4])
+
+
+def test_nor_does_fix_or_a_repair_round(project, model):
+    project.write(PRIVATE | {"rates.py": "def rate(n: object) -> None: ...\n"})
+    project.write({"private/call.py": 'from rates import rate\n\nrate("hush")\n'})
+    project.cli("fix", "--deny", "Read(private)")
+    project.act(edit("rates.py", "object", "int"), deny=["Read(private)"])
+    assert "private/call.py" in model.told and "hush" not in str(model.requests)
+
+
+def test_nor_does_the_file_that_is_open_in_the_editor(project, model):
+    def run(action, name):
+        request = CodeAction(action, "Why?", project.root / name, range(1), has_selection=True)
+
+        async def main():
+            async with aclosing(project.session(deny=["Read(private)"])) as session:
+                return await request.run(session, Listener())
+
+        return asyncio.run(main())
+
+    project.write(PRIVATE)
+    run("ask", "private/pay.py"), run("ask", "secrets.ini")
+    assert "secrets.ini" in model.told and "hush" not in str(model.requests)
+    with pytest.raises(UsageError, match="may not be sent"):
+        run("explain", "private/pay.py")

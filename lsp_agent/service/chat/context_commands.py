@@ -8,7 +8,6 @@ from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import UsageError
-from lsp_agent.permissions.rules import MCP_PREFIX
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import Command, command
 from lsp_agent.service.custom_commands import custom_prompt
@@ -42,17 +41,17 @@ async def fns(chat: Chat, _: str) -> str:
 
 
 def made_commands(session: Session) -> Iterator[Command]:
+    from lsp_agent.tools.mcp.hub import Hub
+    from lsp_agent.tools.mcp.prompts import prompts_of
+
     for name, function in saved_functions(session.workspace).items():
         yield Command(name, "ARGUMENT", function.description, partial(_apply, name, function))
     for name, skill in session.resource(Skills).all().items():
         yield Command(name, skill.usage, skill.description, partial(follow, name))
-    if any(name.startswith(MCP_PREFIX) for name in session.tools.everything.tools):  # else nothing of MCP is loaded
-        from lsp_agent.tools.mcp.hub import Hub
-        from lsp_agent.tools.mcp.prompts import prompts_of
-
-        for server in session.resource(Hub).servers.values():
-            for name, prompt in prompts_of(server).items():
-                yield Command(name, prompt.usage, prompt.description, partial(follow, name))
+    hub = session.home.resources.find(Hub)
+    for server in hub.servers.values() if hub else ():
+        for name, prompt in prompts_of(server).items():
+            yield Command(name, prompt.usage, prompt.description, partial(follow, name))
 
 
 async def _apply(name: str, function: Function, chat: Chat, argument: str) -> Result:

@@ -16,6 +16,8 @@ from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.fixing.quick_fix import fix_task
 from lsp_agent.index.signatures import SignatureChange
 from lsp_agent.models.messages import Attachment
+from lsp_agent.permissions.paths import denying_rule
+from lsp_agent.permissions.policy import Access
 from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.service.requests import action_tasks
 from lsp_agent.service.requests.request import TaskRequest
@@ -62,7 +64,9 @@ class CodeAction(TaskRequest):
         """Builds the agent's task, which quotes the code."""
         workspace, path = session.workspace, self.path
         shareable = path and (path in workspace.buffers or workspace.root_of(path))
-        if path and shareable and self.action == "finish":
+        if path and self._must_not_quote(session, path):
+            task = Task(f"{self.prompt}\n\nI am looking at {workspace.name(path)}.", title_of(self.prompt))
+        elif path and shareable and self.action == "finish":
             task = await self._finish(session, path)
         elif path and self.is_notebook:
             task = action_tasks.in_cell(workspace.name(path), self.cell, self.action, self.prompt)
@@ -76,6 +80,15 @@ class CodeAction(TaskRequest):
             raise UsageError(f"`{self.action}` works on a file that is open or in the workspace. Save {name} first.")
         said = self.prompt if self.action in ("ask", "edit") else ""
         return replace(task, conversation=self.conversation, said=said, attachments=tuple(map(_load, self.attachments)))
+
+    def _must_not_quote(self, session: Session, path: Path) -> bool:
+        """A chat message comes with whatever file is open. Any other action is the user's yes, unless a rule denies."""
+        policy = session.home.policy()
+        if self.action == "ask":
+            return is_restricted(policy, path)
+        if rule := denying_rule(policy, "Read", Access(path, path, edits=False)):
+            raise UsageError(f"{session.workspace.name(path)} may not be sent to the model: the rule {rule} covers it.")
+        return False
 
     def _region(self, session: Session, path: Path, rows: range) -> Region:
         earlier = session.home.review.proposals.find(self.conversation) if self.conversation else None
