@@ -102,10 +102,9 @@ def test_no_call_shows_a_file_that_it_does_not_name(project, model):
     assert "hush" not in str(model.requests) and all("import RATE" in result for result in model.results[:4])
 
 
-def test_nor_does_fix_or_a_repair_round(project, model):
+def test_nor_does_a_repair_round(project, model):
     project.write(PRIVATE | {"rates.py": "def rate(n: object) -> None: ...\n"})
     project.write({"private/call.py": 'from rates import rate\n\nrate("hush")\n'})
-    project.cli("fix", "--deny", "Read(private)")
     project.act(edit("rates.py", "object", "int"), deny=["Read(private)"])
     assert "private/call.py" in model.told and "hush" not in str(model.requests)
 

@@ -1,6 +1,9 @@
 """What looks at a model's finished work, and sends it back if it is not good enough."""
 
+from msgspec import structs
+
 from lsp_agent.agent.calls.tool import SHELL_LIMIT
+from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.gate.gate import Gate
 from lsp_agent.agent.prompting import prompts
 from lsp_agent.agent.prompting.repairs import broken_tests_request
@@ -8,6 +11,7 @@ from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Progress
+from lsp_agent.workspace.verdict import Problem
 
 
 class Checks:
@@ -37,10 +41,16 @@ class Checks:
             return None  # the user has typed since, or the model changed nothing after the last objection
         self._objected_to = verdict.revision
         if verdict.added:
-            return prompts.repair_request(verdict)
+            return prompts.repair_request(structs.replace(verdict, added=tuple(map(self._as_told, verdict.added))))
         if verdict.broken_tests:
             return broken_tests_request(verdict)
         return self._task.objection(draft.view, verdict) if self._task.objection else None
+
+    def _as_told(self, problem: Problem) -> Problem:
+        """A checker's message may quote the line that it is about."""
+        if Consent(self._turn).withholds(self._turn.view.workspace.resolve(problem.path)):
+            return structs.replace(problem, message=f"{problem.code or 'an error'}, in a file that you may not read")
+        return problem
 
 
 class Verification:

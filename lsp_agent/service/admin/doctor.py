@@ -12,6 +12,7 @@ from lsp_agent.models.probe import probe
 from lsp_agent.models.providers import describe
 from lsp_agent.process.children import find_program
 from lsp_agent.process.sandbox import require_sandbox
+from lsp_agent.service.setup_report import setup_report
 from lsp_agent.settings.load import user_file, workspace_file
 from lsp_agent.settings.schema import ENVIRONMENT
 
@@ -30,6 +31,9 @@ async def findings(session: Session, *, live: bool) -> AsyncIterator[Finding]:
         ignored = f", so {loaded.ignored} is ignored" if loaded.ignored else ""
         untrusted: Finding = "note", "trust", f"{workspace.root} is not trusted{ignored}. `lsp-agent trust` trusts it."
         yield ("ok", "trust", f"{workspace.root} is trusted") if loaded.trusted else untrusted
+        for entry in setup_report(workspace, loaded, session.tools.everything.names):
+            fine = entry.state == "used" and not entry.skipped
+            yield "problem" if entry.blocks else "ok" if fine else "note", "set-up", str(entry)
     except AgentError as error:
         yield "problem", "config", str(error)
     yield _state()
