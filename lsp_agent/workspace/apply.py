@@ -54,7 +54,7 @@ async def apply(
         if file.hunks:
             on_disk[path] = file
     writes = [_disk_write(workspace.name(path), path, file) for path, file in on_disk.items()]
-    lost = {path: _what_undo_restores(path) for path, file in wanted.items() if file.deletes or file.form}
+    lost = {path: _what_undo_restores(path, file) for path, file in wanted.items() if file.deletes or file.form}
 
     def write(done: Draft, left: Draft, writes: list[Write]) -> Applied:
         back = {path: replace(file.reversed(), **lost.get(path, {})) for path, file in done.items()}
@@ -136,10 +136,11 @@ def _disk_write(name: str, path: Path, file: FileDraft) -> Write:
     return Write.of(path, before, file.outcome(before) if file.hunks else before, attributes)
 
 
-def _what_undo_restores(path: Path) -> dict[str, object]:
+def _what_undo_restores(path: Path, file: FileDraft) -> dict[str, object]:
     """The fields for the way back, where a file's form and attributes go with its text."""
     entry = read_entry(path)
-    return {"form": entry.decoded[1] if entry and entry.decoded else None, "attributes": read_attributes(path)}
+    form = entry.decoded[1] if entry and entry.decoded else file.form
+    return {"form": form, "attributes": read_attributes(path)}
 
 
 def _left(stored: FileDraft, current: FileDraft | None, landed: set[str]) -> FileDraft:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -87,9 +88,9 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
     base: str | None  # None where there is no text file
     hunks: tuple[Hunk, ...]
     deletes: bool = False  # no text file is left
-    form: Form | None = None  # for a file that has none on disk to keep
+    form: Form | None = None  # of a file that is made, moved here or deleted
     moved_from: str | None = None
-    attributes: Attributes = ()  # likewise
+    attributes: Attributes = ()  # for a file that has none on disk to keep
 
     @classmethod
     def between(cls, path: Path, base: str | None, text: str | None) -> "FileDraft":
@@ -122,7 +123,8 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         file = cls.between(path, base, text)
         if before and after:
             return file.with_mode(path, before.mode, after.mode)
-        return replace(file, form=after.decoded[1] if after and after.decoded else None)
+        entry = after or before
+        return replace(file, form=entry.decoded[1] if entry and entry.decoded else None)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -263,6 +265,15 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
             mode = hunk.mode and ModeChange(hunk.mode.after, hunk.mode.before)
             hunks.append(Hunk(hunk.id, tuple(back), whole=whole, mode=mode))
         return FileDraft(self.text, tuple(hunks), deletes=self.base is None)
+
+    def joined(self, other: "FileDraft") -> "FileDraft | None":
+        """The hunks of both, or None if they touch the same lines."""
+        moved = other.over(self.base)
+        hunks = sorted({*self.hunks, *moved.hunks}, key=lambda hunk: (not hunk.mode, hunk.start))
+        of_lines = [hunk for hunk in hunks if not hunk.mode]
+        if self.whole or other.whole or self.deletes or any(a.end >= b.start for a, b in pairwise(of_lines)):
+            return None
+        return replace(self, hunks=tuple(hunks))
 
     def with_conflicts(self, earlier: Iterable[Hunk]) -> "FileDraft":
         """Keeps earlier conflicts in sight, unless this draft has redone their lines."""

@@ -27,6 +27,9 @@ class Editor(Protocol):
     def has_loaded(self, path: Path) -> bool:
         """Whether an open file's buffer has held what the disk holds now, so that it differs only by typing."""
 
+    def typed_since(self, path: Path, nanoseconds: int) -> bool:
+        """Whether its buffer of a file has changed since that time, other than by a reload."""
+
     def can_edit(self, path: Path, file: FileDraft) -> bool:
         """Whether it can make this kind of change to a file that it has open."""
 

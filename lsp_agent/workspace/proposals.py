@@ -13,30 +13,37 @@ import msgspec
 from lsp_agent import storage
 from lsp_agent.errors import AgentError
 from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.slices import Reversal, whole_change
+from lsp_agent.workspace.migration import upgrade_proposal
+from lsp_agent.workspace.reversal import Reversal, whole_change
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 _VERSION = 2
+_MOST_DROPPED = 20
 
 
 class Proposal(msgspec.Struct, frozen=True):
+    """A conversation's draft, with its verdict."""
+
     id: str  # its conversation's
     title: str
     files: dict[str, FileDraft]
     verdict: Verdict | None = None  # None until its task ends
     made: float = msgspec.field(default_factory=time.time)
-    applied: tuple[Reversal, ...] = ()  # the slices of its task that commands needed on disk, oldest first
+    applied: Reversal | None = None  # takes back what its task has changed in the real files already
 
     @classmethod
     def of(cls, id: str, title: str, draft: Draft, verdict: Verdict | None = None) -> "Proposal":
+        """The proposal that holds `draft`."""
         return cls(id, title, {str(path): file for path, file in draft.items()}, verdict)
 
     def view(self, workspace: Workspace) -> View:
+        """The files with its pending hunks made."""
         return View(workspace, {Path(path): file for path, file in self.files.items()})
 
     def whole(self, workspace: Workspace) -> View:
+        """All of its task's change, pending or applied."""
         return whole_change(self.view(workspace), self.applied)
 
     def is_stale(self, workspace: Workspace) -> bool:
@@ -44,40 +51,79 @@ class Proposal(msgspec.Struct, frozen=True):
         return not self.verdict or self.verdict.revision != self.whole(workspace).revision()
 
     def with_draft(self, draft: Draft) -> "Proposal":
+        """The same proposal with `draft` as its pending hunks."""
         return msgspec.structs.replace(self, files={str(path): file for path, file in draft.items() if file.hunks})
+
+    def joined(self, other: "Proposal", workspace: Workspace) -> "Proposal":
+        """This proposal with the other's hunks too. Refuses where both change the same lines."""
+        draft = self.view(workspace).draft
+        for path, file in other.view(workspace).draft.items():
+            both = draft[path].joined(file) if path in draft else file
+            if both is None:
+                raise AgentError(
+                    f"The proposal now changes the same part of {workspace.name(path)}. Reject that first."
+                )
+            draft[path] = both
+        return self.with_draft(draft)
 
 
 class Proposals:
+    """A workspace's stored proposals."""
+
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._folder = workspace.state / "proposals"
+        self._dropped = workspace.state / "dropped"
         self._loaded: dict[str, tuple[tuple[int, int], Proposal]] = {}
 
     def path(self, id: str) -> Path:
+        """Where a proposal is stored."""
         return self._folder / f"{storage.valid_id(id)}.json"
 
     def find(self, id: str) -> Proposal | None:
+        """A conversation's proposal, if it has one."""
         try:
             status = self.path(id).stat()
             stamp = (status.st_ino, status.st_mtime_ns)
             if id not in self._loaded or self._loaded[id][0] != stamp:
-                self._loaded[id] = stamp, storage.load(self.path(id), Proposal, _VERSION)
+                self._loaded[id] = stamp, _load(self.path(id))
         except FileNotFoundError:
             self._loaded.pop(id, None)
             return None
         return self._loaded[id][1]
 
     def pending(self) -> list[Proposal]:
-        """Newest first. A draft that a task is still working on is not yet for review."""
-        ids = self._take_stock()
+        """The proposals to review, newest first. A draft that a task is still working on is not among them."""
+        ids = self._stored_ids()
         found = [p for id in ids if (p := self.find(id)) and p.files and (p.verdict or not self._is_claimed(id))]
         return sorted(found, key=lambda proposal: -proposal.made)
 
     def choose(self, id: str | None) -> Proposal:
-        """The proposal `id`, or else the newest."""
-        found = self.find(id) if id else next(iter(self.pending()), None)
-        if not (found and found.files):
-            raise AgentError(f"There is no pending proposal {id}." if id else "There is no pending proposal.")
-        return found
+        """The proposal `id`, or else the newest that would change the files."""
+        found = self.find(id) if id else next((p for p in self.pending() if p.view(self._workspace).files()), None)
+        if found and found.files:
+            return found
+        message = f"There is no pending proposal {id}." if id else "There is no pending proposal."
+        if former := self._former_root():
+            message += f" There is one for {former}, which is gone. If this is that folder, move it back to review it."
+        raise AgentError(message)
+
+    def dropped_path(self, id: str) -> Path:
+        """A new place to keep hunks that were rejected or undone, from where they can be restored."""
+        storage.keep_newest(self._dropped, _MOST_DROPPED)
+        return self._dropped / f"{time.time_ns()}.{self.path(id).name}"
+
+    def last_dropped(self, id: str | None) -> tuple[Path, Proposal]:
+        """The hunks that were last rejected or undone, of any proposal or of `id`, and where they are kept."""
+        path = max(self._dropped.glob(f"*.{self.path(id).name}" if id else "*.json"), default=None)
+        if path is None:
+            raise AgentError("There is no rejected or undone change to restore.")
+        return path, _load(path)
+
+    def delete(self, id: str) -> None:
+        """Removes a conversation's proposal, and all that is kept of its earlier ones."""
+        for path in (self.path(id), self._offer(id), *self._dropped.glob(f"*.{self.path(id).name}")):
+            path.unlink(missing_ok=True)
 
     def encoded(self, proposal: Proposal) -> bytes | None:
         """What its file should hold. An empty proposal has no file."""
@@ -88,6 +134,7 @@ class Proposals:
         return b"".join([head, b'"files": {', *parts[1:], tail])
 
     def save(self, proposal: Proposal) -> None:
+        """Stores a proposal, or removes an empty one."""
         if data := self.encoded(proposal):
             storage.write_private(self.path(proposal.id), data)
         else:
@@ -97,16 +144,18 @@ class Proposals:
         """Keeps what a turn proposed, so that the next can see what became of it."""
         storage.write_private(self._offer(proposal.id), storage.encode(proposal, _VERSION))
         storage.keep_newest(self._offer(proposal.id).parent)
-        self._take_stock()
+        self._stored_ids()
 
     def offer(self, id: str) -> Proposal | None:
-        return storage.load(self._offer(id), Proposal, _VERSION) if self._offer(id).exists() else None
+        """What a conversation's last turn proposed."""
+        return _load(self._offer(id)) if self._offer(id).exists() else None
 
     def forget_offer(self, id: str) -> None:
+        """Removes that record."""
         self._offer(id).unlink(missing_ok=True)
 
     def record_verdict(self, checked: Proposal, verdict: Verdict) -> None:
-        """Does nothing if the proposal has been reviewed or refined since it was checked."""
+        """Stores a new verdict, unless the proposal has been reviewed or refined since it was checked."""
         with suppress(AgentError), self.claim(checked.id):
             if self.find(checked.id) == checked:
                 self.save(msgspec.structs.replace(checked, verdict=verdict))
@@ -128,12 +177,22 @@ class Proposals:
                 os.unlink(lock.lock_file)
             lock.release()
 
-    def _take_stock(self) -> list[str]:
+    def _stored_ids(self) -> list[str]:
         """The stored ids. Any other proposal has been reviewed, and leaves memory."""
         names = os.listdir(self._folder) if self._folder.is_dir() else []
         ids = [name.removesuffix(".json") for name in names if name.endswith(".json")]
         self._loaded = {id: self._loaded[id] for id in ids if id in self._loaded}
         return ids
+
+    def _former_root(self) -> Path | None:
+        """A folder that no longer exists, and has a proposal for files that this workspace has."""
+        for stored in self._workspace.state.parent.glob("*/proposals/*.json"):
+            with suppress(AgentError, OSError):
+                for path in map(Path, _load(stored).files):
+                    root = next((each for each in path.parents if storage.digest(each) == stored.parts[-3]), None)
+                    if root and not root.exists() and (self._workspace.root / path.relative_to(root)).exists():
+                        return root
+        return None
 
     def _offer(self, id: str) -> Path:
         return self._folder.with_name("offers") / self.path(id).name
@@ -142,6 +201,10 @@ class Proposals:
         with suppress(AgentError), self.claim(id):
             return False
         return True
+
+
+def _load(path: Path) -> Proposal:
+    return storage.load(path, Proposal, _VERSION, upgrade_proposal)
 
 
 @lru_cache(maxsize=4096)

@@ -1,48 +1,43 @@
 """Accept, reject and undo: the one path by which a draft reaches the user's files."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import filelock
-import msgspec
 from msgspec.structs import replace
 
 from lsp_agent import storage
-from lsp_agent.errors import AgentError, Refusal
+from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.workspace import transaction
 from lsp_agent.workspace.apply import Conflict, apply, chosen_hunks, transaction_log
-from lsp_agent.workspace.crossings import were_taken
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal, Proposals
-from lsp_agent.workspace.slices import Reversal, rewinding
+from lsp_agent.workspace.reversal import Reversal, Step
+from lsp_agent.workspace.taken_back import TakenBack
 from lsp_agent.workspace.transaction import Write, state_write
+from lsp_agent.workspace.undo_stack import UndoRecord, UndoStack
+from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
-_VERSION = 2
-_UNDO_DEPTH = 100
 _LOCK_SECONDS = 30
 _SKIP = "`lsp-agent undo --skip` passes over it."
-
-
-class _Undo(msgspec.Struct, frozen=True):
-    title: str
-    reversals: list[Reversal]  # one for each slice of its task, oldest first
-    new_folders: list[str]
+_NOT_THERE = "the change is not there now. If it is stashed or unsaved, undo again once it is back"
 
 
 class Review:
+    """Applies and takes back a workspace's proposals, under a lock that holds across processes."""
+
     def __init__(self, workspace: Workspace, editor: Editor | None = None, *, undo: str = "") -> None:
         """`undo` names a stack of its own, for changes that are not the user's to undo."""
         self.workspace = workspace
         self.editor = editor
         self.proposals = Proposals(workspace)
+        self.undo_stack = UndoStack(workspace, undo)
         self._log = transaction_log(workspace)
-        self._undo_folder = workspace.state / "undo" / undo
         self._turn = asyncio.Lock()
 
     async def recover(self) -> None:
@@ -52,95 +47,91 @@ class Review:
                 pass
 
     async def accept(self, id: str | None, hunks: Collection[str] | None = None, editor: Editor | None = None) -> None:
-        async with self._locked():
-            id = self.proposals.choose(id).id
-            with self.proposals.claim(id):
-                await self._accept(self.proposals.choose(id), hunks, editor or self.editor)
+        """Applies some or all hunks of a proposal, by default the newest. If one conflicts, none is applied."""
+        async with self._claimed(id) as proposal:
+            if proposal.applied:
+                proposal = replace(proposal, applied=replace(proposal.applied, reviewed=True))
+            await self._accept(proposal, hunks, editor or self.editor)
 
     async def accept_claimed(self, proposal: Proposal, *, more_to_come: bool = False) -> None:
         """Accepts all of a proposal whose conversation the caller has claimed."""
         async with self._locked():
             await self._accept(proposal, None, self.editor, more_to_come=more_to_come)
 
+    async def record(self, proposal: Proposal, step: Step) -> Reversal:
+        """Adds what a command did to the files to a claimed proposal and its undo. Returns all that it has applied."""
+        async with self._locked():
+            applied, writes = self._recording(proposal, step, is_kept=True)
+            await asyncio.to_thread(transaction.commit, self._log, writes)
+            self.undo_stack.trim()
+        return applied
+
     async def save(self, paths: Collection[Path]) -> None:
+        """Has the editor save those of the files that it holds unsaved."""
         if self.editor and (unsaved := [path for path in self.workspace.unsaved() if path in paths]):
             await self.editor.save(unsaved)
 
-    async def reject(self, id: str | None, hunks: Collection[str] | None = None) -> None:
+    async def reject(self, id: str | None, hunks: Collection[str] | None = None) -> TakenBack:
+        """Drops some or all pending hunks. With the last goes all that their task put in the files before review."""
+        async with self._claimed(id) as proposal:
+            view = proposal.view(self.workspace)
+            ids = chosen_hunks(view.draft, hunks)
+            rejected = {path: file.only(ids) for path, file in view.draft.items()}
+            rest = proposal.with_draft({path: file.without(ids) for path, file in view.draft.items()})
+            result = TakenBack(proposal.title)
+            if not rest.view(self.workspace).files():
+                if proposal.applied:
+                    whole = proposal.whole(self.workspace).draft
+                    changed, left = await self._take_back(proposal.title, proposal.applied)
+                    rejected |= {path: whole[path] for path in changed}
+                    result = TakenBack.of(self.workspace, proposal.title, changed, left)
+                rest = replace(rest, files={}, applied=None)
+            if dropped := self.proposals.encoded(replace(proposal.with_draft(rejected), applied=None)):
+                storage.write_private(self.proposals.dropped_path(proposal.id), dropped)
+            self.proposals.save(rest)
+            return result
+
+    async def restore(self, id: str | None = None) -> Proposal:
+        """Makes the last rejected or undone change pending again, or the last that was rejected from proposal `id`."""
         async with self._locked():
-            id = self.proposals.choose(id).id
-            with self.proposals.claim(id):
-                proposal = self.proposals.choose(id)
-                draft = proposal.view(self.workspace).draft
-                ids = chosen_hunks(draft, hunks)
-                rest = proposal.with_draft({path: file.without(ids) for path, file in draft.items()})
-                self.proposals.save(rest if rest.files else replace(rest, applied=()))
+            path, dropped = self.proposals.last_dropped(id)
+            with self.proposals.claim(dropped.id):
+                pending = self.proposals.find(dropped.id)
+                restored = pending.joined(dropped, self.workspace) if pending else dropped
+                self.proposals.save(restored)
+                path.unlink()
+            return restored
 
-    async def undo(self, *, skip: bool = False) -> str:
-        """Reverses the last accept, with every slice of its task, and keeps what was typed since. Returns its title.
+    async def undo(self, *, skip: bool = False) -> TakenBack:
+        """Reverses the last accept, with all else that its task did to the files, and keeps what was typed since.
 
-        With `skip` it only forgets that accept, so that the one before can be undone. An editor passes over those that
-        are no longer in its files.
+        With `skip` it only forgets that accept, so that the one before can be undone.
         """
         async with self._locked():
-            records = self._undo_records() if skip or not self.editor else self._up_to_last_in_place()
-            if not records:
+            found = self.undo_stack.next_to_undo(in_editor=bool(self.editor) and not skip)
+            if not found:
                 raise AgentError("There is nothing to undo.")
-            record = storage.load(records[-1], _Undo, _VERSION)
-            if skip:
-                records[-1].unlink()
-                return record.title
-            files = self._left_to_undo(records)
+            path, record, files = found
+            reversal = record.reversal
+            if skip or not reversal.files:
+                path.unlink()
+                return TakenBack.of(self.workspace, record.title, (), reversal.irreversible)
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
                 raise Refusal(f'"{record.title}" is not in the saved files. {_SKIP}')
-
-            def bookkeeping(done: Applied, left: Draft) -> list[Write]:
-                rest = {str(path): file for path, file in left.items() if file.hunks}
-                data = storage.encode(replace(record, reversals=[rest]), _VERSION) if rest else None
-                passed = self._undo_records()[len(records) :]
-                return [state_write(records[-1], data), *(state_write(path, None) for path in passed)]
-
-            try:
-                await apply(
-                    View(self.workspace, files),
-                    self.editor,
-                    chosen_hunks(files, None),
-                    f"Undo: {record.title}",
-                    bookkeeping,
-                )
-            except Conflict as cause:
-                raise Refusal(f"{cause}, which conflicts. Nothing was undone. {_SKIP}") from None
-            transaction.remove_empty(record.new_folders)
-            return record.title
+            absent = await self._undo(path, record, files)
+            transaction.remove_empty(reversal.new_folders)
+            left = dict.fromkeys(absent, _NOT_THERE) | reversal.irreversible
+            return TakenBack.of(self.workspace, record.title, files, left)
 
     def last_applied(self) -> int:
         """When the last change that can be undone was applied, in nanoseconds; 0 if there is none."""
-        records = self._undo_records()
-        return int(records[-1].stem) if records else 0
+        paths = self.undo_stack.paths()
+        return int(paths[-1].stem) if paths else 0
 
     def last_in_place(self) -> int:
         """Like `last_applied`, but it reads the files, and passes over what is no longer in them."""
-        records = self._up_to_last_in_place()
-        return int(records[-1].stem) if records else 0
-
-    def _up_to_last_in_place(self) -> list[Path]:
-        records = self._undo_records()
-        while records and not self._left_to_undo(records):
-            records.pop()
-        return records
-
-    def _left_to_undo(self, records: list[Path]) -> Draft:
-        """Of the last of `records`. In an editor it is no conflict that earlier ones have been undone under it."""
-        own = storage.load(records[-1], _Undo, _VERSION).reversals
-        files = rewinding(self.workspace, own)
-        conflicts = [path for path, file in files.items() if file.has_conflict]
-        if self.editor and conflicts:
-            earlier = [each for path in records[:-1] for each in storage.load(path, _Undo, _VERSION).reversals]
-            for path in conflicts:
-                last, rest = ([each[str(path)] for each in part[::-1] if str(path) in each] for part in (own, earlier))
-                if all(were_taken(last + rest, files[path].base)[: len(last)]):
-                    del files[path]
-        return files
+        found = self.undo_stack.next_to_undo(in_editor=True)
+        return int(found[0].stem) if found else 0
 
     async def _accept(
         self, proposal: Proposal, hunks: Collection[str] | None, editor: Editor | None, *, more_to_come: bool = False
@@ -148,34 +139,90 @@ class Review:
         view = proposal.view(self.workspace)
 
         def bookkeeping(done: Applied, left: Draft) -> list[Write]:
-            back = {str(path): file for path, file in done.back.items()}
             rest = proposal.with_draft(left)
-            sliced = more_to_come or (proposal.applied and rest.files)
-            rest = replace(rest, applied=(*proposal.applied, back) if sliced else ())
-            writes = [state_write(self.proposals.path(proposal.id), self.proposals.encoded(rest))]
-            return [*writes, self._undo_write(proposal, back, done.new_folders)] if back else writes
+            is_kept = more_to_come or bool(proposal.applied and rest.files)
+            return self._recording(rest, Step(done.back, done.new_folders), is_kept=is_kept)[1]
 
         try:
             await apply(view, editor, chosen_hunks(view.draft, hunks), proposal.title, bookkeeping)
         except Conflict as cause:
-            raise Refusal(
-                f"{cause}, which conflicts. Nothing was applied. Take that back, or reject the hunk."
-            ) from None
-        for old in self._undo_records()[:-_UNDO_DEPTH]:
-            old.unlink()
+            remedy = "Nothing was applied. Take that back, or reject the hunk."
+            raise Refusal(f"{cause}, which conflicts. {remedy}") from None
+        self.undo_stack.trim()
 
-    def _undo_write(self, proposal: Proposal, back: Reversal, new_folders: list[str]) -> Write:
-        """A slice joins the record of the slice before it, so that one undo takes back the task."""
-        for path in self._undo_records()[-1:] if proposal.applied else ():
-            last = storage.load(path, _Undo, _VERSION)
-            if any(earlier in last.reversals for earlier in proposal.applied):
-                joined = _Undo(last.title, [*last.reversals, back], last.new_folders + new_folders)
-                return state_write(path, storage.encode(joined, _VERSION))
-        record = _Undo(proposal.title, [back], new_folders)
-        return state_write(self._undo_folder / f"{time.time_ns()}.json", storage.encode(record, _VERSION))
+    def _recording(self, proposal: Proposal, step: Step, *, is_kept: bool) -> tuple[Reversal, list[Write]]:
+        """The writes that add `step` to the undo record, and with `is_kept` to the proposal too."""
+        applied = proposal.applied or Reversal()
+        writes = []
+        if step.back or step.irreversible:
+            writes.append(self.undo_stack.adding(proposal.title, applied.id, step, is_first=not proposal.applied))
+        if is_kept:
+            applied = applied.then(step)
+        stored = self.proposals.encoded(replace(proposal, applied=applied if is_kept else None))
+        return applied, [state_write(self.proposals.path(proposal.id), stored), *writes]
 
-    def _undo_records(self) -> list[Path]:
-        return sorted(self._undo_folder.glob("*.json"))
+    async def _undo(self, path: Path, record: UndoRecord, files: Draft) -> list[str]:
+        """Applies `files`, the part of a record that is in place. Returns the paths of the rest, which is kept."""
+        stack, ids = self.undo_stack, chosen_hunks(files, None)
+        stored = record.reversal.view(self.workspace).draft
+
+        def bookkeeping(done: Applied, left: Draft) -> list[Write]:
+            is_finished = not any(hunk.id in ids for file in left.values() for hunk in file.hunks)
+            rest = record.reversal.with_draft(left)
+            if is_finished:
+                rest = replace(rest, irreversible={})
+            redo = Proposal.of(storage.new_id(), record.title, done.back, Verdict())
+            writes = [stack.writing(path, UndoRecord(record.title, rest, dormant=is_finished))]
+            writes.append(state_write(self.proposals.dropped_path(redo.id), self.proposals.encoded(redo)))
+            for later in (each for each in stack.paths() if each > path):
+                passed = stack.load(later)
+                # Its lines may rest on those that are now undone, so it can come back only in other files.
+                elsewhere = {name: file for name, file in passed.reversal.files.items() if Path(name) not in files}
+                reversal = replace(passed.reversal, files=elsewhere, irreversible={})
+                writes.append(stack.writing(later, UndoRecord(passed.title, reversal, dormant=True)))
+            return writes
+
+        try:
+            await apply(View(self.workspace, stored), self.editor, ids, f"Undo: {record.title}", bookkeeping)
+        except Conflict as cause:
+            raise Refusal(f"{cause}, which conflicts. Nothing was undone. {_SKIP}") from None
+        return [str(name) for name, file in stored.items() if file.without(ids).hunks]
+
+    async def _take_back(self, title: str, applied: Reversal) -> tuple[list[Path], dict[str, str]]:
+        """Reverses what a rejected task applied, where it can. Returns the files that it changed, and those left."""
+        view = applied.view(self.workspace)
+        files = view.files()
+        if applied.reviewed:
+            return [], dict.fromkeys(map(str, files), "it was applied before, and undo takes that back")
+        free = {path: file for path, file in files.items() if not file.has_conflict}
+        left = {str(path): "you have changed the same lines since" for path in files if path not in free}
+        left |= {str(path): _NOT_THERE for path in view.draft if path not in files}
+
+        def bookkeeping(done: Applied, _: Draft) -> list[Write]:
+            writes = []
+            for path, record in self.undo_stack.since(0):
+                if record.reversal.id == applied.id:
+                    rest = {
+                        name: file for name, file in record.reversal.files.items() if Path(name) not in done.forward
+                    }
+                    reversal = replace(record.reversal, files=rest, irreversible={})
+                    writes.append(self.undo_stack.writing(path, UndoRecord(record.title, reversal, dormant=True)))
+            return writes
+
+        try:
+            await apply(view, self.editor, chosen_hunks(free, None), f"Reject: {title}", bookkeeping)
+        except (AgentError, OSError) as error:
+            reason = f"{explain(error).rstrip('.')}. Undo can still take it back"
+            return [], dict.fromkeys(map(str, view.files()), reason) | applied.irreversible
+        transaction.remove_empty(applied.new_folders)
+        return list(free), left | applied.irreversible
+
+    @asynccontextmanager
+    async def _claimed(self, id: str | None) -> AsyncIterator[Proposal]:
+        async with self._locked():
+            id = self.proposals.choose(id).id
+            with self.proposals.claim(id):
+                yield self.proposals.choose(id)
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[None]:

@@ -1,0 +1,134 @@
+"""All that a task has changed in the real files, over any number of steps, as one draft that takes it back."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from lsp_agent.errors import Refusal
+from lsp_agent.workspace.draft import Draft, FileDraft
+from lsp_agent.workspace.entries import Entry
+from lsp_agent.workspace.files import Form
+from lsp_agent.workspace.view import View
+from lsp_agent.workspace.workspace import Workspace
+
+_USUAL_MODE = 0o644
+
+
+@dataclass(frozen=True)
+class Step:
+    """One change to the real files: an accept, or what a command did."""
+
+    back: Draft  # takes it back
+    new_folders: Iterable[str] = ()
+    irreversible: dict[str, str] = field(default_factory=dict)  # paths that `back` lacks, each with the reason
+
+
+class Reversal(msgspec.Struct, frozen=True):
+    """Takes back a task's steps together. It holds each file once, however many steps changed it."""
+
+    id: str = msgspec.field(default_factory=lambda: os.urandom(6).hex())  # shared by a proposal and its undo record
+    files: dict[str, FileDraft] = {}
+    new_folders: tuple[str, ...] = ()
+    irreversible: dict[str, str] = {}
+    reviewed: bool = False  # the user accepted a part of the task, so rejecting the rest leaves it
+
+    def view(self, workspace: Workspace) -> View:
+        """The files as they would be without the task. What was typed since is kept, or is a conflict."""
+        return View(workspace, {Path(name): file for name, file in self.files.items()})
+
+    def then(self, step: Step) -> "Reversal":
+        """The reversal that takes back `step` too. Typing between the steps is no part of it."""
+        files, irreversible = dict(self.files), self.irreversible | step.irreversible
+        for path, back in step.back.items():
+            name = str(path)
+            if name in files:
+                back, is_complete = _joined(path, files.pop(name), back)
+                if not is_complete:
+                    irreversible[name] = "you changed some of the same lines while the task ran"
+            if back.hunks:
+                files[name] = back
+        new_folders = tuple(dict.fromkeys([*self.new_folders, *step.new_folders]))
+        return replace(self, files=files, new_folders=new_folders, irreversible=irreversible)
+
+    def with_draft(self, draft: Draft) -> "Reversal":
+        """The same, with only `draft` left to take back."""
+        return replace(self, files={str(path): file for path, file in draft.items() if file.hunks})
+
+
+def whole_change(view: View, applied: Reversal | None) -> View:
+    """What a task has applied and its pending draft together, against the files as they would be without either."""
+    if not (applied and applied.files):
+        return view
+    draft = view.files()
+    for path, back in applied.view(view.workspace).files().items():
+        if back.has_conflict:
+            back = applied.files[str(path)]
+        file = _forward(path, back, draft.get(path), view)
+        draft[path] = _Settled(*msgspec.structs.astuple(file))
+    return View(view.workspace, draft)
+
+
+class _Settled(FileDraft, frozen=True):
+    """Its base is an earlier text on purpose, so it does not follow the live one."""
+
+    def over(self, live: str | None) -> FileDraft:
+        return self
+
+    def over_entry(self, live: Entry | None) -> FileDraft:
+        return self
+
+    def over_mode(self, live: int | None) -> FileDraft:
+        return self
+
+
+def _forward(path: Path, back: FileDraft, pending: FileDraft | None, view: View) -> FileDraft:
+    """From what `back` would restore to what the view holds."""
+    if pending is None:
+        return replace(back.reversed(), form=back.form)
+    if _edits_text(back) and _edits_text(pending):
+        return _with_modes(path, FileDraft.between(path, back.text, pending.text), back.reversed(), pending)
+    try:
+        return FileDraft.between_entries(path, back.outcome(view.workspace.entry(path)), view.entry(path))
+    except (Refusal, OSError):  # no longer a file that we can read
+        return pending
+
+
+def _joined(path: Path, earlier: FileDraft, last: FileDraft) -> tuple[FileDraft, bool]:
+    """Two reversals of one file as one, and whether all of the earlier one is in it."""
+    if _edits_text(last) and not earlier.whole:
+        rest = earlier.over(last.text)
+        file = replace(FileDraft.between(path, last.base, rest.text), form=earlier.form or last.form)
+        if not file.deletes:
+            file = _with_modes(path, file, last, earlier)
+        return replace(file, attributes=earlier.attributes), not rest.has_conflict
+    now = _entry_under(last, earlier)
+    between = last.outcome(now)
+    rest = earlier.over_entry(between)
+    file = FileDraft.between_entries(path, now, rest.outcome(between) if rest.hunks else between)
+    return replace(file, attributes=earlier.attributes or last.attributes), not rest.has_conflict
+
+
+def _entry_under(last: FileDraft, earlier: FileDraft) -> Entry | None:
+    """What the path holds after the step that `last` takes back."""
+    if last.whole:
+        return last.whole.before
+    if last.base is None:
+        return None
+    known = earlier.whole.before if earlier.whole else None
+    form = last.form or (known.decoded[1] if known and known.decoded else Form())
+    mode = last.mode.before if last.mode else form.mode
+    return Entry.of_text(last.base, replace(form, mode=_USUAL_MODE if mode is None else mode))
+
+
+def _edits_text(file: FileDraft) -> bool:
+    return not file.whole and file.base is not None and file.text is not None
+
+
+def _with_modes(path: Path, file: FileDraft, *steps: FileDraft) -> FileDraft:
+    """`file`, with the change of mode that these steps add up to."""
+    modes = [step.mode for step in steps if step.mode]
+    return file.with_mode(path, modes[0].before, modes[-1].after) if modes else file
