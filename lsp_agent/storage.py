@@ -5,9 +5,10 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -87,11 +88,13 @@ def as_json(value: object) -> bytes:
     return json.dumps(msgspec.to_builtins(value)).encode()
 
 
-def load(path: Path, kind: type[T], version: int) -> T:
+def load(path: Path, kind: type[T], version: int, upgrade: Callable[[Any], object] | None = None) -> T:
+    """Reads a stored value. `upgrade` brings one of an earlier version into today's shape."""
     try:
         stored = json.loads(path.read_bytes())
         require_version(path, stored["version"], version)
-        return msgspec.convert(stored["value"], kind)
+        value = upgrade(stored["value"]) if upgrade and stored["version"] < version else stored["value"]
+        return msgspec.convert(value, kind)
     except (ValueError, LookupError, TypeError, msgspec.ValidationError) as error:
         raise AgentError(f"{path} is damaged ({error}). Move it away to go on.") from error
 

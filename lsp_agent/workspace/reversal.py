@@ -88,7 +88,7 @@ class _Settled(FileDraft, frozen=True):
 def _forward(path: Path, back: FileDraft, pending: FileDraft | None, view: View) -> FileDraft:
     """From what `back` would restore to what the view holds."""
     if pending is None:
-        return replace(back.reversed(), form=back.form)
+        return back.reversed() if _edits_text(back) else replace(back.reversed(), form=back.form)
     if _edits_text(back) and _edits_text(pending):
         return _with_modes(path, FileDraft.between(path, back.text, pending.text), back.reversed(), pending)
     try:

@@ -23,6 +23,7 @@ class Documents:
         self._client = client
         self._by_uri: dict[str, Document] = {}  # notebooks' cells too
         self._last_typed = 0.0
+        self._typed_at: dict[Path, int] = {}  # in nanoseconds
         self._loaded: dict[Path, Stamp | None] = {}  # each file on disk, when its buffer last agreed with it
         self.buffers: dict[Path, str] = {}  # what every workspace reads
         self.by_path: dict[Path, Document] = {}  # the one used last comes last
@@ -44,6 +45,10 @@ class Documents:
     def has_loaded(self, path: Path) -> bool:
         """Whether the buffer has held what the disk holds now."""
         return path in self._loaded and self._loaded[path] == stamp_at(path)
+
+    def typed_since(self, path: Path, nanoseconds: int) -> bool:
+        """Whether the buffer has changed since that time, other than by a reload."""
+        return self._typed_at.get(path, 0) >= nanoseconds
 
     def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -137,16 +142,23 @@ class Documents:
             self.by_path[document.path] = document
             self._set(document.path, "".join(document.lines))
 
+    def _compare_with_disk(self, path: Path, old: str | None, new: str) -> None:
+        """Tells typing from a reload. The disk is only read while it holds something that the buffer never did."""
+        stamp = stamp_at(path)
+        is_unseen = stamp != self._loaded.get(path)
+        if is_unseen and is_saved(path, new):
+            self._loaded[path] = stamp
+        elif old is not None and old != new:
+            self._typed_at[path] = time.time_ns()
+            if is_unseen and is_saved(path, old):  # it was saved before this keystroke
+                self._loaded[path] = stamp
+
     def _set(self, path: Path, text: str | None) -> None:
         if text is None:
             self.buffers.pop(path, None)
             self._loaded.pop(path, None)
         else:
-            stamp = stamp_at(path)
-            # The text before this change agrees with the disk after a save, and the new one after a reload.
-            texts = (text, self.buffers.get(path, text))
-            if stamp != self._loaded.get(path) and any(is_saved(path, each) for each in texts):
-                self._loaded[path] = stamp
+            self._compare_with_disk(path, self.buffers.get(path), text)
             self.buffers[path] = text
         for listener in self.listeners:
             listener(path)

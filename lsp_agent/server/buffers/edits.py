@@ -43,6 +43,9 @@ class BufferEditor:
     def has_loaded(self, path: Path) -> bool:
         return self.documents.has_loaded(path)
 
+    def typed_since(self, path: Path, nanoseconds: int) -> bool:
+        return self.documents.typed_since(path, nanoseconds)
+
     def can_edit(self, path: Path, file: FileDraft) -> bool:
         can, notebook = self.client.can, self.documents.notebooks.get(path)
         text = self.documents.buffers.get(path, "")
