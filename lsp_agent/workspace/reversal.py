@@ -104,6 +104,8 @@ def _joined(path: Path, earlier: FileDraft, last: FileDraft) -> tuple[FileDraft,
         file = replace(FileDraft.between(path, last.base, rest.text), form=earlier.form or last.form)
         if not file.deletes:
             file = _with_modes(path, file, last, earlier)
+        elif last.mode:  # the form of a file that is to be deleted is the one that it has now
+            file = replace(file, form=replace(file.form or Form(), mode=last.mode.before))
         return replace(file, attributes=earlier.attributes), not rest.has_conflict
     now = _entry_under(last, earlier)
     between = last.outcome(now)

@@ -1,0 +1,210 @@
+"""What commands do to the real files is part of their task's change."""
+
+import asyncio
+import os
+import subprocess
+from random import Random
+
+import pytest
+
+from lsp_agent.workspace import snapshots
+from lsp_agent.workspace.checkpoints import Checkpoints
+from lsp_agent.workspace.diffs import git_patch
+from lsp_agent.workspace.entries import read_entry
+from lsp_agent.workspace.proposals import Proposal
+from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.view import Stage
+from lsp_agent.workspace.workspace import Workspace
+from tests.support.texts import numbered_lines
+
+ROWS = numbered_lines()
+
+
+class Task:
+    """Edits and runs commands on the real files, as a task under `--apply` does."""
+
+    def __init__(self, project):
+        self.root, self.workspace = project.root, Workspace(project.root)
+        self.review, self.checkpoints = Review(self.workspace), Checkpoints(self.workspace)
+
+    @property
+    def proposal(self):
+        return self.review.proposals.find("p") or Proposal("p", "Task", {})
+
+    def run(self, command):
+        async def main():
+            checkpoint = await self.checkpoints.take()
+            subprocess.run(command, shell=True, cwd=self.root, capture_output=True)
+            await self.review.record(self.proposal, await self.checkpoints.changes_since(checkpoint))
+
+        asyncio.run(main())
+        return self
+
+    def edit(self, name, text, *, apply=True):
+        stage = Stage(self.workspace, self.proposal.view(self.workspace).draft)
+        stage.write(self.root / name, text)
+        self.review.proposals.save(self.proposal.with_draft(stage.draft))
+        if apply and stage.draft:
+            asyncio.run(self.review.accept_claimed(self.proposal, more_to_come=True))
+        return self
+
+    def changed(self):
+        return [self.workspace.name(path) for path in self.proposal.whole(self.workspace).files()]
+
+    def undo(self):
+        return asyncio.run(self.review.undo())
+
+    def reject(self):
+        return asyncio.run(self.review.reject("p"))
+
+
+def state(root):
+    paths = (path for path in root.rglob("*") if ".git" not in path.parts)
+    return {path.relative_to(root): "folder" if path.is_dir() else read_entry(path) for path in paths}
+
+
+def commit(project):
+    project.git("init", "-q")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Start")
+
+
+@pytest.fixture(params=["no git", "copies", "git's blobs"])
+def start(request, project, monkeypatch):
+    """Makes a task in each kind of project."""
+
+    def task():
+        if request.param != "no git":
+            commit(project)
+        if request.param == "git's blobs":
+            monkeypatch.setattr(snapshots, "_FEW_FILES", 0)
+        return Task(project)
+
+    return task
+
+
+def test_undo_takes_back_files_that_the_agent_never_edited(project, start):
+    project.write({"a": ROWS, "gone": "g\r\n", "bin": b"\0\1", "run": "x\n", "d/moved": "m\n", "dirty": "1\n"})
+    task = start()
+    project.write({"dirty": "2\n", "untracked": "u\n"})
+    before = state(project.root)
+    task.run("sed -i s/05/five/ a; rm gone untracked; echo 3 >dirty; echo >>bin; chmod +x run; mv d e; ln -s a link")
+    assert task.changed() == ["a", "bin", "d/moved", "dirty", "e/moved", "gone", "link", "run", "untracked"]
+    assert str(task.undo()).startswith('Reversed "Task". Took back its changes to a, bin, d/moved,')
+    assert state(project.root) == before
+
+
+COMMANDS = [
+    *("echo $$ >> {a}", "sed -i 1d {a}", "rm {a}", "mv {a} {b}", "cp {a} {b}", "chmod +x {a}", "chmod 600 {a}"),
+    *("printf '\\0\\1' > {a}", "ln -sf nowhere {a}", "printf '\\357\\273\\277x\\n' > {a}", ": > {a}"),
+]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_mix_of_edits_and_commands_is_one_patch_and_one_undo(project, seed, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    random, task = Random(seed), Task(project.write({"a": ROWS, "b": "b\n"}))
+    before = state(project.root)
+    for step in range(8):
+        a, b = random.sample("abc", 2)
+        entry = read_entry(project.root / a)
+        if random.random() < 0.3 and (entry is None or entry.decoded):
+            task.edit(a, f"edit {step}\n{entry.decoded[0] if entry else ''}")
+        else:
+            task.run(random.choice(COMMANDS).format(a=a, b=b))
+    after = state(project.root)
+    (project.home / "patch").write_bytes(git_patch(task.workspace, task.proposal.whole(task.workspace).files()))
+    if after != before:
+        assert not task.undo().left
+    assert state(project.root) == before
+    project.git("apply", "--allow-empty", str(project.home / "patch"))
+
+    def as_git_sees(entries):
+        return {name: (entry.data, entry.is_link, (entry.mode or 0) & 0o100) for name, entry in entries.items()}
+
+    assert as_git_sees(state(project.root)) == as_git_sees(after)
+
+
+def test_what_the_user_saves_between_commands_stays(project, start):
+    project.write({"a": ROWS, "mine": "1\n"})
+    task = start().run("sed -i s/05/five/ a")
+    project.write({"a": project.read("a").replace("row 20", "typed"), "mine": "2\n"})
+    task.run("sed -i s/35/late/ a").undo()
+    assert project.tree() == {"a": ROWS.replace("row 20", "typed").encode(), "mine": b"2\n"}
+
+
+def test_ignored_files_and_caches_are_no_part_of_the_change_but_a_lost_one_is_named(project, start):
+    project.write({".gitignore": ".env\nbuild/\n", ".env": "A=1\n", "a": "a\n"})
+    task = start().run("mkdir build __pycache__; touch build/out __pycache__/a.pyc new; rm .env")
+    assert task.changed() == ["new"]
+    assert "Left .env: a command changed it, and ignored files have no copy." in str(task.undo())
+
+
+def test_a_change_of_ignore_rules_neither_makes_nor_removes_files(project, start):
+    project.write({".gitignore": ".env\nprivate/\n", ".env": "A=1\n", "private/notes": "n\n", "a": "a\n"})
+    before = state(project.root)
+    task = start().run("echo a > .gitignore")
+    assert task.changed() == [".gitignore"]
+    task.undo()
+    assert state(project.root) == before
+
+
+def test_a_tracked_file_counts_though_it_is_ignored(project):
+    commit(project.write({"build/kept": "1\n"}))
+    assert Task(project.write({".gitignore": "build/\n"})).run("echo 2 > build/kept").changed() == ["build/kept"]
+
+
+def test_files_that_git_converts_come_back_to_the_byte(project, monkeypatch):
+    monkeypatch.setattr(snapshots, "_FEW_FILES", 0)
+    commit(project.write({".gitattributes": "crlf text eol=crlf\nid ident\n", "crlf": "a\r\n", "id": "$Id: x $\n"}))
+    project.write({"hidden": "1\n"}).git("add", "hidden")
+    project.git("update-index", "--assume-unchanged", "hidden")
+    before = state(project.write({"hidden": "2\n"}).root)
+    Task(project).run("rm crlf id hidden").undo()
+    assert state(project.root) == before
+
+
+def test_a_file_too_large_to_copy_is_named(project, monkeypatch):
+    monkeypatch.setattr(snapshots, "LARGEST_COPY", 10)
+    result = Task(project.write({"large": "x" * 11, "small": "s\n"})).run("rm large small").undo()
+    assert (result.files, list(result.left), project.tree()) == (("small",), ["large"], {"small": b"s\n"})
+    assert 'Reversed part of "Task"' in str(result)
+
+
+def test_a_file_that_became_a_folder_is_named_and_the_rest_is_undone(project):
+    result = Task(project.write({"f": "f\n", "g": "g\n"})).run("rm f g; mkdir f").undo()
+    assert (result.files, list(result.left)) == (("g",), ["f"])
+
+
+def test_what_an_undo_removes_can_be_restored(project):
+    (project.home / "only-copy").write_text("precious\n")
+    task = Task(project).run(f"mv '{project.home}/only-copy' .")
+    task.undo()
+    asyncio.run(task.review.accept(asyncio.run(task.review.restore()).id))
+    assert project.tree() == {"only-copy": b"precious\n"}
+
+
+def test_rejecting_a_task_takes_back_what_it_applied_and_restoring_offers_all_of_it(project):
+    before = state(project.write({"a": "a\n", "b": "b\n"}).root)
+    task = Task(project).edit("a", "first try\n").run("mkdir d; touch d/made; rm b").edit("a", "A\n", apply=False)
+    assert task.reject().files == ("a", "b", "d/made")
+    assert state(project.root) == before
+    assert not task.review.last_applied()
+    asyncio.run(task.review.restore("p"))
+    asyncio.run(task.review.accept("p"))
+    assert project.tree() == {"a": b"A\n", "d/made": b""}
+
+
+def test_a_reject_names_what_the_user_has_changed_since(project):
+    task = Task(project.write({"a": "a\n", "b": "b\n"})).run("echo A > a; echo B > b").edit("c", "c\n", apply=False)
+    project.write({"a": "mine\n"})
+    assert task.reject().details == "Took back its changes to b. Left a: you have changed the same lines since."
+    assert project.tree() == {"a": b"mine\n", "b": b"b\n"}
+
+
+def test_rejecting_the_rest_leaves_what_the_user_accepted(project):
+    task = Task(project).run("touch made").edit("a", "a\n", apply=False).edit("b", "b\n", apply=False)
+    asyncio.run(task.review.accept("p", [task.proposal.files[str(project.root / "a")].hunks[0].id]))
+    assert list(task.reject().left) == ["a", "made"]
+    task.undo()
+    assert project.tree() == {}
