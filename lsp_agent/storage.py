@@ -5,7 +5,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -58,12 +58,12 @@ def private_opener(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def write_private(path: Path, data: bytes, *, sync: bool = False) -> None:
+def write_private(path: Path, data: bytes | Iterable[bytes], *, sync: bool = False) -> None:
     """Replaces `path` in one step, so that a reader never sees half of it."""
     partial = private_folder(path.parent) / f".{os.urandom(6).hex()}.tmp"
     try:
         with open(partial, "wb", opener=private_opener) as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             if sync:
                 file.flush()
                 os.fsync(file.fileno())

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from lsp_agent.text.lines import to_lf
+from lsp_agent.text.lines import is_minified, to_lf
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Tree
@@ -69,6 +69,8 @@ def source_of(text: str) -> bytes:
 
 def parse_source(language: str, source: bytes) -> "Tree":
     """Parses the bytes from `source_of`."""
+    if is_minified(source):  # its tree would take seventy times its size
+        source = b""
     return (_parse_again if len(source) <= _LARGEST_KEPT else _parse)(language, source)
 
 

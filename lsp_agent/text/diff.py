@@ -28,18 +28,21 @@ class Change(msgspec.Struct, frozen=True):
 
     @property
     def end(self) -> int:
+        """The index after the last old item."""
         return self.start + len(self.old)
 
     @property
     def growth(self) -> int:
+        """How many more items there are afterwards."""
         return len(self.new) - len(self.old)
 
     def shifted(self, by: int) -> "Change":
+        """The same change, `by` items further on."""
         return Change(self.start + by, self.old, self.new)
 
 
 def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
-    """In order, and with at least one unchanged item between any two."""
+    """The changes that turn `old` into `new`: in order, and with at least one unchanged item between any two."""
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     changes = []
@@ -86,6 +89,7 @@ def _runs(a: list[int], b: list[int]) -> list[tuple[int, int, int]]:
 
 
 def apply_changes(items: Sequence[str], changes: Iterable[Change]) -> list[str]:
+    """The items with the changes made. The changes are in order."""
     result: list[str] = []
     done = 0
     for change in changes:
@@ -97,7 +101,7 @@ def apply_changes(items: Sequence[str], changes: Iterable[Change]) -> list[str]:
 
 
 def grouped(changes: Iterable[Change]) -> list[list[Change]]:
-    """Changes that would share context lines in a diff go together."""
+    """Groups the changes that would share context lines in a diff."""
     groups: list[list[Change]] = []
     for change in changes:
         if groups and change.start - groups[-1][-1].end <= 2 * CONTEXT:
@@ -121,15 +125,16 @@ def fit_endings(change: Change, lines: Sequence[str]) -> Change:
     """`change` with the line endings that `lines` have at its place."""
     old = tuple(lines[change.start : change.end])
     nearby = newline_of("".join(old or lines[max(change.start - 1, 0) : change.start + 1]) + "".join(lines[:1]))
-    endings = [ending(line) or nearby for line in old] + [nearby] * change.growth
+    endings = [ending(line) or nearby for line in old] + [nearby] * max(change.growth, 0)
     return Change(
         change.start, old, tuple(to_lf(a).replace("\n", b) for a, b in zip(change.new, endings, strict=False))
     )
 
 
-def unified_hunk(lines: Sequence[str], changes: Sequence[Change], growth_before: int) -> str:
-    """One `@@` section of a unified diff."""
-    start, end = max(changes[0].start - CONTEXT, 0), min(changes[-1].end + CONTEXT, len(lines))
+def unified_hunk(lines: Sequence[str], changes: Sequence[Change], growth_before: int, room: range | None = None) -> str:
+    """One `@@` section of a unified diff. Its context stays within the rows of `room`."""
+    room = range(len(lines)) if room is None else room
+    start, end = max(changes[0].start - CONTEXT, room.start), min(changes[-1].end + CONTEXT, room.stop)
     body: list[str] = []
     done = start
     for change in changes:
@@ -145,6 +150,7 @@ def unified_hunk(lines: Sequence[str], changes: Sequence[Change], growth_before:
 
 
 def unified_hunks(lines: Sequence[str], groups: Iterable[Sequence[Change]]) -> Iterator[str]:
+    """The `@@` sections of a unified diff, one for each group."""
     growth = 0
     for changes in groups:
         yield unified_hunk(lines, changes, growth)
@@ -152,6 +158,7 @@ def unified_hunks(lines: Sequence[str], groups: Iterable[Sequence[Change]]) -> I
 
 
 def word_diff(old: str, new: str) -> list[Segment]:
+    """The two texts as runs of words that are the same, removed or added."""
     words = _WORD.findall(old)
     segments: list[Segment] = []
     done = 0

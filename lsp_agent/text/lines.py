@@ -4,12 +4,21 @@ import io
 import re
 import sys
 
+_LONG = 10_000
+_OTHER_BREAKS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def split_lines(text: str) -> list[str]:
     """The lines of `text` with their endings. `str.splitlines` would also split at form feeds and U+2028."""
+    if len(text) > _LONG and not any(other in text for other in _OTHER_BREAKS):
+        return text.splitlines(keepends=True)  # a `StringIO` would take four bytes for each character
     return io.StringIO(text, newline="").readlines()
+
+
+def is_minified(source: bytes) -> bool:
+    """Whether this is a large file of very long lines, which is costly to parse and tells a reader nothing."""
+    return len(source) > 1 << 20 and len(source) > 1000 * source.count(b"\n")
 
 
 def bare(line: str) -> str:

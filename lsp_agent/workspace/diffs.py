@@ -6,6 +6,7 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -36,17 +37,27 @@ def diff_sections(workspace: Workspace, files: Draft) -> Iterator[tuple[str, Hun
         yield well_formed(f"--- {before}\n+++ {after}\n"), None
         lines = [to_lf(line) for line in file.lines] if "\r" in (file.base or "") else file.lines
         growth = 0
-        for hunk in file.hunks:
+        for hunk, room in zip(file.hunks, _rooms(file), strict=True):
             changes = [Change(c.start, tuple(map(to_lf, c.old)), tuple(map(to_lf, c.new))) for c in hunk.changes]
             if hunk.note and changes[0].old == changes[0].new:
                 text = "@@ -0,0 +0,0 @@\n"
             else:
-                text = unified_hunk(lines, changes, growth)
+                text = unified_hunk(lines, changes, growth, room)
             if heading := ": ".join(filter(None, ["conflict" if hunk.conflict else "", hunk.note])):
                 text = text.replace(" @@\n", f" @@ {heading}\n", 1)
             if not hunk.conflict:
                 growth += sum(change.growth for change in changes)
             yield well_formed(text), hunk
+
+
+def _rooms(file: FileDraft) -> list[range]:
+    """The rows that each hunk may show as context. Hunks that are close share out the lines between them."""
+    starts, stops = [0], []
+    for earlier, later in pairwise(file.hunks):
+        middle = 0 if earlier.mode else (earlier.end + later.start + 1) // 2
+        stops.append(min(max(middle, earlier.end), len(file.lines)))
+        starts.append(min(middle, later.start))
+    return list(map(range, starts, [*stops, len(file.lines)]))[: len(file.hunks)]
 
 
 def git_patch(workspace: Workspace, files: Draft) -> bytes:

@@ -12,7 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.storage import as_json, digest
-from lsp_agent.text.diff import Change, apply_changes, changes_between, grouped
+from lsp_agent.text.diff import Change, apply_changes, changes_between
+from lsp_agent.text.hunks import hunks_of
 from lsp_agent.text.lines import split_lines, to_lf
 from lsp_agent.text.merge import Drift
 from lsp_agent.workspace.entries import Attributes, Entry, same_content, text_of
@@ -99,7 +100,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         if (base is None) != (text is None):
             groups = [[Change(0, tuple(old), tuple(new))]]
         else:
-            groups = grouped(changes_between(old, new))
+            groups = hunks_of(old, changes_between(old, new))
         seen: Counter[str] = Counter()
         hunks = []
         for group in groups:
@@ -290,6 +291,19 @@ Draft = dict[Path, FileDraft]
 
 _drift = lru_cache(maxsize=16)(Drift)
 _was_foreign = lru_cache(maxsize=16)(has_foreign_bytes)
+
+
+def renamed(files: dict[str, FileDraft], old: Path, new: Path) -> dict[str, FileDraft]:
+    """A stored draft, after the file or folder `old` has become `new`. No file's hunks replace another's."""
+
+    def moved(name: str) -> str:
+        target = str(new / Path(name).relative_to(old)) if Path(name).is_relative_to(old) else name
+        return name if target in files else target
+
+    return {
+        moved(name): replace(file, moved_from=file.moved_from and moved(file.moved_from))
+        for name, file in files.items()
+    }
 
 
 def is_change_of_text(before: Entry | None, after: Entry | None) -> bool:

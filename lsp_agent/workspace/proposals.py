@@ -12,7 +12,7 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import AgentError
-from lsp_agent.workspace.draft import Draft, FileDraft
+from lsp_agent.workspace.draft import Draft, FileDraft, renamed
 from lsp_agent.workspace.migration import upgrade_proposal
 from lsp_agent.workspace.reversal import Reversal, whole_change
 from lsp_agent.workspace.verdict import Verdict
@@ -53,6 +53,11 @@ class Proposal(msgspec.Struct, frozen=True):
     def with_draft(self, draft: Draft) -> "Proposal":
         """The same proposal with `draft` as its pending hunks."""
         return msgspec.structs.replace(self, files={str(path): file for path, file in draft.items() if file.hunks})
+
+    def renamed(self, old: Path, new: Path) -> "Proposal":
+        """The same proposal, after the file or folder `old` has become `new`."""
+        applied = self.applied and msgspec.structs.replace(self.applied, files=renamed(self.applied.files, old, new))
+        return msgspec.structs.replace(self, files=renamed(self.files, old, new), applied=applied)
 
     def joined(self, other: "Proposal", workspace: Workspace) -> "Proposal":
         """This proposal with the other's hunks too. Refuses where both change the same lines."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -12,7 +12,7 @@ from lsp_agent import storage
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.workspace import transaction
 from lsp_agent.workspace.apply import Conflict, apply, chosen_hunks, transaction_log
-from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.draft import Draft, renamed
 from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal, Proposals
 from lsp_agent.workspace.reversal import Reversal, Step
@@ -122,6 +122,23 @@ class Review:
             transaction.remove_empty(reversal.new_folders)
             left = dict.fromkeys(absent, _NOT_THERE) | reversal.irreversible
             return TakenBack.of(self.workspace, record.title, files, left)
+
+    async def follow_rename(self, old: Path, new: Path) -> None:
+        """Moves pending hunks and undo records along with a file or folder that the user has renamed."""
+        async with self._locked(), AsyncExitStack() as claims:
+            writes = []
+            for pending in self.proposals.pending():
+                if any(Path(name).is_relative_to(old) for name in pending.files):
+                    with suppress(AgentError):  # its task is running, and would store its own draft again
+                        claims.enter_context(self.proposals.claim(pending.id))
+                        moved = pending.renamed(old, new)
+                        writes.append(state_write(self.proposals.path(moved.id), self.proposals.encoded(moved)))
+            for path, record in self.undo_stack.since(0):
+                if (files := renamed(record.reversal.files, old, new)).keys() != record.reversal.files.keys():
+                    reversal = replace(record.reversal, files=files)
+                    writes.append(self.undo_stack.writing(path, replace(record, reversal=reversal)))
+            if writes:
+                transaction.commit(self._log, writes)
 
     def last_applied(self) -> int:
         """When the last change that can be undone was applied, in nanoseconds; 0 if there is none."""

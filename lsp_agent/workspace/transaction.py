@@ -4,19 +4,25 @@ A log of the old and new bytes is stored first, and removed last. A log that is 
 was killed, and is rolled back.
 """
 
+import base64
 import os
+import re
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.entries import Attributes, Entry, same_content, write_attributes
 
 _VERSION = 2
+# A content of one NUL, in the log's JSON. Within a string a quote is escaped, so only a field can match.
+_MARK = re.compile(rb'(?:(?<="before": ")|(?<="after": "))AA==')
+_PIECE = 3 << 18  # a multiple of three, so that pieces of base 64 join up
 
 
 class Write(msgspec.Struct, frozen=True):
@@ -62,6 +68,17 @@ class _Log(msgspec.Struct):
     writes: list[Write]
     new_folders: list[str]
 
+    def pieces(self) -> Iterator[bytes]:
+        """Its stored form, a little at a time. Encoding it at once would take several times the size of its files."""
+        marked = [replace(each, before=each.before and b"\0", after=each.after and b"\0") for each in self.writes]
+        contents = [data for each in self.writes for data in (each.before, each.after) if data]
+        first, *rest = _MARK.split(storage.encode(replace(self, writes=marked), _VERSION))
+        yield first
+        for data, following in zip(contents, rest, strict=True):
+            for start in range(0, len(data), _PIECE):
+                yield base64.b64encode(data[start : start + _PIECE])
+            yield following
+
     def partial(self, index: int) -> Path:
         """Beside its target, so that renaming it is one step."""
         return Path(self.writes[index].path).with_name(f".lsp-agent-{self.token}-{index}.tmp")
@@ -83,7 +100,7 @@ def commit(log_path: Path, writes: Sequence[Write]) -> None:
     """Makes all of the writes, or raises and leaves every file as it was."""
     folders = missing_folders(Path(write.path) for write in writes if write.after is not None)
     log = _Log(os.urandom(4).hex(), list(writes), folders)
-    storage.write_private(log_path, storage.encode(log, _VERSION), sync=True)
+    storage.write_private(log_path, log.pieces(), sync=True)
     try:
         for index, write in enumerate(writes):
             _prepare(log.partial(index), write, write.new)
