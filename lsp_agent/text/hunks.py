@@ -10,7 +10,7 @@ _DEFINITION = re.compile(
     r"\s*(?:(?:async|export|default|pub(?:\(\w+\))?|public|protected|private|static|local|unsafe)\s+)*"
     r"(?:def|class|fn|func|function|impl|struct|interface|trait|enum)\b[ *<]"
     r"|\s*(?:@\w|#\[)"  # its decorator or attribute
-    r"|\s*(?!(?:if|else|for|foreach|while|switch|catch|do|try|match|return)\b)[\w<>\[\]*&:, ]+\(.*\)[^=;(]*\{\s*$"
+    r"|\s*+(?!(?:if|else|for|foreach|while|switch|catch|do|try|match|return)\b)[\w<>\[\]*&:, ]+\(.*\)[^=;(]*\{\s*$"
 )
 _LONGEST_HEAD = 300
 

@@ -12,13 +12,14 @@ import lsp_agent
 from lsp_agent import storage
 from lsp_agent.conversation.journal import journal_path
 from lsp_agent.errors import AgentError
+from lsp_agent.workspace import migration
 
 SAMPLES = Path(__file__).with_name("samples")
 ID = "270101-0123abcd"
 # The module that reads each format, and what it reads it as.
 FORMATS = {
     "proposal": ("workspace.proposals", lambda module: module.Proposal),
-    "undo": ("workspace.review", lambda module: module._Undo),
+    "undo": ("workspace.undo_stack", lambda module: module.UndoRecord),
     "transaction": ("workspace.transaction", lambda module: module._Log),
     "trust": ("settings.trust", lambda _: dict[str, str]),
     "rules": ("settings.saved_rules", lambda _: list[str]),
@@ -35,6 +36,7 @@ FORMATS = {
     "pages-export": ("tools.pages.export", lambda _: list[str]),
     "mcp-tools": ("tools.mcp.listing", lambda module: list[module.Listed]),
 }
+MIGRATED = {"proposal-1": migration.upgrade_proposal, "undo-1": migration.upgrade_undo_record}
 each_sample = pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.stem)
 
 
@@ -61,8 +63,13 @@ def placed(project, sample, path, version=1):
 
 @each_sample
 def test_a_sample_opens_with_nothing_lost(sample):
-    read = storage.load(sample, *reader_of(sample))
-    assert holds(msgspec.to_builtins(read), json.loads(sample.read_text())["value"])
+    read = msgspec.to_builtins(storage.load(sample, *reader_of(sample), MIGRATED.get(sample.stem)))
+    stored = json.loads(sample.read_text())["value"]
+    if sample.stem == "proposal-1":
+        (stored["applied"],) = ({"files": files} for files in stored["applied"])
+    if sample.stem == "undo-1":
+        stored["reversal"] = {"files": stored.pop("reversals")[0], "new_folders": stored.pop("new_folders")}
+    assert holds(read, stored)
 
 
 @each_sample
@@ -89,8 +96,21 @@ def test_a_stored_conversation_goes_on_with_its_draft(project):
     assert all(words in str(project.model.requests[0]) for words in ("The user wants a file a.", "Made it."))
 
 
-def test_a_stored_accept_is_undone(project):
-    placed(project, "undo-1.json", project.write({"a.py": "A = 2\n"}).session().workspace.state / "undo/1.json")
+def test_a_task_that_was_stored_in_slices_is_shown_accepted_and_undone_as_one(project):
+    """The released version stored these after two rounds of edits and commands, with one more edit pending."""
+    session = project.write({"a": "1 twice\n2\n3 typed\n", "d/new": "new again\n", "b": "b\n"}).session()
+    placed(project, "sliced-task-1/proposal.json", session.workspace.state / f"proposals/{ID}.json")
+    placed(project, "sliced-task-1/undo.json", session.workspace.state / "undo/1.json")
+    diff = project.cli("proposals", ID).stdout
+    assert all(lines in diff for lines in ("-1\n+1 twice\n 2\n 3 typed", "+new again", "-gone", "-b\n+B"))
+    assert [project.cli(command).returncode for command in ("accept", "undo", "undo")] == [0, 0, 1]
+    assert project.tree() == {"a": b"1\n2\n3 typed\n", "b": b"b\n", "gone": "gone\n".encode("utf-16")}
+    assert not (project.root / "d").exists()
+
+
+@pytest.mark.parametrize("sample", ["undo-1.json", "undo-2.json"])
+def test_a_stored_accept_is_undone(project, sample):
+    placed(project, sample, project.write({"a.py": "A = 2\n"}).session().workspace.state / "undo/1.json")
     assert (project.cli("undo").returncode, project.read("a.py")) == (0, "A = 1\n")
 
 

@@ -1,6 +1,7 @@
 """What a git patch makes of the files, to the byte. Git works that out, on copies in a scratch repository."""
 
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path, PurePath
@@ -79,6 +80,7 @@ class GitPatch:
 @asynccontextmanager
 async def git_patch_of(workspace: Workspace, data: bytes) -> AsyncIterator[GitPatch]:
     """Sets up the scratch repository for a patch, and removes it afterwards."""
+    data = _without_padding(data)
     async with scratch_folder() as copies:
         await git(workspace, copies, "init", "--quiet", "--template=")
         (copies / ".git/info").mkdir()
@@ -91,6 +93,19 @@ def stage_outcome(stage: Stage, outcome: Outcome) -> None:
     """Adds a patch's changes to the draft."""
     for path, (old, new) in outcome.items():
         stage.merge(path.parent.resolve() / path.name, old, new)
+
+
+def _without_padding(data: bytes) -> bytes:
+    """Undoes the spaces that copying from a terminal or a page adds to each line. Git ends no header in one."""
+    found = re.search(rb"(?m)^diff --git .*?( +)$", data)
+    if not found:
+        return data
+    padding, lines = found[1], data.split(b"\n")
+    headers = [line for line in lines if line.startswith((b"diff --git ", b"--- a/", b"+++ b/"))]
+    is_even = all(line.endswith(padding) for line in lines if line)
+    if not is_even or any(line.endswith(b" " + padding) for line in headers):
+        raise Refusal("Spaces were added to the ends of the patch's lines. Save it as a file instead of pasting it.")
+    return b"\n".join(line.removesuffix(padding) for line in lines)
 
 
 def _with_endings_of(old: Entry, new: Entry) -> Entry:
