@@ -1,8 +1,11 @@
 """The folders that the agent works in, and the editor's buffers over them."""
 
 import os
+import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lsp_agent import storage
@@ -53,7 +56,7 @@ class Workspace:
 
     def resolve(self, name: str) -> Path:
         """The absolute path that `name` leads to on disk."""
-        return Path(os.path.realpath(self.spelled(name)))
+        return spelled_as_known(Path(os.path.realpath(self.spelled(name))), self.buffers)
 
     def root_of(self, path: Path) -> Path | None:
         """The root that holds `path`, if any does."""
@@ -92,6 +95,23 @@ def is_saved(path: Path, buffer: str) -> bool:
     if text is not None and has_foreign_bytes(text):  # the editor knows the encoding, and we do not
         text, buffer = (each.encode("ascii", "ignore").decode() for each in (text, buffer))
     return text is not None and to_lf(text).removesuffix("\n") == to_lf(buffer).removesuffix("\n")
+
+
+def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
+    """The known path that names the same file, where the file system ignores case or Unicode normal form."""
+    if not known or path in known:
+        return path
+    folded = _folded(path)
+    for other in list(known):
+        with suppress(OSError):
+            if _folded(other) == folded and os.path.samestat(other.lstat(), path.lstat()):
+                return other
+    return path
+
+
+@lru_cache(maxsize=4096)
+def _folded(path: Path) -> str:
+    return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def repository_of(folder: Path) -> Path | None:
