@@ -14,6 +14,8 @@ from lsp_agent.text.match import LineIndex, ambiguous, not_found
 
 @dataclass
 class Chunk:
+    """One section of a patch: the lines to find, and those to put in their place."""
+
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)  # lines that come before it, outermost first
@@ -31,6 +33,7 @@ class Chunk:
 
 
 def apply_chunks(text: str, chunks: Sequence[Chunk]) -> str:
+    """The text with the chunks applied. Refuses one whose place is missing or ambiguous."""
     lines = text.removesuffix("\n").split("\n") if text else []
     final_newline = text.endswith("\n") or not text
     changes: list[Change] = []

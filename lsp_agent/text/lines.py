@@ -22,27 +22,33 @@ def is_minified(source: bytes) -> bool:
 
 
 def bare(line: str) -> str:
+    """A line without its ending."""
     return line.rstrip("\r\n")
 
 
 def ending(line: str) -> str:
+    """A line's ending, which the last line may lack."""
     return line[len(bare(line)) :]
 
 
 def indent_of(line: str) -> str:
+    """The spaces and tabs that a line starts with."""
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def newline_of(text: str) -> str:
+    """The first line ending in `text`, or else LF."""
     found = _LINE_END.search(text)
     return found[0] if found else "\n"
 
 
 def to_lf(text: str) -> str:
+    """`text` with LF for every line ending."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def numbered(lines: list[str], first: int = 1) -> str:
+    """The lines, each after its number and a tab."""
     return "\n".join(f"{number}\t{bare(line)}" for number, line in enumerate(lines, first))
 
 
@@ -58,6 +64,7 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def count_of(number: int, noun: str) -> str:
+    """A number and its noun, such as `1 hunk` or `2 hunks`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
@@ -70,9 +77,10 @@ def shortened(text: str, limit: int, gap: str = "\n[…]\n") -> str:
 
 
 def clipped(text: str, most: int) -> str:
-    """Its start. The `…` also tells masking that a secret may have been cut there."""
-    return text[:most] + "…" * (len(text) > most)
+    """The start of `text`. The `…` also tells masking that a secret may have been cut there."""
+    return f"{text[:most]}…" if len(text) > most else text
 
 
 def one_line(text: str, most: int = sys.maxsize) -> str:
+    """`text` with each run of white space as one space, cut to `most` characters."""
     return clipped(" ".join(text.split()), most)

@@ -11,6 +11,7 @@ _CODE_OR_EMBED = re.compile(
 
 
 def literal(text: str) -> str:
+    """`text` as one line of Markdown that shows just that text."""
     return re.sub(r"[\\`*_\[\]<>~&!#|$]", r"\\\g<0>", " ".join(text.split()))
 
 

@@ -20,6 +20,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class Cell(NamedTuple):
+    """One cell of a notebook, with its outputs as text."""
+
     id: str  # `cell-N`, from 0, where the notebook has no ids
     type: str
     source: str
@@ -27,6 +29,7 @@ class Cell(NamedTuple):
 
 
 def cells(text: str) -> list[Cell]:
+    """The cells of a notebook. Refuses one that is not valid."""
     try:
         notebook = json.loads(text.strip() or EMPTY)
         if notebook["nbformat"] != 4:
@@ -63,6 +66,7 @@ def source_offsets(text: str) -> Iterator[list[int]]:
 
 
 def position_of(text: str, id: str) -> int:
+    """The index of the cell with this id."""
     ids = [cell.id for cell in cells(text)]
     places = [at for at, each in enumerate(ids) if each == id]
     places = places or [at for at in range(len(ids)) if id in (f"cell-{at}", str(at))]
@@ -74,6 +78,7 @@ def position_of(text: str, id: str) -> int:
 
 
 def replace_cell(text: str, at: int, source: str, type: str | None = None) -> str:
+    """The notebook with a new source, and perhaps a new type, for the cell at index `at`."""
     notebook = _Notebook(text)
     parts = notebook.array.parts
     parts[at] = notebook.changed(at, type or notebook.cells[at].type, source)
@@ -81,6 +86,7 @@ def replace_cell(text: str, at: int, source: str, type: str | None = None) -> st
 
 
 def insert_cell(text: str, at: int, type: str, source: str) -> str:
+    """The notebook with a new cell at index `at`."""
     notebook = _Notebook(text)
     parts = notebook.array.parts
     parts.insert(at, notebook.new(type, source, seed=text + source))
@@ -88,6 +94,7 @@ def insert_cell(text: str, at: int, type: str, source: str) -> str:
 
 
 def delete_cell(text: str, at: int) -> str:
+    """The notebook without the cell at index `at`."""
     notebook = _Notebook(text)
     parts = notebook.array.parts
     del parts[at]

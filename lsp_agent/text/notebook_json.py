@@ -22,6 +22,7 @@ class Container(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Container":
+        """Finds the parts of the array or object that `text` holds."""
         spans = []
         end = len(text) - len(text.lstrip()) + 1
         while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
@@ -31,17 +32,21 @@ class Container(NamedTuple):
 
     @property
     def parts(self) -> list[str]:
+        """The JSON of each part."""
         return [self.text[start:end] for start, end in self.spans]
 
     @property
     def members(self) -> dict[str, str]:
+        """The JSON of each of an object's values, by key."""
         parts = self.parts
         return dict(zip(map(json.loads, parts[::2]), parts[1::2], strict=True))
 
     def span_of(self, key: str) -> tuple[int, int]:
+        """Where a key's value starts and ends."""
         return dict(zip(map(json.loads, self.parts[::2]), self.spans[1::2], strict=True))[key]
 
     def with_member(self, key: str, value: str) -> str:
+        """The object's text with other JSON for a key's value."""
         start, end = self.span_of(key)
         return self.text[:start] + value + self.text[end:]
 
@@ -63,6 +68,7 @@ class Style(NamedTuple):
 
     @classmethod
     def of(cls, notebook: Container) -> "Style":
+        """The style in which a notebook is written."""
         text, (key, value, *_) = notebook
         lead = text[text.index("{") + 1 : key[0]]
         newline = newline_of(lead) if lead.strip(" \t") else ""
@@ -70,10 +76,11 @@ class Style(NamedTuple):
         return cls(newline, lead.lstrip("\r\n") if newline else "", text[key[1] : value[0]], escapes)
 
     def string(self, value: str) -> str:
+        """The JSON of a string."""
         return json.dumps(value, ensure_ascii=self.escapes)
 
     def array(self, items: Sequence[str], depth: int, like: Container | None = None) -> str:
-        """`like` is the array that this one replaces, whose spacing it keeps."""
+        """The JSON of an array. It keeps the spacing of `like`, the one that it replaces."""
         if not (like and like.spans and items):
             return f"[{self._inside(items, depth)}]"
         text, spans = like
@@ -84,13 +91,14 @@ class Style(NamedTuple):
         return f"[{lead}{items[0]}{rest}{text[spans[-1][1] :]}"
 
     def object(self, members: dict[str, str], depth: int) -> str:
+        """The JSON of an object, from that of its values."""
         return (
             "{" + self._inside([self.string(key) + self.colon + value for key, value in members.items()], depth) + "}"
         )
 
     @property
     def _space(self) -> str:
-        return " " * self.colon.endswith(" ")
+        return " " if self.colon.endswith(" ") else ""
 
     def _inside(self, items: Sequence[str], depth: int) -> str:
         if not (self.newline and items):

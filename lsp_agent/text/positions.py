@@ -11,17 +11,22 @@ ENCODINGS = tuple(_CODECS)
 
 
 class Position(NamedTuple):
+    """A line and a column, both from 0."""
+
     line: int
     character: int
 
 
 class TextEdit(NamedTuple):
+    """Puts `text` in place of a range."""
+
     start: Position
     end: Position
     text: str
 
 
 def width(text: str, encoding: str) -> int:
+    """How many columns `text` takes in a position encoding."""
     codec, unit = _CODECS[encoding]
     return len(text.encode(codec, "surrogatepass")) // unit
 

@@ -36,6 +36,7 @@ def matching_rows(pattern: "Pattern[str]", text: str, *, multiline: bool) -> dic
 
 
 def excerpt(name: str, text: str, rows: dict[int, int], before: int, after: int) -> Iterator[str]:
+    """The matching rows, with `before` and `after` lines of context."""
     lines = text.removesuffix("\n").split("\n")
     shown = 0
     for match in rows:
@@ -52,4 +53,6 @@ def _narrowed(line: str, column: int) -> str:
     if len(line) <= _WIDEST:
         return line
     start = max(column - _WIDEST // 4, 0)
-    return "…" * bool(start) + line[start : start + _WIDEST] + "…" * (start + _WIDEST < len(line))
+    before = "…" if start else ""
+    after = "…" if start + _WIDEST < len(line) else ""
+    return before + line[start : start + _WIDEST] + after

@@ -1,4 +1,4 @@
-"""A new binary file in the project, which the draft cannot hold. It never takes the place of anything.
+"""Saves generated media straight to the project: it was paid for, so no reject may lose it. It replaces nothing.
 
 A reservation is a lock in our own state, not a placeholder, so a crash leaves nothing in the project.
 """
@@ -20,15 +20,18 @@ from lsp_agent.workspace.view import View
 
 @dataclass(frozen=True)
 class NewFile:
+    """A reserved name, under which generated content can be saved."""
+
     view: View
     path: Path
 
     @property
     def name(self) -> str:
+        """Its name as the user knows it."""
         return self.view.workspace.name(self.path)
 
     def save(self, data: bytes) -> None:
-        """All or nothing. If the name has been taken or the write fails, the refusal says where the data is kept."""
+        """Writes the file in one step. If that fails, the refusal says where the data is kept."""
         try:
             if Path(os.path.realpath(self.path.parent)) != self.path.parent:
                 raise Refusal(f"The folder of {self.name} has become a link.")

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 
 def path_of(uri: str) -> Path | None:
-    """None for a URI that is not a file's."""
+    """The path that a URI spells, or None for one that is not a file's."""
     try:
         parts = urlsplit(uri)
     except ValueError:
@@ -21,5 +21,6 @@ def path_of(uri: str) -> Path | None:
 
 
 def real_path_of(uri: str) -> Path | None:
+    """The path that a file URI leads to, with its symlinks resolved."""
     path = path_of(uri)
     return None if path is None or "\0" in str(path) else Path(os.path.realpath(path))
