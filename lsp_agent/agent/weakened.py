@@ -1,6 +1,5 @@
 """Points out tests that a change deletes, skips or weakens, since that also turns a build green."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.listing import list_files
-from lsp_agent.workspace.slices import texts_of
 from lsp_agent.workspace.view import View
 
 _TEST_FILE = r"(?i:(?:^|[/_.-])(?:tests?|specs?|conftest)(?:[/_.-]|$))|Tests?\.\w+$|\.rs$"
@@ -30,9 +28,7 @@ _ASSERTION = (
 async def files_with_tests(view: View) -> list[Path]:
     """Returns the workspace's files that hold tests."""
     root = view.workspace.root
-    paths = [root / name for name in await list_files(view, root) if re.search(_TEST_FILE, name)]
-    texts = await asyncio.to_thread(texts_of, view.workspace, paths)
-    return [path for path, text in texts.items() if _holds_tests(path, text or "")]
+    return [root / name for name in await list_files(view, root) if re.search(_TEST_FILE, name)]
 
 
 def weakened_tests(view: View) -> tuple[str, ...]:

@@ -67,8 +67,8 @@ async def _review(service: Service, result: Result, output: Frontend) -> Accepte
         note(f"Applied. {HOW_TO_UNDO}\n{accepted.warning}".rstrip())
         return accepted
     if answer.kind == "no":
-        await service.review.reject(id)
-        note("Rejected.")
+        rejected = await service.review.reject(id)
+        note(f"Rejected. {rejected.details}".rstrip())
     else:
         note(f"Not applied. `lsp-agent accept {id}` applies it.")
     return None

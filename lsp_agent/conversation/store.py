@@ -117,7 +117,7 @@ class ConversationStore:
         with self._proposals.claim(id):
             if not self.path(id).exists():
                 raise unknown_conversation(id)
-            self._proposals.path(id).unlink(missing_ok=True)
+            self._proposals.delete(id)
             for path in (self.path(id), *self._traces(id)):
                 path.unlink()
 

@@ -22,6 +22,7 @@ from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
 from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.taken_back import TakenBack
 from lsp_agent.workspace.transaction import remove_empty
 from lsp_agent.workspace.verdict import Problem, Verdict
 from lsp_agent.workspace.view import View
@@ -39,6 +40,18 @@ class Reviewed:
 
     def __str__(self) -> str:
         return f'"{self.title}"' if self.hunks is None else f'{count_of(self.hunks, "hunk")} of "{self.title}"'
+
+
+@dataclass(frozen=True)
+class Rejected(Reviewed):
+    """What was rejected."""
+
+    details: str = ""  # what became of the changes that its task had made to the files already
+
+    @property
+    def report(self) -> str:
+        """All of it, for the user."""
+        return f"Rejected {self}. {self.details}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -158,15 +171,22 @@ class Reviews:
             self._session.resource(Background).start(_warn_when_done(checking, on_late_warning))
         return well_formed_data(accepted)
 
-    async def reject(self, id: str | None, hunks: Collection[str] | None = None) -> Reviewed:
+    async def reject(self, id: str | None, hunks: Collection[str] | None = None) -> Rejected:
         """Drops a proposal, or some of its hunks."""
-        proposal = self.choose(id)
-        await self._review.reject(proposal.id, hunks)
-        return well_formed_data(Reviewed(proposal.title, _count(hunks)))
+        result = await self._review.reject(id, hunks)
+        return well_formed_data(Rejected(result.title, _count(hunks), result.details))
 
-    async def undo(self, *, skip: bool = False) -> str:
-        """Reverses the last accept and returns its title. With `skip` it only forgets that accept."""
-        return await self._review.undo(skip=skip)
+    async def undo(self, *, skip: bool = False) -> TakenBack:
+        """Reverses the last accept. With `skip` it only forgets that accept."""
+        return well_formed_data(await self._review.undo(skip=skip))
+
+    async def restore(self, id: str | None = None) -> Proposal:
+        """Makes the last rejected or undone change a pending proposal again."""
+        return await self._review.restore(id)
+
+    async def follow_rename(self, old: Path, new: Path) -> None:
+        """Moves pending hunks along with a file or folder that the user has renamed."""
+        await self._review.follow_rename(old, new)
 
     def can_undo(self) -> bool:
         """Says whether any accept is on record. It reads none of the user's files."""
@@ -175,6 +195,11 @@ class Reviews:
     def last_accept_time(self) -> int:
         """Returns when the last accept that is still in the files was made, in nanoseconds, or else 0."""
         return self._review.last_in_place()
+
+    def last_drop_time(self, id: str | None = None) -> int:
+        """Returns when hunks were last rejected or undone, in nanoseconds, or else 0."""
+        path = self._proposals.last_dropped_path(id)
+        return int(path.name.partition(".")[0]) if path else 0
 
     async def recover(self) -> None:
         """Takes back a write that a killed process left half done."""

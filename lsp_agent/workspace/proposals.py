@@ -118,9 +118,13 @@ class Proposals:
         storage.keep_newest(self._dropped, _MOST_DROPPED)
         return self._dropped / f"{time.time_ns()}.{self.path(id).name}"
 
+    def last_dropped_path(self, id: str | None) -> Path | None:
+        """Where the hunks that were last rejected or undone are kept, of any proposal or of `id`."""
+        return max(self._dropped.glob(f"*.{self.path(id).name}" if id else "*.json"), default=None)
+
     def last_dropped(self, id: str | None) -> tuple[Path, Proposal]:
-        """The hunks that were last rejected or undone, of any proposal or of `id`, and where they are kept."""
-        path = max(self._dropped.glob(f"*.{self.path(id).name}" if id else "*.json"), default=None)
+        """That place, and the hunks in it."""
+        path = self.last_dropped_path(id)
         if path is None:
             raise AgentError("There is no rejected or undone change to restore.")
         return path, _load(path)

@@ -133,7 +133,7 @@ class Review:
                         claims.enter_context(self.proposals.claim(pending.id))
                         moved = pending.renamed(old, new)
                         writes.append(state_write(self.proposals.path(moved.id), self.proposals.encoded(moved)))
-            for path, record in self.undo_stack.since(0):
+            for path, record in self.undo_stack.records():
                 if (files := renamed(record.reversal.files, old, new)).keys() != record.reversal.files.keys():
                     reversal = replace(record.reversal, files=files)
                     writes.append(self.undo_stack.writing(path, replace(record, reversal=reversal)))
@@ -217,7 +217,7 @@ class Review:
 
         def bookkeeping(done: Applied, _: Draft) -> list[Write]:
             writes = []
-            for path, record in self.undo_stack.since(0):
+            for path, record in self.undo_stack.records():
                 if record.reversal.id == applied.id:
                     rest = {
                         name: file for name, file in record.reversal.files.items() if Path(name) not in done.forward

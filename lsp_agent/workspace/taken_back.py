@@ -5,7 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.workspace import Workspace
 
 _MOST_NAMED = 10
@@ -21,9 +20,9 @@ class TakenBack(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, workspace: Workspace, title: str, files: Collection[Path], left: Mapping[str, str]) -> "TakenBack":
         """Names the paths as the user knows them."""
-        names = sorted(well_formed(workspace.name(path)) for path in files)
-        reasons = {well_formed(workspace.name(Path(path))): well_formed(left[path]) for path in sorted(left)}
-        return cls(well_formed(title), tuple(names), reasons)
+        names = sorted(workspace.name(path) for path in files)
+        reasons = {workspace.name(Path(path)): left[path] for path in sorted(left)}
+        return cls(title, tuple(names), reasons)
 
     @property
     def details(self) -> str:
@@ -35,9 +34,15 @@ class TakenBack(msgspec.Struct, frozen=True):
         sentences += [f"Left {_listed(names)}: {reason}." for reason, names in by_reason.items()]
         return " ".join(sentences)
 
+    @property
+    def extent(self) -> str:
+        """The words that go before its title: "none of ", "part of ", or nothing."""
+        if not self.files:
+            return "none of "
+        return "part of " if self.left else ""
+
     def __str__(self) -> str:
-        extent = "none of " if not self.files else "part of " if self.left else ""
-        return f'Reversed {extent}"{self.title}". {self.details}'
+        return f'Reversed {self.extent}"{self.title}". {self.details}'
 
 
 def _listed(names: list[str]) -> str:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent import storage
-from lsp_agent.workspace.crossings import were_taken
 from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.editor_history import were_taken
 from lsp_agent.workspace.migration import upgrade_undo_record
 from lsp_agent.workspace.reversal import Reversal, Step
 from lsp_agent.workspace.transaction import Write, state_write
@@ -57,12 +57,19 @@ class UndoStack:
                 return self.writing(path, replace(last, reversal=last.reversal.then(step)))
         return self.writing(self._folder / f"{time.time_ns()}.json", UndoRecord(title, Reversal(task).then(step)))
 
-    def since(self, nanoseconds: int) -> Iterator[tuple[Path, UndoRecord]]:
-        """The records that were written after that time."""
+    def records(self) -> Iterator[tuple[Path, UndoRecord]]:
+        """Each record with its file, oldest first."""
+        return ((path, self.load(path)) for path in self.paths())
+
+    def changed_since(self, nanoseconds: int, *, but_for: Reversal | None) -> set[str]:
+        """The paths that other tasks and accepts have changed after that time."""
+        changed: set[str] = set()
         for path in self.paths():
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):  # it was undone just now
                 if path.stat().st_mtime_ns >= nanoseconds:
-                    yield path, self.load(path)
+                    reversal = self.load(path).reversal
+                    changed.update(() if but_for and reversal.id == but_for.id else reversal.files)
+        return changed
 
     def trim(self) -> None:
         """Removes the oldest records beyond the limit."""

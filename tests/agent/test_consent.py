@@ -91,7 +91,7 @@ def test_the_verdict_the_diff_and_undo_span_the_whole_task(project):
     assert project.cli("undo").returncode == 1
 
 
-def test_an_error_from_an_applied_slice_still_counts(project):
+def test_an_error_from_an_applied_step_still_counts(project):
     project.write({**SCRIPT, "lib.py": "A = 1\n", "use.py": "from lib import A\n"})
     done = project.run(edit("lib.py", "A", "B"), RUN, flags=["--apply", "--allow", "Bash", "--patch", "../p.diff"])
     assert (done.returncode, done.result["proposal"]["applied"]) == (3, True)
@@ -104,11 +104,11 @@ def test_what_a_command_does_to_the_tasks_files_is_judged_too(project):
     assert done.returncode == 3 and "+B: int = None" in done.result["proposal"]["diff"]
 
 
-def test_one_undo_spans_slices_with_a_commands_change_between_them(project):
+def test_one_undo_spans_edits_and_a_commands_change_between_them(project):
     project.write({"a": "1\n" + "\n" * 9 + "2\n", "b": "1\n"})
     project.run(edit("a", "1", "3"), bash("sed -i s/2/4/ a"), edit("b", "1", "5"), flags=["--apply", "--allow", "Bash"])
     project.cli("undo")
-    assert project.tree() == {"a": b"1\n" + b"\n" * 9 + b"4\n", "b": b"1\n"}
+    assert project.tree() == {"a": b"1\n" + b"\n" * 9 + b"2\n", "b": b"1\n"}
 
 
 def test_each_question_of_a_waiting_call_gets_its_own_answer(project):
@@ -152,7 +152,7 @@ def test_secrets_are_masked_in_prompts_and_results_and_never_written_back(projec
 @pytest.mark.parametrize(
     ("change", "fixed", "added"), [("*** Add File: new.py\n+N = 1\n", 1, 0), ("*** Delete File: lib.py\n", 0, 1)]
 )
-def test_so_does_a_file_that_an_applied_slice_added_or_deleted(project, change, fixed, added):
+def test_so_does_a_file_that_an_applied_step_added_or_deleted(project, change, fixed, added):
     project.write({**SCRIPT, "lib.py": "A = 1\n", "use.py": "from lib import A\nfrom new import N\n"})
     check = project.act(patch(change), RUN, mode="bypass").proposal.check
     assert (check.fixed, len(check.added)) == (fixed, added)

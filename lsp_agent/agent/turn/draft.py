@@ -11,8 +11,9 @@ from lsp_agent.agent.events import Checked, Frontend
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Progress
+from lsp_agent.workspace.checkpoints import Checkpoint, Checkpoints
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.slices import reversal_to, texts_of, whole_change
+from lsp_agent.workspace.reversal import whole_change
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 
@@ -62,14 +63,14 @@ class TaskDraft:
 
     def move_to(self, checkout: Checkout) -> None:
         """Goes on in another checkout, with an empty draft."""
-        self.checkout, self.view, self._applied = checkout, View(checkout.workspace), ()
+        self.checkout, self.view, self._applied = checkout, View(checkout.workspace), None
 
     def held_for_applying(self) -> AbstractAsyncContextManager[object]:
         """Keeps other agents from editing, or their edit would be applied unseen or be lost."""
         return self.view.editing
 
     async def put_on_disk(self) -> None:
-        """Applies the draft as a slice of the task, and has the task's files saved."""
+        """Applies the draft as one step of the task, and has the task's files saved."""
         review = self.checkout.review
         try:
             if self.view.files():
@@ -81,20 +82,31 @@ class TaskDraft:
 
     @asynccontextmanager
     async def counting_changes(self) -> AsyncIterator[None]:
-        """Counts what a command does to the task's files as part of the task's change."""
-        workspace = self.view.workspace
-        paths = {*self.whole().draft, *self.watched} - workspace.buffers.keys()  # a buffer may change by typing
-        before = await asyncio.to_thread(texts_of, workspace, paths) if paths else {}
+        """Makes what a command does to the real files part of the task's change, however the command ends."""
+        checkpoints = self.checkout.resources.get(Checkpoints)
+        edited = [*self.view.draft, *map(Path, self._applied.files if self._applied else ())]  # even if ignored
+        checkpoint = await checkpoints.take(also=edited)
         try:
             yield
         finally:
-            if before and (back := await asyncio.to_thread(reversal_to, workspace, before)):
-                self._applied = (*self._applied, back)
+            recording = asyncio.ensure_future(self._record(checkpoints, checkpoint))
+            try:
+                await asyncio.shield(recording)
+            finally:
+                await asyncio.wait([recording])
 
     def discard(self) -> None:
         """Removes the stored proposal, once nothing of it is left to review."""
-        self._applied = ()
+        self._applied = None
         self.checkout.review.proposals.path(self.id).unlink(missing_ok=True)
+
+    async def _record(self, checkpoints: Checkpoints, checkpoint: Checkpoint) -> None:
+        review = self.checkout.review
+        others = review.undo_stack.changed_since(checkpoint.began, but_for=self._applied)
+        step = await checkpoints.changes_since(checkpoint, review.editor, not_ours=others)
+        if step.back or step.irreversible:
+            async with self.view.editing:  # agents that share this draft record one at a time
+                self._applied = await review.record(self._as_proposal(None), step)
 
     def _as_proposal(self, verdict: Verdict | None) -> Proposal:
         return replace(Proposal.of(self.id, self.title, self.view.draft, verdict), applied=self._applied)
@@ -111,3 +123,6 @@ class ScratchDraft(TaskDraft):
 
     def held_for_applying(self) -> AbstractAsyncContextManager[object]:
         raise Refusal("Commands that may change things cannot run in this task.")
+
+    async def _record(self, checkpoints: Checkpoints, checkpoint: Checkpoint) -> None:
+        """Stores nothing."""

@@ -157,7 +157,6 @@ async def _conclude(turn: Turn, outcome: _Outcome, deliver: Deliver) -> Result:
     """Stores the draft as a proposal, and delivers it."""
     draft, whole = turn.draft, turn.draft.whole()
     verdict = draft.verdict if draft.verdict.revision == whole.revision() else Verdict()
-    draft.view.draft = draft.view.files()
     proposal = draft.save(verdict)
     summary, weakened = summarize(proposal, draft.view.workspace), weakened_tests(whole)
     if summary:

@@ -45,8 +45,8 @@ class Reviewer:
             if accepted.warning and not accepted.needs_the_rest:  # of which the user has been asked
                 self.feed.note(accepted.warning, "yellow")
         if rejected:
-            await self.reviews.reject(id, rejected)
-            self.feed.note(f"Rejected {count_of(len(rejected), 'hunk')}.")
+            details = (await self.reviews.reject(id, rejected)).details
+            self.feed.note(f"Rejected {count_of(len(rejected), 'hunk')}. {details}".rstrip())
         if left := len(hunks) - len(applied) - len(rejected):
             self.feed.note(f"Not applied: {count_of(left, 'hunk')}. /review comes back to it.")
         return reasons

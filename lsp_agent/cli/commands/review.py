@@ -62,7 +62,7 @@ def reject(arguments: Namespace) -> int:
     """Drops a pending proposal."""
 
     async def command(service: Service) -> int:
-        print(harmless(f"Rejected {await service.review.reject(arguments.id, arguments.hunk)}."))
+        print(harmless((await service.review.reject(arguments.id, arguments.hunk)).report))
         return DONE
 
     return with_service(arguments, command)
@@ -72,8 +72,19 @@ def undo(arguments: Namespace) -> int:
     """Reverses the last applied proposal."""
 
     async def command(service: Service) -> int:
-        title = await service.review.undo(skip=arguments.skip)
-        print(harmless(f'{"Passed over" if arguments.skip else "Reversed"} "{title}".'))
+        result = await service.review.undo(skip=arguments.skip)
+        print(harmless(f'Passed over "{result.title}".' if arguments.skip else str(result)))
+        return DONE
+
+    return with_service(arguments, command)
+
+
+def restore(arguments: Namespace) -> int:
+    """Makes the last rejected or undone change pending again."""
+
+    async def command(service: Service) -> int:
+        proposal = await service.review.restore(arguments.id)
+        print(harmless(f'"{proposal.title}" is pending again. `lsp-agent accept {proposal.id}` applies it.'))
         return DONE
 
     return with_service(arguments, command)

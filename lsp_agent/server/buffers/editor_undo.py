@@ -15,9 +15,9 @@ from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.edits import BufferEditor
 from lsp_agent.server.client import Client
 from lsp_agent.service.review import follow_editor, not_yet_made
-from lsp_agent.workspace.crossings import crossed, is_in, were_taken
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.editor import Applied
+from lsp_agent.workspace.editor_history import is_in, steps_between, were_taken
 from lsp_agent.workspace.workspace import is_saved
 
 _DEPTH = 50
@@ -70,7 +70,7 @@ class EditorUndo:
             accepts.sort(key=lambda accept: accept.undone)
             if not _first_to_arrive(accepts, path, before, after):
                 return
-            for accept in [accepts[at] for at in crossed([each.step[path] for each in accepts], before, after)]:
+            for accept in [accepts[at] for at in steps_between([each.step[path] for each in accepts], before, after)]:
                 accepts.remove(accept)
                 before = accept.step[path].over(before).text or ""
                 await self._carry(accept, path)

@@ -57,6 +57,7 @@ class Commands:
             "reject": self.reject,
             "redo": self.redo,
             "undo": self.undo,
+            "restore": self.restore,
             "answer": self.answer,
             "loadPatch": self.load_patch,
             "openChat": self.open_chat,
@@ -122,10 +123,23 @@ class Commands:
     async def reject(self, argument: Choice) -> None:
         service, proposal = self._parts.folders.choose(argument.proposal)
 
-        async def reject() -> str:
-            return f"Rejected {await service.review.reject(proposal.id, argument.hunks)}."
+        async def reject() -> str | None:
+            rejected = await service.review.reject(proposal.id, argument.hunks)
+            if not rejected.details:
+                return rejected.report
+            self._parts.client.tell(rejected.report)  # also where a plugin shows the hunks going
+            return None
 
         await self._then_refresh(reject())
+
+    async def restore(self, argument: Choice) -> None:
+        services = self._parts.folders.services or [self._parts.folders.service_for(None)]
+        service = max(services, key=lambda each: each.review.last_drop_time(argument.proposal))
+
+        async def restore() -> str:
+            return f'"{(await service.review.restore(argument.proposal)).title}" is pending again.'
+
+        await self._then_refresh(restore())
 
     async def redo(self, argument: Choice) -> object:
         service, proposal = self._parts.folders.choose(argument.proposal)
@@ -137,7 +151,8 @@ class Commands:
         service = max(services, key=lambda each: each.review.last_accept_time()) if services[1:] else services[0]
 
         async def undo() -> None:  # it says which, since that may not be the last accept
-            self._parts.client.tell(f"Undid “{await service.review.undo()}”.")
+            result = await service.review.undo()
+            self._parts.client.tell(f"Undid {result.extent}“{result.title}”. {result.details}")
 
         await self._then_refresh(undo())
 

@@ -16,11 +16,17 @@ async def accept(chat: Chat, _: str) -> str:
 @command("reject")
 async def reject(chat: Chat, _: str) -> str:
     """Drops this conversation's proposal, or else the newest."""
-    await Reviews(chat.session).reject(chat.own_proposal())
-    return "Rejected."
+    rejected = await Reviews(chat.session).reject(chat.own_proposal())
+    return f"Rejected. {literal(rejected.details)}".rstrip()
 
 
 @command("undo")
 async def undo(chat: Chat, _: str) -> str:
     """Reverses the last applied change."""
-    return f"Reversed: {literal(await Reviews(chat.session).undo())}"
+    return literal(str(await Reviews(chat.session).undo()))
+
+
+@command("restore")
+async def restore(chat: Chat, _: str) -> str:
+    """Makes the last rejected or undone change pending again."""
+    return f"Pending again: {literal((await Reviews(chat.session).restore()).title)}"

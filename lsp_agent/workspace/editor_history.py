@@ -20,7 +20,7 @@ def were_taken(steps: Sequence[FileDraft], text: str | None) -> list[bool]:
     return taken[::-1]
 
 
-def crossed(steps: Sequence[FileDraft], before: str | None, after: str) -> list[int]:
+def steps_between(steps: Sequence[FileDraft], before: str | None, after: str) -> list[int]:
     """The places of those `steps` that lead, in their order, from `before` to `after`."""
     possible = {}
     for at, step in enumerate(steps):
