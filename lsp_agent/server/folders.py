@@ -64,8 +64,10 @@ class Folders:
     def choose(self, id: str | None) -> tuple[Service, Proposal]:
         if id and (service := self.service_of(id)):
             return service, service.review.choose(id)
-        if not id and (pending := self.pending()):
-            return pending[0]
+        for service, proposal in self.pending():
+            # One that was restored after an undo has no conversation.
+            if proposal.id == id or (not id and proposal.view(service.workspace).files()):
+                return service, proposal
         raise AgentError(f"There is no pending proposal {id}." if id else "There is no pending proposal.")
 
     def locate(self, uri: str | None, conversation: str | None) -> tuple[Service, Path | None]:
