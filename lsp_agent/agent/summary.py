@@ -33,13 +33,15 @@ class ProposalSummary(msgspec.Struct, frozen=True):
 def summarize(proposal: Proposal, workspace: Workspace) -> ProposalSummary | None:
     """Describes a proposal, unless it is empty. The diff is the whole task's.
 
-    The hunks are those left to review, if any are.
+    The hunks are those left to review, if any are. Among applied ones an empty file, which has no lines to point to,
+    is only listed if there is nothing else.
     """
     pending = proposal.view(workspace).files()
     whole = proposal.whole(workspace).files() if proposal.applied else pending
+    with_content = {path: file for path, file in whole.items() if file.base or file.text or file.whole or file.mode}
     hunks = tuple(
         HunkSummary(hunk.id, well_formed(workspace.name(path)), hunk.start + 1, hunk.conflict)
-        for path, file in (pending or whole).items()
+        for path, file in (pending or with_content or whole).items()
         for hunk in file.hunks
     )
     if not hunks:
