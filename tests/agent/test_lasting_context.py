@@ -3,7 +3,8 @@
 import json
 
 from lsp_agent.agent.task import Task
-from tests.support.model import call
+from tests.support.chat import talk
+from tests.support.model import call, say
 
 STEPS = "".join(f"Step {number}: look at part {number} of the release.\n" for number in range(30))
 SKILL = {".agents/skills/ship/SKILL.md": f"---\nname: ship\ndescription: Ships.\n---\n{STEPS}"}
@@ -28,3 +29,20 @@ def test_so_do_a_folders_within_one_task(project):
     read = call("Read", file_path="web/a")
     project.act(read, read, lambda _: project.write({"web/AGENTS.md": "Name things after otters!!\n"}) and read)
     assert project.model.told.count("birds") == project.model.told.count("otters") == 1
+
+
+def test_a_skill_outlasts_trimming_or_is_named(project):
+    project.write(SKILL | {f"{number}.txt": f"a row of file {number}, with filler\n" * 300 for number in range(12)})
+    steps = [call("Skill", skill="ship"), *(call("Read", file_path=f"{number}.txt") for number in range(12))]
+    project.act(*steps, context_window=30_000)
+    assert len(project.model.results[0]) <= 300 and last_request(project).count("Step 15:") == 1
+    project.write({name: text + STEPS * 20 for name, text in SKILL.items()}).act(*steps, context_window=30_000)
+    assert "Load it again" in last_request(project)
+
+
+def test_the_latest_todos_and_the_users_skill_outlast_a_summary(project):
+    todos = [call("TodoWrite", todos=[{"content": f"Move {name}"}]) for name in ("heron", "otter")]
+    script = [*todos, say("Begun."), say("Still at it."), say("A summary.")]
+    talk(project.write(SKILL), "/ship", "Go on.", "/compact", "And now?", script=script)
+    sent = last_request(project)
+    assert "A summary." in sent and "Step 15:" in sent and "[pending] Move otter" in sent and "heron" not in sent

@@ -3,6 +3,7 @@
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.compaction import summarising, trimming, trimming_all
 from lsp_agent.conversation.history import tokens_in
+from lsp_agent.conversation.pinned import reminder_of_pinned
 from lsp_agent.errors import ContextOverflow
 from lsp_agent.models.messages import AssistantMessage, Model, Notice, Progress
 
@@ -41,6 +42,7 @@ async def compact(turn: Turn, model: Model, budget: int, *, focus: str | None = 
     """Shrinks the messages to `budget` tokens. With a `focus` they are summarised even where trimming would do."""
     history = turn.journal.history
     before, size = history.tokens, sum(map(tokens_in, history.messages))
+    allowance = budget // 2  # for what is pinned, on top of the budget
     budget = min(budget, size * 2 // 3) if focus is None else budget
     how = trimming(history.messages, budget) if focus is None else None
     if how is None and focus is None and size <= _SMALLEST_SUMMARISED:
@@ -50,6 +52,8 @@ async def compact(turn: Turn, model: Model, budget: int, *, focus: str | None = 
         how = await summarising(history, model, max(budget, _SMALLEST_SUMMARISED), focus or "")
         turn.meter.spend(how.usage)
     turn.journal.append(how)
+    if reminder := reminder_of_pinned(history, allowance):
+        await turn.tell(reminder)
     turn.conversation.seen.clear()
     turn.conversation.instructed.clear()
     turn.frontend.emit(Notice(f"Compacted the context from about {before:,} to {history.tokens:,} tokens."))
