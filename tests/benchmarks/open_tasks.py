@@ -4,7 +4,7 @@
 
 For a hosted model, add `--pass-env` with the name of its key. Results, with each run's events and diff, collect in
 FOLDER, so a run goes on where the last one stopped. A job is solved if its hidden test and the project's original
-tests all pass afterwards.
+tests all pass afterwards. They run the model's code unconfined.
 """
 
 import argparse
@@ -55,8 +55,7 @@ def run_agent(root, job, tests, options, env):
     command += ["--max-steps", str(options.max_steps)]
     if options.base_url:
         command += ["--base-url", options.base_url]
-    if tests == "off":
-        command.append("--no-tests")
+    command += ["--allow", "Tests"] if tests == "on" else ["--no-tests"]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
     with subprocess.Popen([*command, job["prompt"]], cwd=root, env=env, **pipes) as agent:
         try:
@@ -114,7 +113,8 @@ def summary(results):
     counts = ", ".join(f"{outcomes.count(name)} {name}" for name in ("solved", "wrong", "unchanged", "failed", "late"))
     misled = sum(each["outcome"] == "wrong" and (each["verdict"] or {}).get("state") == "clean" for each in results)
     costs = ", ".join(f"{median(each[key] for each in results):.0f} {key}" for key in ("requests", "tokens", "seconds"))
-    return f"{counts}; {misled} wrong under a clean verdict; median {costs}"
+    tested = sum(bool((each["verdict"] or {}).get("tests")) for each in results)
+    return f"{counts}; {tested} verdicts ran tests; {misled} wrong under a clean verdict; median {costs}"
 
 
 def main(arguments=None):

@@ -27,3 +27,13 @@ def test_outcomes_with_a_scripted_model(tmp_path, model, capsys):
     assert "test_it" not in str(model.requests)
     main(arguments)
     assert len(model.requests) == 5  # a second run goes on from the stored results
+
+
+def test_a_broken_test_reaches_the_model_only_with_tests_on(tmp_path, model):
+    breaking = edit("shop/catalog.py", "len(products) // size", "len(products) // size + 1")
+    mending = edit("shop/catalog.py", "len(products) // size + 1", "(len(products) + size - 1) // size")
+    model.script[:] = [breaking, say("Fixed."), mending, say("Fixed."), breaking, say("Fixed.")]
+    found = main([str(tmp_path), "--model", "openai-compatible/x", "--base-url", model.url, "--job", "last-page"])
+    (on,), (off,) = found["on"], found["off"]
+    assert (on["outcome"], on["requests"], off["outcome"], off["requests"]) == ("solved", 4, "wrong", 2)
+    assert on["verdict"]["tests"]["passed"] and not off["verdict"].get("tests")
