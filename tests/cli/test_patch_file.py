@@ -120,3 +120,9 @@ def test_a_patch_that_cannot_be_loaded_says_why_and_changes_nothing(project, dat
     loaded = load(project, data)
     assert loaded.returncode in (1, 2) and cause in loaded.stderr
     assert state(project) == before and not (project.root.parent / "g").exists()
+
+
+def test_a_patch_whose_lines_were_padded_says_so(project):
+    lines = ["diff --git a/a b/a", "--- a/a", "+++ b/a", "@@ -1 +1 @@", "-one", "+two"]
+    project.write({"a": "one\n", "p": "".join(f"{line:30}\n" for line in lines)})
+    assert "added spaces" in project.cli("accept", "--apply", "--patch", "p").stderr and project.read("a") == "one\n"

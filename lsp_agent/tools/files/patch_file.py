@@ -23,6 +23,7 @@ from lsp_agent.workspace.workspace import repository_of
 
 # A patch that was saved again with CRLF or as UTF-16 does not match. Its bytes are no longer those that git wrote.
 _AS_GIT_WROTE_IT = re.compile(rb"^diff --git [^\r\n]+\n", re.MULTILINE)
+_PADDED = re.compile(rb"^diff --git [^\r\n]+ \r?\n", re.MULTILINE)
 
 
 async def load_patch(session: Session, path: Path, frontend: Frontend) -> Result:
@@ -34,6 +35,8 @@ async def load_patch(session: Session, path: Path, frontend: Frontend) -> Result
     except Refusal as refusal:
         raise UsageError(f"The patch cannot be loaded: {refusal}") from refusal
     data = found[0].removeprefix(codecs.BOM_UTF8)
+    if _PADDED.search(data):  # which of the spaces belong to the change cannot be told
+        raise UsageError("The patch's lines end in added spaces, as when copied from a terminal. Save the file itself.")
     root = session.workspace.root
     top = repository_of(root) or root  # git's paths start there
 

@@ -55,7 +55,8 @@ def _gather_responses(event: Json, gathered: _Gathered) -> None:
     item = event["item"]
     if item["type"] == "web_search_call":
         action = item.get("action") or {}
-        gathered.errors.extend(["failed"] * (item.get("status") == "failed"))
+        if item.get("status") == "failed":
+            gathered.errors.append("failed")
         gathered.consulted.extend(_sources([action, *(action.get("sources") or ())]))
     for part in item.get("content") or ():
         gathered.cited.extend(_sources(part.get("annotations")))
@@ -89,7 +90,7 @@ _SEARCHES = {
 
 
 def searching_route(model: str, settings: Settings) -> Route | None:
-    """None for a provider that has no search, or for a gateway that speaks another format in its name."""
+    """Returns the route for a model's own search. None if it has none, or a gateway speaks another format for it."""
     provider = model.partition("/")[0]
     if provider not in _SEARCHES or not settings.web.provider_search:
         return None
@@ -101,6 +102,7 @@ def searching_route(model: str, settings: Settings) -> Route | None:
 
 
 async def search_by_provider(query: str, model: str, route: Route, meter: Spending) -> str:
+    """Asks the model once more, with its provider's search tool, and returns the answer with its sources."""
     provider, _, id = model.partition("/")
     search = _SEARCHES[provider]
     wire = search.wire(Target(model, id, route.preset, caching=None, options=search.options))
