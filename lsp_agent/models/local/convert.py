@@ -16,13 +16,14 @@ _VOCABULARY = 49152
 
 
 def require_convertible(folder: Path, repository: str) -> None:
-    """Other families split text into tokens by other rules, and would load but talk nonsense."""
+    """Refuses all but SmolLM2. Other families split text by other rules, and would load but talk nonsense."""
     config = _json(folder / "config.json")
     if (config.get("model_type"), config.get("vocab_size")) != ("llama", _VOCABULARY) or config.get("rope_scaling"):
         raise ModelError(f"{repository} has no GGUF file, and only SmolLM2 can be converted. Name a GGUF repository.")
 
 
 def convert(weights: Sequence[Path], target: Path, report: Callable[[Progress], None]) -> None:
+    """Writes the safetensors `weights` to `target`."""
     folder = weights[0].parent
     config = _json(folder / "config.json")
     writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)

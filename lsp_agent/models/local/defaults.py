@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Choice(NamedTuple):
+    """A model on the hub, and the size of its download."""
+
     repository: str
     download: str
 

@@ -25,7 +25,7 @@ class _NotServed(ModelError):
 
 
 def obtain(name: str, store: Path, report: Report) -> Path:
-    """The GGUF file for `OWNER/REPOSITORY[:QUANTISATION]`, or for the default model if `name` is empty."""
+    """Gets the GGUF file for `OWNER/REPOSITORY[:QUANTISATION]`, or for the default model if `name` is empty."""
     names = [name] if name else [choice.repository for choice in CHOICES]
     files = [store / (re.sub(r"[^\w.-]", "--", each) + ".gguf") for each in names]
     with filelock.FileLock(store / "download.lock"):
@@ -72,6 +72,7 @@ def _download(name: str, target: Path, report: Report) -> Path:
 
 
 def choose_gguf(files: list[str], quantisation: str) -> str | None:
+    """Picks the file with that quantisation, or with the best usual one."""
     whole = [file for file in files if file.endswith(".gguf") and not re.search(r"mmproj|-of-\d+", file)]
     for wanted in [quantisation] if quantisation else [*_QUANTISATIONS, ""]:
         if matching := [file for file in whole if wanted.lower() in file.lower()]:

@@ -21,6 +21,7 @@ from lsp_agent.process.children import usable_cores
 
 
 def serve(path: Path, key: str, window: int) -> "xllamacpp.Server":
+    """Starts llama.cpp's server on loopback."""
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
     params.n_ctx = window
@@ -47,12 +48,13 @@ def _threads() -> int:
 
 
 def _window_of(server: "xllamacpp.Server", key: str) -> int:
-    """It gives no more than the model was trained for, whatever was asked."""
+    """Asks the server for its window, which is no more than the model was trained for."""
     reply = httpx.get(f"{server.listening_address}/props", headers={"Authorization": f"Bearer {key}"}, trust_env=False)
     return int(reply.json()["default_generation_settings"]["n_ctx"])
 
 
 def main(name: str, asked_window: int) -> None:
+    """Serves the model `name` until stdin closes."""
     channel = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # llama.cpp prints
 
