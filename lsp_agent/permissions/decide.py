@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lsp_agent.permissions.paths import judge_access
+from lsp_agent.permissions.paths import judge_access, judge_drafted_link
 from lsp_agent.permissions.policy import ALLOW, Access, Call, Decision, Policy, strictest
 from lsp_agent.permissions.rules import Rule, exact_rule, rules_for
 
@@ -25,6 +25,7 @@ def decide(policy: Policy, call: Call) -> Decision:
 
         decisions.append(judge_command(policy, call, call.command))
         changes = changes or not decisions[-1].read_only
+        decisions += [judge_drafted_link(policy, target) for target in call.drafted_links]
     decision = strictest(decisions)
     if changes and policy.mode == "plan" and decision.outcome != "deny":
         cause = f", and {decision.reason}" if decision.outcome == "ask" else ""

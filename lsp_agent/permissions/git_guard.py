@@ -7,7 +7,7 @@ commit and under any option that formats a diff.
 import asyncio
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from lsp_agent import storage
@@ -24,7 +24,9 @@ _OBJECT_ID = re.compile(r"[0-9a-fA-F]{4,64}(?:\^\{\w*\})?")
 _SETS_DIFF = re.compile(r"^[^#].*\sdiff(?:=|\s|$)", re.MULTILINE)
 
 
-async def git_additions(policy: Policy, search: Search) -> tuple[list[tuple[int, list[str]]], list[Path]]:
+async def git_additions(
+    policy: Policy, search: Search, drafted: Collection[Path]
+) -> tuple[list[tuple[int, list[str]]], list[Path]]:
     """Returns the words to insert into a git command, by offset, and the files that they are known to keep out."""
     folder = search.folders[0]
     if (top := repository_at(folder)) is None:
@@ -44,7 +46,7 @@ async def git_additions(policy: Policy, search: Search) -> tuple[list[tuple[int,
         additions.append((search.insertions.after_subcommand, ["-I", "--no-textconv"]))
     elif search.subcommand == "diff":  # another program would not heed the attributes
         additions.append((search.insertions.after_subcommand, ["--no-ext-diff"]))
-    shown = [path for path in await _overridden(policy, top, setting) if path not in approved]
+    shown = [path for path in await _overridden(policy, top, setting, drafted) if path not in approved]
     if shown and search.subcommand != "cat-file":
         excluded = [f":(exclude,top,literal){path.relative_to(top).as_posix()}" for path in shown]
         if any(re.search(r"[`\\]", word) for word in excluded):  # inside backticks, quotes would not hold them
@@ -61,15 +63,21 @@ async def _names_a_blob(search: Search) -> bool:
     return kinds is None or bool({"blob", "tree"} & set(kinds.split()))
 
 
-async def _overridden(policy: Policy, top: Path, setting: list[str]) -> list[Path]:
+async def _overridden(policy: Policy, top: Path, setting: list[str], drafted: Collection[Path]) -> list[Path]:
     """The restricted files that the repository's own attributes, which count for more than ours, make git show."""
     paths = await asyncio.to_thread(restricted_paths, policy, top)
     names = {path.relative_to(top).as_posix() for path in paths}
     listed = await read_with_git(top, "ls-files", "-z", ":(glob)**/.gitattributes") or ""
     files = {top / name for name in (".gitattributes", ".git/info/attributes", *listed.split("\0"))}
-    if not any(file.is_file() and _SETS_DIFF.search(file.read_text(errors="replace")) for file in files):
+    files |= {folder / ".gitattributes" for path in paths for folder in path.parents if folder.is_relative_to(top)}
+    unknown = any(path.name == ".gitattributes" for path in drafted)
+    if not unknown and not any(
+        file.is_file() and _SETS_DIFF.search(file.read_text(errors="replace")) for file in files
+    ):
         return []
     names.update(await restricted_in_history(policy, top) or ())
+    if unknown:
+        return [top / name for name in sorted(names)]
     answer = await read_with_git(top, *setting, "check-attr", "-z", "--stdin", "diff", input="\0".join(names))
     fields = (answer or "").split("\0")
     binary = {name for name, value in zip(fields[::3], fields[2::3], strict=False) if value == "unset"}

@@ -5,7 +5,7 @@ Filtering the output would not do: `grep -rh` names no file, and a pipe can chan
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,14 +26,17 @@ class GuardedCommand:
 
 
 async def guard_command(
-    policy: Policy, line: str, searches: Sequence[Search], *, powershell: bool = False
+    policy: Policy, line: str, searches: Sequence[Search], *, drafted: Collection[Path] = (), powershell: bool = False
 ) -> GuardedCommand:
-    """Adds exclusions for each of a decision's `searches`. Raises `Refusal` where that cannot keep a file out."""
+    """Adds exclusions for each of a decision's `searches`. Raises `Refusal` where that cannot keep a file out.
+
+    `drafted` are the files that the command sees otherwise than the disk has them.
+    """
     added: dict[int, list[str]] = {}
     skipped: list[Path] = []
     for search in dict.fromkeys(searches):
         if search.program == "git":
-            additions, paths = await git_additions(policy, search)
+            additions, paths = await git_additions(policy, search, drafted)
         else:
             paths = await asyncio.to_thread(_reached, policy, search)
             additions = _exclusions(search, paths)

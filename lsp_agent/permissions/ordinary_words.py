@@ -5,11 +5,10 @@ Masking one everywhere would blot out paths and code, and the gaps would give it
 
 import os
 import re
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS
+from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS, entries_under
 from lsp_agent.permissions.secret_files import has_secret_name
 
 _MOST_ENTRIES = 5_000
@@ -22,7 +21,7 @@ _NOT_SOURCE = (".log", ".out", ".txt", ".csv", ".pyc", ".sqlite", ".db", "histor
 
 def ordinary_words(values: set[str], roots: tuple[Path, ...]) -> set[str]:
     """Returns the values that are in the name of a file or folder, or that the project's code uses as a word."""
-    entries = [entry for root in roots for entry in islice(_entries(root), _MOST_ENTRIES)]
+    entries = [entry for root in roots for entry in islice(entries_under(root, _is_not_the_projects), _MOST_ENTRIES)]
     names = "\n".join([*map(str, roots), *(entry.name for entry in entries)])
     found = {value for value in values if value in names}
     wanted = {value for value in values - found if _PLAIN_WORD.fullmatch(value)}
@@ -34,6 +33,10 @@ def ordinary_words(values: set[str], roots: tuple[Path, ...]) -> set[str]:
         unread -= len(text)
         found |= {word for word in wanted if word in text and _is_used_as_a_word(word, text)}
     return found
+
+
+def _is_not_the_projects(folder: str) -> bool:
+    return folder.startswith(".") or folder in DEPENDENCY_FOLDERS
 
 
 def _is_used_as_a_word(word: str, text: str) -> bool:
@@ -52,16 +55,3 @@ def _source_text(entry: os.DirEntry[str]) -> str:
             return file.read(_BYTES_OF_A_FILE).decode(errors="replace")
     except OSError:
         return ""
-
-
-def _entries(root: Path) -> Iterator[os.DirEntry[str]]:
-    """Shallowest first, without hidden folders and dependencies."""
-    folders = [str(root)]
-    for folder in folders:
-        try:
-            entries = list(os.scandir(folder))
-        except OSError:
-            continue
-        yield from entries
-        below = (entry for entry in entries if entry.is_dir(follow_symlinks=False))
-        folders += [entry.path for entry in below if entry.name[0] != "." and entry.name not in DEPENDENCY_FOLDERS]

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
 from lsp_agent.permissions.policy import ALLOW, Access, Decision, Policy
-from lsp_agent.permissions.restricted import is_restricted, restricted_paths
+from lsp_agent.permissions.restricted import entries_under, is_restricted, restricted_paths
 from lsp_agent.permissions.rules import Rule, exact_path_rule, rules_for
 from lsp_agent.permissions.secret_files import is_secret
 
@@ -63,7 +63,7 @@ def judge_links(policy: Policy, folder: Path, named: Sequence[str], *, may_leave
 
     `may_leave` says that the command is permitted to read outside the roots.
     """
-    entries = list(islice(_entries(folder), _MOST_ENTRIES + 1))
+    entries = list(islice(entries_under(folder, skips=lambda name: name == ".git"), _MOST_ENTRIES + 1))
     if len(entries) > _MOST_ENTRIES and not may_leave:
         reason = f"{folder} is too large to tell what a search would read; name a smaller folder"
         return Decision("ask", reason, confinable=True)
@@ -81,6 +81,16 @@ def judge_links(policy: Policy, folder: Path, named: Sequence[str], *, may_leave
                 return Decision("deny" if policy.jail else "ask", reason, confinable=True)
             if is_restricted(policy, real) or (not outside and restricted_paths(policy, real)):
                 return Decision("ask", f"the link {entry.path} leads to a secret or denied file", confinable=True)
+    return ALLOW
+
+
+def judge_drafted_link(policy: Policy, target: Path) -> Decision:
+    """Decides on any command, given a symlink in the draft. The classifier follows only those on the disk."""
+    outside = is_outside(policy, target)
+    if outside and policy.mode == "bypass" and not policy.jail:
+        return ALLOW
+    if outside or is_restricted(policy, target) or restricted_paths(policy, target):
+        return Decision("ask", f"the draft has a link to {target}, which it could follow", confinable=True)
     return ALLOW
 
 
@@ -141,14 +151,3 @@ def _protection(policy: Policy, access: Access) -> str | None:
 def _is_linked_from_runs_code(policy: Policy, real: Path) -> bool:
     links = (link for root in policy.roots for name in _RUNS_CODE if os.path.islink(link := os.path.join(root, name)))
     return any(real.is_relative_to(os.path.realpath(link)) for link in links)
-
-
-def _entries(top: Path) -> Iterator[os.DirEntry[str]]:
-    folders = [str(top)]
-    for folder in folders:
-        try:
-            entries = list(os.scandir(folder))
-        except OSError:
-            continue
-        yield from entries
-        folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name != ".git"]

@@ -32,6 +32,7 @@ class Call:
     opaque: bool = False  # it runs code that nothing here can judge or confine, so the jail refuses it
     always_asks: bool = False
     reaches: str = ""  # the HOST or HOST:PORT that it sends a request to
+    drafted_links: tuple[Path, ...] = ()  # where the symlinks lead that a command sees, but the disk does not have
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ They are the secret files, and the files that a `deny` or `ask` rule keeps from 
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -76,6 +76,18 @@ def skipped_note(policy: Policy, paths: Iterable[Path]) -> str:
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED} more"]
     return f"[Left out as secret or denied: {', '.join(names)}]" if names else ""
+
+
+def entries_under(top: Path, skips: Callable[[str], bool]) -> Iterator[os.DirEntry[str]]:
+    """Yields all that is under `top`, ignored or not, shallowest first. It enters no folder whose name it `skips`."""
+    folders = [str(top)]
+    for folder in folders:
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            continue
+        yield from entries
+        folders += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and not skips(entry.name)]
 
 
 def _closing_rules(policy: Policy, tool: str) -> list[Rule]:

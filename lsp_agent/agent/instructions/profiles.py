@@ -48,7 +48,7 @@ _BUILT_IN = {
 
 
 def profile_files(root: Path) -> dict[str, tuple[Path, Path | None]]:
-    """By each file's name and the one in its front matter, with the folder that confines it. The user's come first."""
+    """Finds each profile's file, and the folder that confines it, by its own name and its front matter's."""
     users = [(storage.home("config"), None), (Path.home() / ".claude", None)]
     files: dict[str, tuple[Path, Path | None]] = {}
     for folder, within in [*users, (root / ".lsp-agent", root), (root / ".claude", root)]:
@@ -60,6 +60,7 @@ def profile_files(root: Path) -> dict[str, tuple[Path, Path | None]]:
 
 
 def find_profile(name: str, root: Path) -> Profile:
+    """Loads a profile. The user's come first, then the project's, then ours."""
     files = profile_files(root)
     if (name := name.casefold()) in files:
         return _load(*files[name])

@@ -15,7 +15,7 @@ from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
-from lsp_agent.text.lines import clipped, well_formed
+from lsp_agent.text.lines import clipped
 from lsp_agent.workspace.workspace import Workspace
 
 _LONGEST_DESCRIPTION = 1024
@@ -94,7 +94,7 @@ class Skills:
     def new_problems(self) -> list[str]:
         """Returns a notice for each broken file that has not had one."""
         broken = (file for file in self.files() if file.problem)
-        problems = [well_formed(f"The {file.kind} {file.path} is skipped: {file.problem}") for file in broken]
+        problems = [f"The {file.kind} {file.path} is skipped: {file.problem}" for file in broken]
         new = [problem for problem in problems if problem not in self._told]
         self._told.update(new)
         return new

@@ -22,13 +22,13 @@ from lsp_agent.permissions.rules import Rule, exact_path_rule, exact_rule, prefi
 from lsp_agent.permissions.secret_values import names_a_secret
 from lsp_agent.permissions.shell.catastrophes import catastrophes
 from lsp_agent.permissions.shell.classify import classify, is_harmless_setting
-from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.parse import parse
 from lsp_agent.permissions.shell.powershell import other_spellings, parse_powershell
 from lsp_agent.permissions.shell.prefixes import prefix_length
 from lsp_agent.permissions.shell.reach import changes_real_state, needs_network
 from lsp_agent.permissions.shell.script import Part, Redirect
 from lsp_agent.permissions.shell.searches import git_search, text_search
+from lsp_agent.permissions.shell.spellings import spellings_to_allow, spellings_to_deny
 from lsp_agent.permissions.shell.untrusted import distrust
 from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.words import Word, with_file_names
@@ -102,7 +102,7 @@ class _Judge:
 
     def _decisions(self) -> Iterator[Decision]:
         policy, script = self._policy, self._script
-        spellings = [self._line.strip(), *(text for part in script.every_part() for text in _every_spelling(part))]
+        spellings = [self._line.strip(), *(text for part in script.every_part() for text in spellings_to_deny(part))]
         if self._shell == "PowerShell":
             spellings += [text for part in script.parts for text in other_spellings(part)]
             spellings = [text.lower() for text in spellings]
@@ -145,7 +145,7 @@ class _Judge:
 
     def _part(self, part: Part, grant: str | None) -> Iterator[Decision]:
         reading = self._readings[id(part)]
-        spellings = _spellings(part)
+        spellings = spellings_to_allow(part)
         grant = grant or next(
             (f"the rule {rule} allows it" for rule in self._allow if any(map(rule.matches, spellings))), None
         )
@@ -256,20 +256,6 @@ def _access(word: Word, cwd: str | None, edits: bool) -> Access | None:
 
 def _is_stream(word: Word) -> bool:
     return word.known and bool(_STREAM.fullmatch(word.text))
-
-
-def _spellings(part: Part) -> set[str]:
-    """What an allow rule is matched against."""
-    plain = replace(part, assignments=[word for word in part.assignments if not is_harmless_setting(word)])
-    as_typed = " ".join(word.source or word.text for word in (*plain.assignments, *plain.words))
-    return {str(part), str(plain), as_typed}
-
-
-def _every_spelling(part: Part) -> set[str]:
-    """A deny rule also sees through settings, the program's folder, quotes and git's own options."""
-    arguments = subcommand(part.words[1:])[1] if part.program == "git" else part.words[1:]
-    plain = {" ".join([part.program, *texts]) for texts in (part.arguments, [word.text for word in arguments])}
-    return _spellings(part) | plain
 
 
 def _shown(text: str) -> str:

@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -60,6 +60,7 @@ async def grep(args: Arguments, context: Context) -> str:
     view = context.view
     pattern = regular_expression(args.pattern, ignore_case=args.ignore_case, multiline=args.multiline)
     place = view.resolve(args.path)
+    paths: Iterable[Path]
     if place.is_file() or place in view.overlay():
         view.read(place)  # to say why, if it cannot be read
         paths, hidden = [place], None  # the gate has decided on this file
@@ -70,7 +71,7 @@ async def grep(args: Arguments, context: Context) -> str:
         if not names and not place.is_dir():
             raise Refusal(f"{args.path} does not exist.")
         names = await asyncio.to_thread(_filtered, names, args, view.workspace.name(place))
-        paths = [place / name for name in names if not context.withholds(place / name)]
+        paths = filterfalse(context.withholds, (place / name for name in names))  # lazily, in the thread below
     most = min(args.head_limit or _MOST_LINES, _MOST_LINES)
     foreign: list[str] = []
     lines = await asyncio.to_thread(lambda: list(islice(_search(view, paths, pattern, args, foreign), most + 1)))
@@ -115,7 +116,7 @@ def _filtered(names: list[str], args: Arguments, folder: str) -> list[str]:
 
 
 def _search(
-    view: View, paths: list[Path], pattern: "Pattern[str]", args: Arguments, foreign: list[str]
+    view: View, paths: Iterable[Path], pattern: "Pattern[str]", args: Arguments, foreign: list[str]
 ) -> Iterator[str]:
     """Adds to `foreign` the files that are not UTF-8."""
     around = args.around or args.context
