@@ -1,1 +1,1 @@
-"""Child language servers, and the verdicts made from their diagnostics."""
+"""Judges a draft with the project's own checkers and tests. `checker.Checker` is the way in."""

@@ -1,15 +1,18 @@
-"""The language servers that we know, as data."""
+"""The checkers that we know: those in `checkers.toml`, with the user's `[servers]` tables over them."""
 
 import os
 import re
+import tomllib
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from lsp_agent.settings.servers import ServerSettings
 
@@ -21,12 +24,12 @@ _LANGUAGE_IDS = {
     "c": ".c",
     "cpp": ".h .cc .cpp .cxx .hh .hpp .hxx",
 }
-_LANGUAGE_OF = {suffix: name for name, suffixes in _LANGUAGE_IDS.items() for suffix in suffixes.split()}
-_INTERPRETERS = {"#!python": rb"python|pypy|uv +run", "#!node": rb"node|tsx|bun|deno"}
+_LANGUAGE_ID_OF = {suffix: name for name, suffixes in _LANGUAGE_IDS.items() for suffix in suffixes.split()}
+_INTERPRETERS = {"#!python": rb"python|pypy|uv +run", "#!node": rb"node|tsx|bun|deno", "#!shell": rb"(ba|da|k)?sh\b"}
 
 
 def script_kind(path: Path) -> str:
-    """What stands for the extension of a script that has none."""
+    """Returns what stands for the extension of a script that has none, such as `#!python`."""
     if "." not in path.name and os.path.isfile(path):
         with suppress(OSError), path.open("rb") as file:
             line = file.readline(200)
@@ -34,189 +37,140 @@ def script_kind(path: Path) -> str:
     return ""
 
 
-class Spec(msgspec.Struct, frozen=True, kw_only=True):
+def _has_extension(path: Path, extensions: tuple[str, ...]) -> bool:
+    name = path.name
+    return (name if "." in name else script_kind(path) or name).endswith(extensions)
+
+
+class Spec(ServerSettings, frozen=True, kw_only=True):
+    """One checker, with its name and with every default filled in."""
+
     name: str
-    command: tuple[str, ...]
-    extensions: tuple[str, ...]
-    kin: tuple[str, ...] = ()  # the extensions of files that may use this language's code, though it cannot check them
-    language: str = ""  # of the servers for one language, the first that can run is used
-    options: dict[str, Any] = {}  # initializationOptions
-    settings: dict[str, Any] = {}  # answers to workspace/configuration, by section
-    runs_code: bool = True  # the project's, so it needs trust
-    chosen_by: tuple[tuple[str, str], ...] = ()  # used only by a project that has such a file, with such text in it
-    markers: tuple[str, ...] = ()  # a folder with one of these files is a project, and gets its own server
-    outer_marker: str = ""  # the same, unless it is inside another project
-    configs: tuple[str, ...] = ()  # patterns for the files that it takes its settings from
-    asked_by: Literal["standard", "workspace", "tsserver", "cargo"] = "standard"
-    opens_all: bool = True  # False if it answers for files that are not open
-    sees_new_files: bool = False  # those that exist only in memory
-    reports_status: bool = False  # it answers with nothing until it has said that it is ready
-    settle: float = 1  # how many seconds of silence end a push server's answer
-    includes: bool = False  # a file can depend only on one that it names
-    lints: tuple[str, ...] = ()  # for a linter, which judges each file alone: the codes that are errors
-    canary: str = ")]}'\""  # a line that it must object to, if it is really looking at a file
-    blind_spot: str = ""
-    spoiled_by: str = ""  # after an error with these words it keeps stale state, and is started anew
+
+    @property
+    def label(self) -> str:
+        """The name that users know it by. `tsc-command` is just tsc."""
+        return self.name.removesuffix("-command")
+
+    @property
+    def settings_files(self) -> list[str]:
+        """Patterns for the names of the files that hold its settings."""
+        return [place.partition(":")[0] for place in self.configured_in]
 
     def reads(self, path: Path) -> bool:
-        return (script_kind(path) or path.name).endswith(self.extensions)
+        return _has_extension(path, self.extensions)
 
-    def passes_over(self, path: Path) -> bool:
-        return (script_kind(path) or path.name).endswith(self.kin) and not self.reads(path)
-
-    def is_set_by(self, path: Path) -> bool:
-        return any(fnmatchcase(path.name, pattern) for pattern in self.configs)
+    def is_certain(self, *codes: str) -> bool:
+        """Whether an error with one of these codes counts even from a stand-in."""
+        return any(code and re.fullmatch(self.certain, code) for code in codes)
 
     def language_id(self, path: Path) -> str:
-        return _LANGUAGE_OF.get(path.suffix) or self.language
+        return _LANGUAGE_ID_OF.get(path.suffix) or self.language
 
 
-_PYTHON = Spec(
-    name="ty",
-    command=("ty", "server"),
-    extensions=(".py", ".pyi", ".pyw", ".ipynb", "#!python"),
-    kin=(".pyx", ".pxd", ".qmd"),
-    language="python",
-    markers=("pyproject.toml", "ty.toml", "pyrightconfig.json", "setup.py"),
-    configs=("pyproject.toml", "ty.toml", "pyrightconfig.json"),
-    canary=")",
-)
-_BAD_FORMATS = ("F501", "F502", "F503", "F505", "F506", "F507", "F508", "F509", "F521", "F524", "F525")
-_PYRIGHT = (("pyrightconfig.json", ""), ("pyproject.toml", "[tool.pyright"))
-_TYPESCRIPT = Spec(
-    name="tsc",
-    command=("tsc", "--lsp", "--stdio"),
-    extensions=(".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"),
-    kin=(".vue", ".svelte", ".astro", ".mdx", "#!node"),
-    language="typescript",
-    configs=("tsconfig*.json", "jsconfig*.json", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"),
-    canary=";lspAgentCanary;",
-)
-_NO_DOWNLOADS = {"disableAutomaticTypeAcquisition": True, "tsserver": {"automaticTypeAcquisition": {"enabled": False}}}
+@dataclass(frozen=True)
+class Language:
+    """The checkers of one language, in order of preference."""
 
-BUILT_IN = (
-    replace(
-        _PYTHON,
-        name="basedpyright",
-        command=("basedpyright-langserver", "--stdio"),
-        chosen_by=(("pyproject.toml", "[tool.basedpyright"),),
-    ),
-    replace(_PYTHON, name="pyright", command=("pyright-langserver", "--stdio"), chosen_by=_PYRIGHT),
-    replace(_PYTHON, options={"diagnosticMode": "workspace"}, runs_code=False, asked_by="workspace", opens_all=False),
-    replace(
-        _PYTHON,
-        name="ruff",
-        command=("ruff", "server"),
-        runs_code=False,
-        configs=("pyproject.toml", "ruff.toml", ".ruff.toml"),
-        # Code that fails, or cannot mean what it says. The rest is style, or a matter of opinion.
-        lints=("invalid-syntax", "F62", "F63", "F70", "F82", *_BAD_FORMATS),
-    ),
-    replace(
-        _TYPESCRIPT,
-        settings={"js/ts": _NO_DOWNLOADS, "typescript": _NO_DOWNLOADS},
-        runs_code=False,
-        opens_all=False,
-        sees_new_files=True,
-    ),
-    replace(
-        _TYPESCRIPT,
-        name="typescript-language-server",
-        command=("typescript-language-server", "--stdio"),
-        options={"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}},
-        asked_by="tsserver",
-    ),
-    Spec(
-        name="gopls",
-        command=("gopls",),
-        extensions=(".go",),
-        kin=(".templ",),
-        language="go",
-        options={"pullDiagnostics": True, "diagnosticsTrigger": "Save", "staticcheck": False},
-        markers=("go.mod",),
-        configs=("go.mod", "go.sum", "go.work"),
-        opens_all=False,
-        sees_new_files=True,
-        spoiled_by="import cycle",
-        canary="",  # it refuses to answer for a file that it does not build
-    ),
-    Spec(
-        name="cargo",
-        command=("cargo", "check", "--workspace", "--all-targets", "--keep-going"),
-        extensions=(".rs",),
-        language="rust",
-        markers=("Cargo.lock",),
-        outer_marker="Cargo.toml",
-        configs=("Cargo.toml", "rust-toolchain.toml"),
-        asked_by="cargo",
-        blind_spot="Rust doc tests, and code behind features or platforms that are off by default",
-    ),
-    Spec(
-        name="rust-analyzer",
-        command=("rust-analyzer",),
-        extensions=(".rs",),
-        language="rust",
-        # `cargo check` sees only the disk. An unresolved name is among the experimental diagnostics.
-        options={
-            "checkOnSave": False,
-            "cachePriming": {"enable": False},
-            "diagnostics": {"experimental": {"enable": True}},
-        },
-        markers=("Cargo.lock",),
-        outer_marker="Cargo.toml",
-        configs=("Cargo.toml", "rust-toolchain.toml", "rust-analyzer.toml", "build.rs"),
-        sees_new_files=True,
-        reports_status=True,
-        canary='fn lsp_agent_canary() -> u8 { "" }',
-        blind_spot="Rust's borrow check, and other errors that only `cargo check` finds",
-    ),
-    Spec(
-        name="clangd",
-        command=("clangd", "--use-dirty-headers", "--background-index=false", "--clang-tidy=false"),
-        extensions=(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
-        kin=(".inc", ".inl", ".ipp", ".tpp", ".cppm", ".ixx", ".cu", ".cuh", ".m", ".mm", ".ino"),
-        language="cpp",
-        runs_code=False,
-        configs=("compile_commands.json", "compile_flags.txt", ".clangd"),
-        settle=0,
-        includes=True,
-        canary="int lsp_agent_canary = lsp_agent_undeclared;",
-        blind_spot="linking of C and C++",
-    ),
-)
+    name: str
+    specs: tuple[Spec, ...]
+    former_extensions: tuple[str, ...] = ()  # those that the user's tables took away from its checkers
+
+    @cached_property
+    def extensions(self) -> tuple[str, ...]:
+        return tuple({each for spec in self.specs if spec.role != "format" for each in spec.extensions})
+
+    @cached_property
+    def related_extensions(self) -> tuple[str, ...]:
+        return (*self.former_extensions, *(each for spec in self.specs for each in spec.related_extensions))
+
+    @cached_property
+    def markers(self) -> set[str]:
+        return {name for spec in self.specs for name in spec.markers}
+
+    @cached_property
+    def manifests(self) -> set[str]:
+        return {name for spec in self.specs for name in spec.manifests}
+
+    @cached_property
+    def support_files(self) -> set[str]:
+        """Patterns for the files, other than sources, that bear on its checkers' answers."""
+        return {*self.markers, *self.manifests, *(name for spec in self.specs for name in spec.settings_files)}
+
+    @cached_property
+    def patterns(self) -> set[str]:
+        """Patterns for the names of all the files that a check of this language may read."""
+        suffixes = (*self.extensions, *self.related_extensions)
+        return self.support_files | {f"*{suffix}" for suffix in suffixes if suffix.startswith(".")}
+
+    def reads(self, path: Path) -> bool:
+        return _has_extension(path, self.extensions)
+
+    def is_related(self, path: Path) -> bool:
+        """Whether a file may use this language's code, though none of its checkers reads it."""
+        return _has_extension(path, self.related_extensions) and not self.reads(path)
+
+    def is_supported_by(self, path: Path) -> bool:
+        return any(fnmatchcase(path.name, pattern) for pattern in self.support_files)
 
 
-def specs(tables: Mapping[str, ServerSettings]) -> list[Spec]:
-    """The user's own servers, then the built-in ones as the user altered them."""
-    known = {spec.name: spec for spec in BUILT_IN}
-    added = [_added(name, table) for name, table in tables.items() if name not in known]
-    result = []
-    for spec in (*added, *BUILT_IN):
-        table = tables.get(spec.name, ServerSettings())
-        if table.enabled:
-            result.append(
-                replace(
-                    spec,
-                    command=table.command or spec.command,
-                    extensions=_dotted(table.extensions) or spec.extensions,
-                    kin=(*spec.extensions, *spec.kin) if table.extensions else spec.kin,
-                    language=table.language or spec.language,
-                    options={**spec.options, **table.options},
-                    settings={**spec.settings, **table.settings},
-                    runs_code=spec.runs_code if table.runs_code is None else table.runs_code,
-                )
-            )
-    return result
+def languages(tables: Mapping[str, ServerSettings]) -> list[Language]:
+    """Returns every language that has a checker. The user's own checkers come before the built-in ones."""
+    built_in = _built_in()
+    specs = [_added(name, table) for name, table in tables.items() if name not in built_in]
+    specs += [_altered(spec, tables[name]) if name in tables else spec for name, spec in built_in.items()]
+    by_language = defaultdict(list)
+    for spec in specs:
+        if spec.enabled:
+            by_language[spec.language].append(spec)
+    former = defaultdict(list)
+    for name in tables.keys() & built_in.keys():
+        former[built_in[name].language] += built_in[name].extensions
+    return [Language(name, tuple(own), tuple(former[name])) for name, own in by_language.items()]
+
+
+@cache
+def _built_in() -> dict[str, Spec]:
+    tables = tomllib.loads(Path(__file__).with_name("checkers.toml").read_text("utf-8"))["servers"]
+    return {name: _completed(name, _given(msgspec.convert(table, ServerSettings))) for name, table in tables.items()}
+
+
+def _given(table: ServerSettings) -> dict[str, Any]:
+    """The keys that a table sets."""
+    defaults = msgspec.structs.asdict(ServerSettings())
+    given = {key: value for key, value in msgspec.structs.asdict(table).items() if value != defaults[key]}
+    if table.extensions:
+        given["extensions"] = tuple(each if each[:1] in ".#" else f".{each}" for each in table.extensions)
+    return given
+
+
+def _completed(name: str, given: Mapping[str, Any]) -> Spec:
+    defaults = {"command": (name,), "backend": "lsp", "role": "types", "use": "always", "runs_code": True}
+    if given.get("output"):
+        defaults["backend"] = "command"
+    if given.get("role") == "format":
+        defaults |= {"backend": "command", "given": "stdin"}
+    return Spec(**{"name": name, "group": name, **defaults, **given})
+
+
+def _altered(spec: Spec, table: ServerSettings) -> Spec:
+    given = _given(table)
+    for key in ("options", "settings", "env"):
+        given[key] = {**getattr(spec, key), **getattr(table, key)}
+    if table.options and spec.settings.get(spec.name) == spec.options:  # it asks for them again once it has started
+        given["settings"] = {**given["settings"], spec.name: table.settings.get(spec.name, given["options"])}
+    if table.extensions and spec.use == "if-configured":  # the table is written as one that adds it would be
+        given.setdefault("use", "always")
+    return msgspec.structs.replace(spec, **given)
 
 
 def _added(name: str, table: ServerSettings) -> Spec:
-    extensions = _dotted(table.extensions)
-    same = next((spec for spec in BUILT_IN if set(extensions) & set(spec.extensions)), None)
-    spec = Spec(name=name, command=(name,), extensions=(), language="".join(extensions[:1]).lstrip("."))
-    if same:
-        return replace(spec, language=same.language, markers=same.markers, kin=(*same.extensions, *same.kin))
-    return spec
-
-
-def _dotted(extensions: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple("." + extension.lstrip(".") for extension in extensions)
+    """In a language that has checkers already it runs beside them, unless its role says that it checks types."""
+    given = _given(table)
+    extensions = given.get("extensions", ())
+    peers = [spec for spec in _built_in().values() if not set(extensions).isdisjoint(spec.extensions)]
+    if peers:
+        given = {"role": "lint", **given, "language": peers[0].language}
+    if peers and given["role"] == "types":
+        given.setdefault("replaces", tuple(spec.group for spec in peers if spec.role == "types"))
+    return _completed(name, {"language": "".join(extensions[:1]).lstrip("."), **given})

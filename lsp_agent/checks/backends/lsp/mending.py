@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from lsp_agent.checks.connection import Declined, Json
-from lsp_agent.checks.diagnostics import is_error
+from lsp_agent.checks.backends.lsp.messages import is_error
 from lsp_agent.checks.edits import apply_edit, paths_of
 from lsp_agent.checks.python_imports import with_import
 from lsp_agent.checks.questions import Document
@@ -26,13 +26,15 @@ _CLASS_OR_FUNCTION = (5, 12)  # as LSP numbers them
 
 
 class Mender:
+    """Tries fixes on one file, in its server's memory."""
+
     def __init__(self, document: Document, view: View) -> None:
         self._document, self._view, self._path = document, view, document.path
         self._text = document.texts[document.path]
         self._trials = 0
 
     async def safely_fixed(self) -> str:
-        """The file after each preferred fix that is the only one for its error, and is no guess."""
+        """Returns the file after each preferred fix that is the only one for its error, and is no guess."""
         text = self._text
         left, passed = await self._errors(text), 0
         while passed < len(left):
@@ -46,7 +48,7 @@ class Mender:
         return text
 
     async def suggestions(self, rows: Collection[int]) -> list[str]:
-        """Guesses, for a model or a person to choose among."""
+        """Returns texts that cure the errors on `rows`. They are guesses, for a model or a person to choose among."""
         found: dict[str, None] = {}
         async for text in self._cures(self._text, await self._errors(self._text), rows):
             found[text] = None

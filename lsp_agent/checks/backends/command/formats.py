@@ -1,0 +1,105 @@
+"""Reads the errors out of what a command prints."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from lsp_agent.checks.diagnostics import Diagnostic, Related
+from lsp_agent.checks.specs import Spec
+
+# What compilers print, and most linters can: `path:line:column: message`. A warning or a note is no error.
+_USUAL = r"^\s*(?P<path>\S.*?):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)? *(?! |\d+:|warning:|note:)(?:error: *)?(?P<message>.+)"
+
+
+def errors_in(output: str, spec: Spec, folder: Path, command: list[str], file: Path | None = None) -> list[Diagnostic]:
+    """Returns the errors of a command that ran in `folder`. `file` is what it was given on standard input."""
+    if spec.output == "eslint":
+        return list(_eslint(output, spec, counts_warnings=bool(re.search(r"--max-warnings[= ]0", " ".join(command)))))
+    if spec.output == "cargo":
+        return _cargo(output, spec, folder)
+    errors = []
+    for match in re.finditer(spec.output or _USUAL, output.replace("\r\n", "\n"), re.MULTILINE):
+        found = {name: value for name, value in match.groupdict().items() if value}
+        path = file or _normal(folder, found.get("path", ""))
+        row, column = (max(_number(found.get(name)) - 1, 0) for name in ("line", "column"))
+        message = ", ".join(" ".join(found[name].split()) for name in ("message", "detail") if name in found)
+        errors.append(Diagnostic(path, row, message, spec.label, found.get("code", ""), (), column, found.get("severity", "")))
+    return list(dict.fromkeys(errors))
+
+
+def _number(text: str | None) -> int:
+    return int(text) if text and text.isdecimal() else 1
+
+
+def _normal(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(folder / name))
+
+
+class _EslintMessage(msgspec.Struct, rename="camel"):
+    message: str
+    severity: int
+    rule_id: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+
+class _EslintFile(msgspec.Struct, rename="camel"):
+    file_path: str
+    messages: list[_EslintMessage]
+
+
+def _eslint(output: str, spec: Spec, *, counts_warnings: bool) -> Iterator[Diagnostic]:
+    for line in output.split("\n"):
+        if line.startswith('[{"filePath"'):  # a config or a plugin may print too
+            for file in msgspec.json.decode(line, type=list[_EslintFile]):
+                for each in file.messages:
+                    # A warning with no rule only says that the file is ignored.
+                    if each.severity == 2 or (counts_warnings and each.rule_id):
+                        row, column = (each.line or 1) - 1, (each.column or 1) - 1
+                        yield Diagnostic(Path(file.file_path), row, each.message, spec.label, each.rule_id or "", (), column)
+
+
+def _cargo_events(output: str) -> Iterator[Any]:
+    return (msgspec.json.decode(line) for line in output.split("\n") if line.startswith('{"reason"'))
+
+
+def _cargo(output: str, spec: Spec, folder: Path) -> list[Diagnostic]:
+    """Each error comes once, though several targets report it."""
+    errors = {}
+    for event in _cargo_events(output):
+        if event["reason"] == "compiler-message" and (message := event["message"])["level"] == "error":
+            if spans := sorted(map(_outside_macros, message["spans"]), key=lambda span: not span["is_primary"]):
+                first, *others = spans
+                text = ": ".join(filter(None, [message["message"], first["label"]]))
+                related = tuple(
+                    Related(_normal(folder, span["file_name"]), span["line_start"] - 1, span["label"] or "")
+                    for span in others
+                )
+                path, row, column = _normal(folder, first["file_name"]), first["line_start"] - 1, first["column_start"] - 1
+                code = (message["code"] or {}).get("code", "")
+                errors[path, row, column, text] = Diagnostic(path, row, text, spec.label, code, related, column)
+    return sorted(errors.values())
+
+
+def _outside_macros(span: dict[str, Any]) -> dict[str, Any]:
+    inner = span
+    while inner["expansion"]:
+        inner = inner["expansion"]["span"]
+    return {**inner, "is_primary": span["is_primary"], "label": span["label"]}
+
+
+def compiled_by_cargo(output: str, folder: Path) -> set[Path]:
+    """Returns the sources in a build. Cargo lists them in a `.d` file beside each of its products."""
+    compiled = set()
+    for event in _cargo_events(output):
+        if event["reason"] == "compiler-artifact" and event["package_id"].count("path+file:"):
+            compiled.add(_normal(folder, event["target"]["src_path"]))
+            for made in map(Path, event["filenames"]):
+                if (rules := made.with_name(made.stem.removeprefix("lib") + ".d")).is_file():
+                    lines = os.fsdecode(rules.read_bytes()).splitlines()
+                    compiled.update(_normal(folder, line[:-1].replace("\\ ", " ")) for line in lines if line.endswith(":"))
+    return compiled

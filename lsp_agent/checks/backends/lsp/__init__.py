@@ -1,0 +1,1 @@
+"""Language servers: as checkers, and for the questions that the `LSP` tool and `fix` ask."""

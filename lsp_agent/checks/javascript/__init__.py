@@ -1,0 +1,1 @@
+"""What only JavaScript and TypeScript need."""

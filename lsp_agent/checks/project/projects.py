@@ -1,0 +1,114 @@
+"""Divides the workspace into projects, and tells which of them can depend on a change."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.specs import Language
+from lsp_agent.workspace.workspace import Workspace
+
+_DECLARED_NAME = re.compile(r"""^(?:\s*\{?\s*"?name"?\s*[:=]\s*["']|module )([^"'\s]+)""", re.MULTILINE)
+_INCLUDE = re.compile(r'^\s*#\s*(?:include|import)\s*(?:[<"](?:[^">\n]*/)?([^">\n]+))?', re.MULTILINE)
+
+
+@dataclass
+class Project:
+    """The sources of one language that share their settings."""
+
+    folder: Path
+    files: set[Path] = field(default_factory=set)
+
+
+def divide(language: Language, workspace: Workspace, paths: Collection[Path]) -> list[Project]:
+    """Gives each source among `paths` to the innermost project that holds it."""
+    marked = {path.parent for path in paths if path.name in language.markers}
+    if language.name == "python":  # in a package, setup.py is just a module
+        marked -= {path.parent for path in paths if path.name == "__init__.py"}
+    outer_markers = {spec.outer_marker for spec in language.specs}
+    outer = {path.parent for path in paths if path.name in outer_markers}
+    marked |= {folder for folder in outer if outer.isdisjoint(folder.parents)}
+    projects: dict[Path, Project] = {}
+
+    @cache
+    def home(folder: Path) -> Path | None:
+        if folder in marked or folder in workspace.roots:
+            return folder
+        return home(folder.parent) if folder != folder.parent else None
+
+    for path in paths:
+        if language.reads(path) and (folder := home(path.parent)):
+            projects.setdefault(folder, Project(folder)).files.add(path)
+    return list(projects.values())
+
+
+def affected(language: Language, projects: list[Project], changed: Collection[Path], files: Files) -> list[Project]:
+    """Returns the projects that hold a changed file, then those that name one of these, however indirectly."""
+    sources = {path for path in changed if language.reads(path)}
+    set_up = [path.parent for path in changed if path not in sources]  # the folders of settings and manifests
+    found, others = [], []
+    for project in projects:
+        is_changed = not project.files.isdisjoint(sources) or any(map(project.folder.is_relative_to, set_up))
+        (found if is_changed else others).append(project)
+    for project in found:  # it grows meanwhile
+        if not others:
+            break
+        names = _names_of(language, project, sources, files)
+        naming = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])")
+        for other in list(others):
+            texts = (files.text(path) or "" for path in (*_markers_of(language, other, files), *other.files))
+            if any(any(name in text for name in names) and naming.search(text) for text in texts):
+                others.remove(other)
+                found.append(other)
+    return found
+
+
+def _markers_of(language: Language, project: Project, files: Files) -> Iterable[Path]:
+    names = {*language.markers, *(spec.outer_marker for spec in language.specs if spec.outer_marker)}
+    return filter(files.is_file, (project.folder / name for name in sorted(names)))
+
+
+def _names_of(language: Language, project: Project, changed: set[Path], files: Files) -> set[str]:
+    """What another project has to write in order to use this one: its name, its folder's, or a module's."""
+    names = {project.folder.name}
+    for manifest in _markers_of(language, project, files):
+        names.update(_DECLARED_NAME.findall(files.text(manifest) or "")[:1])
+    for path in project.files & changed or project.files:
+        parts = path.relative_to(project.folder).with_suffix("").parts
+        if language.name == "python":
+            names.add(parts[parts[0] in ("src", "lib", "python") and len(parts) > 1])
+        elif path in changed:
+            names.add(path.parent.name if path.stem in ("index", "mod", "lib", "main") else path.stem)
+    return set(filter(None, names))
+
+
+def includers(changed: Collection[Path], among: Collection[Path], files: Files) -> set[Path]:
+    """Returns the files of C or C++ that are changed or include one that is, however indirectly."""
+    naming = _includers_by_name(among, files)
+    found, todo = set(), [*changed, *naming[""]]  # a macro could name any file
+    while todo:
+        if (path := todo.pop()) not in found:
+            found.add(path)
+            todo += naming[path.name]
+    return found.intersection(among)
+
+
+def included_headers(among: Collection[Path], files: Files) -> set[Path]:
+    """Returns the headers that one of the sources includes. A compiler never sees those alone."""
+    naming = _includers_by_name(among, files)
+    headers = {path for path in among if path.suffix.startswith(".h")}
+    found: set[Path] = set()
+    while more := {path for path in headers - found if any(p not in headers or p in found for p in naming[path.name])}:
+        found |= more
+    return found
+
+
+def _includers_by_name(among: Collection[Path], files: Files) -> dict[str, list[Path]]:
+    naming = defaultdict(list)
+    for path in among:
+        for name in _INCLUDE.findall(files.text(path) or ""):
+            naming[name].append(path)
+    return naming
