@@ -2,17 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+import dataclasses
+import os
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.checks.project.files import Texts
 from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.verdict import Gap, SuiteResult
 from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace
 
-Texts = Mapping[Path, str | None]  # in place of what is on disk; None where there is no such file
 OnProgress = Callable[[str], None]  # takes a few words for the user, such as "Running mypy"
 Permit = Callable[[str], Awaitable[bool]]  # puts a yes-or-no question to the user
 
@@ -30,6 +33,7 @@ class Change:
     files: Draft  # the changed files
     before: View  # the workspace without the change
     after: View  # and with it
+    revision: str
     name: Callable[[Path], str]  # how a path is shown to the user
     home: Path  # the folder that the user works in
     progress: OnProgress = silent
@@ -38,7 +42,9 @@ class Change:
     @classmethod
     def of(cls, view: View, workspace: Workspace, settings: Settings, progress: OnProgress = silent) -> "Change":
         """Takes the change that `view` drafts."""
+        workspace = dataclasses.replace(workspace, buffers=dict(workspace.buffers))
         after = Stage(workspace, view.draft)
+        revision = after.revision()
         files = {path: file for path, file in after.files().items() if not all(h.conflict for h in file.hunks)}
         after.draft = files
         # Where part of the change is applied already, its base is no longer the live text.
@@ -50,10 +56,32 @@ class Change:
             files,
             Stage(workspace, back),
             after,
-            view.workspace.name,
+            revision,
+            lambda path: _name(path, view.workspace, workspace),
             view.workspace.root,
             progress,
         )
+
+    @cached_property
+    def texts_changed(self) -> set[Path]:
+        """The changed files that are text on each side that they exist on, and whose text differs."""
+        return {path for path, file in self.files.items() if file.changes}
+
+    @cached_property
+    def base(self) -> Texts:
+        """The unsaved buffers, and the changed files as they were."""
+        return {**self.workspace.buffers, **{path: self.files[path].base for path in self.texts_changed}}
+
+    @cached_property
+    def drafted(self) -> Texts:
+        """The same, with the changed files as drafted."""
+        return {**self.base, **{path: self.files[path].text for path in self.texts_changed}}
+
+
+def _name(path: Path, users: Workspace, whole: Workspace) -> str:
+    if users.root_of(path) or not whole.root_of(path):
+        return users.name(path)
+    return os.path.relpath(path, users.root).replace(os.sep, "/")
 
 
 @dataclass
@@ -63,6 +91,8 @@ class Report:
     before: list[Diagnostic] = field(default_factory=list)  # the errors without the change
     after: list[Diagnostic] = field(default_factory=list)  # and with it
     unseen: set[Path] = field(default_factory=set)  # the files that it was asked about, and did not look at
+    unseen_before: set[Path] = field(default_factory=set)
+    advice: list[Diagnostic] = field(default_factory=list)  # new findings that fail nothing
     gaps: list[Gap] = field(default_factory=list)
     tests: SuiteResult | None = None
 
@@ -72,4 +102,16 @@ class Backend(Protocol):
 
     async def check(self, change: Change) -> Report:
         """Compares the project before and after `change`. Raises `CheckerFailed` if it can say nothing at all."""
+        ...
+
+
+class StaticBackend(Backend, Protocol):
+    """A backend that reads the code, and does not run its tests."""
+
+    async def errors(self, view: View) -> list[Diagnostic]:
+        """Returns the errors that its files have in `view`."""
+        ...
+
+    async def warm(self, view: View) -> None:
+        """Does ahead of time what a check against `view` will need."""
         ...

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lsp_agent.checks.notebooks import is_foreign, is_notebook
-from lsp_agent.checks.server import text_on_disk
+from lsp_agent.checks.project.files import Files
 from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.mentions import mentions, words
@@ -16,14 +16,13 @@ from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.workspace import Workspace
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
-_ALL_IGNORED = re.compile(r"(?:#.*\n|\r?\n)*?# *(?:type|ty): *ignore(?!\[)")
 _TOOL_SETTINGS = re.compile(r"(?:.+\.config|\.\w+rc)\.[cm]?[jt]s")
 _LOADED = re.compile(r"""\b(?:(?:from|import) *(?=["'])|(?:import|require) *\(\s*)["']?([^"')\n]*)""")
 _PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
 
 
 def altered_names(files: Draft) -> list[str]:
-    """What is removed, moved, given another signature or value, or no longer passed on by an index file."""
+    """Returns the names of what is removed, moved, given another signature or value, or no longer passed on by an index file."""
     names: set[str] = set()
     for path, file in files.items():
         if file.base is not None and (language := language_of(path)) and len(file.base) <= LARGEST_SOURCE:
@@ -33,27 +32,31 @@ def altered_names(files: Draft) -> list[str]:
     return sorted(names)
 
 
-def users_of(names: list[str], paths: Iterable[Path], texts: Mapping[Path, str | None]) -> dict[Path, str]:
-    """Those of `paths` that have one of `names`, each with such a name. `texts` stand in for the disk."""
+def removed_names(changed: Draft, project: Iterable[Path], after: Files) -> list[str]:
+    """Returns the names that a change removes, and that no file of `project` defines any longer."""
+    gone = {name for path, file in changed.items() for name in _defined(path, file.base) - _defined(path, file.text)}
+    for path in project if gone else ():
+        text = after.text(path) or ""
+        if any(name in text for name in gone):
+            gone -= _defined(path, text, local=True)
+    return sorted(gone)
+
+
+def _defined(path: Path, text: str | None, *, local: bool = False) -> set[str]:
+    if not (text and (language := language_of(path)) and len(text) <= LARGEST_SOURCE):
+        return set()
+    return {each.name for each in definitions(language, source_of(text)) if local or not each.local}
+
+
+def callers_of(names: list[str], paths: Iterable[Path], files: Files) -> dict[Path, str]:
+    """Returns those of `paths` that use one of `names`, each with such a name."""
     found = {}
     for path in paths:
-        text = texts.get(path) or text_on_disk(path) or ""
+        text = files.text(path) or ""
         used = next((name for name in names if name in text and _uses(path, source_of(text), name)), None)
         if used and not _stands_apart(path, text):
             found[path] = used
     return found
-
-
-def skipped_by_ty(workspace: Workspace, texts: Mapping[Path, str]) -> list[Path]:
-    """Those that it says nothing of, though it does report an error that is planted in them."""
-    rules = [(root, Ignores(workspace, root, True, ".ignore")) for root in workspace.roots]
-    return [
-        path
-        for path, text in texts.items()
-        if has_foreign_bytes(text)
-        or _ALL_IGNORED.match(text)
-        or any(path.is_relative_to(root) and ignores.hides(path) for root, ignores in rules)
-    ]
 
 
 def _stands_apart(path: Path, text: str) -> bool:

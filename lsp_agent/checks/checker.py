@@ -1,33 +1,39 @@
-"""The way in to the language servers. It is on the start-up path, so it imports them only once they are needed."""
+"""The one way in to the checks. It is on the start-up path, so it imports their parts only once they are needed."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from lsp_agent.checks.backend import Change, OnProgress, Permit, silent
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.checks.specs import specs
+from lsp_agent.checks.specs import Language, languages
 from lsp_agent.errors import AgentError
 from lsp_agent.settings.schema import Settings
 from lsp_agent.shadow.manager import Shadows
 from lsp_agent.workspace.verdict import Verdict
-from lsp_agent.workspace.view import View
+from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from lsp_agent.checks.backends.runner import Runner
     from lsp_agent.checks.backends.tests.backend import TestBackend
-    from lsp_agent.checks.pool import Pool
+    from lsp_agent.checks.formatting import Formatter
     from lsp_agent.checks.service import Service
 
 _WARM_SECONDS = 60
+_log = logging.getLogger(__name__)
 
 
 class Checker:
+    """Judges the drafts of one workspace."""
+
     def __init__(self, workspace: Workspace, settings: Settings, shadows: Shadows | None = None) -> None:
         self.workspace = workspace
         self.settings = settings
@@ -37,60 +43,92 @@ class Checker:
         self._warmed: set[object] = set()  # files, and their folders with their suffixes
         self._warm_until = 0.0
 
-    def warm(self, paths: Iterable[Path]) -> None:
-        """Starts what checking `paths` will need, while the model thinks. Asking again soon costs nothing."""
-
-        async def start() -> None:
-            with suppress(AgentError, OSError):  # the check itself will say so
-                await self.service.warm(new)
-
-        if time.monotonic() > self._warm_until:  # a server may have stopped since
-            self._warmed, self._warm_until = set(), time.monotonic() + _WARM_SECONDS
-        places = {path: (path.parent, path.suffix) for path in set(paths) - self._warmed}
-        new = [path for path, place in places.items() if place not in self._warmed]
-        self._warmed.update(places, places.values())
-        if new and any(spec.reads(path) for spec in specs(self.settings.servers) for path in new):
-            self._warming.add(task := asyncio.create_task(start()))
-            task.add_done_callback(self._warming.discard)
-
     async def check(self, view: View, progress: OnProgress = silent, *, tests: bool = True) -> Verdict:
         """Judges the draft of `view`. Without `tests` it is quicker, and `add_tests` can follow."""
         from lsp_agent.checks.judge import Judge
+        from lsp_agent.checks.staleness import inputs_now
 
-        verdict = await Judge(self._pool, view, self.settings.check_timeout).verdict(specs(self.settings.servers))
+        change = self._change(view, progress)
+        if not change.files:
+            return Verdict(revision=view.revision())
+        touched = self._languages_of(change.texts_changed, with_settings=True)
+        async with self._runner.turn(change.workspace, self._languages if touched else ()):
+            inputs = await inputs_now([each for language in touched for each in language.patterns], self._runner.sources)
+            verdict = await Judge(change, self._runner, self._formatter).verdict(touched)
+        verdict = msgspec.structs.replace(verdict, revision=change.revision, inputs=inputs)
         return await self.add_tests(view, verdict, progress) if tests else verdict
 
     async def add_tests(
         self, view: View, verdict: Verdict, progress: OnProgress = silent, permit: Permit | None = None
     ) -> Verdict:
         """Completes a verdict that was made without tests. None run while it has errors, which come first."""
+        from lsp_agent.checks.staleness import inputs_with_tests
+
         if verdict.added or self.settings.no_tests or not view.files():
             return verdict
-        change = replace(Change.of(view, self.workspace, self.settings, progress), permit=permit)
+        change = replace(self._change(view, progress), permit=permit)
         report = await self.tests.check(change)
+        if report.tests:
+            async with self._runner.turn(change.workspace, self._languages):
+                inputs = await inputs_with_tests(verdict.inputs, self._runner.sources)
+            verdict = msgspec.structs.replace(verdict, inputs=inputs)
         return verdict.concluded(report.gaps, report.tests)
+
+    async def format(self, view: View) -> None:
+        """Formats the draft with the project's formatters, in the files that they had formatted before."""
+        from lsp_agent.checks.judge import plan_change
+
+        for language in self._languages_of(view.draft):
+            change = self._change(view)
+            async with self._runner.turn(change.workspace, self._languages):
+                plan = await asyncio.to_thread(plan_change, language, change, self._runner.sources, alone=True)
+            for job in (job for job in plan.jobs if job.spec.role == "format"):
+                change = self._change(view)
+                if texts := await self._formatter.formatted(job, change, self._runner.sources.version):
+                    await view.edit(partial(_rewrite, change, texts))
 
     async def is_stale(self, view: View, verdict: Verdict | None) -> bool:
         """Whether the draft, or any file that the verdict read, has changed since it was made."""
-        return verdict is None or verdict.revision != view.revision()
+        from lsp_agent.checks.staleness import inputs_now
+
+        if verdict is None or verdict.inputs is None or verdict.revision != view.revision():
+            return True
+        if not verdict.inputs.patterns:
+            return False
+        async with self._runner.turn(self._whole_project(), self._languages):
+            return verdict.inputs != await inputs_now(verdict.inputs.patterns, self._runner.sources)
 
     def may_affect(self, view: View, verdict: Verdict | None, path: Path) -> bool:
         """Whether typing in `path` calls for a new verdict at once. It is quick enough for each keystroke."""
-        return bool(self.workspace.root_of(path))
+        from lsp_agent.checks.staleness import may_affect
 
-    @cached_property
-    def tests(self) -> "TestBackend":
-        """The backend that runs the project's tests."""
-        from lsp_agent.checks.backends.tests.backend import TestBackend
+        return bool(self.workspace.root_of(path)) and may_affect(view, verdict, path)
 
-        return TestBackend(lambda workspace: self.shadows.get("tests", workspace))
+    def warm(self, paths: Iterable[Path]) -> None:
+        """Checks the base for a change to `paths`, while the model thinks. Asking again soon costs nothing."""
+
+        async def start() -> None:
+            try:
+                await self.service.warm(new)
+            except (AgentError, OSError) as error:  # the check itself will say so
+                _log.info("could not check ahead: %s", error)
+
+        if time.monotonic() > self._warm_until:  # a server may have stopped since
+            self._warmed, self._warm_until = set(), time.monotonic() + _WARM_SECONDS
+        places = {path: (path.parent, path.suffix) for path in set(paths) - self._warmed}
+        new = [path for path, place in places.items() if place not in self._warmed]
+        self._warmed.update(places, places.values())
+        if new and self._languages_of(new):
+            self._warming.add(task := asyncio.create_task(start()))
+            task.add_done_callback(self._warming.discard)
 
     async def errors(self, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
-        """The errors that exist now in `paths`, which are files or folders. Raises `ServerFailed`."""
+        """Returns the errors that exist now in `paths`, which are files or folders. Raises `CheckerFailed`."""
         return await self.errors_in(View(self.workspace), root, paths)
 
     async def errors_in(self, view: View, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
-        return await self.service.errors(view.overlay(), [root] if paths is None else list(paths))
+        """Does the same for a view."""
+        return await self.service.errors(view, [root] if paths is None else list(paths))
 
     async def safe_fixes(self, view: View, paths: Iterable[Path]) -> None:
         """Puts the servers' own fixes for the errors in `paths` into the draft."""
@@ -100,18 +138,59 @@ class Checker:
         for task in self._warming:
             task.cancel()
         await asyncio.gather(*self._warming, return_exceptions=True)
-        if "_pool" in vars(self):
-            await self._pool.close()
-        await self.shadows.drop("tests")
+        if "_runner" in vars(self):
+            await self._runner.close()
+        await asyncio.gather(*map(self.shadows.drop, ("tests", "checks", "servers")))
+
+    @cached_property
+    def tests(self) -> "TestBackend":
+        """The backend that runs the project's tests."""
+        from lsp_agent.checks.backends.tests.backend import TestBackend
+
+        return TestBackend(lambda workspace: self.shadows.get("tests", workspace))
 
     @property
     def service(self) -> "Service":
+        """All that is asked of the checkers besides a verdict."""
         from lsp_agent.checks.service import Service
 
-        return Service(self._pool, specs(self.settings.servers), self.settings.check_timeout)
+        return Service(self._runner, self._whole_project(), self._languages, self.settings.check_timeout)
+
+    @property
+    def _languages(self) -> list[Language]:
+        return languages(self.settings.servers)
+
+    def _languages_of(self, paths: Iterable[Path], *, with_settings: bool = False) -> list[Language]:
+        paths = list(paths)
+        return [
+            language
+            for language in self._languages
+            if any(language.reads(path) or (with_settings and language.is_supported_by(path)) for path in paths)
+        ]
+
+    def _change(self, view: View, progress: OnProgress = silent) -> Change:
+        return Change.of(view, self._whole_project(), self.settings, progress)
+
+    def _whole_project(self) -> Workspace:
+        from lsp_agent.checks.project.projects import whole_project
+
+        return whole_project(self.workspace)
 
     @cached_property
-    def _pool(self) -> "Pool":
-        from lsp_agent.checks.pool import Pool
+    def _runner(self) -> "Runner":
+        from lsp_agent.checks.backends.runner import Runner
 
-        return Pool(self.workspace)
+        return Runner(self.workspace, self.shadows)
+
+    @cached_property
+    def _formatter(self) -> "Formatter":
+        from lsp_agent.checks.formatting import Formatter
+
+        return Formatter()
+
+
+def _rewrite(change: Change, texts: dict[Path, str], stage: Stage) -> None:
+    """A file that the user has typed in meanwhile is left for the next time."""
+    for path, text in texts.items():
+        if stage.find(path) == change.files[path].text:
+            stage.write(path, text)

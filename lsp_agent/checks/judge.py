@@ -1,213 +1,218 @@
-"""Makes the verdict on one revision of a draft."""
+"""Runs the checkers on one revision of a draft, and weighs their reports into a verdict."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, nullcontext
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from lsp_agent.checks.connection import ServerFailed
-from lsp_agent.checks.diagnostics import UNFOLLOWED, Answer, Diagnostic, compare, merged
-from lsp_agent.checks.exports import stranded
-from lsp_agent.checks.inquiry import Inquiry, Texts
-from lsp_agent.checks.launch import Launch
-from lsp_agent.checks.pool import Pool
-from lsp_agent.checks.projects import Project, by_language
-from lsp_agent.checks.server import text_on_disk
-from lsp_agent.checks.specs import Spec
-from lsp_agent.checks.unresolved import blind_spots
-from lsp_agent.checks.users import altered_names, users_of
-from lsp_agent.errors import explain
-from lsp_agent.index.grammars import language_of
-from lsp_agent.index.syntax import syntax_errors
-from lsp_agent.text.lines import count_of
+from lsp_agent.checks import syntax
+from lsp_agent.checks.advice import Rule
+from lsp_agent.checks.backend import Change, Report
+from lsp_agent.checks.backends.runner import Runner, deadline
+from lsp_agent.checks.callers import altered_names
+from lsp_agent.checks.coverage import Answered, Coverage
+from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, is_on_written_line, merged
+from lsp_agent.checks.formatting import Formatter
+from lsp_agent.checks.kinds import needs_no_checker
+from lsp_agent.checks.project.config import changes_settings
+from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.project.plan import Job, Plan, plan_for
+from lsp_agent.checks.project.projects import affected
+from lsp_agent.checks.project.sources import Sources
+from lsp_agent.checks.python.exports import stranded
+from lsp_agent.checks.specs import Language, Spec
+from lsp_agent.checks.unresolved import excuse_missing_imports
 from lsp_agent.workspace.verdict import Gap, Problem, Verdict
-from lsp_agent.workspace.view import Stage, View
 
-_MOST_OTHER_PROJECTS = 16  # each needs a server of its own
-_MOST_NAMED = 10
+_MOST_ADVICE = 50
+_log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def deadline(launch: Launch, seconds: float) -> AsyncIterator[None]:
-    """Whatever goes wrong with a server inside it is raised as `ServerFailed`."""
-    name = launch.spec.name
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    except TimeoutError:
-        raise ServerFailed(f"{name} gave no answer in {seconds:g} s. Raise `check_timeout`") from None
-    except OSError as error:
-        raise ServerFailed(f"{name} could not run: {explain(error)}") from error
-    except (LookupError, TypeError, AttributeError) as error:
-        raise ServerFailed(f"{name} gave an answer that is not valid LSP ({error!r})") from error
+def plan_change(language: Language, change: Change, sources: Sources, *, alone: bool = False) -> Plan:
+    """Plans the checks of the projects that can depend on a change, or `alone` of those that hold it."""
+    changed = [path for path in change.texts_changed if language.reads(path) or language.is_supported_by(path)]
+    # A draft that deletes a checker's settings is still judged by that checker.
+    files = Files(change.workspace, {path: change.base[path] if t is None else t for path, t in change.drafted.items()})
+    projects = sources.projects(language, [*changed, *filter(language.reads, change.workspace.buffers)])
+    if alone:
+        projects = [project for project in projects if not project.files.isdisjoint(changed)]
+    return plan_for(language, affected(language, projects, changed, files), files, changed)
 
 
 class Judge:
-    def __init__(self, pool: Pool, view: View, timeout: float) -> None:
-        view = Stage(pool.workspace, view.draft)  # one revision, whatever is typed meanwhile
-        self._pool, self._timeout, self._name = pool, timeout, pool.workspace.name
-        self._files = {path: file for path, file in view.files().items() if file.changes}
-        # A slice that is applied already has a base that is no longer the live text. It stands in as a buffer would.
-        earlier = {p: file.base for p, file in self._files.items() if file.base not in (None, view.live(p))}
-        self._buffers = {**pool.workspace.buffers, **{path: text or "" for path, text in earlier.items()}}
-        self._base: Texts = {**self._buffers, **{path: file.base for path, file in self._files.items()}}
-        self._drafted: Texts = {**self._buffers, **{path: file.text for path, file in self._files.items()}}
-        self._revision = view.revision()
-        self._before: list[Diagnostic] = []
-        self._after: list[Diagnostic] = []
-        self._checkers: set[str] = set()
-        self._gaps = dict.fromkeys(self._files, "no checker for it")  # each of these rules out `clean`
-        self._notes: dict[str, None] = {}
-        self._answered: list[tuple[Launch, Project, set[Path]]] = []  # each with the files that were left out
+    """Makes one verdict, without tests. Its caller has the runner's turn."""
 
-    async def verdict(self, specs: Sequence[Spec]) -> Verdict:
-        languages = [
-            candidates
-            for candidates in by_language(specs)
-            if any(candidates[0].reads(path) or candidates[0].is_set_by(path) for path in self._files)
-        ]
-        async with self._pool.turn(specs) if languages else nullcontext():
-            for candidates in languages:
-                await self._check_language(candidates)
-            fixed, added = await asyncio.to_thread(self._compare)
-            if not added:  # otherwise it is not clean anyway, and this takes time
-                for candidates in languages:
-                    await self._find_unchecked_users(candidates[0])
-        gaps = [
-            Gap("unresolved-import" if cause.endswith(UNFOLLOWED) else "no-checker", cause, self._name(path))
-            for path, cause in self._gaps.items()
-        ]
+    def __init__(self, change: Change, runner: Runner, formatter: Formatter) -> None:
+        self._change, self._runner, self._formatter = change, runner, formatter
+        self._before, self._after = Files(change.workspace, change.base), Files(change.workspace, change.drafted)
+        self._fixed: list[Diagnostic] = []
+        self._added: list[Diagnostic] = []
+        self._advice: list[Diagnostic] = []
+        self._gaps: list[Gap] = []
+        self._checkers: list[str] = []
+        self._running: list[str] = []
+        self._unanswered: set[Path] = set()  # changed code that no checker looked at
+
+    async def verdict(self, languages: Sequence[Language]) -> Verdict:
+        """`languages` are those that the change touches."""
+        coverages = [await self._check_language(language) for language in languages]
+        await asyncio.to_thread(self._parse, languages)
+        if not self._added:  # otherwise it is not clean anyway, and this takes time
+            for coverage in coverages:
+                self._gaps += await coverage.unchecked_callers(self._runner)
         return Verdict(
-            fixed=fixed,
-            added=tuple(
-                Problem(self._name(e.path), e.row + 1, e.message, e.source, e.column + 1, e.code) for e in added
-            ),
-            checkers=tuple(sorted(self._checkers, key=lambda name: (name in ("ruff", "tree-sitter"), name))),
-            revision=self._revision,
-        ).concluded([*gaps, *(Gap("limit", note) for note in self._notes)])
+            fixed=len(self._fixed),
+            added=tuple(map(self._problem, sorted(self._added))),
+            advice=tuple(map(self._problem, sorted(self._advice)[:_MOST_ADVICE])),
+            checkers=tuple(dict.fromkeys(self._checkers)),
+        ).concluded(self._gaps)
 
-    async def _check_language(self, candidates: Sequence[Spec]) -> None:
-        spec = candidates[0]
-        changed = [path for path in self._files if spec.reads(path) or spec.is_set_by(path)]
-        projects = await self._pool.projects(candidates, [*changed, *filter(spec.reads, self._buffers)])
-        own = [project for project in projects if not project.files.isdisjoint(changed)]
-        others = [project for project in projects if project.files.isdisjoint(changed)]
-        if len(others) > _MOST_OTHER_PROJECTS:
-            self._gaps[self._pool.workspace.root] = f"dependents in {len(others)} other projects, which is too many"
-            others = []
-        for project in (*own, *others):
-            await self._check_project(project, changed)
-        for path in filter(spec.is_set_by, changed):
-            if projects:
-                self._gaps[path] = "it holds settings, which can hide errors as well as add them"
-
-    async def _check_project(self, project: Project, changed: list[Path]) -> None:
-        own = [path for path in changed if path in project.files]
-        launches, excuse = await asyncio.to_thread(project.servers, self._pool.workspace)
-        answers = await asyncio.gather(
-            *(self._ask(launch, project, changed) for launch in launches if own or not launch.spec.lints)
-        )
-        if not answers or isinstance(answers[0], str):
-            self._gaps.update(dict.fromkeys(own or [project.folder], str(answers[0]) if answers else excuse))
-            return
-        spec, (before, after) = launches[0].spec, answers[0]
-        old, new = before.errors, after.errors
-        self._checkers.add(spec.name)
-        self._answered.append((launches[0], project, after.unseen))
-        notes = [excuse, spec.blind_spot]
-        for linter, answer in zip(launches[1:], answers[1:], strict=False):
-            if isinstance(answer, str):
-                notes.append(answer)
-            else:
-                old, new = merged(old, answer[0].errors), merged(new, answer[1].errors)
-                self._checkers.add(linter.spec.name)
-        self._before += old
-        self._after += new
-        for path in own:
-            del self._gaps[path]
-        if after.doubt and {error.message for error in after.errors} & {error.message for error in before.errors}:
-            self._gaps[project.folder] = after.doubt
-        # A file that it never answers for is out of this build. One that it stopped answering for is a hole.
-        for path in after.unseen:
-            if path in own or not (path in before.unseen or before.doubt):
-                self._gaps[path] = f"{spec.name} does not check it: it is excluded, or no part of this build"
-        for path in before.unseen.intersection(own):
-            if self._drafted[path] is None:
-                self._gaps[path] = f"{spec.name} did not check it, so what needs it is unknown"
-        self._notes.update(dict.fromkeys(filter(None, notes)))
-        if left_out := list(after.unseen - self._gaps.keys()):
-            self._note_files(left_out, f"{spec.name} leaves out")
-
-    async def _ask(self, launch: Launch, project: Project, changed: list[Path]) -> tuple[Answer, Answer] | str:
+    async def _check_language(self, language: Language) -> Coverage:
+        change = self._change
+        plan = await asyncio.to_thread(plan_change, language, change, self._runner.sources)
+        names = await asyncio.to_thread(altered_names, {p: f for p, f in change.files.items() if language.reads(p)})
+        jobs = await asyncio.to_thread(lambda: [job for job in plan.jobs if self._is_needed(job, plan, names)])
+        jobs.sort(key=Job.rank)
+        tasks = [asyncio.ensure_future(self._run(job, plan)) for job in jobs]
         try:
-            async with deadline(launch, self._timeout):
-                inquiry = Inquiry(self._pool, launch, project.files, self._buffers)
-                return await inquiry.compare(self._base, self._drafted, changed)
-        except ServerFailed as failure:
-            return str(failure)
+            outcomes = await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+        answers = [Answered(job, outcome) for job, outcome in zip(jobs, outcomes, strict=True)]
+        for job, outcome in answers:
+            if isinstance(outcome, Report):
+                await asyncio.to_thread(self._weigh, job, plan, outcome)
+        coverage = Coverage(plan, answers, change, names, self._runner.sources)
+        self._gaps += await asyncio.to_thread(coverage.gaps)
+        self._unanswered |= coverage.unanswered
+        return coverage
 
-    async def _find_unchecked_users(self, spec: Spec) -> None:
-        """A checker is as silent about a file that it skips as about a sound one."""
-        if unread := [path for path in self._pool.listed if spec.passes_over(path)]:
-            self._note_files(unread, "no checker reads")
-        files = {path: file for path, file in self._files.items() if spec.reads(path)}
-        if not (names := await asyncio.to_thread(altered_names, files)):
-            return
-        stubs = {path.with_suffix(".pyi") for path in files if path.suffix == ".py"} - files.keys()
-        for stub, name in (await asyncio.to_thread(users_of, names, stubs, self._buffers)).items():
-            self._gaps[stub] = f"the uses of `{name}` are checked against this stub, which has not changed with it"
-        users = await asyncio.to_thread(users_of, names, unread, self._buffers)
-        for launch, project, unseen in self._answered:
-            if launch.spec.language == spec.language:
-                users |= await asyncio.to_thread(users_of, names, unseen, self._buffers)
-                users |= await self._overlooked(launch, project.files - unseen - files.keys(), names)
-        named = sorted(users.keys() - self._gaps.keys())
-        for path in named[:_MOST_NAMED]:
-            self._gaps[path] = f"it uses `{users[path]}`, which has changed, and no checker looks at it"
-        if rest := named[_MOST_NAMED:]:
-            self._note_files(rest, "the same holds for")
+    def _is_needed(self, job: Job, plan: Plan, altered: list[str]) -> bool:
+        """Whether the change can alter what a job finds."""
+        changed, language = self._change.texts_changed, plan.language
+        if not job.files.isdisjoint(changed):
+            return True
+        if job.spec.role != "types":
+            return False
+        if any(language.is_supported_by(path) and _affects_checker(job.spec, path, self._change) for path in changed):
+            return True
+        sources = [path for path in changed if language.reads(path)]
+        if job.stands_in and job.files <= plan.out_of_scope:  # it only looks out for broken callers there
+            return bool(altered) or any(self._change.drafted[path] is None for path in sources)
+        if not plan.out_of_scope.issuperset(sources):
+            return bool(sources)
+        stems = [path.parent.name if path.stem in ("index", "__init__") else path.stem for path in sources]
+        return any(stem in (self._after.text(path) or "") for path in job.files for stem in stems)
 
-    async def _overlooked(self, launch: Launch, files: set[Path], names: list[str]) -> dict[Path, str]:
-        spec = launch.spec
-        if spec.asked_by == "cargo" or spec.includes or not spec.canary:  # a compiler skips nothing in silence
-            return {}
+    async def _run(self, job: Job, plan: Plan) -> Report | CheckerFailed:
+        change = self._change
+        self._running.append(job.spec.label)
+        self._tell_progress()
         try:
-            async with deadline(launch, self._timeout):
-                return await Inquiry(self._pool, launch, files, self._buffers).overlooked(names)
-        except ServerFailed as failure:
-            self._gaps[launch.folder] = str(failure)
-            return {}
+            if job.spec.role == "format":
+                return Report(after=await self._formatter.errors(job, change, self._runner.sources.version))
+            async with deadline(job, change.settings.check_timeout):
+                return await self._runner.backend(job, plan).check(change)
+        except CheckerFailed as failure:
+            _log.warning("%s", failure)
+            return failure
+        finally:
+            self._running.remove(job.spec.label)
+            self._tell_progress()
 
-    def _note_files(self, paths: list[Path], clause: str) -> None:
-        self._notes[f"{count_of(len(paths), 'file')} that {clause}, such as {self._name(min(paths))}"] = None
+    def _tell_progress(self) -> None:
+        if self._running:
+            self._change.progress(f"Running {', '.join(dict.fromkeys(self._running))}")
 
-    def _compare(self) -> tuple[int, list[Diagnostic]]:
-        before, after = self._before, self._after
-        reported = {error.path for error in after}
-        if parsed := [
-            path for path in self._files if path in self._gaps and language_of(path) and path not in reported
-        ]:
-            before += _syntax_errors(parsed, self._base)
-            after += _syntax_errors(parsed, self._drafted)
-            self._checkers.add("tree-sitter")
-        fixed, added = compare(before, after, self._files)
-        added, gaps = blind_spots(before, after, added, self._files)
-        self._gaps.update(gaps)
-        exports = [
-            Diagnostic(path, row, f"`__all__` lists `{name}`, which this module does not have", "tree-sitter")
-            for path, row, _, name, is_submodule in stranded(self._files, _reader(self._base), _reader(self._drafted))
-            if not is_submodule
+    def _weigh(self, job: Job, plan: Plan, report: Report) -> None:
+        change = self._change
+        gone, new = compare(report.before, report.after, change.files)
+        excused, gaps = excuse_missing_imports(job, plan.language, report, new, change)
+        old_rule, rule = Rule(job, plan, self._before), Rule(job, plan, self._after)
+        # With a version that the project did not choose, a rule that its code already breaks may be one that is new.
+        unenforced = {error.code for error in report.before} if job.launch.is_bundled and job.spec.role == "lint" else ()
+        added, advice = [], list(report.advice)
+        for error in (error for error in new if error not in excused):
+            was_sound = not is_on_written_line(error, change.files)
+            weight = rule.weight(error, was_sound=was_sound)
+            if weight == "error" and error.code in unenforced and not job.spec.is_certain(error.code):
+                weight = "advice"
+            if job.spec.role == "format" and not _enforces_format(job):
+                weight = "advice"
+            if weight != "nothing":
+                (added if weight == "error" else advice).append(error)
+            if weight == "advice" and job.stands_in and job.spec.is_certain(error.code) and was_sound:
+                cause = f"the project does not check this file, but the change seems to break it: {error.message}"
+                gaps.append(Gap("unchecked-caller", cause, change.name(error.path)))
+        self._fixed = merged(self._fixed, [error for error in gone if old_rule.weight(error) == "error"])
+        self._added, self._advice = merged(self._added, added), merged(self._advice, advice)
+        self._gaps += [*report.gaps, *gaps]
+        if job.spec.role != "format" or added:
+            self._checkers.append(job.spec.label)
+
+    def _parse(self, languages: Sequence[Language]) -> None:
+        """Judges the changed files that no checker has answered for."""
+        change = self._change
+        for path, file in change.files.items():
+            if path in self._unanswered:
+                self._parse_code(path)
+            elif not file.changes:
+                if not (needs_no_checker(path, file) or all(hunk.mode for hunk in file.hunks)):
+                    self._gaps.append(Gap("no-checker", "no checker reads a binary file or a link", change.name(path)))
+            elif any(language.reads(path) for language in languages):
+                continue
+            elif syntax.data_format(path):
+                self._parse_data(path)
+            elif not needs_no_checker(path, file) and not any(path.name in each.manifests for each in languages):
+                self._gaps.append(Gap("no-checker", "no checker for it", change.name(path)))
+                self._parse_code(path)
+        if any(language.name == "python" for language in languages):
+            self._added = merged(self._added, self._stranded_exports())
+
+    def _parse_code(self, path: Path) -> None:
+        file = self._change.files[path]
+        gone, added = compare(syntax.code_errors(path, file.base), syntax.code_errors(path, file.text), {path: file})
+        if (gone or added) and not any(error.path == path for error in self._added):
+            self._fixed += gone
+            self._added += added
+            self._checkers.append("tree-sitter")
+
+    def _parse_data(self, path: Path) -> None:
+        file = self._change.files[path]
+        base = self._change.files.get(Path(file.moved_from or path), file).base
+        old, new = syntax.data_errors(path, base, base), syntax.data_errors(path, file.text, base)
+        if old and new:  # it may be a template, or a sample of bad input
+            cause = f"it did not parse before the change either: {new[0].message}"
+            self._gaps.append(Gap("skipped-file", cause, self._change.name(path)))
+        elif new and base is None and not {"fixtures", "testdata", "templates"}.isdisjoint(path.parts):
+            self._advice += new
+        elif file.text is not None:
+            self._fixed += old
+            self._added += new
+            self._checkers.append(syntax.data_format(path) or "")
+
+    def _stranded_exports(self) -> list[Diagnostic]:
+        message = "`__all__` lists `{}`, which this module does not have"
+        return [
+            Diagnostic(each.path, each.row, message.format(each.name), "tree-sitter", column=each.column)
+            for each in stranded(self._change.texts_changed, self._before.text, self._after.text)
+            if not each.is_submodule
         ]
-        return fixed, merged(added, exports)
+
+    def _problem(self, error: Diagnostic) -> Problem:
+        name = self._change.name(error.path)
+        return Problem(name, error.row + 1, error.message, error.source, error.column + 1, error.code)
 
 
-def _reader(texts: Texts) -> Callable[[Path], str | None]:
-    return lambda path: texts[path] if path in texts else text_on_disk(path)
+def _affects_checker(spec: Spec, path: Path, change: Change) -> bool:
+    """Whether a change to a settings file or a manifest can alter a checker's answer. A version number cannot."""
+    file = change.files[path]
+    if changes_settings(spec, path, file.base, file.text):
+        return True
+    return not needs_no_checker(path, file) and "lock" not in path.name and spec.language != "python"
 
 
-def _syntax_errors(paths: list[Path], texts: Texts) -> list[Diagnostic]:
-    return [
-        Diagnostic(path, row, message, "tree-sitter")
-        for path in paths
-        for row, message in syntax_errors(path, texts[path] or "")
-    ]
+def _enforces_format(job: Job) -> bool:
+    """Whether the project's CI would reject a file that this formatter, in this version, would alter."""
+    return (job.usage.is_invoked or job.spec.use == "always") and not job.launch.is_bundled

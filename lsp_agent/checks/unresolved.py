@@ -1,50 +1,102 @@
-"""What a Python import that was already unresolved means for a verdict. It is common with no virtual environment."""
+"""What an import that is not found means for a verdict. It is common where dependencies are not installed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
 
-from lsp_agent.checks.diagnostics import UNFOLLOWED, Diagnostic
-from lsp_agent.workspace.draft import Draft
+from lsp_agent.checks.backend import Change, Report
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.project.plan import Job
+from lsp_agent.checks.specs import Language, Spec
+from lsp_agent.process.environment import environment_of
+from lsp_agent.workspace.verdict import Gap
 
-_MODULE = re.compile(r'Cannot resolve imported module `(\w[\w.]*)`|Import "(\w[\w.]*)" could not be resolved')
+_REMEDY = "Install the project and its dependencies"
 
 
-def blind_spots(
-    before: Sequence[Diagnostic], after: Sequence[Diagnostic], added: list[Diagnostic], files: Draft
-) -> tuple[list[Diagnostic], dict[Path, str]]:
-    """The errors that the draft is to blame for, and the files that could not be checked, each with its cause.
+def missing_module(spec: Spec, error: Diagnostic) -> str:
+    """Returns the name of the module that an error says is not found, if it says so."""
+    found = re.match(spec.missing_import, error.message) if spec.missing_import else None
+    return found[1] if found and found.groups() else ""
+
+
+def is_absent_dependency(spec: Spec, error: Diagnostic, project: Collection[Path]) -> bool:
+    """Whether an error is about an import from outside the project. Installing cures that, and no edit would."""
+    if not (module := missing_module(spec, error)):
+        return False
+    top = module.partition(".")[0]
+    return spec.language != "python" or not any(path.parent.name == top and path.stem == "__init__" for path in project)
+
+
+def excuse_missing_imports(
+    job: Job, language: Language, report: Report, added: list[Diagnostic], change: Change
+) -> tuple[list[Diagnostic], list[Gap]]:
+    """Returns the errors among `added` that only show a dependency to be absent, and the gaps that this leaves.
 
     One more import of a package that is not installed is no new fault. And a file whose import of a changed package
     leads nowhere would show no breakage.
     """
-    missing = set(filter(None, map(_module, before)))
-    excused = [error for error in added if _module(error) in missing]
-    packages = {_package(path) for path in files if path.suffix in (".py", ".pyi")}
-    changed = {module for module in missing if any(_holds(package, module) for package in packages)}
-    blind = [error for error in after if _module(error) in changed]
-    gaps = {error.path: f"`{_module(error)}` is not found, {UNFOLLOWED}" for error in (*excused, *blind)}
-    return [error for error in added if error not in excused], gaps
+    spec = job.spec
+    absent = {missing_module(spec, error) for error in report.before} - {""}
+    is_declared = _declared_in(language, Files(change.workspace, change.drafted))
+    excused = [
+        error
+        for error in added
+        if (module := missing_module(spec, error))
+        and (module in absent or (is_declared(module, error.path) and not _is_own(module, change)))
+    ]
+    blind = [error for error in report.after if (m := missing_module(spec, error)) in absent and _is_own(m, change)]
+    if spec.missing_import_cascades:
+        unfollowed = [error for error in report.after if missing_module(spec, error) in absent or error in excused]
+        affected = {error.path for error in unfollowed} & {*change.files, *(error.path for error in added)}
+        excused = [error for error in added if error.path in affected]
+        blind += [error for error in unfollowed if error.path in affected]
+    causes = {e.path: module for e in reversed([*excused, *blind]) if (module := missing_module(spec, e))}
+    gaps = [
+        Gap("unresolved-import", f"`{module}` is not found, so its use went unchecked. {_REMEDY}", change.name(path))
+        for path, module in causes.items()
+    ]
+    return excused, gaps
 
 
-def is_unresolved(item: Mapping[str, Any]) -> bool:
-    return bool(_MODULE.match(item["message"]))
+def _declared_in(language: Language, files: Files) -> Callable[[str, Path], bool]:
+    """Tells whether a project lists a module's package among its dependencies."""
+
+    def is_declared(module: str, importer: Path) -> bool:
+        package = re.match(r"@[^/]+/[^/]+|[^./]+", module)
+        if not package or language.name not in ("python", "typescript"):
+            return False
+        name = re.sub(r"\\?[-_]", "[-_]", re.escape(package[0]))
+        listed = re.compile(rf"""(?:^\s*|["']){name}(?:["']\s*[:,\]]|\s*[<>=~!;\[]|\s*$)""", re.I | re.M)
+        for folder in files.upward(importer.parent):
+            if (folder / "node_modules" / package[0]).exists():  # so it is the path inside it that is wrong
+                return False
+            manifests = (path for pattern in language.manifests for path in files.matching(folder, pattern))
+            if any("lock" not in path.name and listed.search(files.text(path) or "") for path in manifests):
+                return not _is_installed(package[0], folder)
+        return False
+
+    return is_declared
 
 
-def _module(error: Diagnostic) -> str:
-    found = _MODULE.match(error.message)
-    return found[1] or found[2] if found else ""
+def _is_installed(package: str, folder: Path) -> bool:
+    places = environment_of(folder, folder).site_packages
+    return any((place / package).exists() or (place / f"{package}.py").exists() for place in places)
 
 
-def _package(path: Path) -> Path:
-    """The outermost package that `path` is in, or else the module itself."""
+def _is_own(module: str, change: Change) -> bool:
+    """Whether a Python module lies in a package that has changed."""
+    parts = module.split(".")
+    for path in change.files:
+        if path.suffix in (".py", ".pyi") and (package := _outermost_package(path)).stem == parts[0]:
+            place = package.parent.joinpath(*parts)
+            if place.is_dir() or place.with_suffix(".py").exists():
+                return True
+    return False
+
+
+def _outermost_package(path: Path) -> Path:
     while (path.parent / "__init__.py").exists() and path.parent != path:
         path = path.parent
     return path
-
-
-def _holds(package: Path, module: str) -> bool:
-    parts = module.split(".")
-    place = package.parent.joinpath(*parts)
-    return parts[0] == package.stem and (place.is_dir() or place.with_suffix(".py").exists())

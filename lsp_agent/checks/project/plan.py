@@ -1,6 +1,6 @@
 """Chooses the checkers for each project: those that it uses itself, and stand-ins for what they leave out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +27,10 @@ class Job:
     @property
     def spec(self) -> Spec:
         return self.launch.spec
+
+    def rank(self) -> tuple[int, bool]:
+        """Sorts the weightier checker first. Of two errors on one line, its own is the one that is shown."""
+        return ("types", "lint", "format").index(self.spec.role or "types"), self.stands_in
 
 
 @dataclass
@@ -64,20 +68,21 @@ def _place_of(job: Job) -> tuple[object, ...]:
     return launch.spec.name, launch.folder, launch.program.resolve(), launch.environment.python, job.stands_in
 
 
-def plan_for(language: Language, projects: Iterable[Project], files: Files) -> Plan:
+def plan_for(language: Language, projects: Iterable[Project], files: Files, changed: Collection[Path] = ()) -> Plan:
     """Plans the checks of `projects`, by their settings as `files` has them."""
     plan, usages = Plan(language), Usages(files)
     ordered = sorted(projects, key=lambda project: project.folder.parts)
     for project in ordered:
-        planner = _Planner(plan, project, _outermost_alike(language, project, ordered, files), files)
+        home = project.folder
+        if language.name == "python" and project.files.isdisjoint(changed):
+            home = _outermost_alike(project, ordered, files)
+        planner = _Planner(plan, project, home, files)
         planner.add_all({spec.name: usages.of(spec, project.folder) for spec in language.specs})
     return plan
 
 
-def _outermost_alike(language: Language, project: Project, projects: list[Project], files: Files) -> Path:
+def _outermost_alike(project: Project, projects: list[Project], files: Files) -> Path:
     """Where a stand-in's server runs. A Python project inside another, such as an example, shares the outer one's."""
-    if language.name != "python":
-        return project.folder
     top = files.workspace.root_of(project.folder) or project.folder
     for outer in projects:
         is_inside = outer.folder in project.folder.parents and _shares_imports(project, outer, files)
@@ -87,9 +92,8 @@ def _outermost_alike(language: Language, project: Project, projects: list[Projec
 
 
 def _shares_imports(inner: Project, outer: Project, files: Files) -> bool:
-    """With a `src` folder, or with changes of its own, a project needs its own imports to be found exactly."""
-    is_changed = not inner.files.isdisjoint(files.texts.keys() - files.workspace.buffers.keys())
-    return files.is_file(outer.folder / "pyproject.toml") and not is_changed and not files.is_folder(inner.folder / "src")
+    """With a `src` folder, a project's own imports are found only from its own folder."""
+    return files.is_file(outer.folder / "pyproject.toml") and not files.is_folder(inner.folder / "src")
 
 
 class _Planner:

@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.specs import Language
-from lsp_agent.workspace.workspace import Workspace
+from lsp_agent.workspace.workspace import Workspace, repository_of
+from lsp_agent.workspace.ignores import Ignores
 
 _DECLARED_NAME = re.compile(r"""^(?:\s*\{?\s*"?name"?\s*[:=]\s*["']|module )([^"'\s]+)""", re.MULTILINE)
 _INCLUDE = re.compile(r'^\s*#\s*(?:include|import)\s*(?:[<"](?:[^">\n]*/)?([^">\n]+))?', re.MULTILINE)
@@ -21,6 +22,16 @@ class Project:
 
     folder: Path
     files: set[Path] = field(default_factory=set)
+
+
+def whole_project(workspace: Workspace) -> Workspace:
+    """Returns the workspace with its repository as its root, since a change in a subfolder can break the rest."""
+    top = repository_of(workspace.root)
+    if top is None or top == workspace.root or Path.home().resolve().is_relative_to(top):
+        return workspace
+    if Ignores(workspace, top, hidden=True).hides(workspace.root, is_folder=True):  # it is no part of that project
+        return workspace
+    return replace(workspace, root=top, origin=workspace.origin or workspace.root)
 
 
 def divide(language: Language, workspace: Workspace, paths: Collection[Path]) -> list[Project]:

@@ -41,7 +41,7 @@ class Sources:
         self._roots: dict[Path, _Root] = {}
         self._projects: dict[str, tuple[object, list[Project]]] = {}
 
-    async def refresh(self, languages: Sequence[Language]) -> None:
+    async def refresh(self, languages: Collection[Language]) -> None:
         before = [root.stamps for root in self._roots.values()]
         self._roots = {path: self._roots.get(path) or _Root(path) for path in self.workspace.roots}
         roots = list(self._roots.values())
@@ -74,7 +74,7 @@ class _Root:
         self._folders: dict[str, tuple[int, list[str], list[str]]] = {}
         self._hidden = not Path.home().resolve().is_relative_to(root)  # the home folder's hidden ones are no project
 
-    async def refresh(self, languages: Sequence[Language], workspace: Workspace) -> None:
+    async def refresh(self, languages: Collection[Language], workspace: Workspace) -> None:
         pattern = name_pattern(frozenset({".gitignore"}.union(*(language.patterns for language in languages))))
         if pattern != self._pattern:
             self._pattern, self._folders = pattern, {}

@@ -6,7 +6,6 @@ fails as a circular import. Nor does it know the aliases that a project uses.
 
 import ast
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,15 +13,13 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from lsp_agent.checks.python.guesses import tree_of
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import newline_of, split_lines
 from lsp_agent.workspace.view import View
 
 _MOST_FILES = 1000
 _IMPORTED = re.compile(r"^[ \t]*(?:from|import) ([\w.]+)", re.MULTILINE)
-
-# Python would print its remarks on the project's code, such as an invalid escape.
-warnings.filterwarnings("ignore", module="<project>")
 
 
 class _Import(NamedTuple):
@@ -31,7 +28,7 @@ class _Import(NamedTuple):
 
 
 def with_import(view: View, path: Path, text: str, name: str) -> list[str]:
-    """`text` with each import that may be the missing one, the commonest first."""
+    """Returns `text` with each import that may be the missing one, the commonest first."""
     outermost = _outermost_package(view, path, text)
     top = outermost.parent if outermost else path.parent
     files = outermost.rglob("*.py") if outermost else top.glob("*.py")
@@ -39,7 +36,7 @@ def with_import(view: View, path: Path, text: str, name: str) -> list[str]:
     for file in sorted(set(islice(files, _MOST_FILES)) - {path}):
         parts = file.relative_to(top).with_suffix("").parts
         with suppress(Refusal, OSError):
-            statements = _statements(source) if name in (source := view.read(file)) else []
+            statements = tree_of(source).body if name in (source := view.read(file)) else []
             used.update(_bindings(statements, parts[:-1], name))
             if any(isinstance(each, ast.ClassDef | ast.FunctionDef) and each.name == name for each in statements):
                 defined.append(_Import(parts[:-1] if file.stem == "__init__" else parts, name))
@@ -65,13 +62,6 @@ def _outermost_package(view: View, path: Path, text: str) -> Path | None:
     return inner if regular or any(module[0] == "." for module in _IMPORTED.findall(text)) else None
 
 
-def _statements(source: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(source, "<project>").body
-    except (SyntaxError, ValueError, RecursionError):
-        return []
-
-
 def _bindings(statements: list[ast.stmt], package: tuple[str, ...], name: str) -> Iterator[_Import]:
     for statement in statements:
         if isinstance(statement, ast.Import | ast.ImportFrom):
@@ -84,7 +74,7 @@ def _bindings(statements: list[ast.stmt], package: tuple[str, ...], name: str) -
 
 def _added(text: str, package: tuple[str, ...], wanted: _Import) -> str | None:
     """In the file's own style, after the imports that it starts with."""
-    statements, lines = _statements(text), split_lines(text)
+    statements, lines = tree_of(text).body, split_lines(text)
     head = list(takewhile(_is_preamble, statements))
     if len(head) == len(statements):
         return None

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from lsp_agent.agent.calls.tool import Context, Effects
-from lsp_agent.checks.connection import Json, ServerFailed
+from lsp_agent.checks.connection import Json
+from lsp_agent.checks.diagnostics import CheckerFailed
 from lsp_agent.checks.edits import apply_edit, paths_of
 from lsp_agent.checks.exports import with_exports
 from lsp_agent.checks.questions import Document
@@ -50,7 +51,7 @@ class Operations:
     async def _hover(self) -> str:
         """A hover quotes the definition, so it needs the same permission as reading that."""
         definitions: dict[Path, set[int]] = {}
-        with suppress(ServerFailed):
+        with suppress(CheckerFailed):
             definitions = _rows_by_path(await self._ask_at("definition"))
         for path in filter(self._context.withholds, definitions):
             await self._context.permit(Effects(self._workspace.name(path), reads=[str(path)]))
@@ -71,7 +72,7 @@ class Operations:
 
         async def first_answer(document: Document) -> Any:
             for span in spans[:-1]:
-                with suppress(ServerFailed):
+                with suppress(CheckerFailed):
                     if reply := await document.ask(method, position=span["start"], **params):
                         return reply
             return await document.ask(method, position=spans[-1]["start"], **params)
@@ -107,9 +108,9 @@ class Operations:
         ]
         try:
             if not (self._path.is_dir() or self._checker.service.knows(self._path)):
-                raise ServerFailed(f"No language server checks {self._args.file_path}.")
+                raise CheckerFailed(f"No language server checks {self._args.file_path}.")
             errors, note = await self._checker.errors_in(self._view, self._path), ""
-        except ServerFailed as failure:
+        except CheckerFailed as failure:
             if not forwarded:
                 raise
             errors, note = [], str(failure)

@@ -56,9 +56,9 @@ class CommandBackend:
     """`disk` stands for the state of the files on disk."""
 
     def __init__(
-        self, job: Job, language: Language, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable
+        self, job: Job, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable
     ) -> None:
-        self._job, self._spec, self._launch, self._language = job, job.spec, job.launch, language
+        self._job, self._spec, self._launch = job, job.spec, job.launch
         self._shadow, self._answers = shadow, answers
         self._context = storage.digest(disk, job.launch, job.launch.installed(), job.usage.options, job.usage.targets)
         self._judges_files_alone = self._spec.given == "stdin" or (self._spec.given, self._spec.role) == ("files", "lint")

@@ -32,10 +32,14 @@ class Mender:
         self._document, self._view, self._path = document, view, document.path
         self._text = document.texts[document.path]
         self._trials = 0
+        self._codes: Collection[str] | None = None
 
-    async def safely_fixed(self) -> str:
-        """Returns the file after each preferred fix that is the only one for its error, and is no guess."""
-        text = self._text
+    async def safely_fixed(self, codes: Collection[str] | None = None) -> str:
+        """Returns the file after each preferred fix that is the only one for its error, and is no guess.
+
+        With `codes`, only errors of those kinds count.
+        """
+        text, self._codes = self._text, codes
         left, passed = await self._errors(text), 0
         while passed < len(left):
             fixes = [action for action in await self._quick_fixes(left[passed]) if action.get("isPreferred")]
@@ -118,7 +122,8 @@ class Mender:
         """It also makes `text` what the server is asked about."""
         document = self._document
         document.texts = {**document.texts, self._path: text}
-        return [item for item in await document.diagnostics() if is_error(document.server.spec, item)]
+        errors = [item for item in await document.diagnostics() if is_error(document.server.spec, item)]
+        return [item for item in errors if self._codes is None or str(item.get("code") or "") in self._codes]
 
     async def _quick_fixes(self, error: Json) -> list[Json]:
         try:

@@ -1,0 +1,70 @@
+"""Makes the backend for each job, and owns what they share: the servers, the shadows and the remembered answers."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from lsp_agent.checks.backend import StaticBackend
+from lsp_agent.checks.backends.command.backend import Answers, CommandBackend
+from lsp_agent.checks.backends.lsp.backend import ServerBackend
+from lsp_agent.checks.backends.lsp.pool import Pool
+from lsp_agent.checks.diagnostics import CheckerFailed
+from lsp_agent.checks.javascript.backend import NamesBackend
+from lsp_agent.checks.project.plan import Job, Plan
+from lsp_agent.checks.project.sources import Sources
+from lsp_agent.checks.specs import Language
+from lsp_agent.errors import Refusal, explain
+from lsp_agent.shadow.manager import Shadows
+from lsp_agent.workspace.workspace import Workspace
+
+
+class Runner:
+    """There is one for each workspace."""
+
+    def __init__(self, workspace: Workspace, shadows: Shadows) -> None:
+        self.sources, self._shadows = Sources(workspace), shadows
+        self._turn, self._shadow_turn = asyncio.Lock(), asyncio.Lock()
+        self._pool, self._answers = Pool(self.sources, self._turn), Answers()
+
+    @asynccontextmanager
+    async def turn(self, workspace: Workspace, languages: Collection[Language]) -> AsyncIterator[None]:
+        """Waits for other users to finish, since each shows the servers its own texts. Then it looks at the disk."""
+        async with self._turn:
+            self.sources.workspace = workspace
+            if languages:
+                await self.sources.refresh(languages)
+            yield
+
+    def backend(self, job: Job, plan: Plan) -> StaticBackend:
+        if job.spec.backend == "built-in":
+            return NamesBackend(job, plan.files)
+        if job.spec.backend == "command":
+            shadow = partial(self._shadows.get, "checks", self.sources.workspace, even_if_off=True)
+            return CommandBackend(job, shadow, self._answers, self.sources.version)
+        return self.server(job)
+
+    def server(self, job: Job) -> ServerBackend:
+        shadow = partial(self._shadows.get, "servers", self.sources.workspace, even_if_off=True)
+        return ServerBackend(job, self._pool, shadow, self._shadow_turn)
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+
+@asynccontextmanager
+async def deadline(job: Job, seconds: float) -> AsyncIterator[None]:
+    """Raises `CheckerFailed` for what goes wrong with a checker inside it. A fault of our own passes as it is."""
+    name = job.spec.label
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise CheckerFailed(f"{name} gave no answer in {seconds:g} s. Raise `check_timeout`") from None
+    except (OSError, Refusal) as error:  # the latter from its shadow
+        raise CheckerFailed(f"{name} could not run: {explain(error)}") from error
+    except msgspec.MsgspecError as error:
+        raise CheckerFailed(f"{name} gave an answer that is not valid ({error})") from error

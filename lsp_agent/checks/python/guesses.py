@@ -1,0 +1,129 @@
+"""Tells ty's facts from its guesses, in a project that does not use it.
+
+Python that was never type-checked is full of sound code that a type checker objects to, such as Django's `objects`.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.checks.project.files import Files
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+# These contradict a type that somebody wrote down.
+_AGAINST_ANNOTATIONS = ("invalid-argument-type", "invalid-return-type", "invalid-assignment")
+_INFERRED = re.compile(r"Unknown|@Todo| & | \| |Self@")
+_NO_ATTRIBUTE = re.compile(r"(?:Object of type|Class|Type) `(?:Self@\w+|(?:<class ')?(\w+)[^`|]*)` has no attribute `(\w+)`$")
+_CLOSED_TYPES = ("str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple", "Literal", "LiteralString", "Path")
+_EXPECTS_FAILURE = re.compile(r"[rR]aises|suppress")
+_LOOKS_UP_BY_NAME = re.compile(r"__getattr__|__getattribute__|setattr\(|__dict__|metaclass=")
+
+# Python would print its remarks on the project's code, such as an invalid escape.
+warnings.filterwarnings("ignore", module="<project>")
+
+
+@lru_cache(maxsize=32)
+def tree_of(text: str) -> ast.Module:
+    """Parses Python. Text that does not parse gives an empty module."""
+    try:
+        return ast.parse(text, "<project>")
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.Module([], [])
+
+
+def is_annotated(function: Function) -> bool:
+    arguments = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
+    return bool(function.returns) or any(argument.annotation for argument in arguments)
+
+
+def enclosing(tree: ast.AST, line: int) -> Iterator[ast.stmt]:
+    """Yields the statements around a line, the outermost first."""
+    for child in ast.iter_child_nodes(tree):
+        if not isinstance(child, ast.stmt):
+            yield from enclosing(child, line) if isinstance(child, ast.ExceptHandler | ast.match_case) else ()
+        elif child.lineno <= line <= (child.end_lineno or 0):
+            yield child
+            yield from enclosing(child, line)
+
+
+class Guesses:
+    """`project` is all the Python files of the project."""
+
+    def __init__(self, files: Files, project: Collection[Path]) -> None:
+        self._files, self._project = files, project
+
+    def is_fact(self, error: Diagnostic, *, is_certain: bool, was_sound: bool) -> bool:
+        """Whether an error counts. `was_sound` says that its line is untouched, and had no such error before."""
+        if error.code == "invalid-syntax":
+            return True
+        text = self._files.text(error.path) or ""
+        around = list(enclosing(tree_of(text), error.row + 1)) if error.path.suffix != ".ipynb" else []
+        line = "".join(text.split("\n")[error.row : error.row + 1])
+        if re.search(r"#\s*((type|pyright): *ignore|noqa)", line) or any(_expects_failure(s, error) for s in around):
+            return False
+        if error.code == "unresolved-import" and not was_sound:  # a conditional import may be for another platform
+            return not any(isinstance(statement, ast.If) for statement in around)
+        if is_certain:
+            return was_sound or not error.code.endswith(("argument", "arguments")) or self._is_about_own_code(error)
+        functions = [statement for statement in around if isinstance(statement, Function)]
+        is_typed = not functions or any(map(is_annotated, functions))
+        if was_sound and (is_typed or not _INFERRED.search(error.message)):
+            return True
+        if error.code == "unresolved-attribute":
+            return self._lacks_attribute(error, around)
+        if error.code == "invalid-assignment" and not (around and isinstance(around[-1], ast.AnnAssign)):
+            return error.path.suffix == ".ipynb"
+        found = error.message.rpartition("found")[2] if "found" in error.message else error.message
+        return error.code in _AGAINST_ANNOTATIONS and is_typed and not _INFERRED.search(found) and not _is_test(error.path)
+
+    def _is_about_own_code(self, error: Diagnostic) -> bool:
+        """A library's stubs can be narrower than the library."""
+        return all(note.path in self._project for note in error.related)
+
+    def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt]) -> bool:
+        """An attribute is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
+        if member := re.match(r"Module `([\w.]+)` has no member `(\w+)`", error.message):
+            return not any(isinstance(statement, ast.If) for statement in around) and not self._is_set(member[2])
+        if not (missing := _NO_ATTRIBUTE.match(error.message)):
+            return False
+        classes = [statement.name for statement in around if isinstance(statement, ast.ClassDef)]
+        owner = missing[1] or "".join(classes[-1:])
+        if owner in _CLOSED_TYPES:
+            return True
+        return self._is_plain_class(owner) and not self._is_set(missing[2])
+
+    def _is_set(self, attribute: str) -> bool:
+        """Whether any class defines it, as a subclass of a mixin may, or any code assigns it."""
+        defines = re.compile(rf"""\b{attribute}\s*(:[^=\n]+)?=(?!=)|def {attribute}\b|["']{attribute}["']""")
+        return any(attribute in text and defines.search(text) for text in self._texts())
+
+    def _is_plain_class(self, name: str) -> bool:
+        if name.endswith(("Mixin", "Base")):
+            return False
+        start = re.compile(rf"^\s*class {name}\b(\((?:object)?\))?:", re.MULTILINE)
+        homes = [text for text in self._texts() if f"class {name}" in text and start.search(text)]
+        return bool(name and homes) and not any(map(_LOOKS_UP_BY_NAME.search, homes))
+
+    def _texts(self) -> Iterator[str]:
+        return (self._files.text(path) or "" for path in self._project)
+
+
+def _expects_failure(statement: ast.stmt, error: Diagnostic) -> bool:
+    if isinstance(statement, ast.With):
+        return any(_EXPECTS_FAILURE.search(ast.unparse(item)) for item in statement.items)
+    if not isinstance(statement, ast.Try):
+        return False
+    caught = " ".join(ast.unparse(handler.type) for handler in statement.handlers if handler.type)
+    if "import" in error.code:
+        return bool(re.search("Import|ModuleNotFound|Exception", caught)) or any(not h.type for h in statement.handlers)
+    expected = {"unresolved-attribute": "AttributeError", "unresolved-reference": "NameError"}
+    return expected.get(error.code, "TypeError") in caught
+
+
+def _is_test(path: Path) -> bool:
+    """Tests pass wrong types on purpose."""
+    return path.name.startswith("test_") or path.stem.endswith("_test") or path.parent.name in ("test", "tests")
