@@ -1,9 +1,9 @@
 """What every backend is given, and what it gives back. A backend is a language server, a command, or the tests."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 import dataclasses
 import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol

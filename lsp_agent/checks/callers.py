@@ -1,28 +1,22 @@
 """Finds, by name alone, the files that a change could break. It is for those that no checker has looked at."""
 
-import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
-from lsp_agent.checks.notebooks import is_foreign, is_notebook
 from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.python.notebooks import is_foreign, is_notebook
 from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.mentions import mentions, words
 from lsp_agent.workspace.draft import Draft
-from lsp_agent.workspace.files import has_foreign_bytes
-from lsp_agent.workspace.ignores import Ignores
-from lsp_agent.workspace.workspace import Workspace
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
-_TOOL_SETTINGS = re.compile(r"(?:.+\.config|\.\w+rc)\.[cm]?[jt]s")
-_LOADED = re.compile(r"""\b(?:(?:from|import) *(?=["'])|(?:import|require) *\(\s*)["']?([^"')\n]*)""")
 _PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
 
 
 def altered_names(files: Draft) -> list[str]:
-    """Returns the names of what is removed, moved, given another signature or value, or no longer passed on by an index file."""
+    """Returns the names that are removed, moved, given another signature or value, or no longer re-exported."""
     names: set[str] = set()
     for path, file in files.items():
         if file.base is not None and (language := language_of(path)) and len(file.base) <= LARGEST_SOURCE:
@@ -54,24 +48,9 @@ def callers_of(names: list[str], paths: Iterable[Path], files: Files) -> dict[Pa
     for path in paths:
         text = files.text(path) or ""
         used = next((name for name in names if name in text and _uses(path, source_of(text), name)), None)
-        if used and not _stands_apart(path, text):
+        if used and not (is_notebook(path) and is_foreign(text)):
             found[path] = used
     return found
-
-
-def _stands_apart(path: Path, text: str) -> bool:
-    """Whether it cannot reach the project's code. Most projects have an `eslint.config.js`, full of common words."""
-    if is_notebook(path):
-        return is_foreign(text)
-    return bool(_TOOL_SETTINGS.fullmatch(path.name)) and all(_is_package(path, each) for each in _LOADED.findall(text))
-
-
-def _is_package(importer: Path, module: str) -> bool:
-    """A package of the project's own is a link that leads out of `node_modules`."""
-    name = re.match(r"(?:@[\w.-]+/)?\w[\w.-]*", module)
-    places = (folder / "node_modules" / name[0] for folder in importer.parents) if name else ()
-    installed = next((place.resolve() for place in places if os.path.isdir(place)), Path())
-    return module.startswith("node:") or module in ("fs", "path", "url") or "node_modules" in installed.parts
 
 
 def _uses(path: Path, source: bytes, name: str) -> bool:

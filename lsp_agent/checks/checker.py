@@ -17,7 +17,7 @@ from lsp_agent.checks.specs import Language, languages
 from lsp_agent.errors import AgentError
 from lsp_agent.settings.schema import Settings
 from lsp_agent.shadow.manager import Shadows
-from lsp_agent.workspace.verdict import Verdict
+from lsp_agent.workspace.verdict import Inputs, Verdict
 from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace
 
@@ -42,6 +42,7 @@ class Checker:
         self._warming: set[asyncio.Task[None]] = set()
         self._warmed: set[object] = set()  # files, and their folders with their suffixes
         self._warm_until = 0.0
+        self._known: tuple[object, list[Language]] | None = None  # with the tables that they were made from
 
     async def check(self, view: View, progress: OnProgress = silent, *, tests: bool = True) -> Verdict:
         """Judges the draft of `view`. Without `tests` it is quicker, and `add_tests` can follow."""
@@ -53,7 +54,7 @@ class Checker:
             return Verdict(revision=view.revision())
         touched = self._languages_of(change.texts_changed, with_settings=True)
         async with self._runner.turn(change.workspace, self._languages if touched else ()):
-            inputs = await inputs_now([each for language in touched for each in language.patterns], self._runner.sources)
+            inputs = await inputs_now(touched, self._runner.sources)
             verdict = await Judge(change, self._runner, self._formatter).verdict(touched)
         verdict = msgspec.structs.replace(verdict, revision=change.revision, inputs=inputs)
         return await self.add_tests(view, verdict, progress) if tests else verdict
@@ -62,15 +63,13 @@ class Checker:
         self, view: View, verdict: Verdict, progress: OnProgress = silent, permit: Permit | None = None
     ) -> Verdict:
         """Completes a verdict that was made without tests. None run while it has errors, which come first."""
-        from lsp_agent.checks.staleness import inputs_with_tests
-
         if verdict.added or self.settings.no_tests or not view.files():
             return verdict
         change = replace(self._change(view, progress), permit=permit)
         report = await self.tests.check(change)
-        if report.tests:
-            async with self._runner.turn(change.workspace, self._languages):
-                inputs = await inputs_with_tests(verdict.inputs, self._runner.sources)
+        # Tests may read any file. If a source has changed meanwhile, the verdict stays stale.
+        if report.tests and verdict.inputs and verdict.inputs == await self._inputs_now(verdict.inputs):
+            inputs = await self._inputs_now(msgspec.structs.replace(verdict.inputs, everything=True))
             verdict = msgspec.structs.replace(verdict, inputs=inputs)
         return verdict.concluded(report.gaps, report.tests)
 
@@ -89,20 +88,19 @@ class Checker:
 
     async def is_stale(self, view: View, verdict: Verdict | None) -> bool:
         """Whether the draft, or any file that the verdict read, has changed since it was made."""
-        from lsp_agent.checks.staleness import inputs_now
-
         if verdict is None or verdict.inputs is None or verdict.revision != view.revision():
             return True
-        if not verdict.inputs.patterns:
-            return False
-        async with self._runner.turn(self._whole_project(), self._languages):
-            return verdict.inputs != await inputs_now(verdict.inputs.patterns, self._runner.sources)
+        return verdict.inputs != await self._inputs_now(verdict.inputs)
 
     def may_affect(self, view: View, verdict: Verdict | None, path: Path) -> bool:
         """Whether typing in `path` calls for a new verdict at once. It is quick enough for each keystroke."""
         from lsp_agent.checks.staleness import may_affect
 
-        return bool(self.workspace.root_of(path)) and may_affect(view, verdict, path)
+        if not self.workspace.root_of(path):
+            return False
+        if verdict is None or verdict.inputs is None:
+            return True
+        return may_affect(view, verdict, self._read_by(verdict.inputs), path)
 
     def warm(self, paths: Iterable[Path]) -> None:
         """Checks the base for a change to `paths`, while the model thinks. Asking again soon costs nothing."""
@@ -158,7 +156,19 @@ class Checker:
 
     @property
     def _languages(self) -> list[Language]:
-        return languages(self.settings.servers)
+        if self._known is None or self._known[0] is not self.settings.servers:
+            self._known = self.settings.servers, languages(self.settings.servers)
+        return self._known[1]
+
+    def _read_by(self, inputs: Inputs) -> list[Language]:
+        return [language for language in self._languages if language.name in inputs.languages]
+
+    async def _inputs_now(self, earlier: Inputs) -> Inputs:
+        from lsp_agent.checks.staleness import inputs_now
+
+        read = self._read_by(earlier)
+        async with self._runner.turn(self._whole_project(), self._languages if read or earlier.everything else ()):
+            return await inputs_now(read, self._runner.sources, everything=earlier.everything)
 
     def _languages_of(self, paths: Iterable[Path], *, with_settings: bool = False) -> list[Language]:
         paths = list(paths)

@@ -40,7 +40,9 @@ class Coverage:
         self._seen_by_types = self._seen("types")
         # Where the project checks no types, a linter's answer is all that its CI would get.
         linted = self._seen("lint")
-        self.unanswered = self._changed - self._seen_by_types - (linted & plan.out_of_scope if self._has_types else linted)
+        self.unanswered = (
+            self._changed - self._seen_by_types - (linted & plan.out_of_scope if self._has_types else linted)
+        )
 
     def gaps(self) -> list[Gap]:
         """Returns what went unchecked in the changed files, and what limits the checkers that ran."""
@@ -65,7 +67,9 @@ class Coverage:
                 using = await asyncio.to_thread(callers_of, self._altered, asked, self._files)
                 try:
                     async with deadline(job, self._change.settings.check_timeout):
-                        missed = await runner.server(job).overlooked(using, Files(self._change.workspace, self._change.workspace.buffers))
+                        missed = await runner.server(job).overlooked(
+                            using, Files(self._change.workspace, self._change.workspace.buffers)
+                        )
                     callers |= {path: using[path] for path in missed}
                 except CheckerFailed as failure:
                     gaps.append(Gap("checker-failed", str(failure)))
@@ -87,9 +91,17 @@ class Coverage:
 
     def _of_absent_checkers(self) -> list[Gap]:
         """A type checker's absence rules out `clean`, unless another of the project's own has answered."""
-        by_own = {path for job, _ in self._reports if job.spec.role == "types" and not job.stands_in for path in job.files}
+        by_own = {
+            path for job, _ in self._reports if job.spec.role == "types" and not job.stands_in for path in job.files
+        }
         absent: list[tuple[GapKind, str, bool, set[Path], str]] = [
-            ("no-checker", each.spec.role or "", each.is_configured or each.spec.use == "always", each.files, each.cause)
+            (
+                "no-checker",
+                each.spec.role or "",
+                each.is_configured or each.spec.use == "always",
+                each.files,
+                each.cause,
+            )
             for each in self._plan.missing
         ]
         absent += [("checker-failed", job.spec.role or "", True, job.files, str(why)) for job, why in self._failures]
@@ -99,7 +111,11 @@ class Coverage:
             if role == "types" and is_needed:
                 holes = own - by_own
                 # It was to look for broken callers in these.
-                if not own and self._changed - self._plan.out_of_scope and not files <= by_own | self._plan.out_of_scope:
+                if (
+                    not own
+                    and self._changed - self._plan.out_of_scope
+                    and not files <= by_own | self._plan.out_of_scope
+                ):
                     gaps.append(Gap(kind, cause))
             else:
                 holes = own & self.unanswered if role != "format" else set()
@@ -114,7 +130,11 @@ class Coverage:
             return []
         specs = [spec for spec in self._plan.language.specs if spec.role != "format"]
         return [
-            Gap("settings", "it holds a checker's settings, which can hide errors as well as add them", self._change.name(path))
+            Gap(
+                "settings",
+                "it holds a checker's settings, which can hide errors as well as add them",
+                self._change.name(path),
+            )
             for path, file in self._change.files.items()
             if file.changes and any(changes_settings(spec, path, file.base, file.text) for spec in specs)
         ]
@@ -152,7 +172,12 @@ class Coverage:
         if language.name == "python":
             return callers | broken_uses(changed, project, self._files)
         # Without types, only a name that is gone altogether is known to break its uses.
-        typed = {path for job, _ in self._reports if job.spec.role == "types" and job.spec.backend != "built-in" for path in job.files}
+        typed = {
+            path
+            for job, _ in self._reports
+            if job.spec.role == "types" and job.spec.backend != "built-in"
+            for path in job.files
+        }
         if untyped := project - typed - unseen:
             callers |= callers_of(removed_names(changed, project, self._files), untyped, self._files)
         return callers

@@ -131,8 +131,11 @@ class Judge:
         excused, gaps = excuse_missing_imports(job, plan.language, report, new, change)
         old_rule, rule = Rule(job, plan, self._before), Rule(job, plan, self._after)
         # With a version that the project did not choose, a rule that its code already breaks may be one that is new.
-        unenforced = {error.code for error in report.before} if job.launch.is_bundled and job.spec.role == "lint" else ()
-        added, advice = [], list(report.advice)
+        unenforced = (
+            {error.code for error in report.before} if job.launch.is_bundled and job.spec.role == "lint" else ()
+        )
+        added: list[Diagnostic] = []
+        advice = list(report.advice)
         for error in (error for error in new if error not in excused):
             was_sound = not is_on_written_line(error, change.files)
             weight = rule.weight(error, was_sound=was_sound)
@@ -215,4 +218,4 @@ def _affects_checker(spec: Spec, path: Path, change: Change) -> bool:
 
 def _enforces_format(job: Job) -> bool:
     """Whether the project's CI would reject a file that this formatter, in this version, would alter."""
-    return (job.usage.is_invoked or job.spec.use == "always") and not job.launch.is_bundled
+    return job.usage.is_invoked and not job.launch.is_bundled

@@ -173,9 +173,13 @@ class Service:
         plans = []
         for language in self._languages:
             projects = self._runner.sources.projects(language, list(filter(language.reads, named)))
-            wanted = {path for each in projects for path in each.files if path in places or str(path).startswith(folders)}
+            wanted = {
+                path for each in projects for path in each.files if path in places or str(path).startswith(folders)
+            }
             if wanted:
-                plans.append((plan_for(language, [p for p in projects if not p.files.isdisjoint(wanted)], files), wanted))
+                plans.append(
+                    (plan_for(language, [p for p in projects if not p.files.isdisjoint(wanted)], files), wanted)
+                )
         return plans
 
 

@@ -123,7 +123,7 @@ def languages(tables: Mapping[str, ServerSettings]) -> list[Language]:
     for spec in specs:
         if spec.enabled:
             by_language[spec.language].append(spec)
-    former = defaultdict(list)
+    former: defaultdict[str, list[str]] = defaultdict(list)
     for name in tables.keys() & built_in.keys():
         former[built_in[name].language] += built_in[name].extensions
     return [Language(name, tuple(own), tuple(former[name])) for name, own in by_language.items()]

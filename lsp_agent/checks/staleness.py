@@ -3,13 +3,14 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from lsp_agent.checks.kinds import is_prose
 from lsp_agent.checks.project.sources import Sources, name_pattern
+from lsp_agent.checks.specs import Language
 from lsp_agent.storage import digest
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.listing import list_saved_files
@@ -17,36 +18,28 @@ from lsp_agent.workspace.verdict import Inputs, Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import is_saved
 
-EVERY_FILE = "*"  # as tests may read any
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib")
 _SHARE_THEIR_FOLDER = (".go", ".java")  # its files use each other's names without an import
 
 
-async def inputs_now(patterns: Iterable[str], sources: Sources) -> Inputs:
-    """Stamps the files that match `patterns`, and scripts without an extension. `sources` has just been refreshed."""
-    globs = frozenset(patterns)
-    if not globs:
+async def inputs_now(languages: Sequence[Language], sources: Sources, *, everything: bool = False) -> Inputs:
+    """Stamps the files that checking `languages` reads, or else `everything`. `sources` has just been refreshed."""
+    if not (languages or everything):
         return Inputs()
-    matches, workspace = name_pattern(globs).match, sources.workspace
-    stamps: dict[str, object] = {name: stamp for name, stamp in sources.stamps.items() if matches(os.path.basename(name))}
+    workspace, is_read = sources.workspace, _pattern_of(languages).match
+    stamps: dict[str, object] = {name: at for name, at in sources.stamps.items() if is_read(os.path.basename(name))}
     stamps |= {str(path): sources.stamps[str(path)] for path in sources.overlooked if "." not in path.name}
-    if EVERY_FILE in globs:
-        stamps = {name: stamp for name, stamp in stamps.items() if "." in os.path.basename(name)}
-        for root in workspace.roots:
-            names = await list_saved_files(workspace, root, hidden=True)
-            stamps |= await asyncio.to_thread(_stamps, root, names)
+    for root in workspace.roots if everything else ():
+        stamps |= await asyncio.to_thread(_stamps, root, await list_saved_files(workspace, root, hidden=True))
     for path, text in list(workspace.buffers.items()):
-        if matches(path.name) and workspace.root_of(path) and not is_prose(path) and not is_saved(path, text):
+        is_input = is_read(path.name) or (everything and not is_prose(path))
+        if is_input and workspace.root_of(path) and not is_saved(path, text):
             stamps[str(path)] = digest(text)
-    return Inputs(tuple(sorted(globs)), digest(sorted(stamps.items())))
+    return Inputs(tuple(language.name for language in languages), everything, digest(sorted(stamps.items())))
 
 
-async def inputs_with_tests(static: Inputs | None, sources: Sources) -> Inputs:
-    """Widens what the checkers read to what the tests may have. If a file changed meanwhile, the result is stale."""
-    patterns = static.patterns if static else ()
-    if static != await inputs_now(patterns, sources):
-        return Inputs((EVERY_FILE, *patterns))
-    return await inputs_now((EVERY_FILE, *patterns), sources)
+def _pattern_of(languages: Sequence[Language]) -> re.Pattern[str]:
+    return name_pattern(frozenset(pattern for language in languages for pattern in language.patterns))
 
 
 def _stamps(root: Path, names: list[str]) -> dict[str, object]:
@@ -59,19 +52,19 @@ def _stamps(root: Path, names: list[str]) -> dict[str, object]:
     return stamps
 
 
-def may_affect(view: View, verdict: Verdict | None, path: Path) -> bool:
+def may_affect(view: View, verdict: Verdict, languages: Sequence[Language], path: Path) -> bool:
     """Whether the text now at `path` is tied to a draft: it names what the draft changes, or the draft names it.
 
-    That misses a tie through a third file. Accepting does not rely on it, and goes by every file that was read.
+    `languages` are those that the verdict read. This misses a tie through a third file, so accepting does not rely on
+    it, and goes by every file that was read.
     """
-    if path in view.draft or verdict is None or verdict.inputs is None:
+    if path in view.draft:
         return True
-    patterns = frozenset(verdict.inputs.patterns) - {EVERY_FILE}
-    if not patterns or not name_pattern(patterns).match(path.name):
+    if not _pattern_of(languages).match(path.name):
         return False
-    is_source = f"*{path.suffix}" in patterns
+    is_source = any(language.reads(path) or language.is_related(path) for language in languages)
     name = view.workspace.name(path)
-    if not is_source or any(each.path == name for each in (*verdict.added, *verdict.gaps)):
+    if not is_source or name in [each.path for each in verdict.added] + [gap.path for gap in verdict.gaps]:
         return True
     typed = _words_typed(view.workspace.buffers.get(path, ""))
     for changed, file in view.draft.items():

@@ -23,7 +23,7 @@ def data_format(path: Path) -> str | None:
 
 
 def data_errors(path: Path, text: str | None, base: str | None) -> list[Diagnostic]:
-    """Returns the fault that keeps a data file from parsing. JSON may have comments if `base` had, or its tool allows."""
+    """Returns the fault that keeps a data file from parsing. JSON may have comments if `base` had them."""
     name = data_format(path)
     if text is None or name is None:
         return []
@@ -111,7 +111,13 @@ def _ini(text: str) -> _Fault | None:
     return None
 
 
-_PARSERS: dict[str, Callable[[str], _Fault | None]] = {"JSON": _json, "TOML": _toml, "YAML": _yaml, "XML": _xml, "INI": _ini}
+_PARSERS: dict[str, Callable[[str], _Fault | None]] = {
+    "JSON": _json,
+    "TOML": _toml,
+    "YAML": _yaml,
+    "XML": _xml,
+    "INI": _ini,
+}
 _FORMATS = {
     **dict.fromkeys((".json", ".jsonc", ".json5", ".webmanifest"), "JSON"),
     **dict.fromkeys((".yml", ".yaml"), "YAML"),

@@ -10,7 +10,7 @@ from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.checks.checker import Checker
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.checks.notebooks import Script, is_notebook
+from lsp_agent.checks.python.notebooks import Script, is_notebook
 from lsp_agent.fixing.quick_fix import fix_task, objection_to
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.notebook import replace_cell

@@ -15,8 +15,7 @@ from lsp_agent.agent.turn.lifecycle import scratch_turn
 from lsp_agent.agent.turn.meter import LimitReached
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.checks.diagnostics import Diagnostic, compare
-from lsp_agent.checks.notebooks import is_notebook
-from lsp_agent.checks.survey import survey
+from lsp_agent.checks.python.notebooks import is_notebook
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.errors import AgentError, ContextOverflow, ModelError, Refusal, UsageError
 from lsp_agent.fixing.cells import as_code, fix_cell
@@ -47,7 +46,7 @@ class Fixer:
         turn.frontend.emit(Progress("Looking for errors"))
         chosen, everything = await select(turn.session, self.selection)
         session = turn.session
-        for language, ready, excuse in await survey(session.workspace, session.settings):
+        for language, ready, excuse in await session.checker.service.survey(session.workspace.root):
             if not ready:
                 turn.frontend.emit(Notice(f"Errors in {language} files are not looked for: {excuse}."))
         if not chosen:

@@ -14,7 +14,7 @@ from lsp_agent.agent.git import git
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.session.session import Session
 from lsp_agent.checks.diagnostics import Diagnostic, compare
-from lsp_agent.checks.notebooks import is_notebook
+from lsp_agent.checks.python.notebooks import is_notebook
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.fixing.cells import by_cell
 from lsp_agent.index.grammars import language_of

@@ -52,6 +52,7 @@ class ServerSettings(Table, frozen=True, kw_only=True):
     output: str = ""  # "eslint", "cargo", or a pattern for one error; the default is `path:line:column: message`
     gave_up: str = ""  # a pattern for output which says that it stopped early
     passes_with: tuple[int, ...] = (0,)  # with any other exit status and no error in its output, it has failed
+    cache_goes_by_time: bool = False  # it takes a source for unchanged unless that is newer than its last build
     env: dict[str, str] = {}
 
     # For a language server

@@ -77,7 +77,8 @@ class SuiteResult(msgspec.Struct, frozen=True):
 class Inputs(msgspec.Struct, frozen=True):
     """What a verdict read besides the draft. Once any of it changes, the verdict is stale."""
 
-    patterns: tuple[str, ...] = ()  # for the names of the files, such as `*.py`
+    languages: tuple[str, ...] = ()  # their sources, settings and manifests
+    everything: bool = False  # any other file too, since tests ran
     stamp: str = ""  # stands for those files as they were, with their unsaved buffers
 
 

@@ -12,7 +12,7 @@ PROJECT = {
     "shop/cart.py": "from shop.price import tax\n\nTOTAL = tax(1)\n",
     "shop/old.py": 'A = 1\nB: int = "wrong"\n',
     "main.go": "package main\n\nfunc main() {}\n",
-    "notes.txt": "a\n",
+    "notes.xyz": "a\n",
 }
 CASES = {
     "harmless": (edit("shop/price.py", "return cents", "return cents * 2"), "clean", 0, []),
@@ -35,7 +35,7 @@ CASES = {
     ),
     "adds modules": (patch("*** Add File: a.py\n+N = 1\n*** Add File: b.py\n+from a import N\n"), "clean", 0, []),
     "adds a broken module": (patch("*** Add File: b.py\n+from shop.cart import NO\n"), "problems", 0, ["b.py:1"]),
-    "no checker": (edit("notes.txt", "a", "b"), "unchecked", 0, []),
+    "no checker": (edit("notes.xyz", "a", "b"), "unchecked", 0, []),
 }
 
 
@@ -49,8 +49,9 @@ def test_verdicts(project, turn, state, fixed, added):
 
 def test_parsing_alone_finds_errors_but_is_never_clean(project):
     project.write({"A.java": "class A {\n  int f() { return 1; }\n}\n"})
-    assert project.act(edit("A.java", "1", "2"), mode="default").proposal.check.state == "unchecked"
-    assert project.act(edit("A.java", "1;", "(1;"), mode="default").proposal.check.added[0].line == 2
+    off = {"mode": "default", "servers": {"javac": {"enabled": False}}}
+    assert project.act(edit("A.java", "1", "2"), **off).proposal.check.state == "unchecked"
+    assert project.act(edit("A.java", "1;", "(1;"), **off).proposal.check.added[0].line == 2
 
 
 def test_a_timeout_is_not_clean(project):

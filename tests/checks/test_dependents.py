@@ -88,9 +88,8 @@ SKIPPED = {
     "made.py": (None, {"lib.py": ONE, ".ignore": "made.py\n"}, CALLER),
     "lib.pyi": (None, {"lib.py": ONE, "b.py": CALLER}, "def f(a: int) -> int: ...\n"),
     "b.pyx": (None, {"lib.py": ONE}, CALLER),
-    "b.js": ("tsc", TYPESCRIPT, IMPORT),
     "b.ts": ("tsc", TYPESCRIPT, "// @ts-nocheck\n" + IMPORT),
-    "B.vue": ("tsc", TYPESCRIPT, f"<script setup>\n{IMPORT}</script>\n"),
+    "B.astro": ("tsc", TYPESCRIPT, f"---\n{IMPORT}---\n"),
     "rare.go": ("gopls", GO, "//go:build rare\n\npackage m\n\nfunc g() { f(1) }\n"),
 }
 
@@ -142,14 +141,3 @@ def test_what_all_may_still_export_is_no_error(project):
 def test_a_notebook_in_another_language_uses_nothing(project):
     project.write({"lib.py": ONE, "r.ipynb": notebook("f(1)", language="R")})
     assert judged(project, {"lib.py": TWO}) == ["clean"]
-
-
-@pytest.mark.parametrize(
-    ("module", "state"), [("@lint/js/rules", "clean"), ("node:fs", "clean"), ("./a", "unchecked"), ("own", "unchecked")]
-)
-def test_a_tool_s_settings_count_only_if_they_can_reach_the_project(project, module, state):
-    require("tsc")
-    settings = f'import * as all from "{module}";\nexport default [all.f];\n'
-    project.write({**TYPESCRIPT, "eslint.config.js": settings, "node_modules/@lint/js/rules.js": ""})
-    (project.root / "node_modules/own").symlink_to(project.root)
-    assert judged(project, {"a.ts": TYPESCRIPT["a.ts"].replace("number", "string")}) == [state]

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from lsp_agent.checks import pool
+from lsp_agent.checks.backends.lsp import pool
 from lsp_agent.workspace.view import Stage
 from tests.checks.drafts import judged, scenario
 from tests.support.project import children_of, eventually, is_running, require
@@ -49,9 +49,11 @@ C = {"a.h": "enum { ONE = 1 };\n", "b.h": '#include "a.h"\n', "c.c": '#include "
 SERVERS = {
     "ty": (None, PYTHON, 'one = "1"\n', None),
     "pyright": ("pyright-langserver", {**PYTHON, "pyrightconfig.json": "{}"}, 'one = "1"\n', None),
-    "tsc": ("tsc", {**TYPESCRIPT, "plain.js": "\n"}, 'export const one = "1";\n', "plain.js"),
+    "tsc": ("tsc", TYPESCRIPT, 'export const one = "1";\n', None),
     "typescript-language-server": ("typescript-language-server", TYPESCRIPT, 'export const one = "1";\n', None),
     "gopls": ("gopls", GO, 'package a\n\nvar One = "1"\n', "a/rare.go"),
+    "go": ("go", GO, 'package a\n\nvar One = "1"\n', None),
+    "tsc-command": ("typescript-language-server", TYPESCRIPT, 'export const one = "1";\n', None),
     "rust-analyzer": ("rust-analyzer", RUST, "pub const ONE: bool = true;\n", "src/unlinked.rs"),
     "cargo": ("cargo", RUST, "pub const ONE: bool = true;\n", "src/unlinked.rs"),
     "clangd": ("clangd", C, "enum { UNO = 1 };\n", None),
@@ -69,7 +71,7 @@ def test_a_real_server(project, monkeypatch, name):
 
     async def steps(check, checker):
         assert await check({first: files[first] + "\n"}) == "clean"
-        assert check.verdict.checkers[0] == name
+        assert check.verdict.checkers[0] == name.removesuffix("-command")
         assert await check({first: breaking}) == f"problems {third}"
         assert await check({first: files[first] + "\n\n"}) == "clean"
         if overlooked:
@@ -80,7 +82,9 @@ def test_a_real_server(project, monkeypatch, name):
         project.write({first: breaking})
         assert [error.path for error in await checker.errors(project.root)] == [project.root / third]
 
-    scenario(project, steps, servers={first: {"enabled": name == first} for first in ("tsc", "cargo")})
+    scenario(
+        project, steps, servers={each: {"enabled": name == each} for each in ("tsc", "tsc-command", "cargo", "gopls")}
+    )
 
 
 def test_cargo_sees_borrows_and_is_never_clean_while_old_errors_stop_it(project):
@@ -126,15 +130,15 @@ def test_nothing_of_an_untrusted_project_runs(project, monkeypatch):
     assert not (project.home / "ran").exists()
 
 
-def test_an_excluded_file_is_not_clean_and_an_ignored_one_is_really_checked(project):
+def test_an_excluded_file_fails_nothing_and_an_ignored_one_is_really_checked(project):
     old = 'x: int = ""\n'
     project.write({"ty.toml": '[src]\nexclude = ["out"]\n', "out/a.py": "", ".gitignore": "made.py\n", "made.py": old})
     drafts = {"out/a.py": old}, {"made.py": old + "y = 1\n"}, {"made.py": old + "y: str = 1\n"}
-    assert judged(project, *drafts) == ["unchecked", "clean", "problems made.py"]
+    assert judged(project, *drafts) == ["clean", "clean", "problems made.py"]
 
 
-def test_ruff_adds_faults_but_no_style(project):
-    project.write({"a.py": "", "ruff.toml": 'lint.select = ["F"]\n'})
+def test_ruff_adds_faults_but_no_style_that_the_project_did_not_ask_for(project):
+    project.write({"a.py": ""})
 
     async def steps(check, checker):
         assert await check({"a.py": "import os\n"}) == "clean"
@@ -191,7 +195,7 @@ def test_servers_start_on_demand_restart_and_stop_when_idle(project, monkeypatch
 
     async def steps(check, checker):
         checker.warm([project.root / "notes.txt"])
-        assert await check({"notes.txt": "a\n"}) == "unchecked"
+        assert await check({"notes.txt": "a\n"}) == "clean"
         assert not ours()
         await check({"a.py": "one = 2\n"})
         for server in ours():

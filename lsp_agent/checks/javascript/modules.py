@@ -28,7 +28,7 @@ class Import(NamedTuple):
 
 
 def script_of(path: Path, text: str) -> tuple[str, bytes]:
-    """Returns a file's grammar and source. In a component all but its scripts is blanked, so places stay as they are."""
+    """Returns a file's grammar and source. All but a component's scripts is blanked, so that places stay put."""
     source = source_of(text)
     if path.suffix not in COMPONENTS:
         return language_of(path) or "javascript", source

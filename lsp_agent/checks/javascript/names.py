@@ -18,23 +18,25 @@ _GLOBALS = frozenset(
     """
     arguments undefined globalThis eval isFinite isNaN parseFloat parseInt decodeURI decodeURIComponent encodeURI
     encodeURIComponent escape unescape console setTimeout clearTimeout setInterval clearInterval setImmediate
-    clearImmediate queueMicrotask structuredClone atob btoa fetch crypto performance navigator reportError require module
-    exports process global gc window self document location history screen frames parent top opener event origin
-    localStorage sessionStorage indexedDB caches cookieStore customElements alert confirm prompt open close print focus
-    blur stop scroll scrollTo scrollBy scrollX scrollY pageXOffset pageYOffset innerWidth innerHeight outerWidth
-    outerHeight screenX screenY devicePixelRatio visualViewport matchMedia getComputedStyle getSelection
+    clearImmediate queueMicrotask structuredClone atob btoa fetch crypto performance navigator reportError require
+    module exports process global gc window self document location history screen frames parent top opener event
+    origin localStorage sessionStorage indexedDB caches cookieStore customElements alert confirm prompt open close
+    print focus blur stop scroll scrollTo scrollBy scrollX scrollY pageXOffset pageYOffset innerWidth innerHeight
+    outerWidth outerHeight screenX screenY devicePixelRatio visualViewport matchMedia getComputedStyle getSelection
     requestAnimationFrame cancelAnimationFrame requestIdleCallback cancelIdleCallback addEventListener
     removeEventListener dispatchEvent postMessage importScripts createImageBitmap isSecureContext crossOriginIsolated
     speechSynthesis scheduler navigation trustedTypes clients registration skipWaiting onmessage onload onerror chrome
     browser jQuery define describe it test expect suite context specify before after beforeEach afterEach beforeAll
     afterAll setup teardown fit xit xdescribe fdescribe fail spyOn jasmine jest vi cy assert should expectTypeOf
-    defineProps defineEmits defineExpose defineOptions defineSlots defineModel withDefaults
-    Array ArrayBuffer BigInt Boolean Buffer Date Error Function Infinity Intl JSON Map Math NaN Number Object Promise
-    Proxy RangeError Reflect RegExp Set String Symbol SyntaxError TypeError URL URLSearchParams Uint8Array WeakMap WeakSet
+    defineProps defineEmits defineExpose defineOptions defineSlots defineModel withDefaults Array ArrayBuffer BigInt
+    Boolean Buffer Date Error Function Infinity Intl JSON Map Math NaN Number Object Promise Proxy RangeError Reflect
+    RegExp Set String Symbol SyntaxError TypeError URL URLSearchParams Uint8Array WeakMap WeakSet
     """.split()  # noqa: SIM905
 )
 _FUNCTIONS = re.compile(r"(generator_)?function(_declaration|_expression)?|arrow_function|method_definition")
-_NAMED = re.compile(r".*(_declaration|function_expression|_function|function_signature|_module)|class|module|import_alias")
+_NAMED = re.compile(
+    r".*(_declaration|function_expression|_function|function_signature|_module)|class|module|import_alias"
+)
 _TYPES = re.compile(
     r".*_type|type_(annotation|arguments|parameters|query|predicate.*)|nested_type_identifier|implements_clause"
     r"|(index|method|abstract_method|function)_signature|(interface|type_alias)_declaration|asserts.*"
@@ -94,7 +96,9 @@ def _parts_with_uses(node: "Node") -> list["Node"]:
     kind = node.type
     if kind in ("import_statement", "ambient_declaration", "jsx_namespace_name") or _TYPES.fullmatch(kind):
         return []
-    if kind == "export_statement" and (node.child_by_field_name("source") or b"as namespace" in (node.text or b"")[:24]):
+    if kind == "export_statement" and (
+        node.child_by_field_name("source") or b"as namespace" in (node.text or b"")[:24]
+    ):
         return []
     if kind == "export_specifier":
         return node.named_children[:1]

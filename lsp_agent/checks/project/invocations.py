@@ -20,8 +20,9 @@ _TASK_RUNNERS = ("tox", "hatch", "poe", "pdm", "taskipy", "pixi", "rye")
 _TASK_KEYS = ("commands", "scripts", "tasks")
 # What may stand before the program's name: YAML's or make's own syntax, a variable, a launcher, a folder.
 _BEFORE_THE_PROGRAM = re.compile(
-    r"""(?x) (?: [\s@"'-]+ | (?:run|script|cmd|command): | \w+=\S* | \$\{\{.*?\}\} | \$[({]\w+[)}]/? | \S*/bin/ | \S*\.bin/
-    | (?:python[\d.]*\s+-I?m | (?:uv|poetry|pipenv|pdm|hatch|pipx|rye|pixi)\s+run | uvx | npx | bunx | yarn | pnpm | exec)
+    r"""(?x) (?: [\s@"'-]+ | (?:run|script|cmd|command): | \w+=\S* | \$\{\{.*?\}\} | \$[({]\w+[)}]/? | \S*[/.]bin/
+    | (?: python[\d.]*\s+-I?m | (?:uv|poetry|pipenv|pdm|hatch|pipx|rye|pixi)\s+run
+        | uvx | npx | bunx | yarn | pnpm | exec )
       (?:\s+--(?:group|extra|with|python|only-group|directory)\s+\S+ | \s+--\S+)* \s )*"""
 )
 
@@ -78,7 +79,7 @@ def _tasks(data: Any, is_task: bool = False) -> Iterator[str]:
 
 def _command_lines(script: str) -> Iterator[str]:
     joined = re.sub(r"\\\r?\n", " ", script)
-    for line in re.split(r"\n|&&|\|\|?|;", re.sub(r"(?<!\S)#.*", "", joined)):
+    for line in re.split(r"\n|&&|\|\|?|;|[$<]\((?=\w+ )", re.sub(r"(?<!\S)#.*", "", joined)):
         before = _BEFORE_THE_PROGRAM.match(line[:1000])
         if command := line[before.end() if before else 0 :].strip():
             yield re.sub(r"""["']""", "", command)

@@ -81,8 +81,8 @@ def launch_of(spec: Spec, folder: Path, project: Path, workspace: Workspace, *, 
     found = _candidates(spec, folder, environment, any_version)
     allowed = [path for path in found if not _is_untrusted(path, untrusted)]
     if name in _BUNDLED and spec.package == name:
-        # Ours is as good as one on PATH, and the project's own is better, if it may run.
-        own = [path for path in allowed if is_trusted and path == environment.find(name)]
+        # Ours is as good as one on PATH. The project's own is better, if it may run and its version matters.
+        own = [path for path in allowed if is_trusted and not any_version and path == environment.find(name)]
         return Launch(spec, folder, _kept_apart(own[0]) if own else _bundled(name), environment, untrusted, not own)
     if not found:
         raise CheckerFailed(f"{spec.label} is not installed")

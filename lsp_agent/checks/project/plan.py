@@ -131,7 +131,7 @@ class _Planner:
         if not wanted:
             return
         try:
-            launch = self._launch(spec, self._home)
+            launch = self._launch(spec, self._home, any_version=spec.language == "python")
         except CheckerFailed as failure:
             self._plan.missing.append(Missing(spec, wanted, str(failure), is_configured=False))
             return
@@ -151,9 +151,9 @@ class _Planner:
         self._plan.missing.append(Missing(group[0], wanted, str(telling), group[0].use != "always"))
         return None
 
-    def _launch(self, spec: Spec, folder: Path) -> Launch:
+    def _launch(self, spec: Spec, folder: Path, *, any_version: bool = False) -> Launch:
         workspace = self._files.workspace
-        launch = launch_of(spec, folder, self._project.folder, workspace)
+        launch = launch_of(spec, folder, self._project.folder, workspace, any_version=any_version)
         return at_the_top(launch, self._files) if spec.serves_all_projects else launch
 
     def _files_of(self, spec: Spec, usage: Usage | None) -> set[Path]:
@@ -182,7 +182,9 @@ def _chosen(specs: Iterable[Spec], usages: dict[str, Usage | None]) -> list[Spec
 
     # Beside a type checker that CI runs, the settings of another are only for editors.
     if any(spec.role == "types" and is_invoked(spec) for spec in chosen):
-        for_editors = [s for s in chosen if s.role == "types" and s.invoked_as and s.use != "always" and not is_invoked(s)]
+        for_editors = [
+            s for s in chosen if s.role == "types" and s.invoked_as and s.use != "always" and not is_invoked(s)
+        ]
         return [spec for spec in chosen if spec not in for_editors]
     return chosen
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.specs import Language
-from lsp_agent.workspace.workspace import Workspace, repository_of
 from lsp_agent.workspace.ignores import Ignores
+from lsp_agent.workspace.workspace import Workspace, repository_of
 
 _DECLARED_NAME = re.compile(r"""^(?:\s*\{?\s*"?name"?\s*[:=]\s*["']|module )([^"'\s]+)""", re.MULTILINE)
 _INCLUDE = re.compile(r'^\s*#\s*(?:include|import)\s*(?:[<"](?:[^">\n]*/)?([^">\n]+))?', re.MULTILINE)
@@ -60,7 +60,8 @@ def affected(language: Language, projects: list[Project], changed: Collection[Pa
     """Returns the projects that hold a changed file, then those that name one of these, however indirectly."""
     sources = {path for path in changed if language.reads(path)}
     set_up = [path.parent for path in changed if path not in sources]  # the folders of settings and manifests
-    found, others = [], []
+    found: list[Project] = []
+    others: list[Project] = []
     for project in projects:
         is_changed = not project.files.isdisjoint(sources) or any(map(project.folder.is_relative_to, set_up))
         (found if is_changed else others).append(project)

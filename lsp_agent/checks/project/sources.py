@@ -5,14 +5,14 @@ import fnmatch
 import os
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 
 from lsp_agent.checks.project.projects import Project, divide
 from lsp_agent.checks.specs import Language, script_kind
-from lsp_agent.process.children import find_program, output_of
 from lsp_agent.index.stamps import changed_at, is_settled
+from lsp_agent.process.children import find_program, output_of
 from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.listing import list_saved_files
 from lsp_agent.workspace.workspace import Workspace, repository_of
@@ -25,7 +25,7 @@ _NOT_SOURCES = {"node_modules", "__pycache__", "site-packages", ".ipynb_checkpoi
 def name_pattern(globs: frozenset[str]) -> re.Pattern[str]:
     """Joins globs for file names into one expression."""
     suffixes = {glob for glob in globs if re.fullmatch(r"\*\.\w+", glob)}
-    by_suffix = rf".*\.(?:{'|'.join(sorted(glob[2:] for glob in suffixes))})\Z"
+    by_suffix = rf".*\.(?:{'|'.join(sorted(glob[2:] for glob in suffixes)) or '/'})\Z"
     return re.compile("|".join([by_suffix, *map(fnmatch.translate, sorted(globs - suffixes))]))
 
 
@@ -99,7 +99,7 @@ class _Root:
         if not (git and repository_of(self.root)):
             return []
         # A file monitor is the only program of the repository's own that this command could start.
-        command = [git, "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+        command = [str(git), "-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
         _, output = await output_of(command, cwd=self.root)
         return os.fsdecode(output).split("\0")[:-1]
 

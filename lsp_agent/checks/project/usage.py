@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ class Usages:
         runs = sorted(runs, key=lambda run: not self._paths_in(spec, folder, run))
         options = _kept_options(spec, runs[0].line) if runs else ()
         named = [path for run in runs for path in self._paths_in(spec, folder, run)]
-        modules = [value for option, value in zip(options, options[1:], strict=False) if option in _MODULE_OPTIONS]
+        modules = [value for option, value in pairwise(options) if option in _MODULE_OPTIONS]
         configured = list(listed_at(settings, spec.include_keys))
         required, excluded = [], _exclusions(spec, folder, settings, options)
         targets: tuple[str, ...] | None = None
@@ -125,7 +126,7 @@ def _as_paths(names: Iterable[str]) -> list[str]:
 
 def _exclusions(spec: Spec, folder: Path, settings: Any, options: tuple[str, ...]) -> list[Scope]:
     patterns = list(listed_at(settings, spec.exclude_keys, split=spec.excludes_by != "regex"))
-    patterns += [value for option, value in zip(options, options[1:], strict=False) if option == "--exclude"]
+    patterns += [value for option, value in pairwise(options) if option == "--exclude"]
     if spec.excludes_by == "regex":
         return [matching_regex(folder, pattern) for pattern in patterns]
     if spec.excludes_by == "name":

@@ -15,7 +15,7 @@ _MOST_FILES = 200
 
 
 def broken_uses(changed: Draft, project: Collection[Path], after: Files) -> dict[Path, str]:
-    """Returns the files that use a method which is gone, or call one in a way that no longer fits, each with its name."""
+    """Returns the files whose use of a method is broken by its removal or its new signature, each with its name."""
     found = {}
     for name, old, new in _changed_methods(changed):
         texts = {path: text for path in project if name in (text := after.text(path) or "")}
@@ -79,7 +79,9 @@ def _fits(call: ast.Call, method: Function) -> bool:
     positional = [each.arg for each in (*signature.posonlyargs, *signature.args)][0 if is_static else 1 :]
     keywords = {each.arg for each in call.keywords}
     required = positional[: len(positional) - len(signature.defaults)][len(call.args) :]
-    required += [each.arg for each, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if not default]
+    required += [
+        each.arg for each, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if not default
+    ]
     known = {*positional[len(call.args) :], *(each.arg for each in signature.kwonlyargs)}
     has_room = len(call.args) <= len(positional) or signature.vararg is not None
     return has_room and keywords >= set(required) and (keywords <= known or signature.kwarg is not None)

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lsp_agent.checks.connection import Json
-from lsp_agent.checks.edits import apply_edit, paths_of, steps_of
+from lsp_agent.checks.backends.lsp.connection import Json
+from lsp_agent.checks.backends.lsp.edits import apply_edit, paths_of, steps_of
 from lsp_agent.errors import Refusal
 from lsp_agent.index.definitions import tokens
 from lsp_agent.index.grammars import parse_source, source_of

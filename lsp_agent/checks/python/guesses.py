@@ -15,10 +15,26 @@ from lsp_agent.checks.project.files import Files
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 # These contradict a type that somebody wrote down.
-_AGAINST_ANNOTATIONS = ("invalid-argument-type", "invalid-return-type", "invalid-assignment")
+_AGAINST_ANNOTATIONS = ("invalid-argument-type", "invalid-explicit-return", "invalid-assignment")
+_IMPORTS = ("import-not-found", "missing-module-member")
 _INFERRED = re.compile(r"Unknown|@Todo| & | \| |Self@")
-_NO_ATTRIBUTE = re.compile(r"(?:Object of type|Class|Type) `(?:Self@\w+|(?:<class ')?(\w+)[^`|]*)` has no attribute `(\w+)`$")
-_CLOSED_TYPES = ("str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple", "Literal", "LiteralString", "Path")
+_NO_ATTRIBUTE = re.compile(
+    r"(?:Object of type|Class|Type) `(?:Self@\w+|(?:<class ')?(\w+)[^`|]*)` has no attribute `(\w+)`$"
+)
+_CLOSED_TYPES = (
+    "str",
+    "bytes",
+    "int",
+    "float",
+    "bool",
+    "list",
+    "dict",
+    "set",
+    "tuple",
+    "Literal",
+    "LiteralString",
+    "Path",
+)
 _EXPECTS_FAILURE = re.compile(r"[rR]aises|suppress")
 _LOOKS_UP_BY_NAME = re.compile(r"__getattr__|__getattribute__|setattr\(|__dict__|metaclass=")
 
@@ -65,7 +81,7 @@ class Guesses:
         line = "".join(text.split("\n")[error.row : error.row + 1])
         if re.search(r"#\s*((type|pyright): *ignore|noqa)", line) or any(_expects_failure(s, error) for s in around):
             return False
-        if error.code == "unresolved-import" and not was_sound:  # a conditional import may be for another platform
+        if error.code in _IMPORTS and not was_sound:  # a conditional import may be for another platform
             return not any(isinstance(statement, ast.If) for statement in around)
         if is_certain:
             return was_sound or not error.code.endswith(("argument", "arguments")) or self._is_about_own_code(error)
@@ -73,19 +89,21 @@ class Guesses:
         is_typed = not functions or any(map(is_annotated, functions))
         if was_sound and (is_typed or not _INFERRED.search(error.message)):
             return True
-        if error.code == "unresolved-attribute":
+        if error.code == "missing-attribute":
             return self._lacks_attribute(error, around)
         if error.code == "invalid-assignment" and not (around and isinstance(around[-1], ast.AnnAssign)):
             return error.path.suffix == ".ipynb"
         found = error.message.rpartition("found")[2] if "found" in error.message else error.message
-        return error.code in _AGAINST_ANNOTATIONS and is_typed and not _INFERRED.search(found) and not _is_test(error.path)
+        return (
+            error.code in _AGAINST_ANNOTATIONS and is_typed and not _INFERRED.search(found) and not _is_test(error.path)
+        )
 
     def _is_about_own_code(self, error: Diagnostic) -> bool:
         """A library's stubs can be narrower than the library."""
         return all(note.path in self._project for note in error.related)
 
     def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt]) -> bool:
-        """An attribute is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
+        """It is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
         if member := re.match(r"Module `([\w.]+)` has no member `(\w+)`", error.message):
             return not any(isinstance(statement, ast.If) for statement in around) and not self._is_set(member[2])
         if not (missing := _NO_ATTRIBUTE.match(error.message)):
@@ -118,9 +136,9 @@ def _expects_failure(statement: ast.stmt, error: Diagnostic) -> bool:
     if not isinstance(statement, ast.Try):
         return False
     caught = " ".join(ast.unparse(handler.type) for handler in statement.handlers if handler.type)
-    if "import" in error.code:
+    if error.code in _IMPORTS:
         return bool(re.search("Import|ModuleNotFound|Exception", caught)) or any(not h.type for h in statement.handlers)
-    expected = {"unresolved-attribute": "AttributeError", "unresolved-reference": "NameError"}
+    expected = {"missing-attribute": "AttributeError", "unresolved-reference": "NameError"}
     return expected.get(error.code, "TypeError") in caught
 
 

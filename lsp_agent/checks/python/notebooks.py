@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lsp_agent.checks.connection import Json
+from lsp_agent.checks.backends.lsp.connection import Json
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.notebook import Cell, cells, language_of_kernel, source_offsets

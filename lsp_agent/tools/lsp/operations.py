@@ -2,17 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lsp_agent.agent.calls.tool import Context, Effects
-from lsp_agent.checks.connection import Json
+from lsp_agent.checks.backends.lsp.connection import Json
+from lsp_agent.checks.backends.lsp.edits import apply_edit, joined, paths_of
+from lsp_agent.checks.backends.lsp.questions import Document
 from lsp_agent.checks.diagnostics import CheckerFailed
-from lsp_agent.checks.edits import apply_edit, paths_of
-from lsp_agent.checks.exports import with_exports
-from lsp_agent.checks.questions import Document
+from lsp_agent.checks.python.exports import with_exports
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import bare, count_of, split_lines
 from lsp_agent.text.positions import width
@@ -22,6 +22,8 @@ from lsp_agent.workspace.view import Stage
 
 
 class Operations:
+    """Carries out one call of the tool."""
+
     def __init__(self, args: Arguments, context: Context) -> None:
         self._args, self._context, self._workspace = args, context, context.view.workspace
         self._view = Stage(self._workspace, context.view.draft)
@@ -41,7 +43,8 @@ class Operations:
             case "definition":
                 return await self._places(await self._ask_at("definition"))
             case "references":
-                return await self._places(await self._ask_at("references", context={"includeDeclaration": True}))
+                replies = await self._ask_everywhere("references", context={"includeDeclaration": True})
+                return await self._places([place for reply in replies for place in reply or ()])
             case "rename":
                 return await self._rename()
             case "codeAction":
@@ -60,13 +63,22 @@ class Operations:
     async def _rename(self) -> str:
         if not (new := self._args.new_name):
             raise Refusal("rename needs new_name.")
-        edit = await self._ask_at("rename", newName=new) or {}
+        edit = joined(await self._ask_everywhere("rename", newName=new))
         return await self._apply(await asyncio.to_thread(with_exports, edit, self._view, self._name(), new))
 
     async def _ask(self, method: str, **params: object) -> Any:
         return await self._checker.service.ask(self._view, self._path, lambda document: document.ask(method, **params))
 
     async def _ask_at(self, method: str, **params: object) -> Any:
+        return await self._checker.service.ask(self._view, self._path, self._at_symbol(method, params))
+
+    async def _ask_everywhere(self, method: str, **params: object) -> list[Any]:
+        """Returns the answers of as many servers as it takes to see the symbol's uses in other packages."""
+        return await self._checker.service.ask_all(
+            self._view, self._path, self._at_symbol(method, params), self._name()
+        )
+
+    def _at_symbol(self, method: str, params: Json) -> Callable[[Document], Awaitable[Any]]:
         """A name can be on its line more than once, in a string for one, so each place is tried."""
         spans = self._spans()
 
@@ -77,7 +89,7 @@ class Operations:
                         return reply
             return await document.ask(method, position=spans[-1]["start"], **params)
 
-        return await self._checker.service.ask(self._view, self._path, first_answer)
+        return first_answer
 
     def _name(self) -> str:
         """The last part of the symbol."""

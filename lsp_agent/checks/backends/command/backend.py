@@ -13,10 +13,10 @@ from typing import NamedTuple
 from lsp_agent import storage
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.command import formats
+from lsp_agent.checks.backends.command.cache import shared_cache
 from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, is_on_written_line
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job
-from lsp_agent.checks.specs import Language
 from lsp_agent.process.children import run, usable_cores
 from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.workspace.verdict import Gap
@@ -55,13 +55,14 @@ class Answers:
 class CommandBackend:
     """`disk` stands for the state of the files on disk."""
 
-    def __init__(
-        self, job: Job, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable
-    ) -> None:
+    def __init__(self, job: Job, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable) -> None:
         self._job, self._spec, self._launch = job, job.spec, job.launch
         self._shadow, self._answers = shadow, answers
         self._context = storage.digest(disk, job.launch, job.launch.installed(), job.usage.options, job.usage.targets)
-        self._judges_files_alone = self._spec.given == "stdin" or (self._spec.given, self._spec.role) == ("files", "lint")
+        self._judges_files_alone = self._spec.given == "stdin" or (self._spec.given, self._spec.role) == (
+            "files",
+            "lint",
+        )
 
     async def check(self, change: Change) -> Report:
         if self._spec.role == "lint":
@@ -111,7 +112,9 @@ class CommandBackend:
                 self._answers.put(question, answer := await self._run(view, present))
             return answer
         questions = {
-            path: (self._context, path, storage.digest(files.text(path))) if self._spec.given == "stdin" else (state, path)
+            path: (self._context, path, storage.digest(files.text(path)))
+            if self._spec.given == "stdin"
+            else (state, path)
             for path in present
         }
         found = {path: known for path in present if (known := self._answers.get(questions[path])) is not None}
@@ -149,7 +152,8 @@ class CommandBackend:
             listing = shadow.scratch / f"{storage.digest(self._spec.name, launch.folder)}.txt"
             listing.write_bytes(b"".join(b'"%s"\n' % os.fsencode(self._relative(path)) for path in paths))
             command = [word.replace("{file_list}", str(listing)) for word in command]
-        done = await shadow.run(view, command, cwd=launch.folder, env=launch.variables(), confined=False)
+        async with shared_cache(launch, shadow, view):
+            done = await shadow.run(view, command, cwd=launch.folder, env=launch.variables(), confined=False)
         answer = await asyncio.to_thread(self._read, done.status, done.stdout, done.stderr, command)
         if self._spec.output == "cargo" and not answer.errors:
             compiled = await asyncio.to_thread(formats.compiled_by_cargo, _decoded(done.stdout), launch.folder)

@@ -12,7 +12,10 @@ from lsp_agent.checks.diagnostics import Diagnostic, Related
 from lsp_agent.checks.specs import Spec
 
 # What compilers print, and most linters can: `path:line:column: message`. A warning or a note is no error.
-_USUAL = r"^\s*(?P<path>\S.*?):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)? *(?! |\d+:|warning:|note:)(?:error: *)?(?P<message>.+)"
+_USUAL = (
+    r"^[ \t]*(?P<path>\S.*?):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)? *"
+    r"(?! |\d+[:-]|warning:|note:)(?:error: *)?(?P<message>.+)"
+)
 
 
 def errors_in(output: str, spec: Spec, folder: Path, command: list[str], file: Path | None = None) -> list[Diagnostic]:
@@ -27,7 +30,9 @@ def errors_in(output: str, spec: Spec, folder: Path, command: list[str], file: P
         path = file or _normal(folder, found.get("path", ""))
         row, column = (max(_number(found.get(name)) - 1, 0) for name in ("line", "column"))
         message = ", ".join(" ".join(found[name].split()) for name in ("message", "detail") if name in found)
-        errors.append(Diagnostic(path, row, message, spec.label, found.get("code", ""), (), column, found.get("severity", "")))
+        errors.append(
+            Diagnostic(path, row, message, spec.label, found.get("code", ""), (), column, found.get("severity", ""))
+        )
     return list(dict.fromkeys(errors))
 
 
@@ -60,7 +65,9 @@ def _eslint(output: str, spec: Spec, *, counts_warnings: bool) -> Iterator[Diagn
                     # A warning with no rule only says that the file is ignored.
                     if each.severity == 2 or (counts_warnings and each.rule_id):
                         row, column = (each.line or 1) - 1, (each.column or 1) - 1
-                        yield Diagnostic(Path(file.file_path), row, each.message, spec.label, each.rule_id or "", (), column)
+                        yield Diagnostic(
+                            Path(file.file_path), row, each.message, spec.label, each.rule_id or "", (), column
+                        )
 
 
 def _cargo_events(output: str) -> Iterator[Any]:
@@ -71,17 +78,17 @@ def _cargo(output: str, spec: Spec, folder: Path) -> list[Diagnostic]:
     """Each error comes once, though several targets report it."""
     errors = {}
     for event in _cargo_events(output):
-        if event["reason"] == "compiler-message" and (message := event["message"])["level"] == "error":
-            if spans := sorted(map(_outside_macros, message["spans"]), key=lambda span: not span["is_primary"]):
-                first, *others = spans
-                text = ": ".join(filter(None, [message["message"], first["label"]]))
-                related = tuple(
-                    Related(_normal(folder, span["file_name"]), span["line_start"] - 1, span["label"] or "")
-                    for span in others
-                )
-                path, row, column = _normal(folder, first["file_name"]), first["line_start"] - 1, first["column_start"] - 1
-                code = (message["code"] or {}).get("code", "")
-                errors[path, row, column, text] = Diagnostic(path, row, text, spec.label, code, related, column)
+        message = event.get("message") if event["reason"] == "compiler-message" else None
+        if not (message and message["level"] == "error" and message["spans"]):
+            continue
+        first, *others = sorted(map(_outside_macros, message["spans"]), key=lambda span: not span["is_primary"])
+        text = ": ".join(filter(None, [message["message"], first["label"]]))
+        related = tuple(
+            Related(_normal(folder, span["file_name"]), span["line_start"] - 1, span["label"] or "") for span in others
+        )
+        path, row, column = _normal(folder, first["file_name"]), first["line_start"] - 1, first["column_start"] - 1
+        code = (message["code"] or {}).get("code", "")
+        errors[path, row, column, text] = Diagnostic(path, row, text, spec.label, code, related, column)
     return sorted(errors.values())
 
 
@@ -101,5 +108,7 @@ def compiled_by_cargo(output: str, folder: Path) -> set[Path]:
             for made in map(Path, event["filenames"]):
                 if (rules := made.with_name(made.stem.removeprefix("lib") + ".d")).is_file():
                     lines = os.fsdecode(rules.read_bytes()).splitlines()
-                    compiled.update(_normal(folder, line[:-1].replace("\\ ", " ")) for line in lines if line.endswith(":"))
+                    compiled.update(
+                        _normal(folder, line[:-1].replace("\\ ", " ")) for line in lines if line.endswith(":")
+                    )
     return compiled

@@ -156,7 +156,9 @@ class ServerBackend:
             found |= await reports.of_files(server, shown, own)
         if prove and not self._is_linter:
             # In a file that has errors it has shown as much, and it may have stopped listing more.
-            for path in await reports.overlooked(server, shown, [path for path in own if not self._has_error(found, path)]):
+            for path in await reports.overlooked(
+                server, shown, [path for path in own if not self._has_error(found, path)]
+            ):
                 found.pop(path, None)
         return found
 
@@ -166,7 +168,9 @@ class ServerBackend:
     @asynccontextmanager
     async def _in_shadow(self, view: View) -> AsyncIterator[LanguageServer]:
         shadow, present = await self._shadow(), self._present(view.overlay())
-        server = LanguageServer(self._launch, [path for path in self._pool.always_open(self._launch) if path in present])
+        server = LanguageServer(
+            self._launch, [path for path in self._pool.always_open(self._launch) if path in present]
+        )
         async with self._shadow_turn, shadow.showing(view):
             await server.start(shadow)
             async with aclosing(server.connection):
@@ -182,7 +186,9 @@ class ServerBackend:
                     return True
                 if self._is_linter or not self._spec.reads(path) or (text is not None) == path.exists():
                     continue
-                if text is None or not (self._spec.sees_new_files or self._is_unused(path, Files(view.workspace, texts))):
+                if text is None or not (
+                    self._spec.sees_new_files or self._is_unused(path, Files(view.workspace, texts))
+                ):
                     return True
         return False
 

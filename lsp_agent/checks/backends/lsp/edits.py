@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lsp_agent.checks.connection import Json
+from lsp_agent.checks.backends.lsp.connection import Json
 from lsp_agent.errors import Refusal
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import split_lines
@@ -12,7 +12,17 @@ from lsp_agent.workspace.uris import real_path_of
 from lsp_agent.workspace.view import Stage
 
 
+def joined(edits: list[Json | None]) -> Json:
+    """Joins several servers' edits for one rename. A file that an earlier one edits is left to it."""
+    steps: list[Json] = []
+    for edit in filter(None, edits):
+        taken = set(paths_of({"documentChanges": steps}))
+        steps += [step for step in steps_of(edit) if taken.isdisjoint(paths_of({"documentChanges": [step]}))]
+    return {"documentChanges": steps}
+
+
 def paths_of(edit: Json) -> list[Path]:
+    """Returns the files that an edit changes."""
     uris = (
         place[key]
         for step in steps_of(edit)
@@ -24,6 +34,7 @@ def paths_of(edit: Json) -> list[Path]:
 
 
 def apply_edit(stage: Stage, edit: Json) -> None:
+    """Makes an edit in the draft."""
     for step in steps_of(edit):
         match step.get("kind"):
             case "create":
@@ -39,6 +50,7 @@ def apply_edit(stage: Stage, edit: Json) -> None:
 
 
 def edited(text: str, edits: list[Json]) -> str:
+    """Returns `text` after LSP text edits."""
     lines = split_lines(text)
     ordered = sorted(
         (TextEdit(Position(**e["range"]["start"]), Position(**e["range"]["end"]), e["newText"]) for e in edits),
@@ -50,6 +62,7 @@ def edited(text: str, edits: list[Json]) -> str:
 
 
 def steps_of(edit: Json) -> Iterator[Json]:
+    """Yields an edit's changes to each document, in whichever of LSP's two forms it has them."""
     if edit.get("documentChanges"):
         yield from edit["documentChanges"]
     else:

@@ -9,11 +9,11 @@ from itertools import islice
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
-from lsp_agent.checks.connection import Declined, Json
+from lsp_agent.checks.backends.lsp.connection import Declined, Json
+from lsp_agent.checks.backends.lsp.edits import apply_edit, paths_of
 from lsp_agent.checks.backends.lsp.messages import is_error
-from lsp_agent.checks.edits import apply_edit, paths_of
-from lsp_agent.checks.python_imports import with_import
-from lsp_agent.checks.questions import Document
+from lsp_agent.checks.backends.lsp.questions import Document
+from lsp_agent.checks.python.imports import with_import
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import column, width
 from lsp_agent.workspace.view import Stage, View

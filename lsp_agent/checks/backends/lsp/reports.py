@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from lsp_agent.checks.connection import Declined, Json
 from lsp_agent.checks.backends.lsp import messages
+from lsp_agent.checks.backends.lsp.connection import Declined, Json
 from lsp_agent.checks.backends.lsp.messages import is_error
-from lsp_agent.checks.notebooks import file_of, is_notebook
-from lsp_agent.checks.server import LanguageServer
+from lsp_agent.checks.backends.lsp.server import LanguageServer
+from lsp_agent.checks.python.notebooks import file_of, is_notebook
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.notebook import cells, insert_cell
@@ -36,6 +36,9 @@ async def of_project(server: LanguageServer, texts: Mapping[Path, str], files: C
     found = {
         path: server.restored(items, path) if is_notebook(path) else items for _, path, items in server.reports.values()
     }
+    # It leaves out of that report the files that an ignore rule matches, even if they are open.
+    ignored = [path for path in server.always_open if path.suffix == ".py" and path in files and server.is_open(path)]
+    found |= {path: await _pull(server, path) for path in ignored}
     refused = {path for path in (*server.always_open, *texts) if not server.is_open(path)}
     return {path: found.get(path, []) for path in files if path not in refused}
 
