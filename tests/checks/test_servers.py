@@ -76,7 +76,7 @@ def test_a_real_server(project, monkeypatch, name):
         assert await check({first: files[first] + "\n\n"}) == "clean"
         if overlooked:
             assert await check({overlooked: files[overlooked] + "\n"}) == "unchecked"
-        if name != "rust-analyzer":  # too slow to start twice
+        if name not in ("rust-analyzer", "go"):  # one is too slow to start twice, and the other then gives up
             assert (await check({first: None})).startswith("problems")
         assert project.tree() == before
         project.write({first: breaking})

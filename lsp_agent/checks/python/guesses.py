@@ -16,6 +16,7 @@ from lsp_agent.checks.project.files import Files
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 # These contradict a type that somebody wrote down.
 _AGAINST_ANNOTATIONS = ("invalid-argument-type", "invalid-explicit-return", "invalid-assignment")
+_WRONG_FOR_ITS_TYPE = ("unsupported-operator", "not-callable", "not-subscriptable", "not-iterable")
 _IMPORTS = ("import-not-found", "missing-module-member")
 _INFERRED = re.compile(r"Unknown|@Todo| & | \| |Self@")
 _NO_ATTRIBUTE = re.compile(
@@ -91,6 +92,9 @@ class Guesses:
             return True
         if error.code == "missing-attribute":
             return self._lacks_attribute(error, around)
+        if error.code in _WRONG_FOR_ITS_TYPE:
+            types = re.findall(r"`(\w+)[^`]*`", error.message.partition("\n")[0].partition(" type ")[2])
+            return is_typed and bool(types) and set(types) <= set(_CLOSED_TYPES) and not _INFERRED.search(error.message)
         if error.code == "invalid-assignment" and not (around and isinstance(around[-1], ast.AnnAssign)):
             return error.path.suffix == ".ipynb"
         found = error.message.rpartition("found")[2] if "found" in error.message else error.message
