@@ -22,9 +22,9 @@ class Rule:
         job, spec = self._job, self._job.spec
         if not job.stands_in:
             return "error"
-        is_certain = spec.is_certain(error.code or "invalid-syntax", error.severity)
+        is_certain = spec.is_certain(error)
         if spec.role == "lint":  # its other rules are a style that the project never asked for
-            return "error" if is_certain else "nothing"
+            return "error" if is_certain else "advice" if error.severity in ("error", "warning") else "nothing"
         if spec.backend == "built-in":
             return "error" if is_certain else "advice"
         if error.path in self._plan.out_of_scope and "syntax" not in error.code:
@@ -33,7 +33,7 @@ class Rule:
 
     def is_fact(self, error: Diagnostic, *, was_sound: bool) -> bool:
         """Whether a stand-in's error is more than a guess about dynamic code."""
-        is_certain = self._job.spec.is_certain(error.code)
+        is_certain = self._job.spec.is_certain(error)
         if self._plan.language.name == "python":
             return self._guesses.is_fact(error, is_certain=is_certain, was_sound=was_sound)
         return is_certain or was_sound

@@ -139,13 +139,13 @@ class Judge:
         for error in (error for error in new if error not in excused):
             was_sound = not is_on_written_line(error, change.files)
             weight = rule.weight(error, was_sound=was_sound)
-            if weight == "error" and error.code in unenforced and not job.spec.is_certain(error.code):
+            if weight == "error" and error.code in unenforced and not job.spec.is_certain(error):
                 weight = "advice"
             if job.spec.role == "format" and not _enforces_format(job):
                 weight = "advice"
             if weight != "nothing":
                 (added if weight == "error" else advice).append(error)
-            if weight == "advice" and job.stands_in and job.spec.is_certain(error.code) and was_sound:
+            if weight == "advice" and job.stands_in and job.spec.is_certain(error) and was_sound:
                 cause = f"the project does not check this file, but the change seems to break it: {error.message}"
                 gaps.append(Gap("unchecked-caller", cause, change.name(error.path)))
         self._fixed = merged(self._fixed, [error for error in gone if old_rule.weight(error) == "error"])

@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.settings.servers import ServerSettings
 
 _LANGUAGE_IDS = {
@@ -60,9 +61,9 @@ class Spec(ServerSettings, frozen=True, kw_only=True):
     def reads(self, path: Path) -> bool:
         return _has_extension(path, self.extensions)
 
-    def is_certain(self, *codes: str) -> bool:
-        """Whether an error with one of these codes counts even from a stand-in."""
-        return any(code and re.fullmatch(self.certain, code) for code in codes)
+    def is_certain(self, error: Diagnostic) -> bool:
+        """Whether an error counts even from a stand-in. A syntax error may have no code."""
+        return bool(re.fullmatch(self.certain, f"{error.code or 'invalid-syntax'} {error.severity}".strip()))
 
     def language_id(self, path: Path) -> str:
         return _LANGUAGE_ID_OF.get(path.suffix) or self.language

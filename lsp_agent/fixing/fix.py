@@ -46,7 +46,7 @@ class Fixer:
         turn.frontend.emit(Progress("Looking for errors"))
         chosen, everything = await select(turn.session, self.selection)
         session = turn.session
-        for language, ready, excuse in await session.checker.service.survey(session.workspace.root):
+        for language, ready, excuse in await session.home.checker.service.survey(session.workspace.root):
             if not ready:
                 turn.frontend.emit(Notice(f"Errors in {language} files are not looked for: {excuse}."))
         if not chosen:

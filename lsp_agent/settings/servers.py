@@ -41,7 +41,7 @@ class ServerSettings(Table, frozen=True, kw_only=True):
     follows_includes: bool = False  # a file can depend only on one that it names in an `#include`
 
     # What its errors mean
-    certain: str = ""  # a pattern for the codes that are errors even when it is only a stand-in
+    certain: str = ""  # a pattern for the codes (then any severity) that count even when it is only a stand-in
     missing_import: str = ""  # a pattern for the message about an import that is not found; its group is the name
     missing_import_cascades: bool = False  # the other errors of such a file then say nothing
     blind_spot: str = ""  # what it never sees

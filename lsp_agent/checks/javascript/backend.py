@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.checks.javascript.modules import COMPONENTS, Import, exports, resolve, script_of, text_of
+from lsp_agent.checks.javascript.modules import COMPONENTS, Import, exports, script_of, text_of
 from lsp_agent.checks.javascript.names import Names, names_in
 from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.project.imports import resolve
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.index.grammars import parse_source
 from lsp_agent.index.syntax import broken_nodes

@@ -1,21 +1,17 @@
-"""JavaScript's modules: the script in a file, what it imports and exports, and where an import leads."""
+"""JavaScript's modules: the script in a file, and what it imports and exports."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lsp_agent.checks.project.files import Files
 from lsp_agent.index.grammars import language_of, source_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 COMPONENTS = (".vue", ".svelte")
-_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".json", ".vue", ".svelte", ".node")
 _SCRIPT = re.compile(rb"""<!--.*?-->|^[ \t]*<script\b((?:"[^"]*"|'[^']*'|[^>"'])*)(?<!/)>(.*?)</script>""", re.S | re.M)
-_RELATIVE = re.compile(r"""(?:from|import|require|path=)[\s(]*["'](\.[^"'\n\0]*)["']""")
 _BLANK = bytes(byte if byte == 10 else 32 for byte in range(256))
 
 
@@ -40,22 +36,6 @@ def script_of(path: Path, text: str) -> tuple[str, bytes]:
             script[block.start(2) : block.end(2)] = block[2]
             grammar = {"ts": "typescript", "typescript": "typescript", "tsx": "tsx"}.get(name, grammar)
     return grammar, bytes(script)
-
-
-def resolve(module: str, importer: Path, files: Files) -> Path | None:
-    """Returns the file that a relative import leads to, in any of the ways that Node or a bundler would find it."""
-    name = re.split(r"[?#]", module)[0]
-    stem = os.path.normpath(importer.parent / name)
-    bare = re.sub(r"\.[cm]?jsx?$", "", stem)  # TypeScript imports `a.ts` as `a.js`
-    places = [stem, *(base + suffix for base in (stem, bare, f"{stem}/index") for suffix in _SUFFIXES)]
-    return next(filter(files.is_file, map(Path, [*places, f"{stem}/package.json"])), None)
-
-
-def relative_imports(path: Path, files: Files) -> Iterator[Path]:
-    """Yields the files that a file imports by a relative path. It goes by the text, which is quicker than parsing."""
-    for module in _RELATIVE.findall(files.text(path) or ""):
-        if found := resolve(module, path, files):
-            yield found
 
 
 def import_at(node: "Node") -> Import | None:

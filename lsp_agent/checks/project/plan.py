@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lsp_agent.checks.diagnostics import CheckerFailed
-from lsp_agent.checks.javascript import tsconfig
-from lsp_agent.checks.javascript.modules import relative_imports
+from lsp_agent.checks.project import tsconfig
 from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.project.imports import relative_imports
 from lsp_agent.checks.project.launch import Launch, Untrusted, launch_of
 from lsp_agent.checks.project.projects import Project
 from lsp_agent.checks.project.usage import Usage, Usages

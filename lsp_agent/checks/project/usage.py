@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from lsp_agent.checks.javascript import tsconfig
+from lsp_agent.checks.project import tsconfig
 from lsp_agent.checks.project.config import listed_at, settings_in
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.invocations import Invocation, invocations_in

@@ -7,14 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lsp_agent.checks.backends.lsp.connection import Json
-from lsp_agent.checks.backends.lsp.edits import apply_edit, paths_of, steps_of
 from lsp_agent.errors import Refusal
 from lsp_agent.index.definitions import tokens
 from lsp_agent.index.grammars import parse_source, source_of
 from lsp_agent.index.mentions import mentions, words
 from lsp_agent.text.positions import width
-from lsp_agent.workspace.view import Stage, View
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -34,6 +31,8 @@ _IMPORTS_ALL = re.compile(rb"\bfrom +(\.*)([\w.]*) +import +\*")
 
 
 class Export(NamedTuple):
+    """One entry of `__all__`."""
+
     path: Path
     row: int
     column: int  # in UTF-16 units
@@ -42,7 +41,7 @@ class Export(NamedTuple):
 
 
 def stranded(changed: Collection[Path], before: Find, after: Find) -> list[Export]:
-    """The entries that a change leaves without their name, which can make `from module import *` fail."""
+    """Returns the entries that a change leaves without their name, which can make `from module import *` fail."""
     modules = [path for path in changed if path.suffix in (".py", ".pyi")]
 
     @cache
@@ -66,18 +65,6 @@ def stranded(changed: Collection[Path], before: Find, after: Find) -> list[Expor
                 old = {(each.name, each.is_submodule) for each in _unbound(path, source_of(before(path) or ""), before)}
                 found += [each for each in unbound if (each.name, each.is_submodule) not in old]
     return found
-
-
-def with_exports(rename: Json, view: View, old: str, new: str) -> Json:
-    """A server's edit that renames `old`, and then the same for the entries that it strands."""
-    trial, steps = Stage(view.workspace, dict(view.draft)), list(steps_of(rename))
-    apply_edit(trial, rename)
-    for path, row, start, name, _ in reversed(stranded(paths_of(rename), view.find, trial.find)):
-        if name == old:
-            ends = {"start": start, "end": start + width(old, "utf-16")}
-            span = {end: {"line": row, "character": character} for end, character in ends.items()}
-            steps.append({"textDocument": {"uri": path.as_uri()}, "edits": [{"range": span, "newText": new}]})
-    return {"documentChanges": steps}
 
 
 def _names(source: bytes) -> set[str]:

@@ -37,6 +37,8 @@ _CLOSED_TYPES = (
     "Path",
 )
 _EXPECTS_FAILURE = re.compile(r"[rR]aises|suppress")
+_MAKES_NAMES = re.compile(r"import \*|\b(globals|locals|vars)\(\)|\bexec\(|\bbuiltins\b")
+_FOR_ANOTHER_PYTHON = re.compile(r"version|PY[23]|py[23]")
 _LOOKS_UP_BY_NAME = re.compile(r"__getattr__|__getattribute__|setattr\(|__dict__|metaclass=")
 
 # Python would print its remarks on the project's code, such as an invalid escape.
@@ -82,29 +84,29 @@ class Guesses:
         line = "".join(text.split("\n")[error.row : error.row + 1])
         if re.search(r"#\s*((type|pyright): *ignore|noqa)", line) or any(_expects_failure(s, error) for s in around):
             return False
-        if error.code in _IMPORTS and not was_sound:  # a conditional import may be for another platform
-            return not any(isinstance(statement, ast.If) for statement in around)
-        if is_certain:
-            return was_sound or not error.code.endswith(("argument", "arguments")) or self._is_about_own_code(error)
         functions = [statement for statement in around if isinstance(statement, Function)]
         is_typed = not functions or any(map(is_annotated, functions))
-        if was_sound and (is_typed or not _INFERRED.search(error.message)):
+        if was_sound and (is_certain or is_typed or not _INFERRED.search(error.message)):
             return True
+        conditions = " ".join(ast.unparse(statement.test) for statement in around if isinstance(statement, ast.If))
+        if error.code in _IMPORTS:  # a conditional one may be for another platform
+            return not conditions
+        if error.code == "unresolved-reference":
+            return not (_MAKES_NAMES.search(text) or _FOR_ANOTHER_PYTHON.search(conditions))
         if error.code == "missing-attribute":
             return self._lacks_attribute(error, around)
-        if error.code in _WRONG_FOR_ITS_TYPE:
-            types = re.findall(r"`(\w+)[^`]*`", error.message.partition("\n")[0].partition(" type ")[2])
-            return is_typed and bool(types) and set(types) <= set(_CLOSED_TYPES) and not _INFERRED.search(error.message)
-        if error.code == "invalid-assignment" and not (around and isinstance(around[-1], ast.AnnAssign)):
-            return error.path.suffix == ".ipynb"
-        found = error.message.rpartition("found")[2] if "found" in error.message else error.message
-        return (
-            error.code in _AGAINST_ANNOTATIONS and is_typed and not _INFERRED.search(found) and not _is_test(error.path)
-        )
+        is_typed = is_typed and not _is_test(error.path)
+        if is_certain:  # a call that does not fit its function's signature
+            return is_typed or self._calls_own_function(error)
+        return is_typed and _contradicts_a_type(error, around)
 
-    def _is_about_own_code(self, error: Diagnostic) -> bool:
+    def _calls_own_function(self, error: Diagnostic) -> bool:
         """A library's stubs can be narrower than the library."""
-        return all(note.path in self._project for note in error.related)
+        called = re.search(r"(?:function|method|class) `(\w+)[\w.]*`", error.message)
+        if not called or any(note.path not in self._project for note in error.related):
+            return False
+        definition = re.compile(rf"\b(def|class) {called[1]}\b")
+        return any(called[1] in text and definition.search(text) for text in self._texts())
 
     def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt]) -> bool:
         """It is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
@@ -132,6 +134,17 @@ class Guesses:
 
     def _texts(self) -> Iterator[str]:
         return (self._files.text(path) or "" for path in self._project)
+
+
+def _contradicts_a_type(error: Diagnostic, around: list[ast.stmt]) -> bool:
+    """Whether the types in an error were written down or are built in, rather than inferred."""
+    if error.code in _WRONG_FOR_ITS_TYPE:
+        words = " ".join([error.message, *(note.message for note in error.related)])
+        types = re.findall(r"type `(\w+)", words)
+        return bool(types) and set(types) <= set(_CLOSED_TYPES) and not _INFERRED.search(words)
+    if error.code == "invalid-assignment" and around and not isinstance(around[-1], ast.AnnAssign):
+        return False
+    return error.code in _AGAINST_ANNOTATIONS and not _INFERRED.search(error.message.rpartition("found")[2])
 
 
 def _expects_failure(statement: ast.stmt, error: Diagnostic) -> bool:

@@ -12,13 +12,13 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lsp_agent.checks.backends.lsp.connection import Json
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.notebook import Cell, cells, language_of_kernel, source_offsets
 from lsp_agent.text.positions import column, width
 from lsp_agent.workspace.uris import path_of
 
+Json = dict[str, Any]
 _SUFFIX = ".cells.py"
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!(?:time|timeit|capture|prun)\b)")
 _TIMED = re.compile(r"^([ \t]*)(%time(?:it)?)(?= +(?!(?:for|while|with|if)\b)\w)", re.MULTILINE)

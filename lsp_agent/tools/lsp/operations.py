@@ -9,10 +9,9 @@ from typing import Any
 
 from lsp_agent.agent.calls.tool import Context, Effects
 from lsp_agent.checks.backends.lsp.connection import Json
-from lsp_agent.checks.backends.lsp.edits import apply_edit, joined, paths_of
+from lsp_agent.checks.backends.lsp.edits import apply_edit, joined, paths_of, with_exports
 from lsp_agent.checks.backends.lsp.questions import Document
 from lsp_agent.checks.diagnostics import CheckerFailed
-from lsp_agent.checks.python.exports import with_exports
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import bare, count_of, split_lines
 from lsp_agent.text.positions import width

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lsp_agent.checks.backends.lsp.connection import Json
+from lsp_agent.checks.python.exports import stranded
 from lsp_agent.errors import Refusal
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import split_lines
-from lsp_agent.text.positions import Position, TextEdit, splice
+from lsp_agent.text.positions import Position, TextEdit, splice, width
 from lsp_agent.workspace.uris import real_path_of
-from lsp_agent.workspace.view import Stage
+from lsp_agent.workspace.view import Stage, View
 
 
 def joined(edits: list[Json | None]) -> Json:
@@ -31,6 +32,18 @@ def paths_of(edit: Json) -> list[Path]:
         if key in place
     )
     return sorted(set(map(_path, uris)))
+
+
+def with_exports(rename: Json, view: View, old: str, new: str) -> Json:
+    """Adds to a server's edit that renames `old` the same for Python's `__all__`, which ty passes over."""
+    trial, steps = Stage(view.workspace, dict(view.draft)), list(steps_of(rename))
+    apply_edit(trial, rename)
+    for path, row, start, name, _ in reversed(stranded(paths_of(rename), view.find, trial.find)):
+        if name == old:
+            ends = {"start": start, "end": start + width(old, "utf-16")}
+            span = {end: {"line": row, "character": character} for end, character in ends.items()}
+            steps.append({"textDocument": {"uri": path.as_uri()}, "edits": [{"range": span, "newText": new}]})
+    return {"documentChanges": steps}
 
 
 def apply_edit(stage: Stage, edit: Json) -> None:
