@@ -5,12 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.output import Output
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import MARKER, sweep
@@ -18,24 +19,26 @@ from lsp_agent.text.lines import one_line
 
 _LAST_OUTPUT = 0.1  # seconds to wait for more after the exit, when a background child holds the pipe open
 _GRACE = 1.0  # seconds between asking a command to stop and killing it
-_POLL = 1.0
+_FIRST_POLL, _LONGEST_POLL = 0.001, 1.0  # seconds between looks at what the command left running
 _BURST, _REST = 1 << 20, 0.05  # bytes, then seconds without reading, so that endless output does not take a whole core
 
 
 @dataclass(frozen=True)
 class Launch:
-    command: Sequence[str | Path]
-    cwd: Path
-    env: Mapping[str, str]
+    """What a job is started from."""
+
+    invocation: Invocation
     title: str
     conversation: str
     stdin: IO[bytes] | None = None
-    sandboxed: bool = False
     size: tuple[int, int] = (24, 80)  # a terminal's rows and columns
     mask: Callable[[str], str] = str  # hides the secrets in output that is logged or streamed
+    output_filter: Callable[[bytes], bytes] = bytes  # gets each piece of output, and then an empty one
 
 
 class Job(asyncio.SubprocessProtocol):
+    """A command whose standard output and errors go to one pipe."""
+
     has_terminal = False
 
     def __init__(self, id: int, launch: Launch, mark: str, log: Path) -> None:
@@ -46,6 +49,7 @@ class Job(asyncio.SubprocessProtocol):
         self.stopped = False
         self.awaited = False  # a call reports its end, so nothing else need
         self.finished = asyncio.Event()  # the command has exited, and its output is in
+        self.gone = asyncio.Event()  # all that it started has ended too
         self.turn = asyncio.Lock()  # held by the call that reads or writes
         self._exited, self._drained = asyncio.Event(), asyncio.Event()
         self._leader: int | None = None
@@ -55,6 +59,7 @@ class Job(asyncio.SubprocessProtocol):
 
     @property
     def name(self) -> str:
+        """How it is named to the model."""
         return f"Job {self.id} (`{one_line(self.launch.title, 200)}`)"
 
     @property
@@ -64,10 +69,16 @@ class Job(asyncio.SubprocessProtocol):
 
     @property
     def still_writes(self) -> bool:
+        """Whether something that it started can still add output."""
         return self.alive and not self._drained.is_set()
 
     async def start(self) -> None:
-        await self._spawn(stdin=self.launch.stdin or subprocess.DEVNULL, stdout=subprocess.PIPE)
+        """Starts the process."""
+        await self._spawn(
+            stdin=self.launch.stdin or subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            preexec_fn=self.launch.invocation.before_exec,
+        )
 
     async def stop(self) -> None:
         """Ends all that the command started. It is asked first, so that it can remove its locks."""
@@ -83,7 +94,7 @@ class Job(asyncio.SubprocessProtocol):
             await asyncio.wait([self._life])
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.output.add(data)
+        self.output.add(self.launch.output_filter(data))
         self._burst += len(data)
         finishing = self._exited.is_set() and self.status is None
         if self._burst > _BURST and self._pipe and not finishing:
@@ -100,12 +111,12 @@ class Job(asyncio.SubprocessProtocol):
             self._pipe.resume_reading()
 
     async def _spawn(self, **options: Any) -> None:
-        launch = self.launch
+        start = self.launch.invocation
         transport, _ = await asyncio.get_running_loop().subprocess_exec(
             lambda: self,
-            *launch.command,
-            cwd=launch.cwd,
-            env={**launch.env, MARKER: self.mark},
+            *start.command,
+            cwd=start.cwd,
+            env={**start.env, MARKER: self.mark},
             stderr=subprocess.STDOUT,
             start_new_session=True,
             **options,
@@ -122,13 +133,16 @@ class Job(asyncio.SubprocessProtocol):
             self._leader = None  # the id is free for another process
         await within(_LAST_OUTPUT, self._drained)
         self._finish(transport)
+        pause = _FIRST_POLL
         while self._signal_group(0):
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_POLL)
         self._forget_leader()
         await self._drained.wait()
 
     def _finish(self, transport: asyncio.SubprocessTransport) -> None:
         if self._drained.is_set():
+            self.output.add(self.launch.output_filter(b""))
             self.output.close()
         status = transport.get_returncode()
         self.status = 1 if status is None else 128 - status if status < 0 else status  # as a shell reports a signal
@@ -139,6 +153,7 @@ class Job(asyncio.SubprocessProtocol):
         self._forget_leader()
         self.output.close()
         transport.close()
+        self.gone.set()
 
     def _forget_leader(self) -> None:
         if self._leader:

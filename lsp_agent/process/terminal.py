@@ -7,7 +7,6 @@ import signal
 import sys
 import termios
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
@@ -18,6 +17,8 @@ _PATIENCE = 5  # seconds for a program to take more input
 
 
 class Terminal(Job):
+    """A command whose input and output are a pseudo-terminal."""
+
     has_terminal = True
     unfinished = ""  # input that was typed, and that the next input will complete
     _master: int | None = None
@@ -28,10 +29,7 @@ class Terminal(Job):
         try:
             self.resize(*self.launch.size)
             os.set_blocking(master, False)
-            # Ctrl-C reaches a program only through its controlling terminal. Under bubblewrap it is taken inside.
-            inside = self.launch.sandboxed and sys.platform == "linux"
-            take_terminal = None if inside else partial(fcntl.ioctl, 0, termios.TIOCSCTTY, 0)
-            await self._spawn(stdin=slave, stdout=slave, preexec_fn=take_terminal)
+            await self._spawn(stdin=slave, stdout=slave, preexec_fn=self._before_exec)
         except BaseException:
             self._hang_up()
             raise
@@ -40,6 +38,7 @@ class Terminal(Job):
         asyncio.get_running_loop().add_reader(master, self._read, master)
 
     async def type(self, text: str) -> None:
+        """Sends keys. Raises `Refusal` if the program does not read them."""
         data, loop = text.encode(), asyncio.get_running_loop()
         while data and (master := self._master) is not None:
             try:
@@ -55,6 +54,7 @@ class Terminal(Job):
                     raise Refusal(f"The program is not reading: the last {len(data):,} bytes were not sent.") from None
 
     def resize(self, rows: int | None, columns: int | None) -> None:
+        """Changes its size. None keeps a dimension."""
         if self._master is not None:
             were = termios.tcgetwinsize(self._master)
             termios.tcsetwinsize(self._master, (rows or were[0], columns or were[1]))
@@ -66,6 +66,13 @@ class Terminal(Job):
                 return Path(f"/proc/{front}/exe").readlink(), Path(f"/proc/{front}/cwd").readlink()
         return None
 
+    def _before_exec(self) -> None:
+        start = self.launch.invocation
+        if not start.takes_terminal:  # Ctrl-C reaches a program only through its controlling terminal
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        if start.before_exec:
+            start.before_exec()
+
     def _read(self, master: int) -> None:
         try:
             data = os.read(master, 1 << 16)
@@ -74,7 +81,7 @@ class Terminal(Job):
         except OSError:  # how Linux says that the last program has closed it
             data = b""
         if data:
-            self.output.add(data)
+            self.output.add(self.launch.output_filter(data))
         else:
             asyncio.get_running_loop().remove_reader(master)
             self._drained.set()

@@ -6,7 +6,7 @@ import stat
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +63,10 @@ class ShadowFiles(ABC):
     def to_real(self, text: str) -> str:
         """Returns output with the shadow's paths in it changed to the real ones."""
         return text
+
+    def output_filter(self) -> Callable[[bytes], bytes]:
+        """Returns `to_real` for output that arrives in pieces. An empty piece ends it."""
+        return bytes
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """Returns the variables for a command that runs here."""

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from lsp_agent.settings.schema import ShadowKind
 from lsp_agent.shadow.errors import NoShadow
+from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.workspace.workspace import Workspace
 
 if TYPE_CHECKING:  # a run without commands never loads them
-    from lsp_agent.shadow.confinement.places import Secrecy
     from lsp_agent.shadow.shadow import Shadow
     from lsp_agent.shadow.system import System
 
@@ -19,7 +19,7 @@ _MOST_IDLE = 8
 class Shadows:
     """Makes each named shadow at its first use. Without `secrecy`, which says what to hide, none of them confines."""
 
-    def __init__(self, workspace: Workspace, kind: ShadowKind = "auto", secrecy: "Secrecy | None" = None) -> None:
+    def __init__(self, workspace: Workspace, kind: ShadowKind = "auto", secrecy: Secrecy | None = None) -> None:
         self.kind, self.secrecy = kind, secrecy
         self._workspace = workspace
         self._system: System | None = None

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from lsp_agent.process import children
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import MARKER, sweep
-from lsp_agent.shadow.confinement.rules import Invocation
 
 _MOST_OUTPUT = 128 << 20  # bytes, from the end
 

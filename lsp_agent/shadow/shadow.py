@@ -5,39 +5,47 @@ import logging
 import os
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, AnyStr, TypeVar
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.process import children
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.scratch import make_scratch, remove_scratch
 from lsp_agent.process.sweep import remove_tree
 from lsp_agent.settings.schema import ShadowKind
 from lsp_agent.shadow import limits
 from lsp_agent.shadow.changes import Changes
-from lsp_agent.shadow.confinement import places, toolchains
 from lsp_agent.shadow.confinement.command import Confiner
-from lsp_agent.shadow.confinement.rules import Access, Invocation
+from lsp_agent.shadow.confinement.sandbox import Sandbox
 from lsp_agent.shadow.copy.files import CopyFiles
 from lsp_agent.shadow.errors import NoShadow, OverLimit
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.installs import copied_installs
 from lsp_agent.shadow.layout import holds_home, is_object_store
-from lsp_agent.shadow.namespaces import Namespaces, joining
-from lsp_agent.shadow.overlay import OverlayFiles, mount_options
+from lsp_agent.shadow.mounts import Mounts
+from lsp_agent.shadow.overlay import OverlayFiles
 from lsp_agent.shadow.running import Finished, run_to_end
 from lsp_agent.shadow.scanner import Scanner
-from lsp_agent.shadow.system import System, require_mountable
+from lsp_agent.shadow.secrecy import Secrecy
+from lsp_agent.shadow.system import System
 from lsp_agent.workspace.entries import Entry
 from lsp_agent.workspace.view import View
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
 _MEASURE_EVERY = 0.5  # seconds
-_USES_CACHE = {"GOCACHE": ("go.mod", "go.work"), "UV_CACHE_DIR": ("uv.lock",)}  # each layer costs a mount
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """One user's stay in a shadow, from `enter` to `leave`."""
+
+    confined: bool
+    hidden: Collection[Path] = ()  # from its programs, if they are confined
 
 
 class Shadow:
@@ -45,23 +53,19 @@ class Shadow:
 
     _files: ShadowFiles
 
-    def __init__(self, name: str, tops: Sequence[Path], system: System, secrecy: places.Secrecy | None) -> None:
+    def __init__(self, name: str, tops: Sequence[Path], system: System, secrecy: Secrecy | None) -> None:
         """`open` must follow."""
         self.tops, self._system, self._secrecy = tuple(tops), system, secrecy
         self._folder = ShadowFolder(name, tops)
         self._private = make_scratch()  # short, since sockets go in it
         self.scratch = storage.private_folder(self._private / "shared")  # for files that we and commands both use
+        storage.private_folder(self._private / "tmp")
         self.why_no_overlay = ""
         self.excess = ""  # the limit that it has passed; its commands must then be ended
         self.over_limit = asyncio.Event()
-        self._loopback: Namespaces | Refusal | None = None
-        self._mount: Namespaces | None = None
-        # The kernel syncs the disk when an overlay goes, which the next command need not wait for.
-        self._unmounting: set[asyncio.Task[None]] = set()
-        self._layered_caches: dict[str, Path] = {}
+        self._mounts = Mounts(system)
         self._confiner: Confiner | None = None
-        self._hidden: Collection[Path] = ()
-        self._users: list[bool] = []  # for each, whether it is confined
+        self._visits: list[Visit] = []
         self._measuring: asyncio.Task[None] | None = None
         self._disk_use = limits.DiskUse(self._folder.path, self._private)
         self._changing, self._running = asyncio.Lock(), asyncio.Lock()
@@ -72,7 +76,7 @@ class Shadow:
 
     @property
     def in_use(self) -> bool:
-        return bool(self._users)
+        return bool(self._visits)
 
     @property
     def left_out(self) -> Collection[Path]:
@@ -84,7 +88,7 @@ class Shadow:
         if kind != "copy":
             try:
                 self._files = OverlayFiles(self.tops, self._folder.path / "files")
-                await self._remount()
+                await self._mounts.mount(self._files)
                 return
             except Refusal as error:
                 self.why_no_overlay = f"{error}; an overlay needs Linux, bubblewrap 0.11 and user namespaces"
@@ -111,6 +115,10 @@ class Shadow:
             return os.fsencode(self._files.to_real(os.fsdecode(output)))
         return self._files.to_real(output)
 
+    def output_filter(self) -> Callable[[bytes], bytes]:
+        """Returns `to_real` for output that arrives in pieces. An empty piece ends it."""
+        return self._files.output_filter()
+
     async def why_unconfined(self) -> str:
         """Returns nothing if confinement is proven, else the cause and the remedy."""
         try:
@@ -127,7 +135,7 @@ class Shadow:
                     raise Refusal("no permission rules say what to hide")
                 if any(map(holds_home, self.tops)):
                     raise Refusal("the workspace holds the whole home folder. Start in a project's folder")
-                mechanism = await self._system.confinement(await self._open_loopback())
+                mechanism = await self._system.confinement(await self._mounts.loopback())
                 if self.kind == "overlay" and not mechanism.hides_within_writable:
                     raise Refusal("bubblewrap mounts the overlay, but does not confine here. Use `--shadow copy`")
                 self._confiner = Confiner(mechanism, self._secrecy, self._private, self._folder.caches)
@@ -151,8 +159,9 @@ class Shadow:
 
         A confined program may also use the `readable` and `writable` places outside the shadow.
         """
-        async with self._running, self.showing(view, confined=confined):
-            start = await self.invocation(command, cwd, env, confined=confined, readable=readable, writable=writable)
+        async with self._running, self.showing(view, confined=confined) as visit:
+            real = Invocation(command, cwd, children.child_environment() if env is None else env)
+            start = self.invocation(real, visit, readable=readable, writable=writable)
             done = await run_to_end(start, self._private, timeout, self.over_limit, input, merge_stderr)
             if self.excess:
                 raise OverLimit(f"The command was stopped, because {self.excess}.")
@@ -169,7 +178,8 @@ class Shadow:
         **streams: Any,
     ) -> asyncio.subprocess.Process:
         """Starts a long-lived program, within `showing`. Its owner must `end` it, and map the paths it gives."""
-        start = await self.invocation(command, cwd, env, confined=confined)
+        visit = next(visit for visit in reversed(self._visits) if visit.confined) if confined else Visit(False)
+        start = self.invocation(Invocation(command, cwd, children.child_environment() if env is None else env), visit)
         return await children.spawn(
             start.command, cwd=start.cwd, env=start.env, before_exec=start.before_exec, **streams
         )
@@ -180,27 +190,30 @@ class Shadow:
         return (*installs, *(() if confined else self._files.doubts()))
 
     @asynccontextmanager
-    async def showing(self, view: View, *, confined: bool = False) -> AsyncIterator[None]:
+    async def showing(self, view: View, *, confined: bool = False) -> AsyncIterator[Visit]:
         """Keeps the shadow ready for programs, with the text of `view`."""
-        await self.enter(view, confined=confined)
-        try:
-            yield
-        finally:
-            await self.leave(confined=confined)
-
-    async def enter(self, view: View, *, confined: bool) -> None:
-        """Starts `showing`. `leave` must follow, once the programs have ended."""
+        visit = Visit(False)
         if confined:
             secrecy = (await self.confiner()).secrecy
-            self._hidden = [path for top in self.tops for path in await secrecy.hidden_paths(top)]
+            visit = Visit(True, [path for top in self.tops for path in await secrecy.hidden_paths(top)])
+        await self.enter(view, visit)
+        try:
+            yield visit
+        finally:
+            await self.leave(visit)
+
+    async def enter(self, view: View, visit: Visit) -> None:
+        """Starts `showing`. `leave` must follow, once the programs have ended."""
+        if visit.confined:
+            await self.confiner()
         async with self._changing:
-            if not self._users:
+            if not self._visits:
                 await self._make_ready()
-            self._users.append(confined)
+            self._visits.append(visit)
         try:
             await self.show(view)
         except BaseException:
-            await self.leave(confined=confined)
+            await self.leave(visit)
             raise
 
     async def show(self, view: View) -> None:
@@ -226,69 +239,56 @@ class Shadow:
                     self._give_up(str(error))
             return Changes(too_many=self.excess)
 
-    async def leave(self, *, confined: bool) -> None:
+    async def leave(self, visit: Visit) -> None:
         """Ends `showing`. Changes that nobody has collected are thrown away once the last user leaves."""
-        await asyncio.shield(self._leave(confined))
+        await asyncio.shield(self._leave(visit))
 
-    async def invocation(
+    def invocation(
         self,
-        command: Sequence[str | Path],
-        cwd: Path,
-        env: Mapping[str, str] | None,
+        real: Invocation,
+        visit: Visit,
         *,
-        confined: bool,
         terminal: bool = False,
         readable: Collection[Path] = (),
         writable: Collection[Path] = (),
+        sandbox: Sandbox | None = None,
     ) -> Invocation:
-        """Returns how to start a program in the shadow, within `showing`."""
-        files, env = self._files, children.child_environment() if env is None else env
-        if not (self._mount.root / cwd.relative_to("/") if self._mount else self.place(cwd)).is_dir():
-            raise Refusal(f"{cwd} is not a folder, so no command can run in it.")
-        inside = files.environment(env) | {"PWD": str(self.place(cwd))}
-        start = Invocation([files.to_shadow(str(word)) for word in command], self.place(cwd), inside)
-        namespaces = []
-        if confined:
-            confiner = await self.confiner()
-            programs = tuple(program for program in [Path(command[0])] if program.is_absolute())
-            allowed: dict[Path, Access] = {
-                **confiner.toolchain_places(env, programs, cwd, files.top_of(cwd) or cwd),
-                **dict.fromkeys(readable, "read"),
-            }
-            allowed = {path: access for path, access in allowed.items() if not files.top_of(path)}
-            allowed |= files.places() | dict.fromkeys(writable, "write")
-            hidden = [*self._hidden]
-            if confiner.mechanism.hides_within_writable:
-                hidden += [place for path in self._hidden if (place := self.place(path)) != path]
-            hidden = [path for path in hidden if self._is_there(path)]
-            start = confiner.confine(start, allowed, hidden, self._layered_caches, terminal=terminal)
-            if isinstance(self._loopback, Namespaces) and confiner.mechanism.replaces_home:
-                namespaces = self._loopback.paths("user", "net")
-        if self._mount:
-            namespaces += self._mount.paths("user", "mnt")
-        return replace(start, cwd=Path("/"), before_exec=joining(namespaces, start.cwd)) if namespaces else start
+        """Returns how to start a program in the shadow, during `visit`. `sandbox` holds one that is not confined."""
+        files, cwd = self._files, self.place(real.cwd)
+        if not self._mounts.seen_inside(cwd).is_dir():
+            raise Refusal(f"{real.cwd} is not a folder, so no command can run in it.")
+        command = [files.to_shadow(str(word)) for word in real.command]
+        start = Invocation(command, cwd, files.environment(real.env) | {"PWD": str(cwd)})
+        if not visit.confined:
+            if sandbox:
+                start = sandbox.confine(start, files.places(), terminal=terminal)
+            return self._mounts.inside(start, in_loopback=False)
+        assert self._confiner
+        mechanism, hidden = self._confiner.mechanism, set(visit.hidden)
+        allowed = self._confiner.toolchain_places(real, self.tops) | files.places()
+        allowed |= {path: "read" for path in readable if not files.top_of(path)}
+        allowed |= dict.fromkeys(writable, "write")
+        if mechanism.hides_within_writable:
+            hidden.update(self.place(path) for path in visit.hidden if files.has_own_copy(path))
+        present = [path for path in sorted(hidden) if self._mounts.seen_inside(path).exists()]
+        start = self._confiner.confine(start, allowed, present, self._mounts.layered_caches, terminal=terminal)
+        return self._mounts.inside(start, in_loopback=mechanism.has_loopback)
 
     async def close(self) -> None:
         async with self._changing:
             self._stop_showing()
-            await asyncio.gather(*self._unmounting)
-            if isinstance(self._loopback, Namespaces):
-                await self._loopback.close()
+            await self._mounts.close()
             if hasattr(self, "_files"):
                 await asyncio.to_thread(self._files.close)
             await asyncio.gather(self._folder.remove(), remove_scratch(self._private))
 
-    def _is_there(self, path: Path) -> bool:
-        return os.path.exists(self._mount.root / path.relative_to("/") if self._mount else path)
-
     def _withheld(self) -> dict[Path, Entry | None]:
         """Landlock cannot hide a file in the copy, so hidden files are taken out while a confined program runs."""
-        if not (any(self._users) and self._confiner) or self._confiner.mechanism.hides_within_writable:
-            return {}
         withheld: dict[Path, Entry | None] = {}
-        for path in filter(self._files.has_own_copy, self._hidden):
-            names = Scanner(path, watch=False).scan(is_object_store).files if path.is_dir() else [str(path)]
-            withheld |= dict.fromkeys(map(Path, names))
+        if self._confiner and not self._confiner.mechanism.hides_within_writable:
+            for path in filter(self._files.has_own_copy, {path for visit in self._visits for path in visit.hidden}):
+                names = Scanner(path, watch=False).scan(is_object_store).files if path.is_dir() else [str(path)]
+                withheld |= dict.fromkeys(map(Path, names))
         return withheld
 
     async def _make_ready(self) -> None:
@@ -298,20 +298,19 @@ class Shadow:
                 await self._copy()
             else:
                 self._files = OverlayFiles(self.tops, self._folder.path / "files")
-        if isinstance(self._loopback, Namespaces) and not self._loopback.alive:
-            self._loopback = None
-            await self._open_loopback()
-        if self.kind == "overlay" and not self._mount:
-            await self._remount()
+        if isinstance(self._files, OverlayFiles):
+            await self._mounts.mount(self._files)
+        elif self._confiner and self._confiner.mechanism.has_loopback:
+            await self._mounts.loopback()  # in case someone has ended the process that keeps it
         self._measuring = asyncio.create_task(self._measure())
 
-    async def _leave(self, confined: bool) -> None:
-        if len(self._users) == 1:
+    async def _leave(self, visit: Visit) -> None:
+        if self._visits == [visit]:
             with suppress(OSError):
                 await self.collect()
         async with self._changing:
-            self._users.remove(confined)
-            if not self._users:
+            self._visits.remove(visit)
+            if not self._visits:
                 self._stop_showing()
                 if self.excess:  # at once, since the draft needs room on the disk
                     self._files.close()
@@ -320,10 +319,8 @@ class Shadow:
     def _stop_showing(self) -> None:
         if self._measuring:
             self._measuring.cancel()
-        if self._mount:
-            self._unmounting.add(task := asyncio.create_task(self._mount.close()))
-            task.add_done_callback(self._unmounting.discard)
-        self._measuring = self._mount = None
+        self._measuring = None
+        self._mounts.unmount()
 
     def _empty(self) -> None:
         remove_tree(str(self._folder.path / "files"))
@@ -331,6 +328,8 @@ class Shadow:
         storage.private_folder(self._private / "tmp")
 
     async def _copy(self) -> None:
+        if any(map(holds_home, self.tops)):
+            raise NoShadow("The workspace holds the whole home folder, which is too much to copy.")
         self._files = copy = CopyFiles(self.tops, self._folder.path / "files")
         try:
             await _in_thread(self._empty)
@@ -340,30 +339,6 @@ class Shadow:
             self.excess = explain(error)
             await _in_thread(self._empty)
             raise NoShadow(f"The workspace cannot be copied: {explain(error)}.") from error
-
-    async def _open_loopback(self) -> Namespaces | Refusal:
-        if self._loopback is None:
-            try:
-                self._loopback = await self._system.open_loopback()
-            except Refusal as error:
-                self._loopback = error
-        return self._loopback
-
-    async def _remount(self) -> None:
-        assert isinstance(self._files, OverlayFiles)
-        if isinstance(loopback := await self._open_loopback(), Refusal):
-            raise loopback
-        require_mountable(self.tops, loopback)
-        options = self._files.prepare_mount()
-        self._layered_caches = {}
-        for name, markers in _USES_CACHE.items():
-            real = Path(os.environ.get(name) or Path.home() / toolchains.CACHES[name])
-            if any((top / marker).exists() for top in self.tops for marker in markers) and real.is_dir():
-                layer = self._files.folder / name
-                self._layered_caches[name] = storage.private_folder(layer / "mounted")
-                options += mount_options(real, layer, layer / "mounted")
-        self._mount = await Namespaces.open(self._system.bubblewrap(), options, within=loopback)
-        self._files.mounted = self._mount.root
 
     async def _measure(self) -> None:
         clock, pause = asyncio.get_running_loop().time, _MEASURE_EVERY

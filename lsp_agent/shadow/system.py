@@ -10,9 +10,10 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import find_program
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.bubblewrap import Bubblewrap
 from lsp_agent.shadow.confinement.probe import find_fault
-from lsp_agent.shadow.confinement.rules import Invocation, Mechanism, Rules
+from lsp_agent.shadow.confinement.rules import Mechanism, Rules
 from lsp_agent.shadow.confinement.seatbelt import Seatbelt
 from lsp_agent.shadow.namespaces import Namespaces, joining
 

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from lsp_agent.permissions.secret_values import holds_a_token
-from lsp_agent.shadow.confinement.places import Secrecy
 from lsp_agent.shadow.manager import Shadows
+from lsp_agent.shadow.secrecy import Secrecy
 from tests.support.project import require
 
 # A `bwrap` that fails as the real one does in a default Docker container.

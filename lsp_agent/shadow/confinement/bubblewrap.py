@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lsp_agent.shadow.confinement.rules import Invocation, Rules
+from lsp_agent.process.invocation import Invocation
+from lsp_agent.shadow.confinement.rules import Rules
 
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -27,7 +28,8 @@ class Bubblewrap:
         command: list[str | Path] = [self.program, *self._options(rules), "--chdir", invocation.cwd, "--"]
         if terminal:  # the command takes the terminal inside, or Ctrl-C would end bubblewrap instead
             command += ["setsid", "-c"]
-        return replace(invocation, command=[*command, *invocation.command], env={**invocation.env, "TMPDIR": "/tmp"})
+        env = {**invocation.env, "TMPDIR": "/tmp"}
+        return replace(invocation, command=[*command, *invocation.command], env=env, takes_terminal=terminal)
 
     def _options(self, rules: Rules) -> Iterator[str | Path]:
         yield from (*_ISOLATION, "--bind", rules.temporary, "/tmp", "--tmpfs", "/run")

@@ -7,34 +7,37 @@ from pathlib import Path
 
 from lsp_agent import storage
 from lsp_agent.process.environment import environment_of
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement import places, toolchains
-from lsp_agent.shadow.confinement.rules import Access, Invocation, Mechanism, Rules
+from lsp_agent.shadow.confinement.rules import Access, Mechanism, Rules
+from lsp_agent.shadow.secrecy import Secrecy
 
 
 class Confiner:
     """Gives one shadow's commands their private folders, and the rules for all else."""
 
-    def __init__(self, mechanism: Mechanism, secrecy: places.Secrecy, scratch: Path, caches: Path) -> None:
+    def __init__(self, mechanism: Mechanism, secrecy: Secrecy, scratch: Path, caches: Path) -> None:
         self.mechanism, self.secrecy = mechanism, secrecy
         self._scratch, self._caches = scratch, caches
         self._private = places.private_folders()
         self._in_homes = [path for home in toolchains.home_folders() for path in toolchains.in_home(home)]
         self._toolchains: dict[object, dict[Path, Access]] = {}
-        self._temporary = storage.private_folder(scratch / "tmp")
         if not mechanism.replaces_home:
             places.make_home(scratch / "home")
         os.utime(storage.private_folder(caches))  # which marks them as in use
 
-    def toolchain_places(
-        self, env: Mapping[str, str], programs: tuple[Path, ...], cwd: Path, top: Path
-    ) -> dict[Path, Access]:
-        """Returns what must stay readable for the programs that a command may start. The paths are the real ones."""
-        python = environment_of(cwd, top).python
-        key = (env.get("PATH"), programs, python)
+    def toolchain_places(self, real: Invocation, tops: Collection[Path]) -> dict[Path, Access]:
+        """Returns what must stay readable outside `tops`, for the programs that a command may start."""
+        top = next((top for top in tops if real.cwd.is_relative_to(top)), real.cwd)
+        python, program = environment_of(real.cwd, top).python, Path(real.command[0])
+        key = (real.env.get("PATH"), program, python)
         if key not in self._toolchains:
-            interpreters = [python / "bin" / "python"] if python else []
-            needed = (*self._in_homes, *toolchains.named_by(env, (*programs, *interpreters), self._private))
-            self._toolchains[key] = places.readable_within(self._private, needed)
+            programs = [program] if program.is_absolute() else []
+            if python:
+                programs.append(python / "bin" / "python")
+            needed = (*self._in_homes, *toolchains.named_by(real.env, programs, self._private))
+            outside = (path for path in needed if not any(map(path.is_relative_to, tops)))
+            self._toolchains[key] = places.readable_within(self._private, outside)
         return self._toolchains[key]
 
     def confine(
@@ -51,16 +54,15 @@ class Confiner:
         env = places.confined_environment(invocation.env, self.secrecy)
         env |= {name: str(folder) for name, folder in caches.items()}
         if not self.mechanism.replaces_home:
-            home = self._scratch / "home"
             env = {name: value for name, value in env.items() if not name.startswith("XDG_")}
-            env = toolchains.default_variables(Path.home()) | env | {"HOME": str(home)}
+            env = toolchains.default_variables(Path.home()) | env | {"HOME": str(self._scratch / "home")}
         everything: dict[Path, Access] = {**self._private, **allowed}
         everything |= dict.fromkeys((self._scratch, self._caches, *layered_caches.values()), "write")
         for path in hidden:
-            everything = {place: access for place, access in everything.items() if path not in place.parents}
+            everything = {place: access for place, access in everything.items() if not place.is_relative_to(path)}
             if _access_to(path, everything) in ("read", "write"):
                 everything[path] = "hide"
-        rules = Rules(everything, self._temporary)
+        rules = Rules(everything, self._scratch / "tmp")
         return self.mechanism.confine(replace(invocation, env=env), rules, terminal=terminal)
 
 

@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.shadow.confinement.rules import Access, Invocation, Rules
+from lsp_agent.process.invocation import Invocation
+from lsp_agent.shadow.confinement.rules import Access, Rules
 
 # From linux/landlock.h. The three calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -38,6 +39,7 @@ class Landlock:
 
     name = "Landlock"
     hides_within_writable = False
+    has_loopback = False
     replaces_home = False
 
     def __init__(self) -> None:

@@ -2,26 +2,18 @@
 
 import os
 import tempfile
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import storage
 from lsp_agent.shadow.confinement import toolchains
 from lsp_agent.shadow.confinement.rules import Access
+from lsp_agent.shadow.secrecy import Secrecy
 
 _LEADS_OUTSIDE = frozenset({"DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST", "NVIM", "TMUX"})
 # Tools then fail at once, and say why, where they would retry for minutes.
 _OFFLINE = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "npm_config_offline": "true", "PIP_RETRIES": "0"}
-
-
-@dataclass(frozen=True)
-class Secrecy:
-    """What the permission rules keep from a confined command."""
-
-    hidden_paths: Callable[[Path], Awaitable[Collection[Path]]]  # the files and folders, for a shadowed folder
-    holds_a_token: Callable[[str, str], bool]  # by a variable's name and value
 
 
 def confined_environment(env: Mapping[str, str], secrecy: Secrecy) -> dict[str, str]:

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lsp_agent.process import children
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.scratch import scratch_folder
-from lsp_agent.shadow.confinement.rules import Access, Invocation, Rules
+from lsp_agent.shadow.confinement.rules import Access, Rules
 
 _PATIENCE = 20  # seconds
 _SCRIPT = """

@@ -1,9 +1,11 @@
 """What a confined command may do, in terms that each system's mechanism can enforce."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
+
+from lsp_agent.process.invocation import Invocation
 
 # With "empty", the folder's content is hidden, and what a command writes there is thrown away, or refused.
 Access = Literal["write", "read", "hide", "empty"]
@@ -22,21 +24,12 @@ class Rules:
         return sorted(self.places.items())
 
 
-@dataclass(frozen=True)
-class Invocation:
-    """How to start a program."""
-
-    command: Sequence[str | Path]
-    cwd: Path
-    env: Mapping[str, str]
-    before_exec: Callable[[], None] | None = None  # runs in the new process
-
-
 class Mechanism(Protocol):
     """One system's way to confine a command."""
 
     name: str
     hides_within_writable: bool  # it can hide a file inside a folder that the command may write
+    has_loopback: bool  # the command must start in the private network of its shadow
     replaces_home: bool  # a hidden home folder looks empty, so programs need no other one
 
     def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:

@@ -10,8 +10,9 @@ from pathlib import Path
 from lsp_agent import storage
 from lsp_agent.errors import UsageError
 from lsp_agent.process.children import find_program
+from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.bubblewrap import Bubblewrap
-from lsp_agent.shadow.confinement.rules import Access, Invocation, Mechanism, Rules
+from lsp_agent.shadow.confinement.rules import Access, Mechanism, Rules
 from lsp_agent.shadow.confinement.seatbelt import Seatbelt
 from lsp_agent.workspace.workspace import Workspace
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from lsp_agent.shadow.confinement.rules import Invocation, Rules
+from lsp_agent.process.invocation import Invocation
+from lsp_agent.shadow.confinement.rules import Rules
 
 _PROGRAM = Path("/usr/bin/sandbox-exec")
 _PROFILE = """(version 1)
@@ -29,6 +30,7 @@ class Seatbelt:
 
     name = "Seatbelt"
     hides_within_writable = True
+    has_loopback = False
     replaces_home = False
 
     def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:

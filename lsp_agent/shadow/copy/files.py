@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from lsp_agent.shadow.changes import Changes
 from lsp_agent.shadow.cloning import copy_file, read_small_file, write_new_file
 from lsp_agent.shadow.confinement.rules import Access
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, link
-from lsp_agent.shadow.copy.paths import PathMap
+from lsp_agent.shadow.copy.paths import OutputFilter, PathMap
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.ignored import IgnoreRules
 from lsp_agent.shadow.layout import is_gits, is_object_store
@@ -56,6 +56,9 @@ class CopyFiles(ShadowFiles):
 
     def to_real(self, text: str) -> str:
         return self._paths.to_real(text)
+
+    def output_filter(self) -> Callable[[bytes], bytes]:
+        return OutputFilter(self._paths)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         mapped = {name: self.to_shadow(value) for name, value in env.items()}

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+_LARGE_PIECE = 1024  # bytes
 _QUOTING = r"""['"\\]*"""
 
 
@@ -51,6 +52,20 @@ class PathMap:
         if sys.platform == "win32":
             return f"{self.base.as_posix() if '/' in spelled else self.base}{spelled[2]}{spelled[0]}{spelled[2:]}"
         return f"{self.base}{spelled}"
+
+
+class OutputFilter:
+    """Maps output back as it arrives. The end of a full pipe's worth may be half of a path, which it then holds."""
+
+    def __init__(self, paths: PathMap) -> None:
+        self._paths, self._base, self._held = paths, bytes(paths.base), b""
+
+    def __call__(self, piece: bytes) -> bytes:
+        data, self._held = self._held + piece, b""
+        if len(piece) >= _LARGE_PIECE:
+            halves = (self._base[:length] for length in range(len(self._base), 0, -1))
+            self._held = next(filter(data.endswith, halves), b"")
+        return os.fsencode(self._paths.to_real(os.fsdecode(data.removesuffix(self._held))))
 
 
 def _spellings(top: Path) -> str:
