@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, Literal, cast
 
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.output import Output
@@ -23,6 +23,10 @@ _FIRST_POLL, _LONGEST_POLL = 0.001, 1.0  # seconds between looks at what the com
 _BURST, _REST = 1 << 20, 0.05  # bytes, then seconds without reading, so that endless output does not take a whole core
 
 
+# Where a command runs: on the real files, in the shadow with the user's permissions, or in the shadow and confined.
+Place = Literal["disk", "shadow", "confined"]
+
+
 @dataclass(frozen=True)
 class Launch:
     """What a job is started from."""
@@ -30,6 +34,8 @@ class Launch:
     invocation: Invocation
     title: str
     conversation: str
+    cwd: Path  # the real folder, wherever the invocation has it start
+    place: Place = "disk"
     stdin: IO[bytes] | None = None
     size: tuple[int, int] = (24, 80)  # a terminal's rows and columns
     mask: Callable[[str], str] = str  # hides the secrets in output that is logged or streamed

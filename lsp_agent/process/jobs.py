@@ -30,6 +30,8 @@ class Folders(Protocol):
 
 
 class Jobs:
+    """Starts jobs, finds them again, and ends them all with the session."""
+
     def __init__(self, workspace: Folders) -> None:
         self._logs = workspace.state / "overflow"
         self._mark = f"job-{os.urandom(8).hex()}-"
@@ -46,6 +48,7 @@ class Jobs:
 
     @property
     def running(self) -> list[Job]:
+        """The jobs of which some process still runs."""
         return [job for job in self._jobs.values() if job.alive]
 
     def input_file(self, text: str, extension: str) -> Path:
@@ -55,6 +58,7 @@ class Jobs:
         return path
 
     async def start(self, kind: type[J], launch: Launch) -> J:
+        """Starts a job, or a terminal."""
         self._jobs = {job.id: job for job in self.running}
         if len(self._jobs) >= MOST_JOBS:
             raise Refusal(f"{MOST_JOBS} commands are still running. Stop some with MonitorStop.")
@@ -74,17 +78,20 @@ class Jobs:
         return True
 
     def of(self, conversation: str) -> list[Job]:
+        """Returns the jobs that a conversation has kept."""
         return [job for job in self._kept.values() if job.launch.conversation == conversation]
 
     def find(self, conversation: str, id: int) -> Job:
+        """Returns one of a conversation's jobs. Raises `Refusal`."""
         if job := next((job for job in self.of(conversation) if job.id == id), None):
             return job
         raise Refusal(f"This conversation has no job {id}. MonitorList shows its jobs.")
 
-    def attend(self, work: Coroutine[Any, Any, None]) -> None:
+    def attend(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Runs `work` until it ends or the session does."""
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
+        return task
 
     async def stop(self, conversation: str) -> None:
         """Ends all that one conversation has running."""

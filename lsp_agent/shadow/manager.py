@@ -42,7 +42,9 @@ class Shadows:
                 self._system = System(tops)
                 await asyncio.to_thread(remove_abandoned)
             if (shadow := self._shadows.pop(key, None)) is None:
-                await self._close([key for key, each in self._shadows.items() if not each.in_use][:-_MOST_IDLE])
+                await self._close(
+                    [key for key, each in self._shadows.items() if not each.may_have_changes][:-_MOST_IDLE]
+                )
                 shadow = Shadow(name, tops, self._system, self.secrecy)
                 try:
                     await shadow.open(self.kind)
@@ -52,13 +54,14 @@ class Shadows:
             self._shadows[key] = shadow
             return shadow
 
-    def has(self, name: str) -> bool:
-        """Whether a shadow of this name has been made."""
-        return any(key[0] == name for key in self._shadows)
+    def find(self, name: str) -> "Shadow | None":
+        """Returns the last used shadow of this name, if one has been made."""
+        return next((shadow for key, shadow in reversed(self._shadows.items()) if key[0] == name), None)
 
     async def drop(self, name: str) -> None:
         """Removes the shadows of this name, with what was built in them, unless a program still runs there."""
-        await self._close([key for key, shadow in self._shadows.items() if key[0] == name and not shadow.in_use])
+        named = (key for key in self._shadows if key[0] == name)
+        await self._close([key for key in named if not self._shadows[key].may_have_changes])
 
     async def close(self) -> None:
         await self._close(list(self._shadows))

@@ -4,8 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, AnyStr, TypeVar
 
@@ -32,20 +31,13 @@ from lsp_agent.shadow.running import Finished, run_to_end
 from lsp_agent.shadow.scanner import Scanner
 from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.shadow.system import System
+from lsp_agent.shadow.visit import Visit
 from lsp_agent.workspace.entries import Entry
 from lsp_agent.workspace.view import View
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
 _MEASURE_EVERY = 0.5  # seconds
-
-
-@dataclass(frozen=True, eq=False)
-class Visit:
-    """One user's stay in a shadow, from `enter` to `leave`."""
-
-    confined: bool
-    hidden: Collection[Path] = ()  # from its programs, if they are confined
 
 
 class Shadow:
@@ -61,13 +53,18 @@ class Shadow:
         self.scratch = storage.private_folder(self._private / "shared")  # for files that we and commands both use
         storage.private_folder(self._private / "tmp")
         self.why_no_overlay = ""
+        # A command that nobody permitted has run here. It may have left a link or a program among the ignored files.
+        self.may_hold_traps = False
+        self.mentioned: set[str] = set()  # what its user has been told already
         self.excess = ""  # the limit that it has passed; its commands must then be ended
         self.over_limit = asyncio.Event()
         self._mounts = Mounts(system)
         self._confiner: Confiner | None = None
         self._visits: list[Visit] = []
+        self._kept: list[Changes] = []
         self._measuring: asyncio.Task[None] | None = None
         self._disk_use = limits.DiskUse(self._folder.path, self._private)
+        self.catching_up = asyncio.Lock()  # for its user to hold from `collect` until the changes are in the view
         self._changing, self._running = asyncio.Lock(), asyncio.Lock()
 
     @property
@@ -77,6 +74,11 @@ class Shadow:
     @property
     def in_use(self) -> bool:
         return bool(self._visits)
+
+    @property
+    def may_have_changes(self) -> bool:
+        """Whether `collect` can find anything."""
+        return bool(self._visits or self._kept)
 
     @property
     def left_out(self) -> Collection[Path]:
@@ -206,42 +208,37 @@ class Shadow:
         """Starts `showing`. `leave` must follow, once the programs have ended."""
         if visit.confined:
             await self.confiner()
-        async with self._changing:
-            if not self._visits:
-                await self._make_ready()
-            self._visits.append(visit)
         try:
-            await self.show(view)
+            async with self._changing:
+                if not self._visits:
+                    await self._make_ready()
+                is_shown = any(map(visit.goes_with, self._visits))
+                self._visits.append(visit)
+                self.may_hold_traps |= visit.confined and not visit.only_reads
+                if not is_shown:
+                    await self._update(view)
         except BaseException:
-            await self.leave(visit)
+            if visit in self._visits:
+                await self.leave(visit)
             raise
 
     async def show(self, view: View) -> None:
-        """Brings its files up to date with `view`, also while programs run."""
-
-        def update() -> None:
-            self._files.show(view.entries() | self._withheld(), list(view.workspace.buffers))
-
+        """Brings its files up to date with `view` while programs run."""
         async with self._changing:
-            try:
-                await _in_thread(update)
-            except OSError as error:
-                self._give_up("it could not be brought up to date")
-                raise Refusal(f"The shadow could not be brought up to date: {explain(error)}.") from error
+            if self._visits and not self.excess:
+                await self._update(view)
 
-    async def collect(self) -> Changes:
+    async def collect(self) -> list[Changes]:
         """Returns what programs have changed since the last call. `show` undoes what has not joined the view."""
         async with self._changing:
-            if not self.excess:
-                try:
-                    return await _in_thread(self._files.collect)
-                except OverLimit as error:
-                    self._give_up(str(error))
-            return Changes(too_many=self.excess)
+            if self._visits:
+                self._kept.append(await self._find_changes())
+            changes, self._kept = self._kept, []
+            return changes
 
-    async def leave(self, visit: Visit) -> None:
-        """Ends `showing`. Changes that nobody has collected are thrown away once the last user leaves."""
-        await asyncio.shield(self._leave(visit))
+    async def leave(self, visit: Visit, *, keep_changes: bool = False) -> None:
+        """Ends `showing`. Unless they are kept for `collect`, changes are thrown away once the last user leaves."""
+        await asyncio.shield(self._leave(visit, keep_changes))
 
     def invocation(
         self,
@@ -304,11 +301,27 @@ class Shadow:
             await self._mounts.loopback()  # in case someone has ended the process that keeps it
         self._measuring = asyncio.create_task(self._measure())
 
-    async def _leave(self, visit: Visit) -> None:
-        if self._visits == [visit]:
-            with suppress(OSError):
-                await self.collect()
+    async def _update(self, view: View) -> None:
+        try:
+            await _in_thread(lambda: self._files.show(view.entries() | self._withheld(), list(view.workspace.buffers)))
+        except OSError as error:
+            self._give_up("the shadow could not be brought up to date")
+            raise Refusal(f"The shadow could not be brought up to date: {explain(error)}.") from error
+
+    async def _find_changes(self) -> Changes:
+        if not self.excess:
+            try:
+                return await _in_thread(self._files.collect)
+            except (OverLimit, OSError) as error:
+                self._give_up(explain(error))
+        return Changes(too_many=self.excess)
+
+    async def _leave(self, visit: Visit, keep_changes: bool) -> None:
         async with self._changing:
+            if keep_changes:
+                self._kept.append(await self._find_changes())
+            elif self._visits == [visit]:
+                await self._find_changes()
             self._visits.remove(visit)
             if not self._visits:
                 self._stop_showing()

@@ -49,7 +49,7 @@ class Driver:
         return await self.shadow.spawn(["bash", "-c", script], cwd=self.root, confined=confined, **streams)
 
     async def bring_back(self):
-        self.changes = await self.shadow.collect()
+        (self.changes,) = await self.shadow.collect()
         ordered = sorted(self.changes.files, key=lambda change: change.after is not None)
         await self.view.edit(lambda stage: [stage.merge(*change) for change in ordered])
 

@@ -1,0 +1,23 @@
+"""One user's stay in a shadow."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_TOGETHER = 0.2  # seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """Lasts from `Shadow.enter` to `Shadow.leave`, and says how its programs run."""
+
+    confined: bool
+    hidden: Collection[Path] = ()  # from its programs, if they are confined
+    only_reads: bool = False
+    began: float = field(default_factory=time.monotonic)
+
+    def goes_with(self, earlier: "Visit") -> bool:
+        """Whether the two are reads that were started together, for which one update of the files will do."""
+        alike = self.only_reads and earlier.only_reads and self.hidden == earlier.hidden
+        return alike and self.began - earlier.began < _TOGETHER
