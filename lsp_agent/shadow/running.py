@@ -44,13 +44,10 @@ async def run_to_end(
             stderr=stdout if merge_stderr else stderr,
             before_exec=start.before_exec,
         )
-        waits = [asyncio.ensure_future(child.wait()), asyncio.ensure_future(stop.wait())]
         try:
-            await asyncio.wait(waits, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            await _first_of(child, stop, timeout)
             status = child.returncode
         finally:
-            for wait in waits:
-                wait.cancel()
             sweep([child.pid], [mark])
             await children.end(child)
         return Finished(status, _end_of(stdout), _end_of(stderr))
@@ -59,3 +56,31 @@ async def run_to_end(
 def _end_of(file: IO[bytes]) -> bytes:
     file.seek(max(file.seek(0, os.SEEK_END) - _MOST_OUTPUT, 0))
     return file.read()
+
+
+async def run_attached(start: Invocation, stop: asyncio.Event, *, stdout: int | None) -> int:
+    """Runs a program on our own terminal and streams, and returns its exit status. All that it started then ends."""
+    mark = f"run-{os.urandom(8).hex()}"
+    reaper.watch(mark)
+    try:
+        child = await asyncio.create_subprocess_exec(
+            *start.command, cwd=start.cwd, env={**start.env, MARKER: mark}, stdout=stdout, preexec_fn=start.before_exec
+        )
+        try:
+            await _first_of(child, stop, None)
+        finally:
+            if child.returncode is None:
+                child.kill()
+            sweep([], [mark])
+        return await child.wait()
+    finally:
+        reaper.forget(mark)
+
+
+async def _first_of(child: asyncio.subprocess.Process, stop: asyncio.Event, timeout: float | None) -> None:
+    waits = [asyncio.ensure_future(child.wait()), asyncio.ensure_future(stop.wait())]
+    try:
+        await asyncio.wait(waits, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()
