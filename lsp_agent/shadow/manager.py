@@ -42,9 +42,8 @@ class Shadows:
                 self._system = System(tops)
                 await asyncio.to_thread(remove_abandoned)
             if (shadow := self._shadows.pop(key, None)) is None:
-                await self._close(
-                    [key for key, each in self._shadows.items() if not each.may_have_changes][:-_MOST_IDLE]
-                )
+                idle = [key for key, each in self._shadows.items() if not each.may_have_changes]
+                await self._close(idle[:-_MOST_IDLE])
                 shadow = Shadow(name, tops, self._system, self.secrecy)
                 try:
                     await shadow.open(self.kind)

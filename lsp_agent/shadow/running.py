@@ -3,6 +3,7 @@
 import asyncio
 import os
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -11,6 +12,7 @@ from lsp_agent.process import children
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import MARKER, sweep
+from lsp_agent.shadow.changes import Changes
 
 _MOST_OUTPUT = 128 << 20  # bytes, from the end
 
@@ -22,6 +24,7 @@ class Finished(NamedTuple):
     stdout: bytes
     stderr: bytes
     doubts: tuple[str, ...] = ()  # why it may have run other code than the shadow's
+    changes: Sequence[Changes] = ()  # if they were asked for
 
 
 async def run_to_end(

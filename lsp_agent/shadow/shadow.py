@@ -27,7 +27,7 @@ from lsp_agent.shadow.installs import copied_installs
 from lsp_agent.shadow.layout import holds_home, is_object_store
 from lsp_agent.shadow.mounts import Mounts
 from lsp_agent.shadow.overlay import OverlayFiles
-from lsp_agent.shadow.running import Finished, run_to_end
+from lsp_agent.shadow.running import Finished, run_attached, run_to_end
 from lsp_agent.shadow.scanner import Scanner
 from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.shadow.system import System
@@ -156,8 +156,9 @@ class Shadow:
         merge_stderr: bool = False,
         readable: Collection[Path] = (),
         writable: Collection[Path] = (),
+        with_changes: bool = False,
     ) -> Finished:
-        """Runs a program to its end on `view`. What it changes is thrown away, but ignored files last.
+        """Runs a program to its end on `view`. What it changes is undone, or returned `with_changes`.
 
         A confined program may also use the `readable` and `writable` places outside the shadow.
         """
@@ -167,8 +168,15 @@ class Shadow:
             done = await run_to_end(start, self._private, timeout, self.over_limit, input, merge_stderr)
             if self.excess:
                 raise OverLimit(f"The command was stopped, because {self.excess}.")
+            changes = await self.collect() if with_changes else ()
         doubts = await asyncio.to_thread(self.doubts, cwd, confined=confined)
-        return Finished(done.status, self.to_real(done.stdout), self.to_real(done.stderr), doubts)
+        return Finished(done.status, self.to_real(done.stdout), self.to_real(done.stderr), doubts, changes)
+
+    async def run_attached(self, view: View, real: Invocation, *, stdout: int | None) -> tuple[int, list[Changes]]:
+        """Runs the user's own program on `view`, with our terminal. Returns its exit status and its changes."""
+        async with self._running, self.showing(view) as visit:
+            status = await run_attached(self.invocation(real, visit), self.over_limit, stdout=stdout)
+            return status, await self.collect()
 
     async def spawn(
         self,

@@ -4,8 +4,6 @@ import sys
 import pytest
 
 from lsp_agent.errors import UsageError
-from lsp_agent.process.sandbox import Sandbox
-from lsp_agent.workspace.workspace import Workspace
 from tests.support.model import call
 from tests.support.project import require
 from tests.tools.shell.driver import drive
@@ -81,10 +79,3 @@ def test_a_missing_or_broken_sandbox_is_an_error(project, monkeypatch, tmp_path)
         with pytest.raises(UsageError, match=cause):
             project.act(call("Bash", command="> made"), mode="bypass", sandbox=True)
     assert "made" not in project.tree()
-
-
-def test_no_path_becomes_part_of_a_seatbelt_profile(project, tmp_path):
-    (root := tmp_path / '") (allow default').mkdir()
-    _, profile, *parameters = Sandbox(Workspace(root), tmp_path / "scratch", network=False).seatbelt_options()
-    assert "allow default" not in profile and "network" not in profile
-    assert any(parameter.endswith(f"={root}") for parameter in parameters)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar, get_type_hints
+from typing import IO, Any, Generic, Protocol, TypeVar, get_type_hints
 
 import msgspec
 
@@ -18,6 +18,8 @@ from lsp_agent.errors import Refusal
 from lsp_agent.index.index import Index
 from lsp_agent.models.messages import Attachment, ToolResult, ToolSpec, Usage
 from lsp_agent.permissions.decide import Policy
+from lsp_agent.process.job import Launch, Place
+from lsp_agent.process.jobs import J
 from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
@@ -41,6 +43,9 @@ class Effects:
     command: str | None = None  # a command line for bash, or input to a program that is judged as one
     cwd: str | None = None
     opaque: bool = False  # it runs code that cannot be judged or confined
+    outside: bool = False  # the command is meant for the real files
+    unconfined: bool = False  # the command needs what confinement takes away
+    place: Place | None = None  # for input to a program that already runs, where that is
     always_asks: bool = False
     alone: bool = False  # it needs no permission, but must not run beside other calls
     polls: bool = False  # getting the same result again is no sign of being stuck
@@ -57,6 +62,31 @@ class Effects:
     def runs_code(self) -> bool:
         """Whether it starts a program."""
         return self.command is not None or self.opaque
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program that a tool wants started. Its paths are the real ones, wherever it runs."""
+
+    words: Sequence[str | Path]
+    title: str
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)  # beyond the usual variables
+    stdin: IO[bytes] | None = None
+    size: tuple[int, int] = Launch.size
+
+
+class Commands(Protocol):
+    """Starts programs in the place that the gate chose for a call: on the real files, or in the shadow."""
+
+    async def start(self, context: "Context", kind: type[J], command: Command) -> J:
+        """Starts a job or a terminal. Raises `Refusal`."""
+
+    def to_place(self, context: "Context", text: str) -> str:
+        """Returns a script, or input for a program, with its paths as the call's place has them."""
+
+    def to_real(self, path: Path) -> Path:
+        """Returns the real path for one that a running program has."""
 
 
 class Spending(Protocol):
@@ -103,7 +133,11 @@ class Context:
     index: Index
     resources: Resources
     gate: Gatekeeper
-    unasked: bool = False  # the command runs only because it was judged to be read-only
+    commands: Commands
+
+    # The gate sets these, once it has permitted a command.
+    place: Place = "disk"
+    only_reads: bool = False
     guarded: dict[str, str] = field(default_factory=dict)  # for a command, the line that keeps secret files out of it
 
     # A tool sets these, to go with its result.
@@ -115,6 +149,11 @@ class Context:
     def seen(self) -> dict[Path, tuple[int, int]]:
         """For each file, the hash of its text and how many of its lines the model has read."""
         return self.conversation.seen
+
+    @property
+    def unasked(self) -> bool:
+        """Whether the command runs only because it was judged to be read-only."""
+        return self.only_reads and not self.by_user
 
     def resource(self, kind: Callable[[Workspace], R]) -> R:
         """Returns the session's one `kind(workspace)`, which is made on first use and closed with the session."""

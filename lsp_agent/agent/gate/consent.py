@@ -1,27 +1,33 @@
-"""Asks the user where the permissions want a yes, and before a command runs on a draft that nobody has reviewed."""
+"""Asks the user where the permissions want a yes, and before a draft is applied for a command on the real files."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.calls.waiting import Waiting
 from lsp_agent.agent.events import Proposed
-from lsp_agent.agent.questions import Answer, Option, Question
+from lsp_agent.agent.gate.placement import Placement
+from lsp_agent.agent.gate.request import TRUST, Request
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Allowed
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.decide import Access, Call, Decision, decide
 from lsp_agent.permissions.restricted import is_restricted
+from lsp_agent.process.job import Place
 from lsp_agent.storage import digest
-from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.view import View
 
-_YES, _NO = Option("Yes", "yes"), Option("No", "no")
-_ONCE = Option("Yes, once", "yes", "Allow it this time")
-_FOR_TASK = Option("For this task", "task", "Allow it until this task ends")
+
+class Permit(NamedTuple):
+    """A call may run. For a command, `place` says where."""
+
+    decision: Decision
+    place: Place = "disk"
 
 
 class Consent:
@@ -54,30 +60,34 @@ class Consent:
         policy = self._turn.scope.policy
         return is_restricted(replace(policy, allow=(*policy.allow, *self._turn.grants.rules)), path, tool)
 
-    async def permit(self, tool: str, effects: Effects, call_id: str = "", *, by_user: bool = False) -> Decision:
-        """Returns only if the call may run. A command that may change things then finds the draft on disk.
+    async def permit(self, tool: str, effects: Effects, call_id: str = "", *, by_user: bool = False) -> Permit:
+        """Returns only if the call may run. A command that is to change the real files then finds the draft there.
 
         With a `call_id`, a question that nobody can answer may suspend the turn.
         """
         decision = self.decide(tool, effects)
         if decision.outcome == "deny":
             raise Refusal(f"Not allowed: {decision.reason}.")
-        if by_user and (effects.runs_code or not effects.always_asks):  # typing the line was their yes
-            return decision
-        needs_draft = effects.runs_code and not decision.read_only
-        if decision.outcome == "ask" or needs_draft:
+        if effects.runs_code:
+            return await self._permit_command(tool, effects, decision, call_id, by_user=by_user)
+        if decision.outcome == "ask" and (effects.always_asks or not by_user):  # typing the line was their yes
             async with self._turn.grants.asking:
-                if decision.outcome == "ask":  # an answer that came meanwhile may have added a rule
-                    decision = self.decide(tool, effects)
-                if needs_draft:
-                    await self._permit_and_apply(tool, effects, decision, call_id)
-                elif decision.outcome == "ask":
-                    await self._get_yes(tool, effects, decision, call_id)
-        return decision
+                decision = self.decide(tool, effects)  # an answer that came meanwhile may have added a rule
+                if decision.outcome == "ask":
+                    await self._get_yes(Request(tool, effects, decision), call_id)
+        return Permit(decision)
+
+    async def place_allowed(self, effects: Effects) -> Place:
+        """Returns the place for a command that is allowed already. For the real files, it has the draft applied."""
+        decision = Decision("allow", changes_real_state=self.decide("Bash", effects).changes_real_state)
+        place = await self._placement.permitted(decision, effects)
+        if place == "disk":
+            await self.apply_draft_for(effects.subject)
+        return place
 
     async def apply_draft_for(self, command: str) -> None:
         """Applies the draft for a command that is allowed already, once the user has agreed to that."""
-        await self._permit_and_apply("the command", Effects(command), Decision("allow"), "")
+        await self._permit_and_apply(Request("the command", Effects(command), Decision("allow"), "disk"), "")
 
     async def ask(self, question: Question, call_id: str, about: str = "") -> Answer:
         """Puts a question to the user. With a `call_id`, one that nobody can answer may suspend the turn.
@@ -94,15 +104,63 @@ class Consent:
             raise Waiting(call_id, whole, about)
         return question.read(reply)
 
-    async def _permit_and_apply(self, tool: str, effects: Effects, decision: Decision, call_id: str) -> None:
+    @property
+    def _placement(self) -> Placement:
+        turn = self._turn
+        return Placement(turn.draft.checkout, turn.view, turn.draft.id, turn.scope.applies_unasked)
+
+    async def _permit_command(
+        self, tool: str, effects: Effects, decision: Decision, call_id: str, *, by_user: bool
+    ) -> Permit:
+        placement = self._placement
+        if not by_user and await placement.confines(decision, effects):
+            return Permit(decision, "confined")
+        place = await placement.permitted(decision, effects, by_user=by_user)
+        if place == "shadow" and placement.may_hold_traps() and self._is_plain_read(tool, effects, decision):
+            place = "confined"
+        needs_draft = place == "disk" and not decision.read_only
+        if by_user or not (decision.outcome == "ask" or needs_draft):
+            return Permit(decision, place)
+        async with self._turn.grants.asking:
+            if decision.outcome == "ask":  # an answer that came meanwhile may have added a rule, or trust
+                decision = self.decide(tool, effects)
+            if not await placement.confines(decision, effects):
+                request = Request(tool, effects, decision, place, await self._would_trust_help(decision, effects))
+                if needs_draft:
+                    await self._permit_and_apply(request, call_id)
+                elif decision.outcome == "ask":
+                    await self._get_yes(request, call_id)
+                if not self._was_trusted_for(request):
+                    return Permit(decision, place)
+        return Permit(decision, "confined")
+
+    def _is_plain_read(self, tool: str, effects: Effects, decision: Decision) -> bool:
+        """Whether a command only reads, and only what needs no rule, so that confinement takes nothing from it."""
+        if effects.place or not decision.read_only:
+            return False
+        without_rules = replace(self._turn.scope.policy, mode="default", allow=(), ask=())
+        return decide(without_rules, call_of(tool, effects, self._turn.view)).outcome == "allow"
+
+    async def _would_trust_help(self, decision: Decision, effects: Effects) -> bool:
+        session, placement = self._turn.session, self._placement
+        if session.workspace.trusted or session.workspace.loose or not placement.could_be_confined(decision, effects):
+            return False
+        # Trust would also put the workspace's own settings in force, which have a question of their own.
+        return not session.config.read().ignored and not await placement.why_unconfined()
+
+    def _was_trusted_for(self, request: Request) -> bool:
+        return request.offers_trust and self._turn.view.workspace.trusted
+
+    async def _permit_and_apply(self, request: Request, call_id: str) -> None:
         draft = self._turn.draft
         async with draft.held_for_applying():
             if draft.view.files() and not (self._turn.scope.applies_unasked or draft.applies_for_commands):
-                answer = await self._get_yes(tool, effects, decision, call_id, await self._show_draft())
+                answer = await self._get_yes(replace(request, shown=await self._show_draft()), call_id)
                 draft.applies_for_commands = answer.kind == "task"
-            elif decision.outcome == "ask":
-                await self._get_yes(tool, effects, decision, call_id)
-            await draft.put_on_disk()
+            elif request.decision.outcome == "ask":
+                await self._get_yes(request, call_id)
+            if not self._was_trusted_for(request):
+                await draft.put_on_disk()
 
     async def _show_draft(self) -> ProposalSummary | None:
         draft = self._turn.draft
@@ -111,16 +169,19 @@ class Consent:
         self._turn.lead.frontend.emit(Proposed(draft.id))
         return summarize(proposal, draft.view.workspace)
 
-    async def _get_yes(
-        self, tool: str, effects: Effects, decision: Decision, call_id: str, shown: ProposalSummary | None = None
-    ) -> Answer:
-        """Asks for permission, and to apply the draft that is `shown`. Raises `Refusal` unless the user agrees."""
-        question = _question(tool, effects, decision, shown)
-        answer = await self.ask(question, call_id, f"{tool}: {effects.subject}: {decision.reason}")
-        if shown:
+    async def _get_yes(self, request: Request, call_id: str) -> Answer:
+        """Asks for permission, and to apply the draft if one is shown. Raises `Refusal` unless the user agrees."""
+        effects, decision = request.effects, request.decision
+        answer = await self.ask(request.question(), call_id, f"{request.tool}: {effects.subject}: {decision.reason}")
+        if request.shown:
             self._turn.draft.save()  # no longer on show
+        if request.offers_trust and answer.text == TRUST.label:
+            self._turn.session.config.trust()
+            self._turn.session.config.reload()
+            self._turn.view.workspace.trusted = self._turn.session.workspace.trusted  # it may be a worktree's
+            return answer
         if not answer.agrees:
-            raise Refusal(_refusal(answer, decision, needs_apply=shown is not None))
+            raise Refusal(request.refusal(answer))
         if answer.kind != "yes" or effects.reaches:  # a yes to a host holds for the task
             self._turn.grants.rules += decision.rules
         if answer.kind == "conversation":
@@ -147,38 +208,3 @@ def call_of(tool: str, effects: Effects, view: View) -> Call:
         always_asks=effects.always_asks,
         reaches=effects.reaches,
     )
-
-
-def _question(tool: str, effects: Effects, decision: Decision, shown: ProposalSummary | None) -> Question:
-    lines = [f"Allow {tool}: {effects.subject}"]
-    wider: list[Option] = []  # the answers that hold for more than this call
-    if shown:
-        lines = [f"Apply {count_of(len(shown.hunks), 'hunk')} ({shown.check}), then run {tool}: {effects.subject}"]
-        wider.append(_FOR_TASK)
-    if decision.outcome == "ask":
-        lines.append(f"Asked because {decision.reason}.")
-    if decision.outcome == "ask" and decision.rules:
-        rules = ", ".join(decision.rules)
-        lines.append(f"“This conversation” and “Always” save the rule {rules}")
-        wider.append(Option("This conversation", "conversation", f"Allow {rules} in this conversation"))
-        wider.append(Option("Always", "always", f"Always allow {rules} in this workspace"))
-    narrowest = _YES
-    if wider:
-        narrowest = _FOR_TASK if effects.reaches else _ONCE
-    choices = (narrowest, *wider, _NO)
-    return Question.of("\n".join(lines), choices, kind="permission", tool=tool, subject=effects.subject, proposal=shown)
-
-
-def _refusal(answer: Answer, decision: Decision, *, needs_apply: bool) -> str:
-    causes, flags = [], []
-    if decision.outcome == "ask":
-        causes.append(decision.reason)
-        flags += [f"--allow '{rule}'" for rule in decision.rules]
-    if needs_apply:
-        causes.append("the command needs the draft applied first")
-        flags.append("--apply")
-    if answer.kind == "nobody":
-        outcome = "nobody is here to agree" + (f" (the user could pass {' '.join(flags)})" if flags else "")
-    else:
-        outcome = "the user said no" + (f": {answer.text}" if answer.text else "")
-    return f"Not allowed: {' and '.join(causes)}, and {outcome}. Do not try to get around this."

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +13,8 @@ from pathlib import Path
 from lsp_agent.agent.calls.tool import DEFAULT_LIMIT, Context, Effects
 from lsp_agent.agent.calls.validation import Valid, validate
 from lsp_agent.agent.calls.waiting import Waiting
+from lsp_agent.agent.gate.commands.notes import not_on_disk
+from lsp_agent.agent.gate.commands.runner import CommandRunner
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.agent.gate.hooks.hooks import Hooks
@@ -25,8 +27,6 @@ from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.models.messages import ToolCall, ToolResult
 from lsp_agent.permissions.decide import Decision, Policy
 from lsp_agent.permissions.secrets import Secrets
-
-_MOST_NAMED = 20
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ class Gate:
         self._turn, self._journal = turn, turn.journal
         self.consent = Consent(turn)
         self.hooks = Hooks(turn)
+        self.runner = CommandRunner(turn)
         self.commands: set[str] = set()  # those that were let run and may have changed something
 
     async def run(self, calls: Sequence[ToolCall]) -> Batch:
@@ -96,6 +97,7 @@ class Gate:
             index=turn.draft.checkout.index,
             resources=turn.session.home.resources,
             gate=self,
+            commands=self.runner,
             turn=turn,
         )
 
@@ -112,14 +114,25 @@ class Gate:
         """Returns only if a call may have these effects. Raises `Refusal`."""
         self.require_unmasked(effects.command or "")
         call_id = context.call if context.can_wait else ""
-        decision = await self.consent.permit(context.tool, effects, call_id, by_user=context.by_user)
-        context.unasked = decision.read_only and not context.by_user
+        decision, place = await self.consent.permit(context.tool, effects, call_id, by_user=context.by_user)
+        if effects.runs_code:
+            context.place, context.only_reads = place, decision.read_only
+        if effects.place:  # the program must see the edits that were made since it started
+            await self.runner.take_in_background_changes()
         if effects.command and decision.searches and not context.by_user:
             await self._guard(context, effects.command, decision)
         if effects.command and not decision.read_only:
             self.commands.add(effects.command)
         if (effects.acts or effects.runs_code) and not decision.read_only:
             await asyncio.to_thread(self._journal.sync)
+
+    async def run_allowed(self, command: str) -> tuple[int, str]:
+        """Runs a command that the user gave for the task, on the draft. Returns its exit status and its output."""
+        context, effects = self.context(call="verify"), Effects(command, command=command)
+        context.place = await self.consent.place_allowed(effects)
+        async with self._checkpoint(context, effects):
+            status, output = await self._turn.scope.catalogue.run_command(context, command)
+        return status, "\n".join([output, *(f"[{note}]" for note in await self.runner.finish(context, output))])
 
     async def ask(self, context: Context, question: Question) -> Answer:
         """Puts a tool's question to the user."""
@@ -188,30 +201,33 @@ class Gate:
     async def _execute(self, valid: Valid | Exception, context: Context) -> str:
         if isinstance(valid, Exception):
             raise valid
+        await self.runner.take_in_background_changes(only_ended=True)
         valid = await self.hooks.before_call(valid, context)
         effects, turn = valid.effects, self._turn
         if not effects.read_only or effects.alone:
             self.require_unmasked(str(valid.arguments if effects.written is None else effects.written))
         await self.permit(context, effects)
+        before = turn.view.draft
         try:
-            async with turn.draft.counting_changes() if effects.runs_code and not context.unasked else nullcontext():
+            async with self._checkpoint(context, effects):
                 text = await valid.tool.run(valid.arguments, context)
         except AgentError as error:
             await self.hooks.after_failure(valid, context, str(error))
             raise
+        if effects.runs_code or effects.polls or context.exit_status is not None or turn.view.draft is not before:
+            context.notes += [f"[{note}]" for note in await self.runner.finish(context, text)]
+        if effects.runs_code and context.place == "disk" and (unseen := not_on_disk(turn.view)):
+            context.notes.append(f"[{unseen}]")
         text = await self.hooks.after_call(valid, context, "\n".join([text, *context.notes]))
         in_hand = map(turn.view.workspace.resolve, (*effects.reads, *effects.edits))
         if instructions := nearer_instructions(
             turn.view, in_hand, turn.conversation.instructed, self.consent.withholds
         ):
             turn.conversation.tell(instructions)
-        return text + self._not_on_disk() if effects.runs_code else text
+        return text
 
-    def _not_on_disk(self) -> str:
-        view = self._turn.view
-        differing = {*view.files(), *view.workspace.unsaved()}
-        names = sorted(view.workspace.name(path) for path in differing if view.workspace.root_of(path))
-        if not names:
-            return ""
-        listed = ", ".join(names[:_MOST_NAMED]) + (", …" if len(names) > _MOST_NAMED else "")
-        return f"\n[This ran on the disk, which lacks the draft's or the editor's changes to: {listed}]"
+    def _checkpoint(self, context: Context, effects: Effects) -> AbstractAsyncContextManager[object]:
+        """Counts what a command does to the real files as part of the task's change."""
+        if effects.runs_code and context.place == "disk" and not context.unasked:
+            return self._turn.draft.counting_changes()
+        return nullcontext()

@@ -18,6 +18,7 @@ from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import Answered, Began, Renamed
 from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Model
+from lsp_agent.permissions.rules import exact_rule
 from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.verdict import Verdict
 
@@ -99,12 +100,15 @@ async def _gather_tools(task: Task, model: Model, turn: Turn) -> None:
 
 
 def _verification(task: Task, turn: Turn, gate: Gate) -> Verification | None:
-    return Verification(turn, gate, task.verify) if task.verify else None
+    if not task.verify:
+        return None
+    turn.grants.rules.append(exact_rule("Bash", task.verify))  # the model may run it too
+    return Verification(turn, gate, task.verify)
 
 
 async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verification: Verification | None) -> Loop:
-    # The hooks come first, so that what they change is checked.
-    reviewers: list[Reviewer] = [] if task.quick or turn.parent else [gate.hooks]
+    # Commands in the background and the hooks come first, so that what they change is checked.
+    reviewers: list[Reviewer] = [gate.runner] if task.quick or turn.parent else [gate.runner, gate.hooks]
     # A subagent that edits its parent's draft leaves the checking to the parent, since that draft is not finished.
     if not (turn.parent and turn.parent.draft is turn.draft):
         turn.draft.verdict = Verdict()  # the files around the draft may have changed since it was last judged

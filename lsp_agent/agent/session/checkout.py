@@ -1,6 +1,6 @@
 """A folder that the agent works in: the user's workspace, or a git worktree of it."""
 
-import asyncio
+from pathlib import Path
 
 from lsp_agent import storage
 from lsp_agent.agent.resources import Resources
@@ -9,20 +9,24 @@ from lsp_agent.checks.checker import Checker
 from lsp_agent.index.index import Index
 from lsp_agent.permissions.decide import Policy
 from lsp_agent.permissions.rules import covering_both
+from lsp_agent.permissions.secret_values import holds_a_token
 from lsp_agent.settings.schema import Mode
+from lsp_agent.shadow.manager import Shadows
+from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.review import Review
 from lsp_agent.workspace.workspace import Workspace
 
 
 class Checkout:
-    """Holds what belongs to one folder of files: its review, its checkers and its index."""
+    """Holds what belongs to one folder of files: its review, its shadows, its checkers and its index."""
 
     def __init__(self, workspace: Workspace, settings: LiveSettings, editor: Editor | None, *, undo: str = "") -> None:
         """`undo` names an undo stack of its own, for changes that are not the user's to undo."""
         self.workspace = workspace
         self.review = Review(workspace, editor, undo=undo)
-        self.checker = Checker(workspace, settings.current)
+        self.shadows = Shadows(workspace, settings.current.shadow, Secrecy(self._hidden_paths, self._holds_a_token))
+        self.checker = Checker(workspace, settings.current, self.shadows)
         self.resources = Resources(workspace)
         self._settings = settings
         own_folders = (storage.home("config"), storage.home("state"))
@@ -55,5 +59,17 @@ class Checkout:
         )
 
     async def close(self) -> None:
-        """Stops the checkers, and closes the resources."""
-        await asyncio.gather(self.checker.close(), self.resources.close())
+        """Ends the commands and the checkers, and then removes the shadows that they ran in."""
+        try:
+            await self.resources.close()
+        finally:
+            await self.checker.close()
+            await self.shadows.close()
+
+    async def _hidden_paths(self, top: Path) -> list[Path]:
+        from lsp_agent.permissions.confinement import paths_to_hide
+
+        return await paths_to_hide(self.policy(), top)
+
+    def _holds_a_token(self, name: str, value: str) -> bool:
+        return name not in self._settings.current.pass_env and holds_a_token(name, value)

@@ -87,4 +87,4 @@ class Session:
         validate_rules(configuration, self.tools.everything.names, roots)
         self.tools.configure(settings)
         for checkout in (self.home, *self._worktrees.values()):
-            checkout.checker.settings = settings
+            checkout.checker.settings, checkout.shadows.kind = settings, settings.shadow

@@ -47,7 +47,10 @@ class Chat:
         """Runs a tool as the user, with no model. What it gives joins the conversation."""
 
         async def work(turn: Turn) -> str:
+            before = turn.view.draft
             result = await Gate(turn).invoke(tool, arguments, by_user=True)
+            if turn.view.draft is not before:
+                await turn.draft.check()
             if result.failed:
                 raise AgentError(result.text)
             told = f"{await turn.for_model(f'I gave the command `{line}`. Its result:')}\n{result.text}"

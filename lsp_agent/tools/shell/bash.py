@@ -1,35 +1,49 @@
+"""The Bash tool, and the running of a command that the user gave."""
+
 import msgspec
 
-from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Command, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import DEFAULT_TIMEOUT, Timeout, attend, follow
 from lsp_agent.tools.shell.interpreters import shell, users_shell
-from lsp_agent.tools.shell.launch import start
+from lsp_agent.tools.shell.launch import Outside, Unconfined, folder_of
 
 TIMED_OUT = 124  # as timeout(1) reports it
 
 
 class Arguments(msgspec.Struct):
     command: str
+    workdir: str | None = None
     timeout: Timeout = DEFAULT_TIMEOUT
     run_in_background: bool = False
+    unconfined: Unconfined = False
+    outside: Outside = False
 
     @property
     def wait(self) -> int:
+        """The milliseconds to wait for it."""
         return 0 if self.run_in_background else self.timeout or DEFAULT_TIMEOUT
 
 
-@tool("Bash", effects=lambda args: Effects(args.command, command=args.command), limit=SHELL_LIMIT)
+def effects_of(args: Arguments) -> Effects:
+    """Returns what a call of Bash or PowerShell would do."""
+    line = args.command
+    return Effects(line, command=line, cwd=args.workdir, outside=args.outside, unconfined=args.unconfined)
+
+
+@tool("Bash", effects=effects_of, limit=SHELL_LIMIT)
 async def bash(args: Arguments, context: Context) -> str:
     """Runs a command in a new shell in the workspace, with no input. Returns its output and exit status. At the
     timeout it moves to the background."""
-    job = await start(context, Job, shell(context, args.command), args.command)
-    return await attend(context, job, args.wait)
+    command = Command(shell(context, args.command), args.command, folder_of(context, args.workdir))
+    return await attend(context, await context.commands.start(context, Job, command), args.wait)
 
 
 async def run_command(context: Context, command: str, *, timeout: float | None = None) -> tuple[int, str]:
     """The exit status and merged output of a command that the user gave. After `timeout` seconds it is ended."""
-    job = await start(context, Job, users_shell(context, command), command)
+    job = await context.commands.start(
+        context, Job, Command(users_shell(context, command), command, context.view.workspace.root)
+    )
     await follow(context, job, timeout)
     if job.status is not None:
         return job.status, job.output.take()

@@ -4,14 +4,15 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Command, Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import attend
 from lsp_agent.tools.shell.interpreters import shell
-from lsp_agent.tools.shell.launch import start
+from lsp_agent.tools.shell.launch import Outside, Unconfined, folder_of
 
 Size = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
+_PLAIN_TERMINAL = {"TERM": "dumb", "PYTHON_BASIC_REPL": "1"}
 
 
 class Arguments(msgspec.Struct):
@@ -20,6 +21,8 @@ class Arguments(msgspec.Struct):
     yield_time_ms: Annotated[int, msgspec.Meta(ge=0, description="How long to wait; default 5000")] = 5_000
     rows: Size = 40
     cols: Size = 160
+    unconfined: Unconfined = False
+    outside: Outside = False
 
 
 @dataclass(eq=False)
@@ -33,7 +36,11 @@ class _Reservation:
 _reservations: list[_Reservation] = []
 
 
-@tool("exec_command", effects=lambda args: Effects(args.cmd, command=args.cmd, cwd=args.workdir), limit=SHELL_LIMIT)
+def _effects(args: Arguments) -> Effects:
+    return Effects(args.cmd, command=args.cmd, cwd=args.workdir, outside=args.outside, unconfined=args.unconfined)
+
+
+@tool("exec_command", effects=_effects, limit=SHELL_LIMIT)
 async def exec_command(args: Arguments, context: Context) -> str:
     """Runs a shell command in a terminal, for REPLs, debuggers and dev servers. If it still runs after yield_time_ms,
     returns a session_id for write_stdin."""
@@ -41,10 +48,11 @@ async def exec_command(args: Arguments, context: Context) -> str:
         raise Refusal("Terminals are not supported on Windows. Use PowerShell.")
     from lsp_agent.process.terminal import Terminal
 
-    cwd = context.view.workspace.resolve(args.workdir or ".")
+    words, cwd = shell(context, args.cmd), folder_of(context, args.workdir)
+    command = Command(words, args.cmd, cwd, _PLAIN_TERMINAL, size=(args.rows, args.cols))
     held = _reserve(context)
     try:
-        held.job = await start(context, Terminal, shell(context, args.cmd), args.cmd, cwd, size=(args.rows, args.cols))
+        held.job = await context.commands.start(context, Terminal, command)
     except BaseException:
         _reservations.remove(held)
         raise

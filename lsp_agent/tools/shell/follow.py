@@ -17,7 +17,7 @@ from lsp_agent.tools.shell.launch import jobs_of
 Timeout = Annotated[int, msgspec.Meta(ge=0, description="Milliseconds; default 120000")]
 DEFAULT_TIMEOUT, LONGEST_WAIT = 120_000, 3_600_000
 _STREAM_EVERY, _STREAM_ROOM = 0.1, 8_000
-_NEWS_ROOM = 4_000
+_ANNOUNCEMENT_ROOM = 4_000
 
 
 async def follow(context: Context, job: Job, seconds: float | None, *until: asyncio.Event) -> None:
@@ -37,11 +37,11 @@ async def follow(context: Context, job: Job, seconds: float | None, *until: asyn
 
 
 async def attend(context: Context, job: Job, milliseconds: int) -> str:
-    """The job's new output and its state, after a wait that the user can cut short."""
+    """Returns the job's new output and its state, after a wait that the user can cut short."""
     detach = context.conversation.detach
     detach.clear()
     await follow(context, job, min(milliseconds, LONGEST_WAIT) / 1000, detach)
-    by_hand = "The user sent it to the background. " * detach.is_set()
+    by_hand = "The user sent it to the background. " if detach.is_set() else ""
     detach.clear()
     jobs = jobs_of(context)
     if not job.finished.is_set():
@@ -58,19 +58,22 @@ async def attend(context: Context, job: Job, milliseconds: int) -> str:
 
 
 async def announce_end(job: Job, conversation: Conversation) -> None:
+    """Tells the conversation when a job ends that no call is waiting for."""
     await job.finished.wait()
     if not (job.awaited or job.stopped):
-        last = Excerpt(_NEWS_ROOM)
+        last = Excerpt(_ANNOUNCEMENT_ROOM)
         last.add(job.output.take())
         output = last.take(f" Read them from {job.output.log.path} ")
         conversation.tell(f"{job.name} has ended. Its new output:\n{with_state(output, ending(job))}")
 
 
 def ending(job: Job) -> str:
+    """Says how a job ended."""
     return "Stopped." if job.stopped else f"Exit status {job.status}."
 
 
 def with_state(output: str, state: str) -> str:
+    """Returns the output with the state in brackets, on a line of its own."""
     return f"{output}\n[{state}]" if output and not output.endswith("\n") else f"{output}[{state}]"
 
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.calls.tool import SHELL_LIMIT, Command, Context, Effects, tool
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job, within
 from lsp_agent.process.output import Excerpt
@@ -12,7 +12,7 @@ from lsp_agent.text.search import matching_rows
 from lsp_agent.tools.common import regular_expression
 from lsp_agent.tools.shell.follow import ending
 from lsp_agent.tools.shell.interpreters import shell
-from lsp_agent.tools.shell.launch import jobs_of, start
+from lsp_agent.tools.shell.launch import Outside, Unconfined, folder_of, jobs_of
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -25,14 +25,23 @@ _BACKLOG = 500_000  # characters between two looks
 class Arguments(msgspec.Struct):
     command: str
     pattern: Annotated[str, msgspec.Meta(description="A regular expression; default every line")] = "."
+    workdir: str | None = None
+    unconfined: Unconfined = False
+    outside: Outside = False
 
 
-@tool("Monitor", effects=lambda args: Effects(args.command, command=args.command), limit=SHELL_LIMIT)
+def _effects(args: Arguments) -> Effects:
+    line = args.command
+    return Effects(line, command=line, cwd=args.workdir, outside=args.outside, unconfined=args.unconfined)
+
+
+@tool("Monitor", effects=_effects, limit=SHELL_LIMIT)
 async def monitor(args: Arguments, context: Context) -> str:
     """Runs a long shell command in the background, and tells you of each line of its output that matches, and of its
     end. Go on with other work meanwhile."""
     pattern = regular_expression(args.pattern)
-    job, jobs = await start(context, Job, shell(context, args.command), args.command), jobs_of(context)
+    command = Command(shell(context, args.command), args.command, folder_of(context, args.workdir))
+    job, jobs = await context.commands.start(context, Job, command), jobs_of(context)
     jobs.keep(job)
     jobs.attend(_Watch(job, pattern, context.conversation).run())
     return f"Monitoring it, as job {job.id}. MonitorStop ends it. Output: {job.output.log.open()} "

@@ -26,5 +26,7 @@ async def monitor_stop(args: Which, context: Context) -> str:
 
 
 def _describe(job: Job) -> str:
-    state = "Running." if job.status is None else ending(job) + " What it started still runs." * job.alive
+    state = "Running." if job.status is None else ending(job)
+    if job.status is not None and job.alive:
+        state += " What it started still runs."
     return f"{job.name}: {state} Output: {job.output.log.path} "

@@ -1,13 +1,15 @@
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 
 from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
+from lsp_agent.agent.gate.commands.environment import safe_path, unquoted
 from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.exec_command import Size
 from lsp_agent.tools.shell.follow import attend
-from lsp_agent.tools.shell.launch import jobs_of, safe_path, unquoted
+from lsp_agent.tools.shell.launch import jobs_of
 from lsp_agent.tools.shell.typed import INTERRUPT, effects_of, unfinished
 
 _AFTER_TYPING, _AFTER_POLLING = 1_000, 5_000
@@ -55,9 +57,12 @@ async def _operate(job: Job, args: Arguments, context: Context) -> None:
         raise Refusal(f"A terminal takes lines of at most {LONGEST_LINE:,} bytes. Split the line, or use a file.")
     if args.chars.strip(INTERRUPT):
         # The shell has the environment of a command that was agreed to, in which the workspace can supply programs.
-        untrusted, path = context.view.workspace.untrusted_roots, job.launch.env.get("PATH", "")
+        untrusted, path = context.view.workspace.untrusted_roots, job.launch.invocation.env.get("PATH", "")
         wary = bool(untrusted) and ("git" in unquoted(text) or safe_path(path, untrusted) != path)
-        await context.permit(effects_of(text, title, job.leader_in_front(), job.launch.cwd, wary=wary))
+        in_front = job.leader_in_front()
+        in_front = in_front and (in_front[0], context.commands.to_real(in_front[1]))
+        effects = effects_of(text, title, in_front, job.launch.cwd, wary=wary)
+        await context.permit(replace(effects, place=job.launch.place))
     job.resize(args.rows, args.cols)
     job.unfinished = unfinished(text, title)
-    await job.type(args.chars)
+    await job.type(context.commands.to_place(context, args.chars))

@@ -1,8 +1,9 @@
-"""Runs one hook in the shadow."""
+"""Runs one hook in a shadow. What it changes joins the draft."""
 
 import json
 from typing import Any
 
+from lsp_agent.agent.gate.commands.returning import bring_back
 from lsp_agent.agent.gate.hooks.replies import Replies, add_reply, name_of
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal, explain
@@ -21,13 +22,23 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
     else:
         command = [word.replace("${CLAUDE_PROJECT_DIR}", str(workspace.root)) for word in (hook.command, *hook.args)]
     try:
-        shadow = await turn.draft.checkout.checker.shadows.get("hooks", workspace, even_if_off=True)
+        shadow = await turn.draft.checkout.shadows.get("hooks", workspace, even_if_off=True)
         given = shadow.to_shadow(json.dumps(event, ensure_ascii=False)).encode(errors="replace")
         done = await shadow.run(
-            turn.view, command, cwd=workspace.root, confined=False, env=env, timeout=hook.timeout, input=given
+            turn.view,
+            command,
+            cwd=workspace.root,
+            confined=False,
+            env=env,
+            timeout=hook.timeout,
+            input=given,
+            with_changes=True,
         )
     except (Refusal, OSError) as error:
         replies.notices.append(f"The {name_of(hook)} could not run: {explain(error)}")
         return
+    for changes in done.changes:
+        if notes := await bring_back(turn, changes, by_user=True):
+            turn.conversation.tell(f"The {name_of(hook)} changed files. {' '.join(notes)}")
     mask = turn.session.resource(Secrets).mask_known
     add_reply(replies, hook, done.status, *(mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)))

@@ -1,0 +1,82 @@
+"""Brings what commands changed in a shadow into the draft, as edits that the permissions decide."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.gate.consent import Consent
+from lsp_agent.agent.turn.turn import Turn
+from lsp_agent.errors import Refusal, explain
+from lsp_agent.shadow.changes import Change, Changes
+from lsp_agent.shadow.limits import MOST_NAMED
+from lsp_agent.workspace.view import Stage
+
+_TOOL = "Edit"  # whose rules hold
+
+
+async def bring_back(turn: Turn, changes: Changes, *, by_user: bool = False, for_model: bool = True) -> list[str]:
+    """Merges `changes` into the turn's draft. Returns sentences that say what became of them."""
+    if changes.too_many:
+        return [f"All that it changed was thrown away, and the draft is as it was, because {changes.too_many}."]
+    dropped = dict(changes.dropped)
+    allowed = await _permitted(turn, changes.files, dropped, by_user=by_user) if changes.files else []
+    merged, conflicts = await turn.view.edit(lambda stage: _merge(stage, allowed, dropped)) if allowed else ([], [])
+    if allowed:
+        turn.draft.save()
+    by_reason = defaultdict(list)
+    for path, reason in dropped.items():
+        by_reason[reason.removesuffix(".")].append(path)
+    notes = [f"Changed in the draft: {_listed(turn, merged)}."] if merged and for_model else []
+    if conflicts:
+        notes.append(f"These changes conflict with newer ones, which were kept: {_listed(turn, conflicts)}.")
+    for reason in list(by_reason)[:MOST_NAMED]:
+        notes.append(f"The change to {_listed(turn, by_reason[reason])} was undone: {reason}.")
+    if changes.ignored:
+        notes.append(f"Ignored by git, so changed in the shadow alone: {_listed(turn, changes.ignored)}.")
+    if changes.git:
+        remedy = " To make them for real, run it with `outside`." if for_model else ""
+        notes.append(f"Its changes to .git were undone.{remedy}")
+    return notes
+
+
+async def _permitted(turn: Turn, files: Sequence[Change], dropped: dict[Path, str], *, by_user: bool) -> list[Change]:
+    """Returns the changes that may join the draft, and adds the others to `dropped`. It asks at most once."""
+    consent, workspace = Consent(turn), turn.view.workspace
+    asking = []
+
+    def sort_out() -> None:
+        for path, _, _ in files:
+            decision = consent.decide(_TOOL, Effects(edits=[str(path)]))
+            if decision.outcome == "deny":
+                dropped[path] = decision.reason
+            elif decision.outcome == "ask":
+                asking.append(path)
+
+    await asyncio.to_thread(sort_out)
+    if asking:
+        effects = Effects(", ".join(map(workspace.name, asking)), edits=list(map(str, asking)))
+        try:
+            await consent.permit(_TOOL, effects, by_user=by_user)
+        except Refusal as refusal:
+            dropped |= dict.fromkeys(asking, str(refusal).removeprefix("Not allowed: ").partition(" Do not try")[0])
+    return [change for change in files if change.path not in dropped]
+
+
+def _merge(stage: Stage, files: Sequence[Change], dropped: dict[Path, str]) -> tuple[list[Path], list[Path]]:
+    """Returns the files that were merged, and those that conflict."""
+    merged: list[Path] = []
+    conflicts: list[Path] = []
+    for change in sorted(files, key=lambda change: change.after is not None):  # deletions make room
+        try:
+            (merged if stage.merge(*change) else conflicts).append(change.path)
+        except (Refusal, OSError) as error:
+            dropped[change.path] = explain(error)
+    return merged, conflicts
+
+
+def _listed(turn: Turn, paths: Iterable[Path]) -> str:
+    names = sorted(map(turn.view.workspace.name, paths))
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more

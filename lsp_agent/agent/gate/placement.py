@@ -1,0 +1,71 @@
+"""Decides where a command runs. Whether it may run at all is the permission engine's decision."""
+
+import logging
+from dataclasses import dataclass
+
+from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.session.checkout import Checkout
+from lsp_agent.permissions.decide import Decision
+from lsp_agent.process.job import Place
+from lsp_agent.shadow.errors import NoShadow
+from lsp_agent.workspace.view import View
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Picks the place for the commands of one draft, whose shadow has the name `name`."""
+
+    checkout: Checkout
+    view: View
+    name: str
+    applies_unasked: bool
+
+    def could_be_confined(self, decision: Decision, effects: Effects) -> bool:
+        """Whether confining the command would answer the question about it, in a trusted workspace."""
+        wants_more = effects.outside or effects.unconfined or effects.place in ("disk", "shadow")
+        return decision.outcome == "ask" and decision.confinable and effects.runs_code and not wants_more
+
+    async def why_unconfined(self) -> str:
+        """Returns nothing if confinement is proven, else the cause."""
+        try:
+            return await (await self.checkout.shadows.get(self.name)).why_unconfined()
+        except NoShadow as error:
+            return str(error).removesuffix(".")
+
+    async def confines(self, decision: Decision, effects: Effects) -> bool:
+        """Whether the command runs confined, with no question."""
+        if not (self.could_be_confined(decision, effects) and self.view.workspace.trusted):
+            return False
+        return not await self.why_unconfined()
+
+    async def permitted(self, decision: Decision, effects: Effects, *, by_user: bool = False) -> Place:
+        """Returns the place for a command that runs with the user's permission, or needs none."""
+        if effects.place:  # it is typed at a program that already runs
+            return effects.place
+        if effects.outside or decision.changes_real_state:
+            return "disk"
+        if by_user:
+            needs_shadow = bool(self.view.files())
+        elif decision.read_only:  # it may read what an earlier command built
+            needs_shadow = bool(self.checkout.shadows.find(self.name) or self.view.files() or self._unsaved())
+        else:
+            needs_shadow = not self.applies_unasked
+        return "shadow" if needs_shadow and await self._has_shadow() else "disk"
+
+    def may_hold_traps(self) -> bool:
+        """Whether an unasked command may have left a link or a program in the shadow, to lead a plain read astray."""
+        shadow = self.checkout.shadows.find(self.name)
+        return bool(shadow and shadow.may_hold_traps)
+
+    def _unsaved(self) -> bool:
+        return any(map(self.view.workspace.root_of, self.view.workspace.unsaved()))
+
+    async def _has_shadow(self) -> bool:
+        try:
+            await self.checkout.shadows.get(self.name)
+        except NoShadow as error:
+            logger.info("A command runs on the real files: %s", error)
+            return False
+        return True

@@ -1,0 +1,87 @@
+"""Words the question about a call, and the refusal that the model gets after a no."""
+
+from dataclasses import dataclass
+
+from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.questions import Answer, Option, Question
+from lsp_agent.agent.summary import ProposalSummary
+from lsp_agent.permissions.decide import Decision
+from lsp_agent.permissions.rules import parse_rule
+from lsp_agent.process.job import Place
+from lsp_agent.text.lines import count_of
+
+TRUST = Option("Trust this workspace", "other", "Run it and later commands unasked, confined to a private copy")
+_YES, _NO = Option("Yes", "yes"), Option("No", "no")
+_ONCE = Option("Yes, once", "yes", "Allow it this time")
+_FOR_TASK = Option("For this task", "task", "Allow it until this task ends")
+_WHERE = {
+    "disk": "It will run on your real files.",
+    "shadow": "It will run on the draft, with the network and your other files.",
+    "confined": "It will run on the draft, confined.",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A call that needs the user's yes."""
+
+    tool: str
+    effects: Effects
+    decision: Decision
+    place: Place | None = None  # for a command
+    offers_trust: bool = False
+    shown: ProposalSummary | None = None  # the draft that a yes would apply
+
+    def question(self) -> Question:
+        """Returns what the user is asked."""
+        tool, subject, decision, shown = self.tool, self.effects.subject, self.decision, self.shown
+        heading = f"Allow {tool}: {subject}"
+        wider: list[Option] = []  # the answers that hold for more than this call
+        if shown:
+            heading = f"Apply {count_of(len(shown.hunks), 'hunk')}, then run {tool}: {subject}\n{shown.check}"
+            wider.append(_FOR_TASK)
+        reasons = [f"Asked because {decision.reason}."] if decision.outcome == "ask" else []
+        if self.place:
+            reasons.append(_WHERE[self.place])
+        reason = " ".join(reasons)
+        lines = [heading, reason]
+        if decision.outcome == "ask" and decision.rules:
+            lines.append(f"“This conversation” and “Always” save the rule {', '.join(decision.rules)}")
+            covered = " and ".join(map(_in_words, decision.rules))
+            wider.append(Option("This conversation", "conversation", f"Allow {covered} in this conversation"))
+            wider.append(Option("Always", "always", f"Always allow {covered} in this workspace"))
+        if self.offers_trust:
+            wider.append(TRUST)
+        narrowest = _YES
+        if wider:
+            narrowest = _FOR_TASK if self.effects.reaches else _ONCE
+        choices = (narrowest, *wider, _NO)
+        text = "\n".join(filter(None, lines))
+        return Question.of(text, choices, kind="permission", tool=tool, subject=subject, proposal=shown)
+
+    def refusal(self, answer: Answer) -> str:
+        """Returns what the model is told when the user has not agreed."""
+        causes, flags = [], []
+        if self.decision.outcome == "ask":
+            causes.append(self.decision.reason)
+            flags += [f"--allow '{rule}'" for rule in self.decision.rules]
+        if self.shown:
+            causes.append("the command needs the draft applied first")
+            flags.append("--apply")
+        remedies = " ".join(flags)
+        if self.offers_trust:
+            remedies = f"--trust, or {remedies}" if remedies else "--trust"
+        if answer.kind == "nobody":
+            outcome = "nobody is here to agree" + (f" (the user could pass {remedies})" if remedies else "")
+        else:
+            outcome = "the user said no" + (f": {answer.text}" if answer.text else "")
+        return f"Not allowed: {' and '.join(causes)}, and {outcome}. Do not try to get around this."
+
+
+def _in_words(text: str) -> str:
+    rule = parse_rule(text)
+    if not rule.pattern:
+        return rule.tool
+    if rule.pattern.endswith(" *"):
+        return f"commands that start with `{rule.pattern.removesuffix(' *')}`"
+    return f"`{rule.pattern}`" if rule.tool == "Bash" else f"{rule.tool} of `{rule.pattern}`"
