@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.draft import Draft
-from lsp_agent.workspace.listing import list_files
 from lsp_agent.workspace.view import View
 
 _TEST_FILE = r"(?i:(?:^|[/_.-])(?:tests?|specs?|conftest)(?:[/_.-]|$))|Tests?\.\w+$|\.rs$"
@@ -23,12 +22,6 @@ _ASSERTION = (
     r"(?m)^(?![ \t]*(?:#|//)).*"
     r"(?:\bassert|\bexpect\(|\braises\(|\bt\.(?:Error|Fatal)|\brequire\.|\b(?:EXPECT|ASSERT)_).*"
 )
-
-
-async def files_with_tests(view: View) -> list[Path]:
-    """Returns the workspace's files that hold tests."""
-    root = view.workspace.root
-    return [root / name for name in await list_files(view, root) if re.search(_TEST_FILE, name)]
 
 
 def weakened_tests(view: View) -> tuple[str, ...]:

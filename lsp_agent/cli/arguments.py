@@ -147,6 +147,7 @@ def _own(module: str) -> Callable[[ArgumentParser], None]:
 _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "run": ("commands.run:run", "do one task in the current folder", _run),
     "fix": ("commands.fix:fix", "fix what the checkers report", _fix),
+    "shadow": ("commands.shadow:shadow", "run a program in a shadow, and propose what it changes", _own("shadow")),
     "chat": ("chat.main:chat", "the terminal chat (the default)", _chat),
     "proposals": ("commands.review:proposals", "list the pending proposals", _proposals),
     "accept": ("commands.review:accept", "apply a pending proposal", _accept),

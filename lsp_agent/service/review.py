@@ -167,13 +167,16 @@ class Reviews:
         is_late = not checking.done()
         accepted = Accepted(proposal.title, _count(hunks)) if is_late else checking.result()
         await self._review.accept(proposal.id, hunks, editor)
+        self._drop_shadow(proposal.id)
         if is_late and on_late_warning:
             self._session.resource(Background).start(_warn_when_done(checking, on_late_warning))
         return well_formed_data(accepted)
 
     async def reject(self, id: str | None, hunks: Collection[str] | None = None) -> Rejected:
         """Drops a proposal, or some of its hunks."""
+        newest = next(iter(self.pending()), None) if id is None else None
         result = await self._review.reject(id, hunks)
+        self._drop_shadow(newest.id if newest else id)
         return well_formed_data(Rejected(result.title, _count(hunks), result.details))
 
     async def undo(self, *, skip: bool = False) -> TakenBack:
@@ -204,6 +207,11 @@ class Reviews:
     async def recover(self) -> None:
         """Takes back a write that a killed process left half done."""
         await self._review.recover()
+
+    def _drop_shadow(self, id: str | None) -> None:
+        """A conversation's shadow ends with its proposal."""
+        if id and not self._proposals.path(id).exists():
+            self._session.home.shadows.drop_soon(id)
 
     def _checkout_of(self, proposal: Proposal) -> Checkout:
         in_worktree = any(Path(name).is_relative_to(self._workspace.state) for name in proposal.files)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # a run without commands never loads them
     from lsp_agent.shadow.system import System
 
 _MOST_IDLE = 8
+_Key = tuple[str, tuple[Path, ...], str]  # the name, the shadowed folders and the setting
 
 
 class Shadows:
@@ -23,7 +24,8 @@ class Shadows:
         self.kind, self.secrecy = kind, secrecy
         self._workspace = workspace
         self._system: System | None = None
-        self._shadows: dict[tuple[str, tuple[Path, ...], str], Shadow] = {}  # the last used comes last
+        self._shadows: dict[_Key, Shadow] = {}  # the last used comes last
+        self._closing: set[asyncio.Task[None]] = set()
         self._opening = asyncio.Lock()
 
     async def get(self, name: str, workspace: Workspace | None = None, *, even_if_off: bool = False) -> "Shadow":
@@ -43,7 +45,8 @@ class Shadows:
                 await asyncio.to_thread(remove_abandoned)
             if (shadow := self._shadows.pop(key, None)) is None:
                 idle = [key for key, each in self._shadows.items() if not each.may_have_changes]
-                await self._close(idle[:-_MOST_IDLE])
+                self._close_soon(idle[:-_MOST_IDLE])
+                await self._closed()  # so that a shadow that is made again gets its old path
                 shadow = Shadow(name, tops, self._system, self.secrecy)
                 try:
                     await shadow.open(self.kind)
@@ -57,13 +60,24 @@ class Shadows:
         """Returns the last used shadow of this name, if one has been made."""
         return next((shadow for key, shadow in reversed(self._shadows.items()) if key[0] == name), None)
 
+    def drop_soon(self, name: str) -> None:
+        """Starts to remove the shadows of this name, with what was built in them, unless a program still runs there."""
+        self._close_soon([key for key, each in self._shadows.items() if key[0] == name and not each.in_use])
+
     async def drop(self, name: str) -> None:
-        """Removes the shadows of this name, with what was built in them, unless a program still runs there."""
-        named = (key for key in self._shadows if key[0] == name)
-        await self._close([key for key in named if not self._shadows[key].may_have_changes])
+        """Does the same, and waits for it."""
+        self.drop_soon(name)
+        await self._closed()
 
     async def close(self) -> None:
-        await self._close(list(self._shadows))
+        self._close_soon(list(self._shadows))
+        await self._closed()
 
-    async def _close(self, keys: list[tuple[str, tuple[Path, ...], str]]) -> None:
-        await asyncio.gather(*[self._shadows.pop(key).close() for key in keys])
+    def _close_soon(self, keys: list[_Key]) -> None:
+        for key in keys:
+            self._closing.add(task := asyncio.create_task(self._shadows.pop(key).close()))
+            task.add_done_callback(self._closing.discard)
+
+    async def _closed(self) -> None:
+        if self._closing:
+            await asyncio.wait(self._closing)

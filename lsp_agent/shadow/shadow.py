@@ -76,6 +76,11 @@ class Shadow:
         return bool(self._visits)
 
     @property
+    def has_kept_changes(self) -> bool:
+        """Whether a program that has ended left something for `collect`."""
+        return bool(self._kept)
+
+    @property
     def may_have_changes(self) -> bool:
         """Whether `collect` can find anything."""
         return bool(self._visits or self._kept)
@@ -93,10 +98,10 @@ class Shadow:
                 await self._mounts.mount(self._files)
                 return
             except Refusal as error:
-                self.why_no_overlay = f"{error}; an overlay needs Linux, bubblewrap 0.11 and user namespaces"
+                self.why_no_overlay = f"an overlay, which needs bubblewrap 0.11, does not work here ({error})"
                 _log.info("no overlay: %s", error)
                 if kind == "overlay":
-                    raise NoShadow(f"There can be no overlay: {self.why_no_overlay}. Use `--shadow auto`.") from error
+                    raise NoShadow(f"The setting `shadow` is `overlay`, but {self.why_no_overlay}.") from error
         await self._copy()
 
     def place(self, path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Questions, and the review point before a command."""
+"""Questions, and the review point before a command on the real files."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from tests.support.model import bash, call, edit, patch, say, write
 from tests.support.project import Listener
 
 SCRIPT = {"t.sh": "echo before\n"}
-EDIT, RUN = edit("t.sh", "before", "after"), bash("sh t.sh")
+EDIT, RUN = edit("t.sh", "before", "after"), call("Bash", command="sh t.sh", outside=True)
 
 
 def questions_for(project, answer, *turns, **options):
@@ -18,7 +18,7 @@ def questions_for(project, answer, *turns, **options):
 
 def test_a_question_shows_the_rule_and_once_means_once(project):
     first, _ = questions_for(project, "Yes, once", bash("touch a"), bash("touch a"))
-    assert first.options == ("Yes, once", "This conversation", "Always", "No")
+    assert first.options == ("Yes, once", "This conversation", "Always", "Trust this workspace", "No")
     assert "save the rule Bash(touch a)" in first.text
 
 
@@ -42,15 +42,15 @@ def test_the_users_reason_reaches_the_model(project):
     assert "the user said no: use make" in project.model.results[0]
 
 
-def test_a_read_only_command_runs_at_once_and_names_what_the_disk_lacks(project):
-    assert not questions_for(project.write(SCRIPT), "No", EDIT, bash("cat t.sh"), mode="default")
+def test_without_a_shadow_a_read_runs_at_once_and_names_what_the_disk_lacks(project):
+    assert not questions_for(project.write(SCRIPT), "No", EDIT, bash("cat t.sh"), mode="default", shadow="off")
     assert "before" in project.model.results[1] and project.model.results[1].endswith("changes to: t.sh]")
 
 
 def test_one_question_shows_the_hunks_the_verdict_and_the_command(project):
     project.write({**SCRIPT, "a.py": "x = 1\n"})
     (asked,) = questions_for(project, "No", edit("a.py", "1", "y"), RUN, mode="default")
-    assert "Apply 1 hunk (Adds 1 error" in asked.text and "sh t.sh" in asked.text
+    assert "Apply 1 hunk, then run Bash: sh t.sh\nAdds 1 error" in asked.text
     assert "+x = y" in asked.proposal.diff
     assert project.read("a.py") == "x = 1\n"
 

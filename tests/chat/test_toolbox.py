@@ -59,13 +59,14 @@ def test_a_shell_command_needs_no_model_and_joins_the_context(project):
     assert "heron" in project.model.told and "stork" in project.model.told
 
 
-def test_it_honours_the_jail_and_leaves_a_pending_draft_alone(project):
+def test_it_honours_the_jail_and_adds_to_a_pending_draft(project):
     project.write({"f": "a\n", "../outside": "private"})
     results = talk(
         project, "Go.", "/mode accept-edits", "/jail on", "!cat ../outside", "!touch g", script=[edit("f", "a", "b")]
     )
     assert results[3].status == "failed" and "jail" in results[3].text
-    assert project.tree() == {"f": b"a\n", "g": b""} and not results[4].proposal.applied
+    assert project.tree() == {"f": b"a\n"} and not results[4].proposal.applied
+    assert [hunk.path for hunk in results[4].proposal.hunks] == ["f", "g"]
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,10 @@ def test_the_run_fails_while_the_command_does(project):
     assert done.returncode == 1 and "still fails" in done.result["text"]
 
 
-def test_headless_it_needs_apply(project):
-    done = project.cli("run", "--verify", CHECK, "x")
-    assert (done.returncode, project.model.requests) == (2, []) and "--apply" in done.stderr
+def test_it_runs_on_the_draft_and_the_model_may_run_it_too(project):
+    done = project.write({"value": "1\n"}).run(edit("value", "1", "3"), bash(CHECK), flags=["--verify", CHECK])
+    assert (done.returncode, done.result["proposal"]["applied"], project.read("value")) == (0, False, "1\n")
+    assert "saw 3" in project.model.results[1]
 
 
 def test_the_result_points_out_a_test_that_was_weakened(project):

@@ -165,7 +165,7 @@ class Consent:
     async def _show_draft(self) -> ProposalSummary | None:
         draft = self._turn.draft
         await draft.check()
-        proposal = structs.replace(draft.save(draft.verdict), applied=())
+        proposal = structs.replace(draft.save(draft.verdict), applied=None)
         self._turn.lead.frontend.emit(Proposed(draft.id))
         return summarize(proposal, draft.view.workspace)
 

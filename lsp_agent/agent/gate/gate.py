@@ -5,7 +5,6 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -130,7 +129,7 @@ class Gate:
         """Runs a command that the user gave for the task, on the draft. Returns its exit status and its output."""
         context, effects = self.context(call="verify"), Effects(command, command=command)
         context.place = await self.consent.place_allowed(effects)
-        async with self._checkpoint(context, effects):
+        async with self.runner.counting.around(context, effects):
             status, output = await self._turn.scope.catalogue.run_command(context, command)
         return status, "\n".join([output, *(f"[{note}]" for note in await self.runner.finish(context, output))])
 
@@ -201,7 +200,7 @@ class Gate:
     async def _execute(self, valid: Valid | Exception, context: Context) -> str:
         if isinstance(valid, Exception):
             raise valid
-        await self.runner.take_in_background_changes(only_ended=True)
+        await self.runner.before_call()
         valid = await self.hooks.before_call(valid, context)
         effects, turn = valid.effects, self._turn
         if not effects.read_only or effects.alone:
@@ -209,7 +208,7 @@ class Gate:
         await self.permit(context, effects)
         before = turn.view.draft
         try:
-            async with self._checkpoint(context, effects):
+            async with self.runner.counting.around(context, effects):
                 text = await valid.tool.run(valid.arguments, context)
         except AgentError as error:
             await self.hooks.after_failure(valid, context, str(error))
@@ -225,9 +224,3 @@ class Gate:
         ):
             turn.conversation.tell(instructions)
         return text
-
-    def _checkpoint(self, context: Context, effects: Effects) -> AbstractAsyncContextManager[object]:
-        """Counts what a command does to the real files as part of the task's change."""
-        if effects.runs_code and context.place == "disk" and not context.unasked:
-            return self._turn.draft.counting_changes()
-        return nullcontext()

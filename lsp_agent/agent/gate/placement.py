@@ -40,6 +40,11 @@ class Placement:
             return False
         return not await self.why_unconfined()
 
+    def needs_real_files(self, decision: Decision, effects: Effects) -> bool:
+        """Whether the model's command, which may change things, would run on the real files once it is permitted."""
+        is_off = self.checkout.shadows.kind == "off"
+        return effects.outside or decision.changes_real_state or self.applies_unasked or is_off
+
     async def permitted(self, decision: Decision, effects: Effects, *, by_user: bool = False) -> Place:
         """Returns the place for a command that runs with the user's permission, or needs none."""
         if effects.place:  # it is typed at a program that already runs
@@ -51,7 +56,7 @@ class Placement:
         elif decision.read_only:  # it may read what an earlier command built
             needs_shadow = bool(self.checkout.shadows.find(self.name) or self.view.files() or self._unsaved())
         else:
-            needs_shadow = not self.applies_unasked
+            needs_shadow = not self.needs_real_files(decision, effects)
         return "shadow" if needs_shadow and await self._has_shadow() else "disk"
 
     def may_hold_traps(self) -> bool:

@@ -62,10 +62,10 @@ class Verification:
 
     async def objection(self) -> str | None:
         turn, command = self._turn, self._command
-        await self._gate.consent.apply_draft_for(command)
         turn.frontend.emit(Progress(f"Running {command}"))
-        status, output = await turn.scope.catalogue.run_command(self._gate.context(call="verify"), command)
+        status, output = await self._gate.run_allowed(command)
         if status == 0:
+            await turn.draft.check()  # in case the command changed something
             return None
         # A command that has not run before may have changed something that is in no draft, such as a package.
         attempt = turn.draft.whole().revision(), len(self._gate.commands)

@@ -1,5 +1,6 @@
 """Puts a loop together for a task, and runs it."""
 
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +14,6 @@ from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.lifecycle import take_turn
 from lsp_agent.agent.turn.turn import Turn
-from lsp_agent.agent.weakened import files_with_tests
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import Answered, Began, Renamed
 from lsp_agent.errors import UsageError
@@ -48,8 +48,9 @@ async def resume_task(session: Session, id: str, call: str, answer: str, fronten
         journal.sync()
         turn.meter.resume_from(journal.history.spending)
         loop = await _loop_for(task, model, turn, gate, _verification(task, turn, gate))
-        await loop.run_calls(journal.history.unanswered())
-        return await loop.run()
+        async with aclosing(gate.runner):
+            await loop.run_calls(journal.history.unanswered())
+            return await loop.run()
 
     return await take_turn(session, task, frontend, work)
 
@@ -67,7 +68,8 @@ async def work_on(task: Task, model: Model, turn: Turn) -> str:
     await prepare_request(task, model, turn, verification)
     if not turn.parent:  # a subagent's worktree is soon gone, so only a query is worth indexing it for
         checkout.index.refresh_soon()
-    return await loop.run()
+    async with aclosing(gate.runner):
+        return await loop.run()
 
 
 async def prepare_request(task: Task, model: Model, turn: Turn, verification: Verification | None = None) -> None:
@@ -114,7 +116,6 @@ async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verificati
         turn.draft.verdict = Verdict()  # the files around the draft may have changed since it was last judged
         reviewers.append(Checks(turn, task))
     if verification:
-        turn.draft.watched = await files_with_tests(turn.view)
         reviewers.append(verification)
     style: Style = OpenTask(turn)
     if task.quick:

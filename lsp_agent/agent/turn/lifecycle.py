@@ -48,6 +48,7 @@ async def offer_or_apply(turn: Turn, proposal: Proposal, status: Status) -> bool
     if not (turn.scope.applies_unasked and proposal.files):
         return False
     await review.accept_claimed(proposal)
+    turn.draft.checkout.shadows.drop_soon(proposal.id)
     return True
 
 
@@ -61,7 +62,7 @@ async def take_turn(
 ) -> Result:
     """Claims the task's conversation, runs `work` as its next turn, and returns how that ended."""
     if session.settings.sandbox:
-        from lsp_agent.process.sandbox import require_sandbox
+        from lsp_agent.shadow.confinement.sandbox import require_sandbox
 
         require_sandbox(session.workspace)
     id, review = task.conversation or storage.new_id(), session.home.review

@@ -13,7 +13,7 @@ def explain(arguments: Namespace) -> int:
     """Prints how a command would be decided, and why."""
 
     async def command(service: Service) -> int:
-        decision = service.admin.explain(arguments.command)
+        decision = await service.admin.explain(arguments.command)
         print(harmless(f"{decision.outcome}: {decision.reason or 'it stays inside the workspace'}"))
         for rule in decision.rules:
             print(harmless(f"  to allow it from now on: {rule}"))

@@ -1,7 +1,6 @@
 """`run`, and `approve` and `deny`, which go on with a run that waits."""
 
 import os
-import sys
 from argparse import Namespace
 
 from lsp_agent.agent.questions import NO, YES
@@ -25,14 +24,7 @@ def run(arguments: Namespace) -> int:
         note("The input that was piped in is not read. To send it with the prompt, add `--attach -`.")
     if arguments.dry_run:
         return with_service(arguments, lambda service: _show_request(service, _prompt(arguments, prompt, service)))
-
-    def request(service: Service) -> Prompt:
-        watched = sys.stdin.isatty() and sys.stdout.isatty() and not arguments.json
-        if arguments.verify and not watched and service.settings.mode not in ("accept-edits", "bypass"):
-            raise UsageError("--verify runs its command on the files, so it needs --apply where nobody can agree.")
-        return _prompt(arguments, prompt, service)
-
-    return carry_out(arguments, request)
+    return carry_out(arguments, lambda service: _prompt(arguments, prompt, service))
 
 
 def approve(arguments: Namespace) -> int:

@@ -23,11 +23,11 @@ class Admin:
 
         return [finding async for finding in findings(self._session, live=live)]
 
-    def explain(self, text: str) -> "Decision":
+    async def explain(self, text: str) -> "Decision":
         """Decides a shell command, or a call written as `Tool(subject)`, without running it."""
         from lsp_agent.service.admin.permissions import explain
 
-        return explain(self._session, text)
+        return await explain(self._session, text)
 
     @property
     def mcp(self) -> "McpServers":

@@ -11,10 +11,11 @@ from lsp_agent.errors import AgentError
 from lsp_agent.models.probe import probe
 from lsp_agent.models.providers import describe
 from lsp_agent.process.children import find_program
-from lsp_agent.process.sandbox import require_sandbox
 from lsp_agent.service.setup_report import setup_report
 from lsp_agent.settings.load import user_file, workspace_file
 from lsp_agent.settings.schema import ENVIRONMENT
+from lsp_agent.shadow.confinement.sandbox import require_sandbox
+from lsp_agent.shadow.errors import NoShadow
 
 Finding = tuple[Literal["ok", "note", "problem"], str, str]
 
@@ -56,10 +57,28 @@ async def findings(session: Session, *, live: bool) -> AsyncIterator[Finding]:
         yield "ok", "ripgrep", str(ripgrep)
     else:
         yield "note", "ripgrep", "not found. Install it for faster searches."
+    async for finding in _shadow(session):
+        yield finding
     try:
-        yield "ok", "sandbox", str(require_sandbox(workspace))
+        yield "ok", "sandbox", require_sandbox(workspace).name
     except AgentError as error:
         yield "problem" if session.settings.sandbox else "note", "sandbox", str(error)
+
+
+async def _shadow(session: Session) -> AsyncIterator[Finding]:
+    try:
+        shadow = await session.home.shadows.get("doctor")
+    except NoShadow as error:
+        level: Literal["note", "problem"] = "note" if session.settings.shadow in ("auto", "off") else "problem"
+        yield level, "shadow", f"{error} Commands run on your files, once the draft is applied."
+        return
+    yield "ok", "shadow", f"{shadow.kind}, since {shadow.why_no_overlay}" if shadow.why_no_overlay else shadow.kind
+    if cause := await shadow.why_unconfined():
+        yield "note", "confining", f"commands ask first, because {cause}."
+        return
+    mechanism = (await shadow.confiner()).mechanism
+    loopback = "" if mechanism.has_loopback else ". A test that opens a socket needs your permission"
+    yield "ok", "confining", f"proven with {mechanism.name}{loopback}"
 
 
 def _state() -> Finding:

@@ -8,6 +8,7 @@ from typing import Any
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.calls.validation import Valid, validate
 from lsp_agent.agent.gate.consent import call_of
+from lsp_agent.agent.gate.placement import Placement
 from lsp_agent.agent.session.session import Session
 from lsp_agent.models.messages import ToolCall
 from lsp_agent.permissions.decide import Decision, decide
@@ -17,9 +18,25 @@ from lsp_agent.workspace.view import View
 _ASKS_ONCE_IT_RUNS = re.compile(r"Generate|WebSearch|Html|Artifact (?!list)|ExitWorktree remove")
 
 
-def explain(session: Session, text: str) -> Decision:
-    """Decides a shell command, or a call written as `Tool(subject)`, without running it."""
-    return decide(session.home.policy(), call_of(*meant_call(session, text), View(session.workspace)))
+async def explain(session: Session, text: str) -> Decision:
+    """Decides a shell command, or a call written as `Tool(subject)`, without running it. The reason says where."""
+    (tool, effects), view = meant_call(session, text), View(session.workspace)
+    decision = decide(session.home.policy(), call_of(tool, effects, view))
+    if decision.outcome == "deny" or not effects.runs_code:
+        return decision
+    placement = Placement(session.home, view, "explain", session.settings.mode in ("accept-edits", "bypass"))
+    if await placement.confines(decision, effects):
+        return Decision("allow", "it runs confined, in the shadow")
+    if decision.read_only:
+        return decision
+    where = "it runs in the shadow"
+    if placement.needs_real_files(decision, effects):
+        where = "it runs on the real files, once the draft is applied"
+    if placement.could_be_confined(decision, effects) and view.workspace.trusted:
+        where += f", and cannot be confined: {await placement.why_unconfined()}"
+    elif placement.could_be_confined(decision, effects):
+        where += ". In a trusted workspace it would need no question, where it can be confined"
+    return replace(decision, reason=f"{decision.reason}; {where}")
 
 
 def meant_call(session: Session, text: str) -> tuple[str, Effects]:

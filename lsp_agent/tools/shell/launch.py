@@ -8,8 +8,8 @@ import msgspec
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.process.jobs import Jobs
 
-Outside = Annotated[bool, msgspec.Meta(description="Run on the real files, to commit or install; asks the user")]
-Unconfined = Annotated[bool, msgspec.Meta(description="It needs the network or other files; asks the user")]
+Outside = Annotated[bool, msgspec.Meta(description="On the real files, to commit or install; asks")]
+Unconfined = Annotated[bool, msgspec.Meta(description="With the network and other files; asks")]
 
 
 def jobs_of(context: Context) -> Jobs:

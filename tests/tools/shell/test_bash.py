@@ -169,7 +169,7 @@ def test_an_unasked_command_runs_nothing_from_an_untrusted_workspace(project, mo
 
     async def ran(unasked):
         async with aclosing(project.session()) as session:
-            context = replace(context_in(session), unasked=unasked)
+            context = replace(context_in(session), only_reads=unasked)
             assert (await run_command(context, command))[0] == 0
             return (project.root / "ran").exists()
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.consent import Consent
@@ -13,15 +14,19 @@ from lsp_agent.shadow.changes import Change, Changes
 from lsp_agent.shadow.limits import MOST_NAMED
 from lsp_agent.workspace.view import Stage
 
+# What becomes of a change that an edit would need a yes for.
+Protected = Literal["ask", "allow", "drop"]
 _TOOL = "Edit"  # whose rules hold
 
 
-async def bring_back(turn: Turn, changes: Changes, *, by_user: bool = False, for_model: bool = True) -> list[str]:
+async def bring_back(
+    turn: Turn, changes: Changes, protected: Protected = "ask", *, for_model: bool = True
+) -> list[str]:
     """Merges `changes` into the turn's draft. Returns sentences that say what became of them."""
     if changes.too_many:
         return [f"All that it changed was thrown away, and the draft is as it was, because {changes.too_many}."]
     dropped = dict(changes.dropped)
-    allowed = await _permitted(turn, changes.files, dropped, by_user=by_user) if changes.files else []
+    allowed = await _permitted(turn, changes.files, dropped, protected) if changes.files else []
     merged, conflicts = await turn.view.edit(lambda stage: _merge(stage, allowed, dropped)) if allowed else ([], [])
     if allowed:
         turn.draft.save()
@@ -41,7 +46,9 @@ async def bring_back(turn: Turn, changes: Changes, *, by_user: bool = False, for
     return notes
 
 
-async def _permitted(turn: Turn, files: Sequence[Change], dropped: dict[Path, str], *, by_user: bool) -> list[Change]:
+async def _permitted(
+    turn: Turn, files: Sequence[Change], dropped: dict[Path, str], protected: Protected
+) -> list[Change]:
     """Returns the changes that may join the draft, and adds the others to `dropped`. It asks at most once."""
     consent, workspace = Consent(turn), turn.view.workspace
     asking = []
@@ -49,16 +56,16 @@ async def _permitted(turn: Turn, files: Sequence[Change], dropped: dict[Path, st
     def sort_out() -> None:
         for path, _, _ in files:
             decision = consent.decide(_TOOL, Effects(edits=[str(path)]))
-            if decision.outcome == "deny":
+            if decision.outcome == "deny" or (decision.outcome == "ask" and protected == "drop"):
                 dropped[path] = decision.reason
-            elif decision.outcome == "ask":
+            elif decision.outcome == "ask" and protected == "ask":
                 asking.append(path)
 
     await asyncio.to_thread(sort_out)
     if asking:
         effects = Effects(", ".join(map(workspace.name, asking)), edits=list(map(str, asking)))
         try:
-            await consent.permit(_TOOL, effects, by_user=by_user)
+            await consent.permit(_TOOL, effects)
         except Refusal as refusal:
             dropped |= dict.fromkeys(asking, str(refusal).removeprefix("Not allowed: ").partition(" Do not try")[0])
     return [change for change in files if change.path not in dropped]

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING
 from lsp_agent.agent.calls.tool import Command, Context
 from lsp_agent.agent.gate.commands import notes
 from lsp_agent.agent.gate.commands.environment import environment_for
-from lsp_agent.agent.gate.commands.returning import bring_back
+from lsp_agent.agent.gate.commands.on_disk import Counting
+from lsp_agent.agent.gate.commands.returning import Protected, bring_back
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secrets import Secrets
@@ -38,6 +40,7 @@ class CommandRunner:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._started: dict[str, _Started] = {}  # in the shadow, by call
+        self.counting = Counting(turn.draft)
 
     @property
     def _shadow(self) -> "Shadow | None":
@@ -68,24 +71,37 @@ class CommandRunner:
                 raise Refusal("The command is too long for the system. Write it to a file, and run that.") from error
             raise
 
-    async def catch_up(self, *, by_user: bool = False) -> list[str]:
+    async def _catch_up(self, protected: Protected) -> list[str]:
         """Merges what commands have changed, and shows the draft to those that still run. Returns notes on that."""
         shadow, told = self._shadow, []
         if shadow and shadow.may_have_changes:
             async with shadow.catching_up:
                 for changes in await shadow.collect():
-                    told += await bring_back(self._turn, changes, by_user=by_user)
+                    told += await bring_back(self._turn, changes, protected)
                 await shadow.show(self._turn.view)
         return list(dict.fromkeys(told))
 
-    async def take_in_background_changes(self, *, only_ended: bool = False) -> None:
+    async def before_call(self) -> None:
+        """Brings in the changes of the background commands that have ended."""
+        await self.counting.record_ended()
+        if self._shadow and self._shadow.has_kept_changes:
+            await self.take_in_background_changes()
+
+    async def take_in_background_changes(self, protected: Protected = "ask") -> None:
         """Catches up with commands that no call is waiting for, and tells the conversation."""
-        if self._shadow and not (only_ended and self._shadow.in_use) and (told := await self.catch_up()):
+        if told := await self._catch_up(protected):
             self._turn.conversation.tell(f"A command in the background changed files. {' '.join(told)}")
 
     async def objection(self) -> None:
         """As the first reviewer of finished work, it never objects. It only brings in what is still to come back."""
+        await self.counting.record_all(go_on=True)
         await self.take_in_background_changes()
+
+    async def aclose(self) -> None:
+        """Does the same when the turn ends, however it ends, and so without a question."""
+        await self.counting.record_all(go_on=False)
+        with suppress(Refusal, OSError):  # it must not hide why the turn ended
+            await self.take_in_background_changes("drop")
 
     async def finish(self, context: Context, output: str) -> list[str]:
         """Ends a call that ran or waited for a command. Returns the notes that go after its output."""
@@ -94,7 +110,8 @@ class CommandRunner:
             await within(_WINDING_UP, started.job.gone)
             if started.job.gone.is_set():
                 await asyncio.wait([started.watching])
-        told = await self.catch_up(by_user=context.by_user)
+        await self.counting.record_ended()
+        told = await self._catch_up("allow" if context.by_user else "ask")
         if started and started.job.status is not None and not started.visit.only_reads and (shadow := self._shadow):
             told += await self._about_the_shadow(shadow, started, output, changed=self._turn.view.draft is not before)
         return told
@@ -118,12 +135,15 @@ class CommandRunner:
         return told
 
     async def _start_on_disk(self, context: Context, kind: type[J], command: Command) -> J:
+        if not context.only_reads:  # what was built or installed in the shadow could hide what this one makes
+            self._turn.draft.checkout.shadows.drop_soon(self._turn.draft.id)
         if not command.cwd.is_dir():
             raise Refusal(f"{command.cwd} is not a folder, so no command can run in it.")
         start = await self._invocation(context, command)
         if sandbox := self._sandbox():
             start = await asyncio.to_thread(sandbox.confine, start, terminal=kind.has_terminal)
-        return await self._jobs.start(kind, self._launch(context, command, start))
+        job = self.counting.started[context.call] = await self._jobs.start(kind, self._launch(context, command, start))
+        return job
 
     async def _start_in_shadow(self, context: Context, kind: type[J], command: Command) -> J:
         view = self._turn.view

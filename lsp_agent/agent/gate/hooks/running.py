@@ -38,7 +38,7 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
         replies.notices.append(f"The {name_of(hook)} could not run: {explain(error)}")
         return
     for changes in done.changes:
-        if notes := await bring_back(turn, changes, by_user=True):
+        if notes := await bring_back(turn, changes, "allow"):
             turn.conversation.tell(f"The {name_of(hook)} changed files. {' '.join(notes)}")
     mask = turn.session.resource(Secrets).mask_known
     add_reply(replies, hook, done.status, *(mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)))
