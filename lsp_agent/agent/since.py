@@ -15,22 +15,31 @@ from lsp_agent.workspace.workspace import Workspace
 _ABSENT, _SUBMODULE = "000000", "160000"  # git's modes
 
 
-async def back_to(workspace: Workspace, root: Path, revision: str, wanted: Callable[[Path], bool]) -> Draft:
-    """The draft that puts the `wanted` files under `root` back to where the branch left `revision`."""
-    try:
-        fork = (await git(workspace, root, "merge-base", "--end-of-options", revision, "HEAD")).decode().strip()
-    except Refusal:
-        message = f"--since: git finds no commit that `{revision}` shares with HEAD. Fetch its history."
-        raise UsageError(message) from None
+async def back_to(workspace: Workspace, root: Path, revision: str | None, wanted: Callable[[Path], bool]) -> Draft:
+    """The draft that puts the `wanted` files under `root` back to where the branch left `revision`, or to HEAD."""
+    fork = await _fork(workspace, root, revision)
     draft: dict[Path, FileDraft] = {}
     async for path, old in _changed_files(workspace, root, fork, wanted):
         text = None if old is None else webencodings.decode(old, "utf-8", "surrogateescape")[0]
         draft[path] = FileDraft.between(path, workspace.read(path), text)
-    moves = await _listed(workspace, root, "diff", "-z", "--name-status", "-M", "--diff-filter=R", "--relative", fork)
+    options = ("--name-status", "-M", "--diff-filter=R", "--relative")
+    moves = await _listed(workspace, root, "diff", "-z", *options, fork) if fork else []
     for source, target in zip(moves[1::3], moves[2::3], strict=True):
         if root / source in draft and root / target in draft:  # its old errors came with it
             draft[root / target] = replace(draft[root / target], moved_from=str(root / source))
     return {path: file for path, file in draft.items() if file.hunks}
+
+
+async def _fork(workspace: Workspace, root: Path, revision: str | None) -> str | None:
+    """The commit to compare with, or None before the first one."""
+    if revision is None:
+        commits = await git(workspace, root, "rev-list", "--max-count=1", "--ignore-missing", "HEAD")
+        return commits.decode().strip() or None
+    try:
+        return (await git(workspace, root, "merge-base", "--end-of-options", revision, "HEAD")).decode().strip()
+    except Refusal:
+        message = f"--since: git finds no commit that `{revision}` shares with HEAD. Fetch its history."
+        raise UsageError(message) from None
 
 
 async def _changed_files(

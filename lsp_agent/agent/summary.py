@@ -55,7 +55,7 @@ def outcome(proposal: ProposalSummary) -> str:
     paths = list(dict.fromkeys(hunk.path for hunk in proposal.hunks))
     where = ", ".join(paths) if len(paths) <= 3 else count_of(len(paths), "file")
     state = "applied" if proposal.applied else "to review"
-    return f"{count_of(len(proposal.hunks), 'hunk')} {state} in {where} ({proposal.check})"
+    return f"{count_of(len(proposal.hunks), 'hunk')} {state} in {where}. {proposal.check}"
 
 
 def spending(usage: Usage) -> str:

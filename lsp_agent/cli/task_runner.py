@@ -22,12 +22,12 @@ _STATUS = {"done": DONE, "failed": FAILED, "cancelled": INTERRUPTED, "waiting": 
 
 def carry_out(arguments: Namespace, make_request: Callable[[Service], TaskRequest]) -> int:
     """Runs a task, writes the files that the arguments ask for, offers its change, and returns the exit status."""
-    patch, sarif = _writable("--patch", arguments.patch), _writable("--sarif", arguments.sarif)
+    patch, sarif = writable("--patch", arguments.patch), writable("--sarif", arguments.sarif)
 
     async def command(service: Service) -> int:
         with JsonLines() if arguments.json else text_output() as output:
             request, taker = make_request(service), _PatchTaker(output, service)
-            result = await _run(service, request, taker if patch else output)
+            result = await run_to_result(service, request, taker if patch else output)
             if patch:
                 patch.write_bytes(taker.patch)
             if sarif:
@@ -42,7 +42,7 @@ def carry_out(arguments: Namespace, make_request: Callable[[Service], TaskReques
     return with_service(arguments, command)
 
 
-async def _run(service: Service, request: TaskRequest, frontend: Frontend) -> Result:
+async def run_to_result(service: Service, request: TaskRequest, frontend: Frontend) -> Result:
     """Turns a failure outside the turn, such as a full disk, into a result too. A wrong setting is still raised."""
     try:
         return await service.tasks.run(request, frontend)
@@ -52,7 +52,8 @@ async def _run(service: Service, request: TaskRequest, frontend: Frontend) -> Re
         return Result("failed", well_formed(explain(error)), request.conversation or "")
 
 
-def _writable(option: str, name: str | None) -> Path | None:
+def writable(option: str, name: str | None) -> Path | None:
+    """Returns the file that an option names, once it is known that it can be written."""
     if name and (os.path.isdir(name) or not os.access(Path(name).parent, os.W_OK)):
         raise UsageError(f"{option}: {name} cannot be written. Name a file in a folder that exists.")
     return Path(name) if name else None

@@ -111,7 +111,7 @@ def test_an_ai_comment_typing_meanwhile_preview_partial_accept_and_undo(project,
     eventually(lambda: project.model.requests)
     helix.type("7Go", 'typed = "é😀"')
     slow.gate.set()
-    helix.expect("2 hunks to review in a.py (No new errors")
+    helix.expect("2 hunks to review in a.py. No new errors")
     helix.type("7GA", "0")
     typed = start.replace("x4 = 4", f'x4 = 40{ending}typed = "é😀"')
 
@@ -194,6 +194,6 @@ def test_another_servers_error_is_fixed(project, helix):
     helix.expect("●")
     helix.press("]d")
     helix.choose("Fix: ")
-    helix.expect("1 hunk to review in a.py (fixes")
+    helix.expect("1 hunk to review in a.py. Fixes")
     helix.choose("Accept all")
     helix.expect("2      return sum(items)")

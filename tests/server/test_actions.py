@@ -54,7 +54,7 @@ def test_tests_are_written_to_a_new_file_and_reviewed_from_the_old(project, edit
     project.write({"a.py": CODE}).model.script[:] = [write("test_a.py", "from a import total\n")]
     e = editor().open("a.py")
     e.choose("a.py", 3, "Write tests", last=4)
-    eventually(lambda: "1 hunk to review in test_a.py (No new errors" in e.messages())
+    eventually(lambda: "1 hunk to review in test_a.py. No new errors" in e.messages())
     e.choose("a.py", 0, "Accept all")
     assert project.read("test_a.py") == "from a import total\n"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from lsp_agent.agent.checking import check_in_view_of
 from lsp_agent.agent.events import Checked, Frontend
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.errors import Refusal
-from lsp_agent.models.messages import Progress
 from lsp_agent.workspace.checkpoints import Checkpoint, Checkpoints
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.reversal import whole_change
@@ -57,8 +57,7 @@ class TaskDraft:
         whole = self.whole()
         if not whole.files() or whole.revision() == self.verdict.revision:
             return
-        self._frontend.emit(Progress("Checking"))
-        self.verdict = await self.checkout.checker.check(whole)
+        self.verdict = await check_in_view_of(self._frontend, self.checkout.checker, whole)
         self._frontend.emit(Checked(self.verdict))
 
     def move_to(self, checkout: Checkout) -> None:

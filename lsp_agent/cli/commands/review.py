@@ -28,7 +28,7 @@ def proposals(arguments: Namespace) -> int:
         if not summaries:
             note("There is no pending proposal.")
         for summary in summaries:
-            print(harmless(f"{summary.id}  {summary.title}  [{count_of(len(summary.hunks), 'hunk')}; {summary.check}]"))
+            print(harmless(f"{summary.id}  {summary.title}  {count_of(len(summary.hunks), 'hunk')}. {summary.check}"))
             if arguments.id:
                 for hunk in summary.hunks:
                     print(harmless(f"  {hunk.id}  {hunk.path}:{hunk.line}{'  conflict' if hunk.conflict else ''}"))

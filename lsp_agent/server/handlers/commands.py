@@ -16,9 +16,12 @@ from lsp_agent.server.handlers.chat_file import ChatFiles
 from lsp_agent.server.handlers.requests import Run, code_action
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
+from lsp_agent.service.requests.check import Check, report_lines
 from lsp_agent.service.requests.fix import Fix
 from lsp_agent.service.requests.proposal import LoadPatch, Redo
 from lsp_agent.service.service import Service
+
+_MOST_FINDINGS = 5  # in one message
 
 
 class Nothing(msgspec.Struct):
@@ -44,12 +47,19 @@ class Where(msgspec.Struct):
     uri: str | None = None
 
 
+class Since(msgspec.Struct, forbid_unknown_fields=True):
+    uri: str | None = None
+    since: str | None = None
+    wait: bool = False
+
+
 class Commands:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._chat_files = ChatFiles(parts)
         handlers: dict[str, Callable[[Any], Awaitable[object]]] = {
             "run": self.run,
+            "check": self.check,
             "cancel": self.cancel,
             "background": self.background,
             "preview": self.preview,
@@ -87,6 +97,22 @@ class Commands:
 
         place = (path, argument.range.start.line if argument.range else 0)
         id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=settle)
+        return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
+
+    async def check(self, argument: Since) -> object:
+        parts = self._parts
+        service, path = parts.folders.locate(argument.uri, None)
+        has_chat = parts.client.can.plugin and not argument.wait
+
+        async def tell(result: Result) -> None:
+            is_fine = result.status == "done" and not (result.proposal and result.proposal.check.state == "problems")
+            first, *findings = report_lines(result)
+            text = f"{first} {'; '.join(findings[:_MOST_FINDINGS])}".rstrip()
+            parts.client.tell(text, lsp.MessageType.Info if is_fine else lsp.MessageType.Warning)
+
+        request = Check(argument.since, announces_itself=not has_chat, as_text=has_chat)
+        then = None if has_chat or argument.wait else tell
+        id = parts.tasks.start(service, request, place=(path, 0), announce=False, then=then)
         return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
 
     async def cancel(self, argument: Which) -> None:

@@ -1,7 +1,8 @@
-"""Commands on proposals."""
+"""Commands on proposals and verdicts."""
 
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
+from lsp_agent.service.requests.check import Check
 from lsp_agent.service.review import Reviews
 from lsp_agent.text.markdown import literal
 
@@ -30,3 +31,9 @@ async def undo(chat: Chat, _: str) -> str:
 async def restore(chat: Chat, _: str) -> str:
     """Makes the last rejected or undone change pending again."""
     return f"Pending again: {literal((await Reviews(chat.session).restore()).title)}"
+
+
+@command("check", "[REF]")
+async def check(chat: Chat, since: str) -> str:
+    """Checks and tests your own changes since HEAD, or since the branch left REF."""
+    return (await Check(since or None, as_text=True).run(chat.session, chat.frontend)).text

@@ -96,6 +96,9 @@ local commands = {
   undo = function()
     client.command(client.root(), "undo")
   end,
+  check = function(text)
+    client.command(client.root(), "check", text ~= "" and { since = text } or nil)
+  end,
   patch = function(text)
     if text == "" then
       return util.say("Name the patch: :LspAgent patch FILE")

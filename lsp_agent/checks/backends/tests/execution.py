@@ -28,6 +28,7 @@ from lsp_agent.workspace.view import View
 logger = logging.getLogger(__name__)
 
 _PROBES = Path(__file__).with_name("probes")
+_SET_IN_GIT_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # a test's own git would follow them
 _MOST_OUTPUT = 8000
 _FOUND_NO_TESTS = re.compile(r"No test files found|No tests found|Couldn.t find any (?:matching )?(?:test )?files")
 
@@ -100,8 +101,9 @@ class Executor:
     async def _start(self, view: View, command: list[str], variables: dict[str, str], seconds: float) -> Finished:
         suite = self._suite
         inherited = suite.environment.activated(child_environment(self._project.change.settings.pass_env))
+        env = {name: value for name, value in inherited.items() if name not in _SET_IN_GIT_HOOKS}
         # With CI set, runners do not watch files or write missing snapshots.
-        env = {**inherited, "CI": "true", **suite.variables, **variables}
+        env |= {"CI": "true", **suite.variables, **variables}
         started = time.monotonic()
         finished = await self._shadow.run(
             view,

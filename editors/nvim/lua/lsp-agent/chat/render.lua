@@ -97,6 +97,9 @@ local function draw_proposal(page, proposal)
   for _, problem in ipairs(proposal.check.added) do
     page:line({ { ("  %s:%d: %s"):format(problem.path, problem.line, problem.message), "LspAgentBad" } })
   end
+  for _, test in ipairs(vim.tbl_get(proposal.check, "tests", "broken") or {}) do
+    page:line({ { ("  %s: %s"):format(test.id, test.message:match("[^\n]*")), "LspAgentBad" } })
+  end
   for _, reason in ipairs(proposal.check.unchecked) do
     page:line({ { "  " .. reason, MUTED } })
   end
