@@ -16,7 +16,8 @@ from lsp_agent.server.handlers.chat_file import ChatFiles
 from lsp_agent.server.handlers.requests import Run, code_action
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
-from lsp_agent.service.requests.check import Check, report_lines
+from lsp_agent.service.check import report_lines
+from lsp_agent.service.requests.check import Check
 from lsp_agent.service.requests.fix import Fix
 from lsp_agent.service.requests.proposal import LoadPatch, Redo
 from lsp_agent.service.service import Service

@@ -2,7 +2,7 @@
 
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
-from lsp_agent.service.requests.check import Check
+from lsp_agent.service.check import as_markdown, check_working_tree
 from lsp_agent.service.review import Reviews
 from lsp_agent.text.markdown import literal
 
@@ -36,4 +36,4 @@ async def restore(chat: Chat, _: str) -> str:
 @command("check", "[REF]")
 async def check(chat: Chat, since: str) -> str:
     """Checks and tests your own changes since HEAD, or since the branch left REF."""
-    return (await Check(since or None, as_text=True).run(chat.session, chat.frontend)).text
+    return as_markdown(await check_working_tree(chat.session, chat.frontend, since or None))
