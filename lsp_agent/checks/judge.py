@@ -20,6 +20,7 @@ from lsp_agent.checks.project.plan import Job, Plan, plan_for
 from lsp_agent.checks.project.projects import affected
 from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.python.exports import stranded
+from lsp_agent.checks.sparse import excuse_sparse_imports
 from lsp_agent.checks.specs import Language, Spec
 from lsp_agent.checks.unresolved import excuse_missing_imports
 from lsp_agent.workspace.verdict import Gap, Problem, Verdict
@@ -129,6 +130,8 @@ class Judge:
         change = self._change
         gone, new = compare(report.before, report.after, change.files)
         excused, gaps = excuse_missing_imports(job, plan.language, report, new, change)
+        left_out, sparse_gaps = excuse_sparse_imports([error for error in new if error not in excused], change)
+        excused, gaps = excused + left_out, gaps + sparse_gaps
         old_rule, rule = Rule(job, plan, self._before), Rule(job, plan, self._after)
         # With a version that the project did not choose, a rule that its code already breaks may be one that is new.
         unenforced = (
