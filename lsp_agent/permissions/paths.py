@@ -16,7 +16,7 @@ _PRIVATE = frozenset({".git", ".lsp-agent"})
 _RUNS_CODE = frozenset({".mcp.json", ".vscode", ".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".helix", ".dir-locals.el"})
 # Other agents' settings, whose rules, hooks and servers hold here too.
 _AGENT_SETTINGS = re.compile(
-    r"/(?:\.claude/settings[^/]*\.json|\.cursor/mcp\.json"
+    r"/(?:\.claude/(?:settings[^/]*\.json|hooks/.*)|\.cursor/mcp\.json"
     r"|\.(?:cursor|ai|aider|codeium|gemini)ignore|\.aiexclude)$"
 )
 _MOST_ENTRIES = 20_000

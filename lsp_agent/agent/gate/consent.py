@@ -206,5 +206,11 @@ def call_of(tool: str, effects: Effects, view: View) -> Call:
         cwd=view.resolve(effects.cwd) if effects.cwd else None,
         opaque=effects.opaque,
         always_asks=effects.always_asks,
+        drafted_links=() if effects.command is None else _drafted_links(view),
         reaches=effects.reaches,
     )
+
+
+def _drafted_links(view: View) -> tuple[Path, ...]:
+    links = (path for path, file in view.draft.items() if file.whole and file.whole.after and file.whole.after.is_link)
+    return tuple(view.resolve(str(path)) for path in links)

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -145,7 +145,9 @@ class Gate:
     async def _guard(self, context: Context, command: str, decision: Decision) -> None:
         from lsp_agent.permissions.guard import guard_command
 
-        guarded = await guard_command(self.policy, command, decision.searches, powershell=context.tool == "PowerShell")
+        policy = replace(self.policy, allow=(*self.policy.allow, *self._turn.grants.rules))
+        drafted, powershell = [*context.view.draft, *context.view.workspace.unsaved()], context.tool == "PowerShell"
+        guarded = await guard_command(policy, command, decision.searches, drafted=drafted, powershell=powershell)
         context.guarded[command] = guarded.line
         if guarded.note:
             context.notes.append(guarded.note)

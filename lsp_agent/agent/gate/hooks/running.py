@@ -1,6 +1,7 @@
 """Runs one hook in a shadow. What it changes joins the draft."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from lsp_agent.agent.gate.commands.returning import bring_back
@@ -9,7 +10,9 @@ from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.process.children import child_environment, find_program
+from lsp_agent.process.environment import environment_of
 from lsp_agent.settings.hooks import Hook
+from lsp_agent.workspace.workspace import repository_of
 
 
 async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Replies) -> None:
@@ -17,6 +20,8 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
     await turn.draft.ready()
     workspace = turn.view.workspace
     env = child_environment(turn.session.settings.pass_env) | {"CLAUDE_PROJECT_DIR": str(workspace.root)}
+    if workspace.trusted:
+        env = environment_of(workspace.root, repository_of(workspace.root) or workspace.root).activated(env)
     if hook.args is None:
         command = [str(find_program("bash", not_under=workspace.untrusted_roots) or "sh"), "-c", "--", hook.command]
     else:
@@ -28,7 +33,7 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
             turn.view,
             command,
             cwd=workspace.root,
-            confined=False,
+            confined=turn.session.settings.sandbox,
             env=env,
             timeout=hook.timeout,
             input=given,
@@ -37,8 +42,8 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
     except (Refusal, OSError) as error:
         replies.notices.append(f"The {name_of(hook)} could not run: {explain(error)}")
         return
-    for changes in done.changes:
-        if notes := await bring_back(turn, changes, "allow"):
-            turn.conversation.tell(f"The {name_of(hook)} changed files. {' '.join(notes)}")
+    for changes in done.changes if done.status is not None else ():  # one that was stopped may leave half a file
+        if notes := await bring_back(turn, replace(changes, ignored=[], git=False), "allow"):  # such as its own log
+            replies.context.append(f"The {name_of(hook)} changed files. {' '.join(notes)}")
     mask = turn.session.resource(Secrets).mask_known
     add_reply(replies, hook, done.status, *(mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)))
