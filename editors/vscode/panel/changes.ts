@@ -2,7 +2,7 @@
 
 import type { Proposal, ProposedFile } from "../src/protocol";
 import { countOf, type Finding, findingsOf, verdictIcon, verdictOf } from "../src/wording";
-import { button, command, element, icon, iconButton } from "./dom";
+import { button, command, element, icon, iconButton, withCode } from "./dom";
 
 const FILE_ICONS = { edit: "file", create: "new-file", delete: "trash" };
 const FILE_LABELS = { edit: "", create: "new", delete: "deleted" };
@@ -28,7 +28,7 @@ export function proposalCard(proposal: Proposal, working: boolean): HTMLElement 
     ),
     element("div", `verdict ${check.state}`, icon(verdictIcon(proposal)), verdictOf(proposal)),
     element("div", "findings", ...findingsOf(check).map((finding, at) => findingRow(id, finding, at))),
-    element("div", "files", ...files.map((file) => fileRow(id, file, working))),
+    element("div", "files", ...files.flatMap((file) => [fileRow(id, file, working), ...notesOn(file)])),
     element("div", "buttons", ...buttons),
   );
   return Object.assign(card, { id: `${id} ${title}`, ariaLabel: `Proposal: ${title}` });
@@ -41,10 +41,12 @@ function findingRow(proposal: string, { icon: kind, subject, message, place, out
     "div",
     `note ${kind}`,
     icon(kind),
-    element("span", "", name, name && " ", message.split("\n")[0] ?? ""),
+    element("span", "", name, name && " ", ...withCode(message.split("\n")[0] ?? "")),
   );
   return Object.assign(row, { title: message });
 }
+
+const notesOn = ({ hunks }: ProposedFile) => hunks.flatMap(({ note }) => (note ? element("div", "dim remark", note) : []));
 
 function fileRow(proposal: string, { uri, name, kind, hunks }: ProposedFile, working: boolean): HTMLElement {
   const target = { proposal, file: uri };

@@ -76,7 +76,7 @@ export class Composer {
   }
 
   /** Gives back what the server would not take. */
-  restore({ text, attachments }: Draft): void {
+  restore({ text, attachments }: Pick<Draft, "text" | "attachments">): void {
     this.input.value = [text, this.input.value].filter(Boolean).join("\n");
     this.attachments.unshift(...attachments);
     this.drawChips();

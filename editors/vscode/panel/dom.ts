@@ -42,8 +42,13 @@ export function iconButton(name: string, label: string, onclick: () => void): HT
   return Object.assign(button("flat", onclick, icon(name)), { title: label, ariaLabel: label });
 }
 
+/** Plain text, in which only backticks mean anything. */
+export function withCode(text: string): (Node | string)[] {
+  return text.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 ? element("code", "", piece) : piece));
+}
+
 export function note(kind: "info" | "warning" | "error", text: string): HTMLElement {
-  return element("div", `note ${kind}`, icon(kind), element("span", "", text));
+  return element("div", `note ${kind}`, icon(kind), element("span", "", ...withCode(text)));
 }
 
 /** Keeps the nodes that would look the same, so that a redraw loses neither the focus nor a click that has begun. */

@@ -66,7 +66,7 @@ function receive(message: ToPanel): void {
       }
       break;
     case "question": {
-      const card = new QuestionCard(message.id, message.question);
+      const card = new QuestionCard(message.id, message.question, message.isOwn);
       questions.set(message.id, card);
       turnOf(message.question.task).add(card.root);
       break;
@@ -92,6 +92,9 @@ function receive(message: ToPanel): void {
     case "refused":
       if (!problem.textContent.includes(message.reason)) refusal.replaceChildren(note("error", message.reason));
       composer.restore(message.draft);
+      break;
+    case "unsent":
+      composer.restore({ text: message.text, attachments: [] });
       break;
     case "activity":
       composer.setActivity(message.activity);

@@ -1,61 +1,105 @@
 /** A question, in its place in the feed. It never takes focus, so no keystroke meant for elsewhere answers it. */
 
-import type { Question } from "../src/protocol";
-import { button, element, icon, post } from "./dom";
+import type { Choice, Question } from "../src/protocol";
+import { answerInWords, labelOf } from "../src/wording";
+import { button, element, icon, iconButton, post, withCode } from "./dom";
 import { diff, markdown } from "./markdown";
 
 export class QuestionCard {
   readonly root = Object.assign(element("section", "question"), { role: "group", ariaLabel: "Question" });
   private readonly detail: HTMLElement[];
 
+  /** The message box answers this conversation's questions. Another task's question needs a box of its own. */
   constructor(
-    id: number,
+    private readonly id: number,
     private readonly question: Question,
+    isOwn: boolean,
   ) {
-    const { text, options, detail, proposal, multiple, free_text } = question;
-    const answer = (chosen: string) => {
-      if (chosen) post({ kind: "answer", id, answer: chosen });
-    };
+    const { text, detail, proposal, multiple, kind, subject } = question;
     this.detail = detail ? [markdown(detail)] : [];
-    const [first = "", ...rest] = text.split(/(?=\n)/);
-    this.root.append(...this.detail, element("div", "asked", element("strong", "", first), ...rest));
+    const [first = "", ...rest] = text.split("\n");
+    this.root.append(...this.detail, element("strong", "asked", ...withCode(first)));
+    if (subject) this.root.append(element("pre", "output", subject));
+    if (rest.length) this.root.append(element("div", "asked dim", ...withCode(rest.join("\n"))));
     if (proposal) this.root.append(diff(proposal.diff));
 
-    if (multiple) {
-      const last = options.at(-1) ?? ""; // it does least, and goes with no other
-      const boxes = options.slice(0, -1).map((value) => Object.assign(element("input"), { type: "checkbox", value }));
-      const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);
-      this.root.append(
-        ...boxes.map((box) => element("label", "", box, box.value)),
-        element(
-          "div",
-          "buttons",
-          button("primary", () => answer(chosen().join("\n")), "Submit"),
-          button("secondary", () => answer(last), last),
-        ),
-      );
-    } else {
-      const buttons = options.map((option, at) => button(at ? "secondary" : "primary", () => answer(option), option));
-      this.root.append(element("div", "buttons", ...buttons));
-    }
-
-    if (free_text || options.includes("No")) {
-      const placeholder = free_text ? "Or answer in your own words" : "Or say no, and what to do instead";
-      const words = Object.assign(element("input", "words"), { placeholder, ariaLabel: placeholder });
-      words.onkeydown = ({ key, isComposing }) => {
-        if (key === "Enter" && !isComposing && words.value.trim())
-          answer((free_text ? "" : "No: ") + words.value.trim());
-      };
-      this.root.append(words);
-    }
+    if (multiple) this.addCheckboxes();
+    else if (kind === "permission") this.addAllowAndDeny();
+    else this.addButtons();
+    if (!isOwn && answerInWords(question, "") !== undefined) this.addInput();
   }
 
   close(answer: string | null): void {
-    const given = element("span", "tool", answer?.replaceAll("\n", ", ") ?? "Not answered");
-    const summary = element("summary", "", icon("reply"), given, element("span", "subject", this.question.text));
-    this.root.replaceWith(
-      ...this.detail,
-      element("details", "call", summary, element("pre", "output", this.question.text)),
+    const { text, subject, choices } = this.question;
+    const chosen = choices.find(({ label }) => label === answer);
+    const given = chosen ? labelOf(this.question, chosen) : (answer?.replaceAll("\n", ", ") ?? "Not answered");
+    const summary = element("summary", "", icon("reply"), element("span", "tool", given));
+    summary.append(element("span", "subject", subject || text));
+    const whole = element("pre", "output", [text, subject, answer].filter(Boolean).join("\n\n"));
+    this.root.replaceWith(...this.detail, element("details", "call", summary, whole));
+  }
+
+  private answer(answer: string | undefined): void {
+    if (answer) post({ kind: "answer", id: this.id, answer });
+  }
+
+  private choiceButton(className: string, choice: Choice): HTMLButtonElement {
+    return button(className, () => this.answer(choice.label), labelOf(this.question, choice));
+  }
+
+  /** A row that says what the choice means. */
+  private describedButton(choice: Choice): HTMLButtonElement {
+    const row = this.choiceButton("choice", choice);
+    if (choice.description) row.append(element("span", "dim", ...withCode(choice.description)));
+    return row;
+  }
+
+  private addButtons(): void {
+    const { choices } = this.question;
+    if (choices.some(({ description }) => description)) {
+      this.root.append(element("div", "choices", ...choices.map((choice) => this.describedButton(choice))));
+    } else {
+      const buttons = choices.map((choice, at) => this.choiceButton(at ? "secondary" : "primary", choice));
+      this.root.append(element("div", "buttons", ...buttons));
+    }
+  }
+
+  /** The narrowest yes is first and the no is last. Those between allow more, and wait in a menu. */
+  private addAllowAndDeny(): void {
+    const [allow, ...wider] = this.question.choices;
+    const deny = wider.pop();
+    if (!allow || !deny) return;
+    const menu = element("div", "choices", ...wider.map((choice) => this.describedButton(choice)));
+    const more = iconButton("chevron-down", "More choices", () => {
+      menu.hidden = !menu.hidden;
+      more.ariaExpanded = String(!menu.hidden);
+    });
+    Object.assign(more, { className: "primary", ariaExpanded: "false", hidden: !wider.length });
+    menu.hidden = true;
+    const split = element("span", "split", this.choiceButton("primary", allow), more);
+    if (allow.kind !== "yes") this.root.append(element("div", "dim", ...withCode(allow.description)));
+    this.root.append(element("div", "buttons", split, this.choiceButton("secondary", deny)), menu);
+  }
+
+  private addCheckboxes(): void {
+    const choices = this.question.choices.slice(0, -1);
+    const none = this.question.choices.slice(-1); // it does least, and goes with no other
+    const boxes = choices.map(({ label }) => Object.assign(element("input"), { type: "checkbox", value: label }));
+    const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);
+    const submit = button("primary", () => this.answer(chosen().join("\n")), "Submit");
+    this.root.append(
+      ...boxes.map((box, at) => element("label", "", box, box.value, element("span", "dim", choices[at]?.description ?? ""))),
+      element("div", "buttons", submit, ...none.map((choice) => this.choiceButton("secondary", choice))),
     );
+  }
+
+  private addInput(): void {
+    const placeholder = this.question.free_text ? "Or answer in your own words" : "Or say what to do instead";
+    const words = Object.assign(element("input", "words"), { placeholder, ariaLabel: placeholder });
+    words.onkeydown = ({ key, isComposing }) => {
+      const text = words.value.trim();
+      if (key === "Enter" && !isComposing && text) this.answer(answerInWords(this.question, text));
+    };
+    this.root.append(words);
   }
 }

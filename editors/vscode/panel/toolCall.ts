@@ -3,6 +3,7 @@
 import type { ToolFinished, ToolStarted } from "../src/protocol";
 import { command, element, icon, iconButton, SPINNER } from "./dom";
 import { addLinks } from "./links";
+import { diff } from "./markdown";
 
 const LONGEST_LIVE_OUTPUT = 20_000;
 
@@ -24,11 +25,22 @@ export class ToolCall {
     this.output.scrollTop = this.output.scrollHeight;
   }
 
+  /** A command that failed stays open at the end of its output, and an edit shows its diff. */
   finish(event: ToolFinished): void {
-    this.describe(event, event.failed ? "error" : "check");
-    this.output.textContent = event.output;
-    addLinks(this.output);
-    this.root.open = false;
+    const { failed, exit_status, output, diff: changed } = event;
+    this.describe(event, failed || exit_status ? "error" : "check");
+    if (exit_status) this.summary.append(element("span", "removed count", `exit ${exit_status}`));
+    if (changed) {
+      const lines = changed.split("\n").filter((line) => !/^(\+\+\+|---|diff|new file|deleted file) /.test(line));
+      const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
+      if (count("+")) this.summary.append(element("span", "added count", `+${count("+")}`));
+      if (count("-")) this.summary.append(element("span", "removed count", `−${count("-")}`));
+      this.output.replaceWith(diff(changed));
+    } else {
+      this.output.replaceChildren(addLinks(element("div", "", output.trimEnd())));
+      this.output.classList.toggle("tail", exit_status !== null);
+    }
+    this.root.open = Boolean(exit_status);
   }
 
   private describe({ tool, subject }: ToolStarted | ToolFinished, state: string): void {

@@ -1,8 +1,9 @@
 /** One task in the feed: what the user said, and all that came of it. */
 
 import type { Standing } from "../src/messages";
-import type { AgentEvent, Result, Todo, Usage } from "../src/protocol";
-import { button, element, icon, iconButton, note, post, SPINNER } from "./dom";
+import type { AgentEvent, ErrorKind, Result, Todo, Usage } from "../src/protocol";
+import { REMEDIES, RETRY } from "../src/remedies";
+import { button, command, element, icon, iconButton, note, post, SPINNER } from "./dom";
 import { addLinks } from "./links";
 import { markdown, update } from "./markdown";
 import { ToolCall } from "./toolCall";
@@ -32,7 +33,6 @@ export class Turn {
   private readonly calls = new Map<string, ToolCall>();
   /** The blocks of the reply that is being streamed. */
   private reply: ReplyBlock[] = [];
-  private betweenReplies = false;
   private hasPrompt = false;
   private answered = false;
 
@@ -69,6 +69,10 @@ export class Turn {
       case "reasoning":
         this.stream(event.type, event.text);
         break;
+      case "steered":
+        // What the model was given also quotes the selection, so the message is shown as it was typed, if we have it.
+        this.add(this.queued.querySelector<HTMLElement>(".said") ?? element("div", "said", event.text));
+        break;
       case "retrying":
         for (const block of this.reply.splice(0)) block.root.remove();
         this.doing.textContent = event.text;
@@ -92,7 +96,6 @@ export class Turn {
         break;
       case "usage":
         this.reply = [];
-        this.betweenReplies = true;
         this.showUsage(event.total);
         break;
       case "todos":
@@ -120,8 +123,6 @@ export class Turn {
   }
 
   private stream(type: ReplyBlock["type"], text: string): void {
-    if (this.betweenReplies) this.body.append(...this.queued.children);
-    this.betweenReplies = false;
     const last = this.reply.at(-1);
     const block = last?.type === type ? last : this.beginBlock(type);
     block.text += text;
@@ -162,9 +163,10 @@ export class Turn {
 
   private end(result: Result, standing: Standing): void {
     const { status, text, usage, conversation, proposal, outcome, weakened_tests = [] } = result;
-    this.body.append(...this.queued.children);
+    this.queued.replaceChildren(); // they go back to the message box
     if (status !== "done") this.add(addLinks(note(status === "cancelled" ? "info" : "error", text)));
     else if (!this.answered && text) this.add(markdown(text));
+    if (result.error_kind) this.add(remedyButtons(result.error_kind, standing));
     if (proposal?.applied && outcome) this.add(note(proposal.check.state === "clean" ? "info" : "warning", outcome));
     for (const warning of weakened_tests) this.add(note("warning", warning));
     for (const spinner of this.body.querySelectorAll(".codicon-loading")) spinner.replaceWith(icon("circle-slash"));
@@ -172,6 +174,12 @@ export class Turn {
     const followUp = button("link", () => post({ kind: "continue", conversation }), "Follow up on this");
     this.footer.replaceChildren(...(standing !== "own" && conversation ? [followUp] : []), this.spent);
   }
+}
+
+function remedyButtons(kind: ErrorKind, standing: Standing): HTMLElement {
+  const remedies = REMEDIES[kind].filter((remedy) => standing === "own" || remedy !== RETRY);
+  const buttons = remedies.map((remedy, at) => button(at ? "secondary" : "primary", command(remedy.command), remedy.title));
+  return element("div", "buttons remedies", ...buttons);
 }
 
 function todoRow({ content, status }: Todo): HTMLElement {

@@ -7,6 +7,7 @@ import { serveBuffers } from "./buffers";
 import { removeKey, setKey } from "./keys";
 import { notify, reasonOf } from "./notify";
 import { Panel } from "./chat/panel";
+import { showPythonErrors } from "./pythonErrors";
 import { reviewCommands } from "./review/commands";
 import { serveSides } from "./review/diffs";
 import { markFiles } from "./review/explorer";
@@ -53,6 +54,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...reviewCommands(server, proposals, threads),
     ask: () => panel.focus(),
     newChat: () => panel.chat.switchTo(undefined).then(() => panel.focus()),
+    retry: () => panel.chat.retry(),
     resume: choose("/resume"),
     chooseModel: choose("/model"),
     chooseMode: choose("/mode"),
@@ -75,6 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
     panel.chat.ended.event((task) => progress.end(task)),
     server.stopped.event(() => progress.clear()),
     markFiles(proposals),
+    showPythonErrors(server),
     showHunks(proposals),
     showStatus(server, proposals, panel.chat),
     context.secrets.onDidChange(() => server.restart()),

@@ -1,10 +1,11 @@
 /** What the extension and its chat panel say to each other. */
 
 import type { AgentEvent, Attachment, Completion, Proposal, Question, Status } from "./protocol";
+import type { Remedy } from "./remedies";
 
 export interface Problem {
   text: string;
-  remedy: { title: string; command: string };
+  remedy: Remedy;
 }
 
 /** Whose a task is: this conversation's, a code action's, or that of a conversation that the user has left. */
@@ -17,7 +18,7 @@ export type Activity = "idle" | "working" | "asking" | "askingInWords";
 export type Entry =
   | { kind: "said"; task: string; text: string; attached: string[]; at: number }
   | { kind: "event"; task: string; event: AgentEvent; standing: Standing; at: number }
-  | { kind: "question"; id: number; question: Question }
+  | { kind: "question"; id: number; question: Question; isOwn: boolean }
   | { kind: "answered"; id: number; answer: string | null };
 
 export type ToPanel =
@@ -31,6 +32,7 @@ export type ToPanel =
   | { kind: "proposals"; proposals: Proposal[]; working: string[] }
   | { kind: "completions"; text: string; items: Completion[] }
   | { kind: "refused"; reason: string; draft: Draft }
+  | { kind: "unsent"; text: string }
   | { kind: "focus" };
 
 export interface Draft {

@@ -14,6 +14,8 @@ export interface Hunk {
   end: number;
   conflict: boolean;
   changes: Change[];
+  /** What it does that its lines do not show, such as to a binary file or a mode. */
+  note: string;
 }
 
 export interface ProposedFile {
@@ -33,8 +35,8 @@ export interface Diagnostic {
 export interface Check {
   state: "clean" | "problems" | "unchecked";
   added: Diagnostic[];
-  advice?: Diagnostic[];
-  tests?: { broken: { id: string; message: string }[] } | null;
+  advice: Diagnostic[];
+  tests: { broken: { id: string; message: string }[] } | null;
   unchecked: string[];
 }
 
@@ -58,6 +60,21 @@ export interface Todo {
   status: "pending" | "in_progress" | "completed";
 }
 
+export type ErrorKind =
+  | "no_model"
+  | "no_key"
+  | "bad_key"
+  | "unknown_model"
+  | "rate_limit"
+  | "quota"
+  | "overflow"
+  | "network"
+  | "stalled"
+  | "server"
+  | "declined"
+  | "bad_reply"
+  | "bad_request";
+
 export interface Result {
   type: "result";
   status: "done" | "failed" | "cancelled" | "waiting";
@@ -67,6 +84,8 @@ export interface Result {
   outcome?: string;
   usage?: Usage;
   weakened_tests?: string[];
+  error_kind?: ErrorKind | null;
+  unsent?: string[];
 }
 
 export interface ToolStarted {
@@ -80,11 +99,13 @@ export interface ToolFinished extends Omit<ToolStarted, "type"> {
   type: "tool_finished";
   failed: boolean;
   output: string;
+  diff: string;
+  exit_status: number | null;
 }
 
 export type AgentEvent =
   | { type: "started"; conversation: string; title: string; prompt: string }
-  | { type: "text" | "reasoning" | "retrying" | "notice"; text: string }
+  | { type: "text" | "reasoning" | "retrying" | "notice" | "steered"; text: string }
   | { type: "progress"; text: string; done: number; total: number | null }
   | ToolStarted
   | { type: "tool_output"; call: string; text: string }
@@ -95,10 +116,19 @@ export type AgentEvent =
   | { type: "fixes"; errors: { path: string; line: number; message: string; outcome: string }[] }
   | Result;
 
+export interface Choice {
+  label: string;
+  kind: "yes" | "task" | "conversation" | "always" | "no" | "other";
+  description: string;
+}
+
 export interface Question {
   task: string;
   text: string;
-  options: string[];
+  kind: "permission" | "trust" | "plan" | "review" | "choice";
+  choices: Choice[];
+  /** The command, file or address that a permission is for. */
+  subject: string;
   proposal: { diff: string } | null;
   detail: string;
   multiple: boolean;
@@ -110,6 +140,7 @@ export interface Status {
   model: string | null;
   mode: string;
   problem: string | null;
+  problem_kind: ErrorKind | null;
 }
 
 export interface Completion {

@@ -9,6 +9,7 @@ import { storedKeys } from "./keys";
 import type { Problem } from "./messages";
 import { notify, reasonOf } from "./notify";
 import type { Status } from "./protocol";
+import { OPEN_SETTINGS, REMEDIES } from "./remedies";
 import { serverPath, serverSettings } from "./settings";
 
 class Client extends lsp.LanguageClient {
@@ -81,9 +82,7 @@ export class Server {
   async refreshStatus(): Promise<void> {
     const status = await this.request<Status>("lspAgent/status", this.place()).catch(() => undefined);
     if (!status) return;
-    const remedy = /key/i.test(status.problem ?? "")
-      ? { title: "Set API Key", command: "setKey" }
-      : { title: "Open Settings", command: "openSettings" };
+    const remedy = status.problem_kind ? REMEDIES[status.problem_kind][0] : OPEN_SETTINGS;
     this.status = status;
     this.problem = status.problem ? { text: status.problem, remedy } : undefined;
     this.statusChanged.fire();

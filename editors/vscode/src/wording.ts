@@ -1,6 +1,6 @@
 /** Words that the extension and its panel share. */
 
-import type { Check, Diagnostic, Proposal } from "./protocol";
+import type { Check, Choice, Diagnostic, Proposal, Question } from "./protocol";
 
 export const countOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -19,7 +19,7 @@ export interface Finding {
   output?: string;
 }
 
-export function findingsOf({ added, advice = [], tests, unchecked }: Check): Finding[] {
+export function findingsOf({ added, advice, tests, unchecked }: Check): Finding[] {
   const atLine = (icon: Finding["icon"], { path, line, message }: Diagnostic): Finding => ({
     icon,
     subject: `${path}:${line}`,
@@ -37,4 +37,17 @@ export function findingsOf({ added, advice = [], tests, unchecked }: Check): Fin
     ...advice.map((problem) => atLine("warning", problem)),
     ...unchecked.map((message): Finding => ({ icon: "info", subject: "Not checked", message })),
   ];
+}
+
+/** A permission's narrowest yes is Allow, and its no is Deny. */
+export function labelOf({ kind, choices }: Question, choice: Choice): string {
+  if (kind !== "permission") return choice.label;
+  if (choice === choices[0]) return "Allow";
+  return choice.kind === "no" ? "Deny" : choice.label;
+}
+
+/** The reply that typed words make: themselves, or a no with their reason. Some questions take neither. */
+export function answerInWords({ free_text, choices }: Question, words: string): string | undefined {
+  if (free_text) return words;
+  return choices.some(({ kind }) => kind === "no") ? `No: ${words}` : undefined;
 }

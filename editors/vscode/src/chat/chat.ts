@@ -5,7 +5,9 @@ import type { Activity, Draft, Entry, Standing, ToPanel } from "../messages";
 import { notify, reasonOf } from "../notify";
 import type { AgentEvent, Question, Result } from "../protocol";
 import { Questions } from "./questions";
+import { REMEDIES, RETRY } from "../remedies";
 import type { Server } from "../server";
+import { answerInWords } from "../wording";
 
 export interface View {
   readonly visible: boolean;
@@ -35,6 +37,8 @@ export class Chat {
   conversation?: string;
   /** The task that the user's last line started. */
   own?: { task: string; picks: boolean };
+  /** The last line, if it failed before its turn began, so that the conversation does not have it. */
+  private notBegun?: { draft: Draft; context: object };
   /** Events wait for this, since they may overtake the reply that says whose they are. */
   private sending: Promise<unknown> = Promise.resolve();
 
@@ -49,8 +53,9 @@ export class Chat {
     });
     server.onRequest("lspAgent/ask", async (question: Question) => {
       await this.sending;
-      const picks = this.own?.task === question.task && this.own.picks;
-      return this.questions.ask(question, picks ? "pick" : view.visible ? "chat" : "notification");
+      const isOwn = this.own?.task === question.task;
+      if (isOwn && this.own?.picks) return this.questions.ask(question, "pick", isOwn);
+      return this.questions.ask(question, view.visible ? "chat" : "notification", isOwn);
     });
     server.started.event(() => {
       const last = memory.get<string>("conversation.v1");
@@ -79,7 +84,7 @@ export class Chat {
       const { text, attachments } = draft;
       const asked = this.questions.answerable(this.own?.task);
       if (asked && !picks && !attachments.length) {
-        this.questions.answer(asked.id, asked.question.free_text ? text : `No: ${text}`);
+        this.questions.answer(asked.id, answerInWords(asked.question, text) ?? null);
         return;
       }
       try {
@@ -92,6 +97,7 @@ export class Chat {
         );
         if (!steered) {
           this.own = { task, picks };
+          if (!picks) this.notBegun = { draft, context };
           this.running.set(task, { began: Date.now(), standing: "own" });
         }
         this.record({ kind: "said", task, text, attached: attachments.map(({ name }) => name), at: Date.now() });
@@ -100,6 +106,12 @@ export class Chat {
         else this.view.post({ kind: "refused", reason: reasonOf(error), draft });
       }
     });
+  }
+
+  /** Tries the last turn again. */
+  retry(): void {
+    const draft = { text: "Go on.", attachments: [], withContext: false };
+    if (!this.own) this.send(this.notBegun?.draft ?? draft, this.notBegun?.context ?? {});
   }
 
   /** A line that is sent meanwhile goes to the new conversation. */
@@ -139,6 +151,7 @@ export class Chat {
       if (entry.kind === "answered") return [entry];
       const task = this.running.get(entry.kind === "question" ? entry.question.task : entry.task);
       if (!task) return [];
+      if (entry.kind === "question") return [{ ...entry, isOwn: task.standing === "own" }];
       return [entry.kind === "event" ? { ...entry, standing: task.standing } : entry];
     });
     this.entries = [...past, ...live];
@@ -160,29 +173,34 @@ export class Chat {
       this.running.set(task, state);
     }
     if (event.type === "started") state.conversation ??= event.conversation;
-    if (own && event.type === "started") this.remember(event.conversation);
+    if (own && event.type === "started") {
+      this.remember(event.conversation);
+      this.notBegun = undefined;
+    }
     this.record({ kind: "event", task, event, standing: state.standing, at: Date.now() });
     if (event.type === "notice" && !this.view.visible) void notify("warning", event.text);
     if (event.type !== "result") return;
+    if (event.unsent?.length) this.view.post({ kind: "unsent", text: event.unsent.join("\n") });
     if (own && event.status === "done" && event.conversation !== (this.conversation ?? "")) {
       this.switchTo(event.conversation || undefined).catch((error: unknown) => notify("error", reasonOf(error)));
       if (event.conversation) this.view.reveal();
     } else if (!this.view.visible) {
-      this.announce(event, own?.picks ?? false);
+      this.announce(event, own);
     } else if (!vscode.window.state.focused && Date.now() - state.began > LONG_TURN_MS) {
       void notify("info", event.status === "done" ? "The task is finished." : event.text);
     }
     void this.server.refreshStatus();
   }
 
-  private announce({ status, text, proposal, weakened_tests = [] }: Result, picks: boolean): void {
+  private announce({ status, text, proposal, error_kind, weakened_tests = [] }: Result, own: Chat["own"]): void {
     for (const warning of weakened_tests) void notify("warning", warning);
     if (status === "failed") {
-      const remedy = this.server.problem?.remedy;
-      void notify("error", text, ...(remedy ? [remedy.title] : [])).then((chosen) => {
-        if (chosen && remedy) vscode.commands.executeCommand(`lsp-agent.${remedy.command}`);
+      const remedies = error_kind ? REMEDIES[error_kind].filter((remedy) => own !== undefined || remedy !== RETRY) : [];
+      void notify("error", text, ...remedies.map(({ title }) => title)).then((chosen) => {
+        const remedy = remedies.find(({ title }) => title === chosen);
+        if (remedy) vscode.commands.executeCommand(`lsp-agent.${remedy.command}`);
       });
-    } else if (status === "done" && !proposal && !picks) {
+    } else if (status === "done" && !proposal && !own?.picks) {
       this.view.reveal();
     } else if (proposal && !proposal.applied && !proposal.hunks.some(({ path }) => isInView(path))) {
       void notify("info", `Ready to review: ${proposal.title}`, "Review").then((chosen) => {

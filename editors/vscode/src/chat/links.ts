@@ -28,6 +28,8 @@ export class Links {
 
   /** In a remote window, VS Code forwards the port of a loopback address that it opens. */
   async openAddress(address: string): Promise<void> {
+    // A published page is served only while some lsp-agent does that. The server knows which addresses are its own.
+    if (new URL(address).hostname === "127.0.0.1") await this.server.request("lspAgent/servePage", { address });
     await vscode.env.openExternal(vscode.Uri.parse(address, true));
   }
 

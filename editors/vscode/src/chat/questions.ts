@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Entry } from "../messages";
 import { notify } from "../notify";
 import type { Question } from "../protocol";
+import { answerInWords, labelOf } from "../wording";
 
 const LONGEST_IN_NOTIFICATION = 400;
 const SHOW = "Show in Chat";
@@ -23,23 +24,21 @@ export class Questions {
   /** The open question of a task that a typed message can answer. */
   answerable(task: string | undefined): { id: number; question: Question } | undefined {
     const asked = [...this.open].map(([id, { question }]) => ({ id, question }));
-    return asked.find(
-      ({ question }) => question.task === task && (question.free_text || question.options.includes("No")),
-    );
+    return asked.find(({ question }) => question.task === task && answerInWords(question, "") !== undefined);
   }
 
-  ask(question: Question, where: "chat" | "pick" | "notification"): Promise<string | null> {
+  ask(question: Question, where: "chat" | "pick" | "notification", isOwn: boolean): Promise<string | null> {
     const id = ++this.lastId;
     return new Promise((resolve) => {
       this.open.set(id, { question, resolve });
-      this.record({ kind: "question", id, question });
+      this.record({ kind: "question", id, question, isOwn });
       if (where === "chat") this.inChatOnly.set(id, question);
       if (where === "pick") void this.pick(id, question);
       if (where === "notification") void this.announce(id, question);
     });
   }
 
-  /** For when the chat is hidden. News of that can come after a question that nobody saw. */
+  /** For when the chat is hidden. VS Code may tell us that only after a question that nobody saw. */
   announceWaiting(): void {
     for (const [id, question] of this.inChatOnly) void this.announce(id, question);
     this.inChatOnly.clear();
@@ -55,17 +54,21 @@ export class Questions {
     for (const [id, asked] of this.open) if (asked.question.task === task) this.answer(id, null);
   }
 
-  private async pick(id: number, { options, text }: Question): Promise<void> {
-    this.answer(id, (await vscode.window.showQuickPick(options, { placeHolder: text })) ?? null);
+  private async pick(id: number, { choices, text }: Question): Promise<void> {
+    const items = choices.map(({ label, description }) => ({ label, description }));
+    const chosen = await vscode.window.showQuickPick(items, { placeHolder: text, matchOnDescription: true });
+    this.answer(id, chosen?.label ?? null);
   }
 
   /** Dismissing it answers nothing. It offers a yes only where it can show all that the yes would allow. */
   private async announce(id: number, question: Question): Promise<void> {
-    const { text, options, detail, proposal, multiple, free_text } = question;
+    const { choices, subject, detail, proposal, multiple, free_text } = question;
+    const text = [question.text, subject].filter(Boolean).join(" ");
     const fits = text.length <= LONGEST_IN_NOTIFICATION && !detail && !proposal && !multiple && !free_text;
-    const buttons = fits ? options.filter((_, at) => at === 0 || at === options.length - 1) : [];
+    const offered = fits ? choices.filter((_, at) => at === 0 || at === choices.length - 1) : [];
+    const buttons = offered.map((choice) => labelOf(question, choice));
     const chosen = await notify("warning", text.replaceAll("\n", " ⏎ "), ...buttons, SHOW);
     if (chosen === SHOW) await vscode.commands.executeCommand("lsp-agent.ask");
-    else if (chosen) this.answer(id, chosen);
+    else if (chosen) this.answer(id, offered[buttons.indexOf(chosen)]?.label ?? null);
   }
 }

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Target } from "../messages";
+import { notify } from "../notify";
 import type { Proposal } from "../protocol";
 import type { Server } from "../server";
 import { findingsOf } from "../wording";
@@ -73,15 +74,25 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
     return files;
   }
 
+  function offerToRestore({ id }: Proposal, what: string): void {
+    void notify("info", `Rejected ${what}.`, "Restore").then((chosen) => {
+      if (chosen) vscode.commands.executeCommand("lsp-agent.restore", { proposal: id });
+    });
+  }
+
   const onFile = (verb: string) => async (given: Given) => {
     for (const { proposal, file } of await pendingFiles(given)) {
       const hunks = file.hunks.map(({ id }) => id);
       if (!(await send(verb, proposal.id, hunks))) break;
+      if (verb === "reject") offerToRestore(proposal, `the changes to ${file.name}`);
     }
   };
 
   const onProposals = (verb: string) => async (given: Given) => {
-    for (const { id } of proposalsFor(given)) if (!(await send(verb, id))) break;
+    for (const proposal of proposalsFor(given)) {
+      if (!(await send(verb, proposal.id))) break;
+      if (verb === "reject") offerToRestore(proposal, `“${proposal.title}”`);
+    }
   };
 
   async function hunkFor(given: Given, verb: string): Promise<PendingHunk | undefined> {
@@ -137,6 +148,7 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
     rejectFile: onFile("reject"),
     acceptAll: onProposals("accept"),
     rejectAll: onProposals("reject"),
+    restore: (given: Given) => server.command("restore", { proposal: targetOf(given)?.proposal }),
     review: (given: Given) => compareAll(proposalsFor(given)),
     async openFile(given: Given) {
       const [pending] = await pendingFiles(given);

@@ -79,6 +79,7 @@ function lenses(proposals: Proposals, document: vscode.TextDocument): vscode.Cod
       lens("$(discard) Reject", "rejectHunk"),
       lens(proposals.position(hunk), "nextHunk", "Go to the next hunk"),
     ];
+    if (hunk.note) buttons.push(lens(hunk.note, "compareFile"));
     if (hunk.conflict) return [...buttons, lens("$(warning) You changed these lines too", "compareFile")];
     if (all[at + 1]?.first === first) return buttons; // the next proposal's buttons need the room
     return [...buttons, lens(`$(${verdictIcon(proposal)}) ${verdictOf(proposal)}`, "showVerdict", verdictOf(proposal))];

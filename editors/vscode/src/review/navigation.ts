@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { compare } from "./diffs";
-import { growthOf, isNotebook, type PendingHunk, type PlacedHunk, type Proposals } from "./proposals";
+import { growthInDiff, isNotebook, type PendingHunk, type PlacedHunk, type Proposals } from "./proposals";
 import { sidesInView, sideUri } from "./sides";
 
 /** The hunk at the cursor, or else the nearest one in view. */
@@ -38,9 +38,9 @@ export async function goTo(
   inDiff = sidesInView().length > 0,
 ): Promise<void> {
   const { file, hunk } = pending;
-  if (inDiff || file.kind !== "edit" || isNotebook(file)) {
-    const earlier = file.hunks.slice(0, file.hunks.indexOf(hunk)).filter(({ conflict }) => !conflict);
-    const line = hunk.line + growthOf(earlier.flatMap(({ changes }) => changes));
+  if (inDiff || file.kind !== "edit" || hunk.note || isNotebook(file)) {
+    const earlier = file.hunks.slice(0, file.hunks.indexOf(hunk));
+    const line = earlier.reduce((sum, each) => sum + growthInDiff(each), hunk.line);
     const editor = vscode.window.activeTextEditor;
     if (editor?.document.uri.toString() === sideUri(pending, "after").toString()) reveal(editor, line);
     else await compare(pending, isNotebook(file) ? undefined : line);

@@ -57,9 +57,9 @@ export class Proposals {
       let shift = 0;
       for (const hunk of pending.file.hunks) {
         // In the file, lines that are only added stand under the line before them.
-        const startsEarlier = !isProposed && !hunk.conflict && !hunk.changes[0]?.old.length;
+        const startsEarlier = !isProposed && !hunk.conflict && hunk.changes[0]?.old.length === 0;
         const first = clamped(hunk.line + shift - Number(startsEarlier));
-        if (isProposed && !hunk.conflict) shift += growthOf(hunk.changes);
+        if (isProposed) shift += growthInDiff(hunk);
         placed.push({ ...pending, hunk, first, last: Math.max(first, clamped(hunk.end + shift - 1)) });
       }
     }
@@ -111,5 +111,12 @@ export async function eventually(condition: () => boolean): Promise<boolean> {
 /** How many lines longer these changes make a file. */
 export const growthOf = (changes: Change[]) =>
   changes.reduce((sum, change) => sum + change.new.length - change.old.length, 0);
+
+/** The same for a hunk in a diff, where a conflicting one stands in place of the lines that it overlaps. */
+export function growthInDiff({ conflict, changes, line, end }: Hunk): number {
+  const [first, last] = [changes[0], changes.at(-1)];
+  if (!conflict || !first || !last) return growthOf(changes);
+  return last.line + last.old.length - first.line + growthOf(changes) - (end - line);
+}
 
 export const isNotebook = (file: ProposedFile) => file.name.endsWith(".ipynb");

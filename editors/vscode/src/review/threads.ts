@@ -11,7 +11,7 @@ import type { PlacedHunk, Proposals } from "./proposals";
 import { errorHtml, RowWriter, rowsOf } from "./rows";
 import { parseSide, SCHEME } from "./sides";
 
-const FILE_LABELS = { create: "New file", delete: "Deleted file" };
+const FILE_LABELS = { edit: "", create: "New file", delete: "Deleted file" };
 
 interface Wanted {
   key: string;
@@ -96,8 +96,8 @@ export class Threads implements vscode.Disposable {
     return this.proposals.hunksIn(document).map((of) => {
       const { proposal, file, hunk, last } = of;
       const state = hunk.conflict ? "You changed these lines too" : verdictOf(proposal);
-      const parts = [this.proposals.position(hunk), ...(file.kind === "edit" ? [] : [FILE_LABELS[file.kind]]), state];
-      return { key: hunk.id, of, line: last, label: parts.join(" · ") };
+      const parts = [this.proposals.position(hunk), FILE_LABELS[file.kind], hunk.note, state];
+      return { key: hunk.id, of, line: last, label: parts.filter(Boolean).join(" · ") };
     });
   }
 
