@@ -4,6 +4,7 @@ import type { Proposal, ProposedFile } from "../src/protocol";
 import { countOf, type Finding, findingsOf, verdictIcon, verdictOf } from "../src/wording";
 import { button, command, element, icon, iconButton, withCode } from "./dom";
 
+const MOST_FINDINGS = 10;
 const FILE_ICONS = { edit: "file", create: "new-file", delete: "trash" };
 const FILE_LABELS = { edit: "", create: "new", delete: "deleted" };
 
@@ -27,14 +28,20 @@ export function proposalCard(proposal: Proposal, working: boolean): HTMLElement 
       iconButton("diff-multiple", `Review ${countOf(files.length, "file")}`, command("review", target)),
     ),
     element("div", `verdict ${check.state}`, icon(verdictIcon(proposal)), verdictOf(proposal)),
-    element("div", "findings", ...findingsOf(check).map((finding, at) => findingRow(id, finding, at))),
+    element("div", "findings", ...findingRows(id, findingsOf(check))),
     element("div", "files", ...files.flatMap((file) => [fileRow(id, file, working), ...notesOn(file)])),
     element("div", "buttons", ...buttons),
   );
   return Object.assign(card, { id: `${id} ${title}`, ariaLabel: `Proposal: ${title}` });
 }
 
-function findingRow(proposal: string, { icon: kind, subject, message, place, output }: Finding, finding: number) {
+function findingRows(proposal: string, findings: Finding[]): HTMLElement[] {
+  const rows = findings.slice(0, MOST_FINDINGS).map((finding, at) => findingRow(proposal, finding, at));
+  if (findings.length > rows.length) rows.push(button("link", command("showVerdict", { proposal }), `List all ${findings.length}`));
+  return rows;
+}
+
+function findingRow(proposal: string, { icon: kind, subject, message, place, output }: Finding, finding: number): HTMLElement {
   const leadsSomewhere = place ?? output !== undefined;
   const name = leadsSomewhere ? button("link", command("showVerdict", { proposal, finding }), subject) : "";
   const row = element(
@@ -46,7 +53,8 @@ function findingRow(proposal: string, { icon: kind, subject, message, place, out
   return Object.assign(row, { title: message });
 }
 
-const notesOn = ({ hunks }: ProposedFile) => hunks.flatMap(({ note }) => (note ? element("div", "dim remark", note) : []));
+const notesOn = ({ hunks }: ProposedFile) =>
+  hunks.flatMap(({ note }) => (note ? element("div", "dim remark", note) : []));
 
 function fileRow(proposal: string, { uri, name, kind, hunks }: ProposedFile, working: boolean): HTMLElement {
   const target = { proposal, file: uri };

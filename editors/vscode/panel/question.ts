@@ -88,7 +88,9 @@ export class QuestionCard {
     const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);
     const submit = button("primary", () => this.answer(chosen().join("\n")), "Submit");
     this.root.append(
-      ...boxes.map((box, at) => element("label", "", box, box.value, element("span", "dim", choices[at]?.description ?? ""))),
+      ...boxes.map((box, at) =>
+        element("label", "", box, box.value, element("span", "dim", choices[at]?.description ?? "")),
+      ),
       element("div", "buttons", submit, ...none.map((choice) => this.choiceButton("secondary", choice))),
     );
   }

@@ -178,7 +178,9 @@ export class Turn {
 
 function remedyButtons(kind: ErrorKind, standing: Standing): HTMLElement {
   const remedies = REMEDIES[kind].filter((remedy) => standing === "own" || remedy !== RETRY);
-  const buttons = remedies.map((remedy, at) => button(at ? "secondary" : "primary", command(remedy.command), remedy.title));
+  const buttons = remedies.map((remedy, at) =>
+    button(at ? "secondary" : "primary", command(remedy.command), remedy.title),
+  );
   return element("div", "buttons remedies", ...buttons);
 }
 

@@ -35,7 +35,9 @@ export function showPythonErrors(server: Server): vscode.Disposable {
       collection.clear();
       return;
     }
-    for (const document of new Set(vscode.window.visibleTextEditors.map((editor) => editor.document).filter(isPython))) {
+    for (const document of new Set(
+      vscode.window.visibleTextEditors.map((editor) => editor.document).filter(isPython),
+    )) {
       const { uri, version } = document;
       const found = await server.request<Found[]>("lspAgent/errors", { uri: uri.toString() });
       if (document.version !== version || document.isClosed) continue;

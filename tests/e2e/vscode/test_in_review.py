@@ -144,3 +144,17 @@ def test_a_task_shows_its_progress_at_the_selection_and_stops_there(code):
     expect(code.lens("working")).to_have_count(0)
     expect(code.turn).to_contain_text("Cancelled")
     slow.gate.set()
+
+
+def test_a_long_addition_and_a_file_with_many_hunks_show_all_their_rows(code):
+    added = [f"value_{row} = call(first, second, third, fourth, {row})" for row in range(200)]
+    code.open("tall.txt", "start\n")
+    code.chat("Add.", edit("tall.txt", "start\n", "start\n" + "\n".join(added) + "\n"))
+    expect(code.editor.locator(".review-widget td:last-child")).to_have_text(added)
+    code.settle()
+    code.open("many.txt", "".join(f"old{row}\n" + "same\n" * 8 for row in range(60)))
+    code.chat("Change.", edit("many.txt", "old", "new", replace_all=True))
+    code.until(lambda: code.new_rows()[:1], ["new0"])
+    code.go_to(1)
+    code.press("Control+End")
+    code.until(lambda: code.new_rows()[-1:], ["new59"])

@@ -53,5 +53,5 @@ export async function goTo(
 
 function reveal(editor: vscode.TextEditor, line: number): void {
   editor.selection = new vscode.Selection(line, 0, line, 0);
-  editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenter);
 }

@@ -11,6 +11,8 @@ import { growthOf, type PendingFile } from "./proposals";
 import { colorize } from "./syntax";
 
 const LONGEST_UNBROKEN = 24;
+/** VS Code cuts Markdown off at 100,000 characters. */
+const LONGEST_COMMENT = 95_000;
 const BLANK: Line = [[" ", false]];
 
 export interface Row {
@@ -46,7 +48,8 @@ export class RowWriter {
     private readonly tabSize: number,
   ) {}
 
-  html({ of }: Block, rows: Row[], errors: Map<number, string[]>): string {
+  /** Returns one table, or several where the rows are too many for one comment. */
+  tables({ of }: Block, rows: Row[], errors: Map<number, string[]>): string[] {
     const colorAt = of.hunk.conflict ? this.colorAlone(rows) : this.colorInFile(of);
     const cells = rows.map((row) => {
       const sign = span(row.added ? "  + " : "    ", "editorGutter-addedBackground");
@@ -54,7 +57,13 @@ export class RowWriter {
       const notes = (errors.get(row.number) ?? []).map((message) => `<br>${errorHtml(message)}`);
       return `<tr><td><code>${sign}</code></td><td><code>${code}</code>${notes.join("")}</td></tr>`;
     });
-    return `<table>${cells.join("")}</table>`;
+    const tables = [""];
+    for (const cell of cells) {
+      const table = tables.pop() ?? "";
+      if (table && table.length + cell.length > LONGEST_COMMENT) tables.push(table, cell);
+      else tables.push(table + cell);
+    }
+    return tables.map((table) => `<table>${table}</table>`);
   }
 
   private words({ line, added }: Row, colorAt: (column: number) => string): string {

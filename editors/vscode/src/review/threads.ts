@@ -12,6 +12,9 @@ import { errorHtml, RowWriter, rowsOf } from "./rows";
 import { parseSide, SCHEME } from "./sides";
 
 const FILE_LABELS = { edit: "", create: "New file", delete: "Deleted file" };
+/** Each thread is a heavy widget, so a file has only those nearest to what is in view. */
+const MOST_THREADS = 24;
+const SCROLL_PAUSE_MS = 100;
 
 interface Wanted {
   key: string;
@@ -20,7 +23,7 @@ interface Wanted {
   line: number;
   label: string;
   /** `html` is slow, and is called only when `content` is not what the thread already shows. */
-  body?: { heading: string; content: string; html: () => string };
+  body?: { heading: string; content: string; html: () => string[] };
 }
 
 interface Shown {
@@ -34,6 +37,7 @@ export class Threads implements vscode.Disposable {
   /** By document, then by key. */
   private readonly shown = new Map<string, Map<string, Shown>>();
   private readonly subscriptions: vscode.Disposable;
+  private scrollTimer?: NodeJS.Timeout;
 
   constructor(private readonly proposals: Proposals) {
     const updateAll = () => vscode.workspace.textDocuments.forEach((document) => this.update(document));
@@ -41,6 +45,11 @@ export class Threads implements vscode.Disposable {
       this.controller,
       proposals.changed.event(updateAll),
       vscode.window.onDidChangeVisibleTextEditors(updateAll),
+      vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor: { document } }) => {
+        if (this.shown.get(document.uri.toString())?.size !== MOST_THREADS) return;
+        clearTimeout(this.scrollTimer);
+        this.scrollTimer = setTimeout(() => this.update(document), SCROLL_PAUSE_MS);
+      }),
       vscode.workspace.onDidOpenTextDocument((document) => this.update(document)),
       vscode.workspace.onDidCloseTextDocument((document) => this.show(document.uri, [])),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
@@ -61,8 +70,11 @@ export class Threads implements vscode.Disposable {
   private update(document: vscode.TextDocument): void {
     const { uri } = document;
     if (this.proposals.isBehind(document)) return; // the editor moves threads along with the typing
-    if (uri.scheme === "file") this.show(uri, this.addedLines(document));
-    else if (uri.scheme === SCHEME && parseSide(uri).side === "after") this.show(uri, this.buttonBars(document));
+    if (uri.scheme === "file") {
+      this.show(uri, nearestToView(document, this.addedLines(document)));
+    } else if (uri.scheme === SCHEME && parseSide(uri).side === "after") {
+      this.show(uri, nearestToView(document, this.buttonBars(document)));
+    }
   }
 
   private addedLines(document: vscode.TextDocument): Wanted[] {
@@ -81,7 +93,7 @@ export class Threads implements vscode.Disposable {
       const messages = [...errors.values()].flat();
       const content = JSON.stringify([block.hasRows, rows.map(({ line }) => line), messages]);
       const html = () =>
-        block.hasRows ? writer.html(block, rows, errors) : `<div>${messages.map(errorHtml).join("<br>")}</div>`;
+        block.hasRows ? writer.tables(block, rows, errors) : [`<div>${messages.map(errorHtml).join("<br>")}</div>`];
       return {
         key: `${proposal.id} ${hunk.id} ${hunk.changes.findIndex((change) => change === block.changes[0])}`,
         of: block.of,
@@ -112,13 +124,16 @@ export class Threads implements vscode.Disposable {
       now.set(key, shown);
       if (thread.range?.end.line !== range?.end.line) thread.range = range;
       if (thread.label !== label) thread.label = label;
-      thread.contextValue = of.hunk.conflict ? "conflict" : "hunk";
+      const contextValue = of.hunk.conflict ? "conflict" : "hunk";
+      if (thread.contextValue !== contextValue) thread.contextValue = contextValue;
       if (body && shown.content !== body.heading + body.content) {
         shown.content = body.heading + body.content;
-        const markdown = Object.assign(new vscode.MarkdownString(body.html()), { supportHtml: true });
-        thread.comments = [
-          { author: { name: "" }, label: body.heading, body: markdown, mode: vscode.CommentMode.Preview },
-        ];
+        thread.comments = body.html().map((html, at) => ({
+          author: { name: "" },
+          label: at ? "Continued:" : body.heading,
+          body: Object.assign(new vscode.MarkdownString(html), { supportHtml: true }),
+          mode: vscode.CommentMode.Preview,
+        }));
       }
     }
     for (const { thread } of earlier.values()) thread.dispose();
@@ -133,6 +148,15 @@ export class Threads implements vscode.Disposable {
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
     return { thread, target: { proposal: proposal.id, file: file.uri, hunk: hunk.id } };
   }
+}
+
+function nearestToView(document: vscode.TextDocument, wanted: Wanted[]): Wanted[] {
+  if (wanted.length <= MOST_THREADS) return wanted;
+  const editors = vscode.window.visibleTextEditors.filter((editor) => editor.document === document);
+  const views = editors.flatMap((editor) => editor.visibleRanges);
+  const distance = ({ line }: Wanted) =>
+    Math.min(document.lineCount, ...views.map(({ start, end }) => Math.max(start.line - line, line - end.line, 0)));
+  return wanted.toSorted((a, b) => distance(a) - distance(b)).slice(0, MOST_THREADS);
 }
 
 function headingOf({ changes, start, end, hasRows, of }: Block): string {
