@@ -52,6 +52,7 @@ class Question:
     call: str = ""  # the id of the tool call that it is about
     tool: str = ""  # for a permission: the tool, and its command, file or address
     subject: str = ""
+    reason: str = ""  # for a permission: why it asks, for a front end that shows the subject apart from `text`
 
     def __post_init__(self) -> None:
         if not self.choices:

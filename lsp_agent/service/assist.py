@@ -34,8 +34,19 @@ class EditorError:
     code: str
 
 
+@dataclass(frozen=True)
+class FoundError:
+    """An error that our own checkers report. Its place counts from 0, and `character` is in UTF-16 units."""
+
+    line: int
+    character: int
+    message: str
+    source: str
+    code: str
+
+
 class Assist:
-    """Answers a front end's small, frequent questions. None of them runs a model or a checker."""
+    """Answers a front end's small, frequent questions. None of them runs a model."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -63,6 +74,14 @@ class Assist:
         from lsp_agent.service.chat.toolbox import status
 
         return status(self._session)
+
+    async def errors_in(self, path: Path) -> list[FoundError]:
+        """Returns the errors that the checkers find in a file as the user has it, for an editor to underline."""
+        if not (root := self._session.workspace.root_of(path)):
+            return []
+        found = await self._session.home.checker.errors(root, [path])
+        own = [error for error in found if error.path == path]
+        return [FoundError(error.row, error.column, error.message, error.source, error.code) for error in own]
 
     def note_editor_errors(self, path: Path, errors: Iterable[EditorError]) -> None:
         """Keeps a file's errors from other language servers, for a later Fix."""

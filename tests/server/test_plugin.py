@@ -163,3 +163,9 @@ def test_the_protocol_page_gives_the_fields_of_each_event_and_shape():
     shapes = {name.removesuffix("Drawing"): kind for name, kind in vars(drawings).items() if name.endswith("Drawing")}
     for name, kind in {**{event.__struct_config__.tag: event for event in get_args(Event)}, **shapes}.items():
         assert tuple(re.findall(r"`(\w+)`", rows[name])) == kind.__struct_fields__, name
+
+
+def test_a_files_errors_are_those_of_its_buffer(plugin):
+    plugin.open("a.py", "x = 1\n").type("a.py", "1", "missing")
+    found = plugin.request("lspAgent/errors", {"uri": plugin.uri("a.py")})
+    assert found and {(error["line"], error["character"]) for error in found} == {(0, 4)}

@@ -15,12 +15,19 @@ export class QuestionCard {
     private readonly question: Question,
     isOwn: boolean,
   ) {
-    const { text, detail, proposal, multiple, kind, subject } = question;
+    const { text, detail, proposal, multiple, kind, tool, subject, reason } = question;
     this.detail = detail ? [markdown(detail)] : [];
-    const [first = "", ...rest] = text.split("\n");
-    this.root.append(...this.detail, element("strong", "asked", ...withCode(first)));
-    if (subject) this.root.append(element("pre", "output", subject));
-    if (rest.length) this.root.append(element("div", "asked dim", ...withCode(rest.join("\n"))));
+    this.root.append(...this.detail);
+    if (reason) {
+      this.root.append(
+        element("strong", "", `Allow ${tool}?`),
+        element("pre", "output", subject),
+        element("div", "asked dim", ...withCode(reason)),
+      );
+    } else {
+      const [first = "", ...rest] = text.split(/(?=\n)/);
+      this.root.append(element("div", "asked", element("strong", "", first), ...rest));
+    }
     if (proposal) this.root.append(diff(proposal.diff));
 
     if (multiple) this.addCheckboxes();
@@ -35,7 +42,7 @@ export class QuestionCard {
     const given = chosen ? labelOf(this.question, chosen) : (answer?.replaceAll("\n", ", ") ?? "Not answered");
     const summary = element("summary", "", icon("reply"), element("span", "tool", given));
     summary.append(element("span", "subject", subject || text));
-    const whole = element("pre", "output", [text, subject, answer].filter(Boolean).join("\n\n"));
+    const whole = element("pre", "output", [text, answer].filter(Boolean).join("\n\n"));
     this.root.replaceWith(...this.detail, element("details", "call", summary, whole));
   }
 

@@ -25,7 +25,11 @@ export function actionCommands(server: Server, progress: Progress) {
     document: onCode("document"),
     tests: onCode("tests"),
     finish: onCode("finish"),
-    fixAll: onCode("fixAll"),
+    async fixAll() {
+      const editor = activeEditor();
+      await forwardDiagnostics(server, editor.document.uri);
+      await run("fixAll", editor);
+    },
     async fix() {
       const editor = activeEditor();
       await forwardDiagnostics(server, editor.document.uri);

@@ -129,6 +129,9 @@ export interface Question {
   choices: Choice[];
   /** The command, file or address that a permission is for. */
   subject: string;
+  tool: string;
+  /** Why it asks. With the tool and the subject, it says all that `text` does. */
+  reason: string;
   proposal: { diff: string } | null;
   detail: string;
   multiple: boolean;

@@ -57,7 +57,7 @@ class Actions:
             yield QUICK_FIX, _run(f"Fix: {title_of(message)}", "fix", params, item.range, prompt=message)
         if not theirs and self._client.can.omits_diagnostics and language_of(path):
             yield QUICK_FIX, _run("Fix the errors here", "fix", params, params.range)
-        if theirs and language_of(path):
+        if any((item.severity or 1) <= lsp.DiagnosticSeverity.Warning for item in theirs) and language_of(path):
             yield QUICK_FIX, _run("Fix all errors in this file", "fixAll", params, params.range)
         if changes := self._parts.unfinished.found(path):
             names = ", ".join(change.name for change in changes[:3])
@@ -94,7 +94,9 @@ class Actions:
                 yield from (
                     (QUICK_FIX, c) for c in whole_proposal_commands(proposal, self._presenter.verdict(proposal))
                 )
-                if self._client.can.previews_edits and all(Path(n) in self._documents.buffers for n in proposal.files):
+                # VS Code's preview starts with nothing ticked, and a plugin has a better diff of its own.
+                has_preview = self._client.can.previews_edits and not self._client.can.plugin
+                if has_preview and all(Path(n) in self._documents.buffers for n in proposal.files):
                     argument = {"proposal": proposal.id, "preview": True}
                     title = f"Accept in the editor's preview: {proposal.title}"
                     yield QUICK_FIX, lsp.Command(title, "lspAgent.accept", arguments=[argument])

@@ -34,6 +34,10 @@ class Sides(msgspec.Struct):
     uri: str
 
 
+class Page(msgspec.Struct):
+    address: str
+
+
 class _Reported(msgspec.Struct):
     range: Span
     message: str
@@ -50,8 +54,18 @@ class Forwarded(msgspec.Struct):
 class Extensions:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        handlers = (self.chat, self.complete, self.transcript, self.status, self.sides, self.diagnostics, self.stepped)
-        self.methods = {f"lspAgent/{handler.__name__}": _answering(handler) for handler in handlers}
+        handlers: dict[str, Callable[[Any], Awaitable[object]]] = {
+            "lspAgent/chat": self.chat,
+            "lspAgent/complete": self.complete,
+            "lspAgent/transcript": self.transcript,
+            "lspAgent/status": self.status,
+            "lspAgent/sides": self.sides,
+            "lspAgent/errors": self.errors,
+            "lspAgent/servePage": self.serve_page,
+            "lspAgent/diagnostics": self.diagnostics,
+            "lspAgent/stepped": self.stepped,
+        }
+        self.methods = {method: _answering(method, handler) for method, handler in handlers.items()}
 
     async def chat(self, argument: Run) -> object:
         parts = self._parts
@@ -83,6 +97,14 @@ class Extensions:
         before, after = service.review.sides(proposal, path)
         return {"before": before, "after": after}
 
+    async def errors(self, argument: Place) -> object:
+        service, path = self._parts.folders.locate(argument.uri, None)
+        return await service.assist.errors_in(path) if path else []
+
+    async def serve_page(self, argument: Page) -> None:
+        for service in self._parts.folders.services:
+            await service.admin.pages().serve_if_own(argument.address)
+
     async def diagnostics(self, argument: Forwarded) -> None:
         service, path = self._parts.folders.locate(argument.uri, None)
         errors = [
@@ -101,9 +123,9 @@ class Extensions:
         return self._parts.folders.locate(place.uri, place.conversation)[0]
 
 
-def _answering(handler: Callable[[Any], Awaitable[object]]) -> Callable[[object], Awaitable[object]]:
+def _answering(method: str, handler: Callable[[Any], Awaitable[object]]) -> Callable[[object], Awaitable[object]]:
     async def answer(params: object) -> object:
-        argument = argument_for(handler, params, f"lspAgent/{handler.__name__}")
+        argument = argument_for(handler, params, method)
         try:
             return msgspec.to_builtins(await handler(argument))
         except Exception as error:

@@ -29,6 +29,11 @@ class Pages:
         """Serves them on loopback until the service is closed. Returns the origin."""
         return await self._server.start(self._settings)
 
+    async def serve_if_own(self, address: str) -> None:
+        """Starts serving if `address` is on this workspace's page server, so that an old link works again."""
+        if address.startswith(f"{origin_of(self._server.store, self._settings)}/"):
+            await self.serve()
+
     def export(self, folder: Path) -> None:
         """Writes the public ones as a static site."""
         export(self._pages, folder)

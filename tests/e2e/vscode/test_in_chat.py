@@ -1,20 +1,21 @@
 """Reading and writing in the chat."""
 
 import re
+import urllib.request
 
 from playwright.sync_api import expect
 
-from tests.support.model import bash, call, held, say
+from tests.support.model import Turn, bash, call, edit, held, say
 
 SELECT = "paragraph => getSelection().setBaseAndExtent(paragraph.firstChild, 0, paragraph.firstChild, 5)"
+LAST_LINE_SHOWS = "box => box.lastChild.getBoundingClientRect().bottom <= box.getBoundingClientRect().bottom"
 
 
 def test_the_reply_to_a_steer_comes_under_it(code):
     code.chat("Name a bird.", slow := held(say("A heron.")), say("A trout."))
     code.sees(code.turn.get_by_text("Waiting for"))
     expect(code.turn.locator(".clock")).to_have_text(re.compile(r"0:\d\d"))
-    code.message.fill("And a fish.")
-    code.message.press("Enter")
+    code.say("And a fish.")
     expect(code.turn).to_contain_text("And a fish.")
     slow.gate.set()
     expect(code.turn.locator(".body > *")).to_have_text(["Name a bird.", "A heron.", "And a fish.", "A trout."])
@@ -40,8 +41,7 @@ def test_a_turn_that_is_left_keeps_its_stop_and_escape_works_outside_the_box(cod
 def test_a_typed_message_answers_a_question_with_a_no(code):
     code.chat("Make a folder.", bash("mkdir ../typed"), say("I will not."))
     expect(code.panel.locator(".question")).to_be_visible()
-    code.message.fill("Use the one that is there.")
-    code.message.press("Enter")
+    code.say("Use the one that is there.")
     expect(code.turn).to_contain_text("I will not.")
     assert "Use the one that is there." in code.model.results[-1]
     assert not (code.project.root.parent / "typed").exists()
@@ -93,3 +93,59 @@ def test_a_file_is_attached_and_up_recalls_a_message(code):
     expect(code.message).to_have_value("Read it.")
     code.message.press("ArrowDown")
     expect(code.message).to_have_value("")
+
+
+def test_a_failed_command_shows_its_status_and_the_end_of_its_output_and_an_edit_its_diff(code):
+    code.project.write({"shown.txt": "before\n"})
+    code.chat("Test it.", bash("mkdir -p ../out; seq 100; echo 1 failed; exit 3"), edit("shown.txt", "before", "after"))
+    code.click("Allow")
+    code.sees(code.turn.get_by_text("exit 3", exact=True))
+    code.until(lambda: code.turn.locator("details[open] .output").evaluate(LAST_LINE_SHOWS), True)
+    code.turn.locator("summary", has_text="+1").get_by_text("Edit").click()
+    code.sees(code.turn.get_by_text("+after"))
+    code.screenshot("tool-calls")
+
+
+def test_a_stopped_turn_gives_back_the_steer_that_the_model_never_got(code):
+    code.chat("Wait.", slow := held(say("Never.")))
+    code.until(lambda: code.model.script, [])
+    code.say("Too late.")
+    expect(code.turn).to_contain_text("Too late.")
+    code.press("Escape")
+    expect(code.message).to_have_value("Too late.")
+    expect(code.turn).not_to_contain_text("Too late.")
+    slow.gate.set()
+
+
+def test_an_error_has_buttons_and_retry_goes_on(code):
+    code.chat("Hello?", Turn("Incorrect API key provided", status=401), say("Hello."))
+    code.sees(code.turn.get_by_role("button", name="Set API Key"))
+    code.screenshot("error")
+    code.click("Retry")
+    expect(code.panel.locator(".feed")).to_contain_text("Hello.")
+    assert code.model.told.count("Hello?") == 1
+    expect(code.panel.get_by_role("button", name="Retry")).to_be_hidden()
+
+
+def test_a_published_page_is_served_again_when_its_address_is_clicked(code):
+    code.project.write({"page.md": "# Still here\n"})
+    code.chat("/publish page.md")
+    link = code.turn.locator(".markdown a[href^=http]").first
+    address = link.get_attribute("href")
+    code.settle()
+    before = code.server_pid()
+    code.command("lsp-agent: Restart Server")
+    code.until(lambda: code.server_pid() not in (None, before), True)
+    with code.page.context.expect_page() as opened:
+        link.click()
+    opened.value.close()
+    assert "Still here" in urllib.request.urlopen(address).read().decode()
+
+
+def test_the_log_has_the_servers_entries(code):
+    code.chat("Log this.", say("Logged."))
+    expect(code.turn).to_contain_text("Logged.")
+    code.command("lsp-agent: Show Log")
+    expect(code.page.locator(".part.panel")).to_contain_text("lsp_agent")
+    code.screenshot("log")
+    code.command("View: Toggle Panel Visibility")

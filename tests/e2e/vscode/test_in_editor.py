@@ -61,7 +61,7 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     expect(code.status).to_contain_text("needs an answer")
     assert not (code.project.root / "build").exists()
     code.screenshot("approval")
-    code.click("Yes, once")
+    code.click("Allow")
     expect(code.status).to_contain_text("2 hunks: Fixes 2 errors, adds none")
     expect(code.turn).to_contain_text("2.8K in")
     assert (code.project.root / "build").exists() and code.project.read("receipt.py") == RECEIPT
@@ -153,7 +153,7 @@ def test_only_the_tasks_buffers_are_saved_before_a_command(code):
     code.chat("Change and run it.", edit("job.sh", "before", "after"), bash("sh job.sh"), say("It ran."))
     expect(code.panel.locator(".question .hljs-addition")).to_have_text("+echo after")
     code.screenshot("review-point")
-    code.click("Yes, once")
+    code.click("Allow")
     expect(code.turn).to_contain_text("It ran.")
     assert "after" in code.model.results[1]
     assert (code.project.read("job.sh"), code.project.read("other.txt")) == ("echo after\n", "other\n")

@@ -38,8 +38,7 @@ def test_completion_a_pasted_image_and_steering(code):
     expect(code.message).to_have_value("See @tax.py and this table")
     code.message.press("Enter")
     code.until(lambda: len(code.model.script), 1)
-    code.message.fill("Also this.")
-    code.message.press("Enter")
+    code.say("Also this.")
     expect(code.turn).to_contain_text("Also this.")
     slow.gate.set()
     expect(code.turn).to_contain_text("Both done.")
@@ -48,7 +47,7 @@ def test_completion_a_pasted_image_and_steering(code):
 
 def test_a_command_shows_its_output_while_it_runs_and_can_be_stopped(code):
     code.chat("Run it.", bash("mkdir -p out; echo $((6 * 7)); sleep 60"))
-    code.click("Yes, once")
+    code.click("Allow")
     expect(code.turn.locator("details[open] .output")).to_contain_text("42")
     code.screenshot("running")
     code.click("Stop")
@@ -82,12 +81,10 @@ def test_todos_a_plan_and_questions_with_several_answers_or_the_users_own(code):
     code.screenshot("choices")
     code.click("Submit")
     expect(code.panel.locator(".question")).to_contain_text("Called what?")
-    code.panel.locator(".words").fill("save_as")
-    code.press("Enter")
+    code.say("save_as")
     expect(code.panel.locator(".question h2")).to_have_text("Export")
     code.screenshot("plan")
-    code.panel.locator(".words").fill("Too big.")
-    code.press("Enter")
+    code.say("Too big.")
     expect(code.turn).to_contain_text("Understood.")
     answers, verdict = code.model.results[-2:]
     assert "CSV\nXML" in answers and "save_as" in answers and "did not approve" in verdict and "Too big." in verdict
@@ -114,7 +111,7 @@ def test_with_the_panel_hidden_a_question_takes_no_focus(code):
     expect(code.toasts).to_contain_text("mkdir made")
     code.page.keyboard.type("still ")
     code.screenshot("notification")
-    code.toasts.get_by_role("button", name="Yes, once").click()
+    code.toasts.get_by_role("button", name="Allow").click()
     code.go_to(2)
     expect(code.turn).to_contain_text("Made.")
     code.page.keyboard.type("typing")
@@ -127,10 +124,10 @@ def test_a_notification_offers_no_yes_to_a_diff_that_it_cannot_show(code):
     code.hide_chat()
     slow.gate.set()
     expect(code.toasts).to_contain_text("sh unseen.sh")
-    expect(code.toasts.get_by_role("button", name="Yes, once")).to_have_count(0)
+    expect(code.toasts.get_by_role("button", name="Allow")).to_have_count(0)
     code.toasts.get_by_role("button", name="Show in Chat").click()
     expect(code.turn).to_contain_text("+echo unseen")
-    code.panel.get_by_role("button", name="No", exact=True).click()
+    code.panel.get_by_role("button", name="Deny", exact=True).click()
     expect(code.turn).to_contain_text("Not run.")
 
 

@@ -137,6 +137,9 @@ class Workbench:
     def chat(self, line, *turns):
         expect(self.panel.get_by_label("Stop", exact=True)).to_be_hidden()  # or the line would steer the last turn
         self.model.script[:] = turns
+        self.say(line)
+
+    def say(self, line):
         self.message.fill(line)
         self.message.press("Enter")
 

@@ -62,8 +62,8 @@ export class Questions {
 
   /** Dismissing it answers nothing. It offers a yes only where it can show all that the yes would allow. */
   private async announce(id: number, question: Question): Promise<void> {
-    const { choices, subject, detail, proposal, multiple, free_text } = question;
-    const text = [question.text, subject].filter(Boolean).join(" ");
+    const { choices, tool, subject, reason, detail, proposal, multiple, free_text } = question;
+    const text = reason ? `Allow ${tool}: ${subject}\n${reason}` : question.text;
     const fits = text.length <= LONGEST_IN_NOTIFICATION && !detail && !proposal && !multiple && !free_text;
     const offered = fits ? choices.filter((_, at) => at === 0 || at === choices.length - 1) : [];
     const buttons = offered.map((choice) => labelOf(question, choice));

@@ -1,0 +1,29 @@
+"""Errors that are underlined, and the ways to fix them."""
+
+from playwright.sync_api import expect
+
+from tests.support.model import edit
+
+
+def test_with_no_python_extension_an_error_is_underlined_and_fixed(code):
+    code.open("squiggle.py", "def double(number: int) -> int:\n    return numbr * 2\n")
+    expect(code.editor.locator(".squiggly-error").first).to_be_visible()
+    code.go_to(2)
+    code.press("Control+ArrowRight", "Control+ArrowRight", "Control+.")
+    fix = code.page.locator(".action-widget").get_by_text("Fix: ").first
+    expect(fix).to_contain_text("numbr")
+    code.screenshot("squiggle")
+    code.model.script[:] = [edit("squiggle.py", "numbr", "number")]
+    code.press("Enter")
+    code.lens("Accept").click()
+    expect(code.editor.locator(".squiggly-error")).to_have_count(0)
+
+
+def test_fix_all_takes_the_editors_errors_where_no_checker_of_ours_has_any(code):
+    code.open("count.ts", 'export const count: number = "one";\n')
+    expect(code.editor.locator(".squiggly-error")).to_be_visible(timeout=60_000)
+    code.model.script[:] = [edit("count.ts", '"one"', "1")]
+    code.command("lsp-agent: Fix All in File")
+    code.lens("Accept").click()
+    code.shows("export const count: number = 1;\n")
+    assert "count.ts:1: Type 'string' is not assignable" in code.model.told
