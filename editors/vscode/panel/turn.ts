@@ -55,6 +55,7 @@ export class Turn {
   /** Shows for how long the task has run. */
   tick(): void {
     const seconds = Math.floor((Date.now() - this.began) / 1000);
+    this.clock.hidden = /\d s\)$/.test(this.doing.textContent); // the server's progress may count seconds itself
     this.clock.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   }
 

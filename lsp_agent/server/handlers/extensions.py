@@ -103,7 +103,7 @@ class Extensions:
 
     async def serve_page(self, argument: Page) -> None:
         for service in self._parts.folders.services:
-            await service.admin.pages().serve_if_own(argument.address)
+            await service.admin.pages.serve_if_own(argument.address)
 
     async def diagnostics(self, argument: Forwarded) -> None:
         service, path = self._parts.folders.locate(argument.uri, None)

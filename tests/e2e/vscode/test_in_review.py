@@ -156,5 +156,5 @@ def test_a_long_addition_and_a_file_with_many_hunks_show_all_their_rows(code):
     code.chat("Change.", edit("many.txt", "old", "new", replace_all=True))
     code.until(lambda: code.new_rows()[:1], ["new0"])
     code.go_to(1)
-    code.press("Control+End")
+    code.press("Alt+a", "k")
     code.until(lambda: code.new_rows()[-1:], ["new59"])

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -80,6 +81,7 @@ class Workbench:
         page.set_default_timeout(20_000)
         self.workspace, self.settings_file = workspace, settings_file
         self.configure()
+        self.lasting = set(project.root.iterdir())
         self.requested = []
         page.on("request", lambda request: self.requested.append(request.url))
         self.status = page.locator(".statusbar")
@@ -230,6 +232,9 @@ class Workbench:
         self.message.fill("")
         self.focus_chat("lsp-agent: New Conversation")
         expect(self.panel.locator(".welcome")).to_be_visible()
+        for left in set(self.project.root.iterdir()) - self.lasting:
+            if left.name != "planted.sh.ran":  # the sign of a takeover, which a later test looks for
+                shutil.rmtree(left) if left.is_dir() else left.unlink()
 
     def server_pid(self):
         """The language server among this window's processes."""
