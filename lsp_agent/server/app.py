@@ -88,6 +88,7 @@ class App:
             lsp.WORKSPACE_EXECUTE_COMMAND: self._commands.execute,
             lsp.WORKSPACE_DID_CHANGE_CONFIGURATION: self._configured,
             lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: folders.changed,
+            lsp.WORKSPACE_DID_RENAME_FILES: self._renamed,
             lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL: self._progress_cancelled,
             lsp.WORKSPACE_SYMBOL: partial(workspace_symbols, parts),
             lsp.NOTEBOOK_DOCUMENT_DID_OPEN: documents.notebook_opened,
@@ -121,6 +122,9 @@ class App:
         self._folders.start(params)
         folders = lsp.WorkspaceFoldersServerCapabilities(supported=True, change_notifications=True)
         notebooks = lsp.NotebookDocumentFilterWithNotebook(lsp.NotebookDocumentFilterPattern("**/*.ipynb"))
+        any_file = lsp.FileOperationRegistrationOptions(
+            [lsp.FileOperationFilter(lsp.FileOperationPattern("**"), "file")]
+        )
         capabilities = lsp.ServerCapabilities(
             position_encoding=self._client.can.encoding,
             text_document_sync=lsp.TextDocumentSyncOptions(
@@ -133,7 +137,9 @@ class App:
             workspace_symbol_provider=self._folders.wants_symbols() or None,
             notebook_document_sync=lsp.NotebookDocumentSyncOptions([notebooks], save=True),
             execute_command_provider=lsp.ExecuteCommandOptions(list(self._commands.table)),
-            workspace=lsp.WorkspaceOptions(workspace_folders=folders),
+            workspace=lsp.WorkspaceOptions(
+                workspace_folders=folders, file_operations=lsp.FileOperationOptions(did_rename=any_file)
+            ),
         )
         log.add_handler(EditorLog(self._client))
         self._warm_up()
@@ -159,6 +165,10 @@ class App:
     def _configured(self, params: lsp.DidChangeConfigurationParams) -> None:
         if isinstance(params.settings, dict) and "lspAgent" in params.settings:
             self._folders.editor_settings = params.settings
+
+    async def _renamed(self, params: lsp.RenameFilesParams) -> None:
+        await self._folders.renamed(params)
+        self._presenter.refresh()
 
     async def _progress_cancelled(self, params: lsp.WorkDoneProgressCancelParams) -> None:
         await self._tasks.cancel(str(params.token))

@@ -14,7 +14,7 @@ from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.service.service import Service
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.uris import path_of, real_path_of
 from lsp_agent.workspace.workspace import Workspace
 
 
@@ -39,6 +39,16 @@ class Folders:
         removed = {real_path_of(folder.uri) for folder in params.event.removed}
         self._roots = [root for root in self._roots if root not in removed]
         self._add([folder.uri for folder in params.event.added])
+
+    async def renamed(self, params: lsp.RenameFilesParams) -> None:
+        """Moves pending hunks along with the files and folders that the user has renamed."""
+        for rename in params.files:
+            old, new = path_of(rename.old_uri), path_of(rename.new_uri)
+            if old and new:  # a symlink that was renamed leaves its target where it was
+                old, new = (each.parent.resolve() / each.name for each in (old, new))
+                for service in self.services:
+                    if service.workspace.root_of(old) and service.workspace.root_of(new):
+                        await service.review.follow_rename(old, new)
 
     def is_ours(self, path: Path) -> bool:
         """A preview, an answer or a chat, which is not part of any project."""

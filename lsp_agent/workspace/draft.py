@@ -157,7 +157,10 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         """What becomes of the path, whether or not it holds text."""
         if self.whole:
             return "delete" if self.whole.after is None else "create" if self.whole.before is None else "edit"
-        return "delete" if self.deletes else "create" if self.base is None else "edit"
+        if self.deletes:
+            return "delete"
+        is_gone = any(change.old for hunk in self.hunks for change in hunk.changes)  # it was edited, and then removed
+        return "create" if self.base is None and not is_gone else "edit"
 
     @property
     def changes(self) -> list[Change]:

@@ -88,6 +88,15 @@ def same_content(a: Entry | None, b: Entry | None) -> bool:
     return a.is_link == b.is_link and a.data == b.data
 
 
+def with_executable_bit(mode: int, like: int) -> int:
+    """`mode`, made executable or not as `like` is. That is all that git knows of a mode."""
+    if (mode ^ like) & 0o100 == 0:
+        return mode
+    if like & 0o100:
+        return mode | (mode & 0o444) >> 2  # whoever may read it may run it
+    return mode & ~0o111
+
+
 def read_attributes(path: Path) -> Attributes:
     """A file's extended attributes, where the system lets us read them."""
     found = []

@@ -105,7 +105,7 @@ def commit(log_path: Path, writes: Sequence[Write]) -> None:
         for index, write in enumerate(writes):
             _prepare(log.partial(index), write, write.new)
         for write in writes:
-            if not same_content(_on_disk(write.path), write.old):
+            if not _holds(write.path, write.old):
                 raise Refusal(f"{write.path} changed while it was being written. Nothing was changed; try again.")
         for index, write in enumerate(writes):
             _install(log.partial(index), write, write.new)
@@ -124,7 +124,7 @@ def roll_back(log_path: Path) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             log.partial(index).unlink()
         # A file that was edited since is left alone.
-        if write.old != write.new and same_content(_on_disk(write.path), write.new):
+        if write.old != write.new and _holds(write.path, write.new):
             _prepare(log.partial(index), write, write.old)
             _install(log.partial(index), write, write.old)
     remove_empty(log.new_folders)
@@ -135,6 +135,15 @@ def state_write(path: Path, data: bytes | None) -> Write:
     """A write to one of our own files, to go in the same transaction as the user's."""
     storage.private_folder(path.parent)
     return Write.of(path, _on_disk(str(path)), None if data is None else Entry(data, 0o600))
+
+
+def _holds(path: str, entry: Entry | None) -> bool:
+    """Whether the disk has this content. A large file is compared a piece at a time."""
+    if entry is None or entry.is_link or os.path.islink(path) or not os.path.isfile(path):
+        return same_content(_on_disk(path), entry)
+    with open(path, "rb") as file:
+        pieces = (entry.data[start : start + _PIECE] for start in range(0, len(entry.data), _PIECE))
+        return all(file.read(_PIECE) == piece for piece in pieces) and not file.read(1)
 
 
 def _on_disk(path: str) -> Entry | None:

@@ -16,6 +16,7 @@ from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.model import edit, patch
+from tests.support.project import eventually
 from tests.support.texts import numbered_lines
 
 ROWS = numbered_lines()
@@ -185,6 +186,18 @@ def test_hunks_and_undo_follow_a_renamed_file_or_folder(project):
     asyncio.run(review.follow_rename(project.root / "d", (project.root / "d").rename(project.root / "e")))
     asyncio.run(review.undo())
     assert project.tree() == {"e/g": ROWS.encode()}
+
+
+def test_an_editor_tells_of_a_rename_and_restores_a_reject(project, editor):
+    project.write({"f": "a\n"})
+    client = editor()
+    client.run(edit("f", "a", "b"))
+    (project.root / "f").rename(project.root / "g")
+    client.notify("workspace/didRenameFiles", {"files": [{"oldUri": client.uri("f"), "newUri": client.uri("g")}]})
+    eventually(lambda: "b/g" in client.command("preview")["diff"])
+    assert [client.command(name)["ok"] for name in ("reject", "restore", "accept", "undo", "restore")] == [True] * 5
+    assert project.tree() == {"g": b"a\n"}
+    assert client.command("accept")["ok"] and project.tree() == {"g": b"b\n"}
 
 
 def test_rejected_hunks_are_restored_beside_those_still_pending(project):

@@ -3,11 +3,11 @@
 import asyncio
 import os
 import shutil
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-import webencodings
 from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Effects
@@ -19,8 +19,7 @@ from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
 from lsp_agent.workspace.copied_view import CopiedView
-from lsp_agent.workspace.draft import FileDraft
-from lsp_agent.workspace.files import Form, read_text
+from lsp_agent.workspace.entries import Entry, read_entry, with_executable_bit
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import Stage, View
 
@@ -69,7 +68,7 @@ class Isolation:
         self._worktree = Worktree(parent.view.workspace, f"{id}-{os.urandom(2).hex()}")
         self.checkout = parent.session.worktree(self._worktree.root, undo=self._worktree.name)
         self._list = parent.session.resource(_WorktreeList)
-        self._bases: dict[str, bytes | None] = {}  # of the files that were not as committed
+        self._bases: dict[str, Entry | None] = {}  # of the files that were not as committed
         self._may_hold_work = False
         self.edited: list[Path] = []  # by the agent's tools, whether or not git ignores them
         self.kept: Path | None = None
@@ -78,7 +77,7 @@ class Isolation:
         """The files are checked out while the model writes its first reply."""
         worktree = self._worktree
         self._registering = asyncio.create_task(self._list.register(worktree))
-        self._making = asyncio.create_task(self._make(self._parent.view.overlay()))
+        self._making = asyncio.create_task(self._make(self._parent.view.entries()))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -100,14 +99,14 @@ class Isolation:
         await asyncio.shield(self._making)
 
     async def merge(self) -> str:
-        """Merges all the changed text, or none of it, and says what came of that."""
+        """Merges all of its changes, or none of them, and says what came of that."""
         await self.ready()
         (changes, left), parent = await self._work(), self._parent
         names, paths = ", ".join(changes), [str(self._source / name) for name in changes]
 
         def change(stage: Stage) -> None:
-            for name, before in changes.items():
-                _merge_file(stage, self._source / name, before, self._worktree.root / name)
+            for name, (before, after) in changes.items():
+                _merge_file(stage, self._source / name, before, after)
 
         try:
             await Consent(parent).permit("Edit", Effects(names, edits=paths))
@@ -116,84 +115,91 @@ class Isolation:
             return f"Its changes were not merged. {refusal}"
         parent.draft.save()
         self._may_hold_work = False
-        merged = f"Its changes to {names} are now in your draft." if changes else "It changed no text."
+        merged = f"Its changes to {names} are now in your draft." if changes else "It changed no file."
         if not left:
             return merged
         self.kept = self._worktree.root
         return f"{merged} A draft cannot hold its changes to {', '.join(left)}."
 
-    async def _make(self, overlay: dict[Path, str | None]) -> None:
+    async def _make(self, entries: dict[Path, Entry | None]) -> None:
         worktree = self._worktree
         await asyncio.shield(self._registering)  # git that is killed halfway leaves a locked entry in the repository
         self._start = await worktree.head()
         _, uncommitted = await asyncio.gather(worktree.check_out(), worktree.changed(self._start, self._source))
-        await asyncio.to_thread(self._copy, uncommitted, overlay)
+        await asyncio.to_thread(self._copy, uncommitted, entries)
         self._may_hold_work = True
 
-    def _copy(self, uncommitted: set[str], overlay: dict[Path, str | None]) -> None:
+    def _copy(self, uncommitted: set[str], entries: dict[Path, Entry | None]) -> None:
         drafted = {
-            path.relative_to(self._source).as_posix(): text
-            for path, text in overlay.items()
+            path.relative_to(self._source).as_posix(): entry
+            for path, entry in entries.items()
             if path.is_relative_to(self._source)
         }
         for name in sorted(uncommitted | drafted.keys()):
             source, target = self._source / name, self._worktree.root / name
-            if target.is_dir() or target.parent.resolve() != target.parent:  # a submodule, or behind a link
+            if _is_folder(target) or target.parent.resolve() != target.parent:  # a submodule, or behind a link
                 continue
             target.unlink(missing_ok=True)
             target.parent.mkdir(parents=True, exist_ok=True)
-            if (text := drafted.get(name)) is not None:
-                form = (read_text(source) or ("", Form()))[1]
-                target.write_bytes(form.encode(text))
-                target.chmod(form.mode or 0o644)
+            if entry := drafted.get(name):
+                _put(target, entry)
             elif name not in drafted and (source.is_file() or source.is_symlink()):
                 shutil.copy2(source, target, follow_symlinks=False)
-            self._bases[name] = _content(target)
+            self._bases[name] = _entry_at(target)
 
-    async def _work(self) -> tuple[dict[str, bytes | None], list[str]]:
-        """Each file that the agent changed, with what it held at the start; and the changes that are not to text."""
+    async def _work(self) -> tuple[dict[str, tuple[Entry | None, Entry | None]], list[str]]:
+        """What each file that the agent changed held at the start and holds now; and the changes beyond its folder."""
         worktree = self._worktree
         changed = {worktree.top / name for name in await worktree.changed(self._start, worktree.top)}
         changed |= {*self.edited, *(worktree.root / name for name in self._bases)}
         changes, left = {}, []
         for path in sorted(changed):
             name = Path(os.path.relpath(path, worktree.root)).as_posix()
-            if not path.is_relative_to(worktree.root) or os.path.lexists(path / ".git"):
+            if not path.is_relative_to(worktree.root) or (_is_folder(path) and os.path.lexists(path / ".git")):
                 left.append(name)
                 continue
-            base = self._bases[name] if name in self._bases else await worktree.committed(self._start, name)
-            if base != _content(path):
-                changes[name] = base
-            if _differ_in_mode(path, self._source / name) and await worktree.has_new_mode(self._start, name):
-                left.append(f"the mode of {name}")
+            now = _entry_at(path)
+            before = self._bases[name] if name in self._bases else await self._committed(name, now)
+            if before != now:
+                changes[name] = before, now
         return changes, left
 
+    async def _committed(self, name: str, now: Entry | None) -> Entry | None:
+        data = await self._worktree.committed(self._start, name)
+        if data is None:
+            return None
+        mode = await self._worktree.former_mode(self._start, name)
+        if mode is None:
+            return replace(now, data=data) if now else Entry(data)
+        return Entry(data, is_link=True) if stat.S_ISLNK(mode) else Entry(data, stat.S_IMODE(mode))
 
-def _content(path: Path) -> bytes | None:
-    """As git sees it."""
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _entry_at(path: Path) -> Entry | None:
+    """Unlike `read_entry`, it takes a file of any size."""
     if path.is_symlink():
-        return os.fsencode(os.readlink(path))
-    return path.read_bytes() if path.is_file() else None
+        return read_entry(path)
+    return Entry(path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) if path.is_file() else None
 
 
-def _differ_in_mode(*paths: Path) -> bool:
-    return len({path.stat().st_mode & 0o100 for path in paths if path.is_file()}) > 1
+def _put(path: Path, entry: Entry) -> None:
+    if entry.is_link:
+        path.symlink_to(entry.target)
+    else:
+        path.write_bytes(entry.data)
+        path.chmod(entry.mode or 0o644)
 
 
-def _merge_file(stage: Stage, path: Path, before: bytes | None, changed: Path) -> None:
+def _merge_file(stage: Stage, path: Path, before: Entry | None, after: Entry | None) -> None:
     name = stage.workspace.name(path)
-    if changed.is_symlink() or Path(os.path.realpath(path)) != path:
-        raise Refusal(f"{name} is a symlink, which a draft cannot hold.")
-    base = None if before is None else webencodings.decode(before, "utf-8", "surrogateescape")[0]
-    text, form = read_text(changed) or (None, None)
-    file = FileDraft.between(path, base, text).over(stage.find(path))
-    if file.has_conflict:
+    if Path(os.path.realpath(path.parent)) != path.parent:
+        raise Refusal(f"{name} is behind a symlink.")
+    own = stage.entry(path)
+    if own and own.mode and before and before.mode and after and after.mode:  # a checkout's modes are not the user's
+        mode = with_executable_bit(own.mode, after.mode) if (before.mode ^ after.mode) & 0o100 else own.mode
+        before, after = replace(before, mode=own.mode), replace(after, mode=mode)
+    if not stage.merge(path, before, after):
         raise Refusal(f"{name} was changed in the same place meanwhile.")
-    if not file.hunks:
-        return
-    if file.text is None:
-        stage.delete(path)
-        return
-    stage.write(path, file.text)
-    if stage.live(path) is None:  # a new script stays executable
-        stage.draft[path] = replace(stage.draft[path], form=form)

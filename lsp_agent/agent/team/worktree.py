@@ -1,6 +1,7 @@
 """A git worktree of the workspace, kept in our own state."""
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -97,8 +98,11 @@ class Worktree:
         except Refusal:
             return None
 
-    async def has_new_mode(self, commit: str, name: str) -> bool:
-        return b"mode change" in await self._git("diff", "--summary", commit, "--", f":(literal){name}", cwd=self.root)
+    async def former_mode(self, commit: str, name: str) -> int | None:
+        """Git's mode for a file in `commit`, if the file is gone or has another now."""
+        summary = await self._git("diff", "--summary", commit, "--", f":(literal){name}", cwd=self.root)
+        found = re.match(rb" (?:mode change|delete mode) (\d+)", summary)
+        return int(found[1], 8) if found else None
 
     async def has_unmerged_work(self) -> bool:
         """Ignored files count, since notes and `.env` are among them."""

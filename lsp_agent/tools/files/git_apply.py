@@ -1,7 +1,6 @@
 """What a git patch makes of the files, to the byte. Git works that out, on copies in a scratch repository."""
 
 import os
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path, PurePath
@@ -13,7 +12,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.process.scratch import scratch_folder
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
-from lsp_agent.workspace.entries import Entry, read_entry
+from lsp_agent.workspace.entries import Entry, read_entry, with_executable_bit
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace
 
@@ -80,7 +79,6 @@ class GitPatch:
 @asynccontextmanager
 async def git_patch_of(workspace: Workspace, data: bytes) -> AsyncIterator[GitPatch]:
     """Sets up the scratch repository for a patch, and removes it afterwards."""
-    data = _without_padding(data)
     async with scratch_folder() as copies:
         await git(workspace, copies, "init", "--quiet", "--template=")
         (copies / ".git/info").mkdir()
@@ -95,19 +93,6 @@ def stage_outcome(stage: Stage, outcome: Outcome) -> None:
         stage.merge(path.parent.resolve() / path.name, old, new)
 
 
-def _without_padding(data: bytes) -> bytes:
-    """Undoes the spaces that copying from a terminal or a page adds to each line. Git ends no header in one."""
-    found = re.search(rb"(?m)^diff --git .*?( +)$", data)
-    if not found:
-        return data
-    padding, lines = found[1], data.split(b"\n")
-    headers = [line for line in lines if line.startswith((b"diff --git ", b"--- a/", b"+++ b/"))]
-    is_even = all(line.endswith(padding) for line in lines if line)
-    if not is_even or any(line.endswith(b" " + padding) for line in headers):
-        raise Refusal("Spaces were added to the ends of the patch's lines. Save it as a file instead of pasting it.")
-    return b"\n".join(line.removesuffix(padding) for line in lines)
-
-
 def _with_endings_of(old: Entry, new: Entry) -> Entry:
     if not (old.decoded and new.decoded):
         return new
@@ -119,8 +104,4 @@ def _with_mode_of(old: Entry, new: Entry) -> Entry:
     """Of a file's mode, git knows only whether it is executable. The other bits stay as they were."""
     if old.mode is None or new.mode is None:
         return new
-    if (old.mode ^ new.mode) & 0o100 == 0:
-        return replace(new, mode=old.mode)
-    if new.mode & 0o100:
-        return replace(new, mode=old.mode | (old.mode & 0o444) >> 2)  # whoever may read it may run it
-    return replace(new, mode=old.mode & ~0o111)
+    return replace(new, mode=with_executable_bit(old.mode, new.mode))

@@ -40,7 +40,7 @@ def test_an_ignored_file_that_it_wrote_and_a_new_scripts_mode_come_back(reposito
     assert repository.read("ignored") == "notes" and os.access(repository.root / "run", os.X_OK)
 
 
-@pytest.mark.parametrize("last", [bash("chmod +x gone"), bash("git init -q inner"), Turn("no credit", status=402)])
+@pytest.mark.parametrize("last", [bash("git init -q inner"), Turn("no credit", status=402)])
 def test_the_parent_is_told_where_the_work_is_that_did_not_come_back(repository, team, last):
     team(ISOLATED, kid=[write("new", "x"), last], flags=BYPASS)
     (kept,) = repository.home.rglob("new")
@@ -67,3 +67,10 @@ def test_started_from_a_git_hook_it_leaves_the_users_index_and_files_alone(repos
     repository.env |= {"GIT_DIR": str(repository.root / ".git"), "GIT_INDEX_FILE": str(repository.root / ".git/index")}
     team(ISOLATED, kid=[edit("a.py", "A = 1", "A = 7")])
     assert repository.git("status", "--short") == " M a.py\nM  gone\n"
+
+
+def test_binary_files_modes_and_symlinks_come_back(repository, team):
+    (repository.root / "a.py").chmod(0o600)
+    team(ISOLATED, kid=[bash("printf '\\0' > blob; chmod +x a.py; ln -s a.py link")], flags=BYPASS)
+    assert (repository.read("blob"), os.readlink(repository.root / "link")) == ("\0", "a.py")
+    assert (repository.root / "a.py").stat().st_mode & 0o777 == 0o700
