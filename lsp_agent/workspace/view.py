@@ -197,7 +197,7 @@ class Stage(View):
         if after and len(after.data) > LARGEST_FILE:
             raise Refusal(f"{self.workspace.name(path)} is over the limit of {LARGEST_FILE >> 20} MB.")
         require_replaceable(path)
-        if after:
+        if after and not before:
             self._require_room(path)
         if path not in self.draft:
             self._put(path, FileDraft.between_entries(path, before, after))

@@ -101,6 +101,8 @@ def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
     """The known path that names the same file, where the file system ignores case or Unicode normal form."""
     if not known or path in known:
         return path
+    if str(path).isascii() and not os.path.lexists(os.path.join(path.parent, path.name.swapcase())):
+        return path  # here case counts
     folded = _folded(path)
     for other in list(known):
         with suppress(OSError):

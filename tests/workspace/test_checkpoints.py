@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 from random import Random
 
@@ -15,6 +16,8 @@ from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.review import Review
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace
+from tests.support.model import bash, call, edit
+from tests.support.project import eventually
 from tests.support.texts import numbered_lines
 
 ROWS = numbered_lines()
@@ -208,3 +211,33 @@ def test_rejecting_the_rest_leaves_what_the_user_accepted(project):
     assert list(task.reject().left) == ["a", "made"]
     task.undo()
     assert project.tree() == {}
+
+
+WAITS = "echo command > a; touch ../started; while [ ! -e ../go ]; do sleep 0.05; done"
+
+
+def test_what_the_user_saves_in_the_editor_while_a_command_runs_is_not_the_commands(project, editor):
+    project.write({"a": "a\n", "mine": "1\n"})
+    (project.home / "agent").mkdir()
+    (project.home / "agent/config.toml").write_text('mode = "bypass"\n')
+    client = editor().open("a").open("mine")
+    project.model.script[:] = [bash(WAITS), call("Read", file_path="a")]
+    client.command("run", prompt="Go.")
+    eventually((project.root.parent / "started").exists)
+    client.type("mine", "1", "2")
+    client.command("preview")  # its reply shows that the typing has arrived
+    project.write({"mine": "2\n", "../go": ""})
+    eventually(lambda: len(project.model.results) == 2)
+    assert "command" in project.model.results[1]  # though this editor has not reloaded it
+    assert client.command("undo")["ok"]
+    assert project.tree() == {"a": b"a\n", "mine": b"2\n"}
+
+
+def test_an_interrupted_command_can_be_undone(project):
+    project.write({"a": "a\n", "b": "b\n"}).model.script[:] = [edit("b", "b", "B"), bash(WAITS)]
+    process = project.start("run", "--mode", "bypass", "Go.", stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    eventually((project.root.parent / "started").exists)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    assert "its changes to a, b." in project.cli("undo").stdout
+    assert project.tree() == {"a": b"a\n", "b": b"b\n"}

@@ -50,10 +50,10 @@ def test_edits_that_run_at_once_are_both_kept(tmp_path):
 
 
 def test_another_spelling_of_an_open_or_drafted_file_means_that_file(tmp_path):
-    for known, other in (("Open", "open"), ("café", "cafe\u0301")):
+    for known, other in (("OPEN", "open"), ("café", "cafe\u0301")):
         (tmp_path / known).write_text("saved")
         if not (tmp_path / other).exists():  # as on a file system that takes both for one name
             (tmp_path / other).hardlink_to(tmp_path / known)
-    view = View(Workspace(tmp_path, buffers={tmp_path / "Open": "typed"}))
+    view = View(Workspace(tmp_path, buffers={tmp_path / "OPEN": "typed"}))
     asyncio.run(view.edit(lambda stage: stage.write(tmp_path / "café", "drafted")))
     assert [view.read(view.resolve(name)) for name in ("open", "cafe\u0301")] == ["typed", "drafted"]
