@@ -87,7 +87,8 @@ class Review:
                     result = TakenBack.of(self.workspace, proposal.title, changed, left)
                 rest = replace(rest, files={}, applied=None)
             if dropped := self.proposals.encoded(replace(proposal.with_draft(rejected), applied=None)):
-                storage.write_private(self.proposals.dropped_path(proposal.id), dropped)
+                with suppress(OSError):  # a full disk must not keep a proposal from going
+                    storage.write_private(self.proposals.dropped_path(proposal.id), dropped)
             self.proposals.save(rest)
             return result
 

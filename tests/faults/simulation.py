@@ -42,7 +42,7 @@ class InstantLoop(asyncio.SelectorEventLoop):
 
 
 @dataclass(frozen=True)
-class Habits:
+class Traits:
     """How an editor takes `workspace/applyEdit`."""
 
     name: str
@@ -55,11 +55,11 @@ class Habits:
 
 
 EDITORS = [
-    Habits("Visual Studio Code", stale="refuses"),
-    Habits("Neovim", stale="skips", encoding="utf-8", replies_first=(True, False)),
-    Habits("helix", normalises=False, encoding="utf-8", replies_first=(False,)),
-    Habits("Eglot", reports_lf=True, ignores_deletions=True),
-    Habits("unversioned", stale="applies", replies_first=(True, False)),
+    Traits("Visual Studio Code", stale="refuses"),
+    Traits("Neovim", stale="skips", encoding="utf-8", replies_first=(True, False)),
+    Traits("helix", normalises=False, encoding="utf-8", replies_first=(False,)),
+    Traits("Eglot", reports_lf=True, ignores_deletions=True),
+    Traits("unversioned", stale="applies", replies_first=(True, False)),
 ]
 
 
@@ -70,16 +70,16 @@ def read(path):
 class SimulatedEditor:
     """Messages keep their order in each direction, and take a random time."""
 
-    def __init__(self, habits, random):
-        self.habits, self.random = habits, random
+    def __init__(self, traits, random):
+        self.traits, self.random = traits, random
         self.buffers, self.versions, self.loaded = {}, {}, {}
         self.overtaken = 0  # edits that arrived after more typing
         self._outbox = deque()
         self.client = Client(self)
-        edit = {"documentChanges": habits.stale != "applies", "resourceOperations": ["delete"]}
-        capabilities = {"general": {"positionEncodings": [habits.encoding]}}
+        edit = {"documentChanges": traits.stale != "applies", "resourceOperations": ["delete"]}
+        capabilities = {"general": {"positionEncodings": [traits.encoding]}}
         capabilities["workspace"] = {"applyEdit": True, "workspaceEdit": edit}
-        start = {"capabilities": capabilities, "clientInfo": {"name": habits.name}}
+        start = {"capabilities": capabilities, "clientInfo": {"name": traits.name}}
         self.client.can = Abilities.of(CONVERTER.structure(start, lsp.InitializeParams))
         self.documents = Documents(self.client)
 
@@ -93,7 +93,7 @@ class SimulatedEditor:
 
     def change(self, path, text):
         self.buffers[path] = text
-        self.versions[path] += 2 if self.habits.stale == "skips" else 1  # Neovim's goes on from `changedtick`
+        self.versions[path] += 2 if self.traits.stale == "skips" else 1  # Neovim's goes on from `changedtick`
         which = lsp.VersionedTextDocumentIdentifier(uri=path.as_uri(), version=self.versions[path])
         whole = lsp.TextDocumentContentChangeWholeDocument(text)
         self._post(self.documents.changed, lsp.DidChangeTextDocumentParams(which, [whole]))
@@ -108,7 +108,7 @@ class SimulatedEditor:
 
     def save(self, path):
         if self.is_modified(path):
-            crlf = self.habits.reports_lf and "\r" in self.loaded[path]
+            crlf = self.traits.reports_lf and "\r" in self.loaded[path]
             self.loaded[path] = self.buffers[path].replace("\n", "\r\n") if crlf else self.buffers[path]
             path.write_bytes(self.loaded[path].encode())
 
@@ -130,13 +130,13 @@ class SimulatedEditor:
         earlier, reply = len(self._outbox), asyncio.get_running_loop().create_future()
         result = lsp.ApplyWorkspaceEditResult(self._apply(edit))
         self._post(reply.set_result, result)
-        if self.random.choice(self.habits.replies_first):
+        if self.random.choice(self.traits.replies_first):
             self._outbox.insert(earlier, self._outbox.pop())
         return await reply
 
     def _apply(self, edit):
         unversioned = [{"textDocument": {"uri": uri}, "edits": e} for uri, e in edit.get("changes", {}).items()]
-        changes, stale = edit.get("documentChanges", unversioned), self.habits.stale
+        changes, stale = edit.get("documentChanges", unversioned), self.traits.stale
         if stale == "refuses" and any(self._is_stale(change) for change in changes):
             return False
         for index, change in enumerate(changes):
@@ -158,19 +158,19 @@ class SimulatedEditor:
     def _edit(self, path, edits):
         if path not in self.buffers:
             self.open(path)
-        if self.habits.normalises:
+        if self.traits.normalises:
             newline = "\r\n" if "\r" in self.buffers[path] else "\n"
             edits = [{**e, "newText": e["newText"].replace("\r", "").replace("\n", newline)} for e in edits]
-        self.change(path, apply_text_edits(self.buffers[path], edits, self.habits.encoding))
+        self.change(path, apply_text_edits(self.buffers[path], edits, self.traits.encoding))
 
     def _delete(self, path):
-        if not self.habits.ignores_deletions:
+        if not self.traits.ignores_deletions:
             path.unlink(missing_ok=True)
             if path in self.buffers:
                 self.close(path)
 
     def _shown(self, text):
-        return text.replace("\r", "") if self.habits.reports_lf else text
+        return text.replace("\r", "") if self.traits.reports_lf else text
 
     def _post(self, handler, message):
         self._outbox.append((handler, message))

@@ -32,10 +32,10 @@ WORD = re.compile(r"pass|L\d+|T\d+é😀|A\d+[@>]\d+")
 
 
 class Story:
-    def __init__(self, root, habits, seed, tally):
+    def __init__(self, root, traits, seed, tally):
         self.random = random = Random(seed)
         self.tally, self.numbers = tally, itertools.count()
-        self.editor = SimulatedEditor(habits, random)
+        self.editor = SimulatedEditor(traits, random)
         self.workspace = Workspace(root, buffers=self.editor.documents.buffers)
         self.review = Review(self.workspace, BufferEditor(self.editor.client, self.editor.documents))
         self.paths = [root / name for name in ("a.x", "b c.y", "é.z")]
@@ -140,7 +140,7 @@ class Story:
         copies = [read(copy) for copy in storage.home("state").glob(f"overwritten/*{path.suffix}")]
         kept = {*words, *" ".join(copies).split()}
         self.tally["copied"] += bool(copies)
-        assert not copies or path in self.doomed or self.editor.habits.stale == "applies"
+        assert not copies or path in self.doomed or self.editor.traits.stale == "applies"
         assert self.typed[path] <= kept, "typing was lost"
         if copies or text is None:
             return
@@ -152,12 +152,12 @@ class Story:
         assert places == sorted(places), "a hunk is in the wrong place"
 
 
-@pytest.mark.parametrize("habits", EDITORS, ids=lambda habits: habits.name)
-def test_no_typing_is_lost_and_no_hunk_is_misplaced(project, monkeypatch, habits):
+@pytest.mark.parametrize("traits", EDITORS, ids=lambda traits: traits.name)
+def test_no_typing_is_lost_and_no_hunk_is_misplaced(project, monkeypatch, traits):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     tally, failures = Counter(), []
     for seed in range(count(50, 10_000 // len(EDITORS))):
-        story = Story(project.root, habits, seed, tally)
+        story = Story(project.root, traits, seed, tally)
         with asyncio.Runner(loop_factory=InstantLoop) as runner:
             runner.get_loop().shutdown_default_executor = lambda *_: asyncio.sleep(0)
             runner.get_loop().set_exception_handler(lambda _, context: failures.append(str(context)))
@@ -166,15 +166,15 @@ def test_no_typing_is_lost_and_no_hunk_is_misplaced(project, monkeypatch, habits
             except Exception as error:
                 failures.append(f"seed {seed}: {error!r}".partition("\\n")[0])
         shutil.rmtree(storage.home("state"), ignore_errors=True)
-    print(habits.name, dict(tally))
+    print(traits.name, dict(tally))
     assert not failures, "\n".join(failures)
     assert tally["accept"] and tally["undo"] and tally["refused"]
 
 
-@pytest.mark.parametrize("habits", EDITORS[:3], ids=lambda habits: habits.name)
-def test_typing_that_overtakes_a_deletion_is_kept_in_a_copy(project, habits):
+@pytest.mark.parametrize("traits", EDITORS[:3], ids=lambda traits: traits.name)
+def test_typing_that_overtakes_a_deletion_is_kept_in_a_copy(project, traits):
     async def main():
-        editor, path = SimulatedEditor(habits, Random(0)), project.write({"f": "old\n"}).root / "f"
+        editor, path = SimulatedEditor(traits, Random(0)), project.write({"f": "old\n"}).root / "f"
         editor.open(path)
         editor.flush()
         editor.change(path, "old\ntyped\n")
