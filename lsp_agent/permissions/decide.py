@@ -25,7 +25,8 @@ def decide(policy: Policy, call: Call) -> Decision:
 
         decisions.append(judge_command(policy, call, call.command))
         changes = changes or not decisions[-1].read_only
-        decisions += [judge_drafted_link(policy, target) for target in call.drafted_links]
+        if not changes:  # any other command is confined, or is permitted to read what it likes
+            decisions += [judge_drafted_link(policy, target) for target in call.drafted_links]
     decision = strictest(decisions)
     if changes and policy.mode == "plan" and decision.outcome != "deny":
         cause = f", and {decision.reason}" if decision.outcome == "ask" else ""

@@ -129,8 +129,7 @@ def test_nor_does_the_file_that_is_open_in_the_editor(project, model):
 def test_nor_do_links_and_attributes_that_only_the_draft_has(project, model):
     project.write({"secrets.ini": "hush\n"}).git("init", "-q")
     project.git("add", "-A")
-    link = "diff --git a/x b/x\nnew file mode 120000\n--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+secrets.ini\n"
     steps = write(".gitattributes", "* diff\n"), bash("git diff --cached")
-    steps += call("ApplyPatch", patch=link + "\\ No newline at end of file\n"), bash("cat x")
-    project.act(*steps, mode="default")
-    assert "a.txt" in model.results[1] and "has a link to" in model.results[3] and "hush" not in str(model.requests)
+    steps += write("link.sh", "ln -s secrets.ini x"), bash("sh link.sh"), bash("cat x")
+    project.act(*steps, mode="default", allow=["Bash(sh *)"])
+    assert "a.txt" in model.results[1] and "has a link to" in model.results[4] and "hush" not in str(model.requests)
