@@ -85,7 +85,7 @@ def judge_links(policy: Policy, folder: Path, named: Sequence[str], *, may_leave
 
 
 def judge_drafted_link(policy: Policy, target: Path) -> Decision:
-    """Decides on a command that only reads, given a symlink in the draft. The classifier follows only those on the disk."""
+    """Decides on a read command, given a symlink in the draft. The classifier follows only those on the disk."""
     outside = is_outside(policy, target)
     if outside and policy.mode == "bypass" and not policy.jail:
         return ALLOW

@@ -116,24 +116,24 @@ class _Scanner:
 
     def __init__(self, rules: tuple[Matcher, ...]) -> None:
         self._rules = rules
-        self._folders: dict[str, _Folder] = {}
+        self._folders: dict[tuple[str, bool], _Folder] = {}
 
     def scan(self, top: str) -> Iterator[tuple[str, bool]]:
         pending = [top]
         while pending:
+            path = pending.pop()
             try:
-                folder = self._visit(pending.pop())
+                folder = self._visit(path, not DEPENDENCY_FOLDERS.isdisjoint(path[len(top) :].split("/")))
             except OSError:
                 continue
             pending += folder.subfolders
             yield from folder.found
 
-    def _visit(self, path: str) -> _Folder:
+    def _visit(self, path: str, in_dependency: bool) -> _Folder:
         changed = os.stat(path).st_ctime_ns
-        if (known := self._folders.get(path)) and known.changed == changed:
+        if (known := self._folders.get((path, in_dependency))) and known.changed == changed:
             return known
         folder = _Folder(changed if time.time_ns() - changed > CLOCK_TICK else 0, [], [])
-        in_dependency = not DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))
         for entry in list(os.scandir(path)):
             child = f"{path.rstrip('/')}/{entry.name}"
             is_folder = entry.is_dir(follow_symlinks=False)
@@ -147,7 +147,7 @@ class _Scanner:
                 folder.found.append((child, False))
             elif entry.name != ".git" and (self._rules or entry.name not in DEPENDENCY_FOLDERS):
                 folder.subfolders.append(child)
-        self._folders[path] = folder
+        self._folders[path, in_dependency] = folder
         return folder
 
 

@@ -121,6 +121,12 @@ def test_what_cannot_be_told_to_skip_them_does_not_run(repository):
     assert [line for line in lines if output(repository, line) is not None] == []
 
 
+def test_a_workspace_may_itself_lie_among_dependencies(project):
+    project.root /= "node_modules/shop"
+    project.write({"src/.env": "word hush\n", "a.js": "word open\n"})
+    assert output(project, "grep -rh word .") == "word open\n[Left out as secret or denied: src/.env]"
+
+
 def test_a_link_to_a_secret_file_is_not_followed_unasked(project):
     project.write({".env": "word hush\n", "src/a.py": ""})
     (project.root / "src/settings").symlink_to("../.env")

@@ -49,7 +49,7 @@ def test_a_file_that_a_command_changes_is_not_trusted_for_the_rest_of_the_task(p
     assert "new" in project.read(".mcp.json") and model.results[1] == "No MCP server is set up."
 
 
-@pytest.mark.parametrize("text", ['{"mcpServers": {},}', '{"servers": {}}', "[]"])
+@pytest.mark.parametrize("text", ['{"mcpServers": {', '{"other": {}}', "[]"])
 def test_a_broken_file_is_reported_and_never_overwritten(project, model, text):
     give(project)
     (file := project.home / "agent/mcp.json").write_text(text)

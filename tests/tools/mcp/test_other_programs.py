@@ -8,6 +8,8 @@ import pytest
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.mcp.config import Address, OAuthClient, address_of
 from tests.support.chat import talk
+from tests.support.model import call
+from tests.support.project import Listener
 
 URL = "https://example.invalid/mcp"
 SERVER = """
@@ -44,6 +46,12 @@ def test_other_programs_keys(project, monkeypatch, written, address):
 def test_an_input_that_nobody_can_type_names_its_variable(project):
     with pytest.raises(Refusal, match="Put that in the variable OUR_TOKEN"):
         address_of({"command": "${input:our-token}"}, project.root)
+
+
+def test_adding_a_server_never_loses_comments(project):
+    project.write({".mcp.json": '// Ours\n{"servers": {}}'})
+    add = call("McpConfig", action="add", scope="project", name="a", command="a")
+    assert "has comments" in project.result_of(add, frontend=Listener("Yes"))
 
 
 def test_a_prompt_is_a_command(project, model):
