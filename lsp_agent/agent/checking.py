@@ -2,29 +2,22 @@
 
 from lsp_agent.agent.events import Frontend
 from lsp_agent.agent.questions import Question
-from lsp_agent.checks.backend import Permit
 from lsp_agent.checks.checker import Checker
 from lsp_agent.models.messages import Progress
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 
 
-async def check_in_view_of(frontend: Frontend, checker: Checker, view: View) -> Verdict:
+async def check_in_view_of(frontend: Frontend, checker: Checker, view: View, *, defer_tests: bool = False) -> Verdict:
     """Runs the checkers and then the tests, and shows what is running."""
 
     def progress(text: str) -> None:
         frontend.emit(Progress(text))
 
-    progress("Checking")
-    verdict = await checker.check(view, progress, tests=False)
-    return await checker.add_tests(view, verdict, progress, permit_from(frontend))
-
-
-def permit_from(frontend: Frontend) -> Permit:
-    """Returns a way to ask this front end's user whether tests may run unconfined."""
-
     async def permit(text: str) -> bool:
         question = Question(text, kind="permission", tool="Tests")
         return question.read(await frontend.ask(question)).agrees
 
-    return permit
+    progress("Checking")
+    verdict = await checker.check(view, progress, tests=False)
+    return await checker.add_tests(view, verdict, progress, permit, defer=defer_tests)

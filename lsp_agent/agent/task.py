@@ -41,6 +41,7 @@ class Task:
     reading: Callable[[str], str | None] | None = None
     for_small_model: Callable[[Checker], Awaitable["Task"]] | None = None
     most_repairs: int = 3
+    defers_tests: bool = False  # it ends without them, and whoever shows its proposal has them run
     # The task's own edit, made once the model is done.
     tidy: Callable[[Stage], None] | None = None
     # Why a draft that adds no errors is still not good enough, for the model to put right.

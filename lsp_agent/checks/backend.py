@@ -38,6 +38,7 @@ class Change:
     home: Path  # the folder that the user works in
     progress: OnProgress = silent
     permit: Permit | None = None  # for running tests where they cannot be confined
+    defers_tests: bool = False  # only find out whether any would run
 
     @classmethod
     def of(cls, view: View, workspace: Workspace, settings: Settings, progress: OnProgress = silent) -> "Change":

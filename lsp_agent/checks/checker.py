@@ -60,12 +60,21 @@ class Checker:
         return await self.add_tests(view, verdict, progress) if tests else verdict
 
     async def add_tests(
-        self, view: View, verdict: Verdict, progress: OnProgress = silent, permit: Permit | None = None
+        self,
+        view: View,
+        verdict: Verdict,
+        progress: OnProgress = silent,
+        permit: Permit | None = None,
+        *,
+        defer: bool = False,
     ) -> Verdict:
-        """Completes a verdict that was made without tests. None run while it has errors, which come first."""
+        """Completes a verdict that was made without tests. None run while it has errors, which come first.
+
+        With `defer` they do not run yet. If any would, the verdict `awaits_tests`, and a second call completes it.
+        """
         if verdict.added or self.settings.no_tests or not view.files():
-            return verdict
-        change = replace(self._change(view, progress), permit=permit)
+            return verdict.concluded() if verdict.awaits_tests else verdict
+        change = replace(self._change(view, progress), permit=permit, defers_tests=defer)
         report = await self.tests.check(change)
         # Tests may read any file. If a source has changed meanwhile, the verdict stays stale.
         if report.tests and verdict.inputs and verdict.inputs == await self._inputs_now(verdict.inputs):

@@ -53,6 +53,14 @@ def _fix(parser: ArgumentParser) -> None:
     add_settings(parser)
 
 
+def _check(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--since", metavar="REF", default=None, help="compare with where the branch left REF; default: HEAD")
+    add("--json", action="store_true", default=False, help="print events as JSON Lines, the result last")
+    add("--sarif", metavar="FILE", default=None, help="write the findings as SARIF")
+    add_settings(parser)
+
+
 def _chat(parser: ArgumentParser) -> None:
     _resuming(parser)
     add_settings(parser)
@@ -71,6 +79,7 @@ def _review(parser: ArgumentParser) -> None:
 def _accept(parser: ArgumentParser) -> None:
     _review(parser)
     parser.add_argument("--patch", metavar="FILE", default=None, help="load this patch as a proposal to review instead")
+    parser.add_argument("--json", action="store_true", default=False, help="with --patch, print events as JSON Lines")
     add_settings(parser)
 
 
@@ -148,6 +157,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "run": ("commands.run:run", "do one task in the current folder", _run),
     "fix": ("commands.fix:fix", "fix what the checkers report", _fix),
     "shadow": ("commands.shadow:shadow", "run a program in a shadow, and propose what it changes", _own("shadow")),
+    "check": ("commands.check:check", "give the verdict on your own changes, with no model", _check),
     "chat": ("chat.main:chat", "the terminal chat (the default)", _chat),
     "proposals": ("commands.review:proposals", "list the pending proposals", _proposals),
     "accept": ("commands.review:accept", "apply a pending proposal", _accept),

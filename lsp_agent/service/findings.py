@@ -20,7 +20,7 @@ def findings(verdict: Verdict, said: set[Gap] | None = None) -> list[str]:
     if (more := len(verdict.advice) - _MOST_ADVICE) > 0:
         lines.append(f"Advice: and {more} more")
     for gap in verdict.gaps:
-        if said is None or gap not in said:
+        if gap.kind != "tests-pending" and (said is None or gap not in said):
             lines.append(f"{_HEADINGS.get(gap.kind, 'Not checked')}: {gap}")
         if said is not None and not gap.rules_out_clean:
             said.add(gap)

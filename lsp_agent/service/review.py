@@ -14,6 +14,7 @@ from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.errors import AgentError
+from lsp_agent.service.findings import failures
 from lsp_agent.text.clean import well_formed_data
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.apply import chosen_hunks
@@ -28,7 +29,7 @@ from lsp_agent.workspace.verdict import Problem, Verdict
 from lsp_agent.workspace.view import View
 
 _MOST_NAMED = 3
-_PATIENCE = 1  # seconds
+_PATIENCE = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Accepted(Reviewed):
     check: Verdict | None = None  # for the files as they were at the accept; None where only some hunks were chosen
     was_stale: bool = False  # the user had been shown an earlier verdict
     needs_the_rest: tuple[Problem, ...] = ()  # errors that the chosen hunks add only because others were left out
+    tests_came_late: bool = False  # the user had been shown the verdict without them
 
     @property
     def has_problems(self) -> bool:
@@ -73,7 +75,9 @@ class Accepted(Reviewed):
         if self.needs_the_rest:
             return f"What you accepted needs hunks that you left out: {_listed(self.needs_the_rest)}"
         if self.check and self.was_stale and self.has_problems:
-            return f"The project changed after this was checked. {self.check} {_listed(self.check.added)}".rstrip()
+            return f"The project changed after this was checked. {self.check} {_listed(failures(self.check))}".rstrip()
+        if self.check and self.tests_came_late and self.has_problems:
+            return f"The tests of {self} have ended. {self.check} {_listed(failures(self.check))}"
         return ""
 
 
@@ -124,16 +128,27 @@ class Reviews:
         """Says whether a proposal's verdict is for some other state of the files."""
         return proposal.is_stale(self._workspace)
 
-    async def recheck(self, proposal: Proposal) -> Proposal:
+    async def recheck(self, proposal: Proposal, *, defer_tests: bool = False) -> Proposal:
         """Makes a proposal's verdict again, for the files as they are now, and stores it."""
         checkout = self._checkout_of(proposal)
-        verdict = await checkout.checker.check(proposal.whole(checkout.workspace))
+        view = proposal.whole(checkout.workspace)
+        verdict = await checkout.checker.check(view, tests=False)
+        verdict = await checkout.checker.add_tests(view, verdict, defer=defer_tests)
+        self._proposals.record_verdict(proposal, verdict)
+        return replace(proposal, verdict=verdict)
+
+    async def with_tests(self, proposal: Proposal) -> Proposal:
+        """Runs the tests that a proposal's verdict awaits, if it does, and stores their result."""
+        if not (proposal.verdict and proposal.verdict.awaits_tests):
+            return proposal
+        checkout = self._checkout_of(proposal)
+        verdict = await checkout.checker.add_tests(proposal.whole(checkout.workspace), proposal.verdict)
         self._proposals.record_verdict(proposal, verdict)
         return replace(proposal, verdict=verdict)
 
     async def with_current_verdict(self, proposal: Proposal) -> Proposal:
-        """Checks a proposal again if its verdict is stale."""
-        return await self.recheck(proposal) if self.is_stale(proposal) else proposal
+        """Checks a proposal again if its verdict is stale, and runs the tests if it awaits them."""
+        return await (self.recheck(proposal) if self.is_stale(proposal) else self.with_tests(proposal))
 
     async def needs_the_rest(self, proposal: Proposal, hunks: Collection[str]) -> tuple[Problem, ...]:
         """Finds the errors that these hunks add on their own, and that the whole proposal does not."""
@@ -142,7 +157,7 @@ class Reviews:
         if all(hunk.id in ids for file in files.values() for hunk in file.hunks):
             return ()
         chosen = View(self._workspace, {path: file.only(ids) for path, file in files.items()})
-        alone = await self._session.home.checker.check(chosen)
+        alone = await self._session.home.checker.check(chosen, tests=False)
         anyway = {(problem.path, problem.message) for problem in proposal.verdict.added} if proposal.verdict else set()
         return well_formed_data(tuple(each for each in alone.added if (each.path, each.message) not in anyway))
 
@@ -157,16 +172,28 @@ class Reviews:
         """Applies a proposal, or some of its hunks. A stale verdict is made again first.
 
         With `on_late_warning`, some hunks are applied after a second even if their check is not done, so that going
-        from hunk to hunk stays quick. Any warning then comes through that function.
+        from hunk to hunk stays quick. Tests then hold up no accept either. A later warning goes to that function.
         """
         proposal = self.choose(id)
         known = {hunk.id for file in proposal.files.values() for hunk in file.hunks}
         is_whole = chosen_hunks(proposal.view(self._workspace).draft, hunks) == known
-        checking = self._session.resource(Background).start(self._check_before_accept(proposal, hunks, is_whole))
-        await asyncio.wait([checking], timeout=None if is_whole or not on_late_warning else _PATIENCE)
+        patience = None if on_late_warning is None else _PATIENCE
+        was_stale = is_whole and self.is_stale(proposal)
+        if was_stale:
+            proposal = await self.recheck(proposal, defer_tests=True)
+        elif is_whole and patience:
+            patience = 0  # only for any tests to take the draft as it is before the accept
+        checking = self._session.resource(Background).start(
+            self._check_for_accept(proposal, hunks, is_whole, was_stale)
+        )
+        await asyncio.wait([checking], timeout=patience)
         is_late = not checking.done()
         accepted = Accepted(proposal.title, _count(hunks)) if is_late else checking.result()
-        await self._review.accept(proposal.id, hunks, editor)
+        try:
+            await self._review.accept(proposal.id, hunks, editor)
+        except BaseException:
+            checking.cancel()
+            raise
         self._drop_shadow(proposal.id)
         if is_late and on_late_warning:
             self._session.resource(Background).start(_warn_when_done(checking, on_late_warning))
@@ -218,11 +245,15 @@ class Reviews:
         folder = self._session.store.history(proposal.id).folder if in_worktree else None
         return self._session.worktree(Path(folder)) if folder else self._session.home
 
-    async def _check_before_accept(self, proposal: Proposal, hunks: Collection[str] | None, is_whole: bool) -> Accepted:
+    async def _check_for_accept(
+        self, proposal: Proposal, hunks: Collection[str] | None, is_whole: bool, was_stale: bool
+    ) -> Accepted:
         if hunks is not None and not is_whole:
             return Accepted(proposal.title, len(hunks), needs_the_rest=await self.needs_the_rest(proposal, hunks))
-        current = await self.with_current_verdict(proposal)
-        return Accepted(proposal.title, _count(hunks), current.verdict, was_stale=current is not proposal)
+        tested = await self.with_tests(proposal)
+        return Accepted(
+            proposal.title, _count(hunks), tested.verdict, was_stale, tests_came_late=tested is not proposal
+        )
 
 
 def not_yet_made(change: Applied, files: Draft) -> Draft:
@@ -248,5 +279,5 @@ def _count(hunks: Collection[str] | None) -> int | None:
     return None if hunks is None else len(hunks)
 
 
-def _listed(problems: Collection[Problem]) -> str:
+def _listed(problems: Collection[Problem | str]) -> str:
     return "; ".join(str(problem) for problem in list(problems)[:_MOST_NAMED])

@@ -15,12 +15,13 @@ GapKind = Literal[
     "settings",  # a checker's own settings changed, which can hide errors
     "unresolved-import",  # an import was already missing, so what it provides is unknown
     "tests-not-run",  # the tests nearest to the change should have run, and did not
+    "tests-pending",  # their result follows
     "tests-off",  # the project has tests, but they may not run here
     "limit",  # something that this checker never sees, such as linking
 ]
 # These only say how far a verdict reaches. Every other kind rules out `clean`.
 _REMARKS: tuple[GapKind, ...] = ("tests-off", "limit")
-_ABOUT_TESTS: tuple[GapKind, ...] = ("tests-not-run", "tests-off")
+_ABOUT_TESTS: tuple[GapKind, ...] = ("tests-not-run", "tests-pending", "tests-off")
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -105,9 +106,15 @@ class Verdict(msgspec.Struct, frozen=True):
     def broken_tests(self) -> tuple[BrokenTest, ...]:
         return self.tests.broken if self.tests else ()
 
+    @property
+    def awaits_tests(self) -> bool:
+        """Whether it was given before the tests had run, for their result to follow."""
+        return any(gap.kind == "tests-pending" for gap in self.gaps)
+
     def concluded(self, gaps: Iterable[Gap] = (), tests: SuiteResult | None = None) -> "Verdict":
         """Returns this verdict with `gaps` and `tests` added, in the state that follows from all its findings."""
-        every_gap = sorted(dict.fromkeys([*self.gaps, *gaps]), key=lambda gap: not gap.rules_out_clean)
+        earlier = [gap for gap in self.gaps if gap.kind != "tests-pending"]
+        every_gap = sorted(dict.fromkeys([*earlier, *gaps]), key=lambda gap: not gap.rules_out_clean)
         verdict = msgspec.structs.replace(
             self, tests=tests or self.tests, gaps=tuple(every_gap), unchecked=tuple(map(str, every_gap))
         )
@@ -138,6 +145,8 @@ class Verdict(msgspec.Struct, frozen=True):
 
     def _about_tests(self) -> str:
         tests = self.tests
+        if self.awaits_tests:
+            return "Tests are running."
         if tests and tests.broken:
             return f"Breaks {count_of(len(tests.broken), 'test')}."
         if not (tests and tests.passed):

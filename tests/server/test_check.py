@@ -3,7 +3,9 @@
 import pytest
 
 from tests.support.chat import talk
-from tests.support.project import eventually
+from tests.support.editor import at
+from tests.support.model import edit, say
+from tests.support.project import Listener, eventually
 
 TOTAL = "def total(a: int, b: int) -> int:\n    return a + b\n"
 
@@ -31,3 +33,46 @@ def test_in_a_chat(shop):
     shop.write({"a.py": TOTAL.replace(", b: int", ", b: int, c: int")})
     (result,) = talk(shop, "/check")
     assert result.text.startswith("Adds 1 error") and "b.py:3" in result.text.replace("\\", "") and not result.proposal
+
+
+@pytest.fixture
+def unconfined(project, monkeypatch):
+    """A workspace that is the home folder cannot be confined."""
+    project.env["HOME"] = str(project.root)
+    monkeypatch.setenv("HOME", str(project.root))
+
+
+@pytest.fixture
+def gated(shop, unconfined):
+    """A test that fails if `total` subtracts, and that ends only once the file `gate` exists."""
+    gate = shop.root.parent / "gate"
+    shop.write({"check.sh": f"until [ -e '{gate}' ]; do sleep 0.05; done; ! grep 'a - b' a.py\n"})
+    (shop.home / "agent").mkdir()
+    (shop.home / "agent/config.toml").write_text('test_command = "sh check.sh"\nallow = ["Tests"]\nshadow = "copy"\n')
+    assert shop.cli("trust").returncode == 0
+    return gate
+
+
+@pytest.mark.parametrize("accepts_at_once", [False, True])
+def test_a_quick_action_shows_its_hunks_before_its_tests_end(shop, gated, editor, accepts_at_once):
+    shop.model.script[:] = [edit("a.py", "a + b", "a - b")]
+    e = editor().open("a.py")
+    e.command("run", action="edit", prompt="Subtract.", uri=e.uri("a.py"), range=at(1))
+    eventually(lambda: "Tests are running" in str(e.marks("a.py")))
+    if accepts_at_once:
+        assert e.command("accept")["ok"]
+        e.save("a.py")
+    gated.touch()
+    eventually(lambda: "Breaks 1 test. sh check.sh" in e.messages())
+    if not accepts_at_once:
+        eventually(lambda: "Breaks 1 test" in str(e.marks("a.py")))
+
+
+@pytest.mark.parametrize(("answer", "state"), [("Yes", "problems"), ("No", "unchecked"), (None, "unchecked")])
+def test_tests_that_cannot_be_confined_take_one_question(shop, unconfined, answer, state):
+    shop.write({"check.sh": "! grep 'a - b' a.py\n"}).cli("trust")
+    user = Listener(answer)
+    turns = edit("a.py", "a + b", "a - b"), say("Done."), edit("a.py", "a - b", "a - b - 0"), say("Again.")
+    check = shop.act(*turns, frontend=user, test_command="sh check.sh", mode="default").proposal.check
+    assert (check.state, [question.tool for question in user.questions]) == (state, ["Tests"])
+    assert state == "problems" or "--allow Tests" in check.unchecked[0]

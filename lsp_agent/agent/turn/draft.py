@@ -52,12 +52,13 @@ class TaskDraft:
         proposals.forget_offer(self.id)
         return offered
 
-    async def check(self) -> None:
+    async def check(self, *, defer_tests: bool = False) -> None:
         """Makes the verdict, unless it is for this revision of the draft already."""
         whole = self.whole()
-        if not whole.files() or whole.revision() == self.verdict.revision:
+        is_made = whole.revision() == self.verdict.revision and (defer_tests or not self.verdict.awaits_tests)
+        if is_made or not whole.files():
             return
-        self.verdict = await check_in_view_of(self._frontend, self.checkout.checker, whole)
+        self.verdict = await check_in_view_of(self._frontend, self.checkout.checker, whole, defer_tests=defer_tests)
         self._frontend.emit(Checked(self.verdict))
 
     def move_to(self, checkout: Checkout) -> None:

@@ -9,6 +9,7 @@ from lsp_agent.cli.display.output import HOW_TO_UNDO, note, verdict_lines
 from lsp_agent.cli.exit_status import ADDS_ERRORS, DONE
 from lsp_agent.cli.task_runner import carry_out
 from lsp_agent.cli.wiring import text_output, with_service
+from lsp_agent.errors import UsageError
 from lsp_agent.service.service import Service
 from lsp_agent.text.lines import count_of
 from lsp_agent.text.terminal import harmless
@@ -43,8 +44,10 @@ def accept(arguments: Namespace) -> int:
     if arguments.patch:
         from lsp_agent.service.requests.proposal import LoadPatch
 
-        request, plain = LoadPatch(Path(arguments.patch).absolute()), {"patch": None, "sarif": None, "json": False}
+        request, plain = LoadPatch(Path(arguments.patch).absolute()), {"patch": None, "sarif": None}
         return carry_out(Namespace(**vars(arguments) | plain), lambda _: request)
+    if arguments.json:
+        raise UsageError("`accept --json` needs --patch. `proposals --json` lists what is pending.")
 
     async def command(service: Service) -> int:
         accepted = await service.review.accept(arguments.id, arguments.hunk)

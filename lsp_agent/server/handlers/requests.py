@@ -75,5 +75,6 @@ def code_action(run: Run, parts: Parts) -> CodeAction:
         cell=cells[0] if cells else None,
         changes=tuple(parts.unfinished.found(path)) if path and run.action == "finish" else (),
         attachments=tuple(each.load() for each in run.attachments),
+        shows_at_once=not run.wait,
         conversation=run.conversation,
     )

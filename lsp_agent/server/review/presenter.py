@@ -13,6 +13,7 @@ from lsp_agent.server.client import Client, to_range
 from lsp_agent.server.folders import Folders
 from lsp_agent.server.review.drawings import FileDrawing, ProposalDrawing, draw_file
 from lsp_agent.server.review.hunks import SOURCE, PendingHunk, whole_proposal_commands
+from lsp_agent.server.review.late_tests import LateTests
 from lsp_agent.server.tasks.questions import Questions
 from lsp_agent.service.service import Service
 from lsp_agent.workspace.proposals import Proposal
@@ -32,6 +33,7 @@ class Presenter:
         self._dirty: set[Path] = set()
         self._checking: asyncio.Task[None] | None = None
         self._keystrokes = 0
+        self._late_tests = LateTests(client, self.refresh)
 
     async def watch(self) -> None:
         complaint = ""
@@ -151,8 +153,12 @@ class Presenter:
         if newly := {proposal.id for proposal in proposals} - self._stale:
             self._stale |= newly
             self._redraw_all()
+        self._follow_tests()
         if self._stale and (self._checking is None or self._checking.done()):
             self._checking = self._client.in_background(self._check_again())
+
+    def _follow_tests(self) -> None:
+        self._late_tests.follow(pair for pair in self.pending if pair[1].id not in self._stale)
 
     async def _check_again(self) -> None:
         while self._stale:
@@ -161,10 +167,11 @@ class Presenter:
                 keystrokes = self._keystrokes
                 with suppress(AgentError):  # the next task reports a wrong setting
                     service.setup.reload()
-                await service.review.recheck(proposal)
+                await service.review.recheck(proposal, defer_tests=True)
                 if keystrokes == self._keystrokes:
                     self._stale.discard(proposal.id)
             self.refresh()
+            self._follow_tests()
             self._redraw_all()
 
 

@@ -56,9 +56,13 @@ class CodeAction(TaskRequest):
     cell: tuple[int, str] | None = None  # in a notebook: the cell's index and its text
     changes: tuple[SignatureChange, ...] = ()  # for `finish`: the signatures that the user has altered
     attachments: tuple[Path | Pasted, ...] = ()
+    shows_at_once: bool = False  # a quick action's hunks, before their tests have run
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
-        return await run_task(session, await self.task(session), frontend)
+        task = await self.task(session)
+        applies_unasked = session.settings.mode in ("accept-edits", "bypass")
+        defers_tests = self.shows_at_once and task.quick is not None and not applies_unasked
+        return await run_task(session, replace(task, defers_tests=defers_tests), frontend)
 
     async def task(self, session: Session) -> Task:
         """Builds the agent's task, which quotes the code."""

@@ -37,7 +37,7 @@ class TestBackend:
         self._get_shadow = get_shadow
         self._memories: dict[str, Memory] = {}
         self._typed: deque[TypedRun] = deque(maxlen=8)
-        self._is_permitted = False  # to run tests unconfined
+        self._is_permitted: bool | None = None  # to run tests unconfined; the user is asked once
         self._turn = asyncio.Lock()  # a build and the run after it must see the same draft
 
     async def note_command(self, view: View, command: str, folder: Path, status: int, output: str) -> None:
@@ -69,6 +69,8 @@ class TestBackend:
             if unconfined and not await self._may_run_unconfined(change, suites, unconfined):
                 remedy = f"`--allow {RULE}` runs them all the same"
                 return Report(gaps=[Gap("tests-not-run", f"tests cannot be confined here ({unconfined}). {remedy}")])
+            if change.defers_tests:
+                return Report(gaps=[Gap("tests-pending", "the tests have not ended yet")])
             async with self._turn:
                 report = await self._run(project, suites, shadow, confined=not unconfined)
         except Refusal as error:  # there can be no shadow, or the tests have outgrown it
@@ -79,13 +81,13 @@ class TestBackend:
     async def _may_run_unconfined(self, change: Change, suites: list[Suite], cause: str) -> bool:
         if RULE in change.settings.allow or change.settings.mode == "bypass":
             return True
-        if not self._is_permitted and change.permit:
+        if self._is_permitted is None and change.permit:
             runners = ", ".join(dict.fromkeys(suite.runner.name for suite in suites))
             self._is_permitted = await change.permit(
                 f"Run the project's tests ({runners}) on each draft? They run on a copy, but with your network and "
                 f"your other files, since they cannot be confined here: {cause}"
             )
-        return self._is_permitted
+        return bool(self._is_permitted)
 
     async def _run(self, project: Project, suites: list[Suite], shadow: Shadow, *, confined: bool) -> Report:
         deadline = time.monotonic() + project.change.settings.test_timeout

@@ -25,7 +25,7 @@ class Base:
             selection = replace(selection, files=existing or None)
         if run := self._runs.get(selection):
             return run
-        run = await self._executor.run(self._project.change.before, selection, seconds)
+        run = await self._executor.run(self._project.base(), selection, seconds)
         if not run.timed_out:
             self._runs[selection] = run
         return run
@@ -38,7 +38,7 @@ class Base:
         selection = Selection(tuple(files) if files and self._suite.runner.selects != "nothing" else None)
         tests = [path for path in change.files if belongs_to_tests(change.name(path))]
         if 0 < len(tests) < len(change.files):
-            return (await self._executor.run(self._project.base_with(tests), selection, seconds)).failures
+            return (await self._executor.run(self._project.base(tests), selection, seconds)).failures
         return (await self.run(selection, seconds)).failures
 
     def _is_new(self, name: str) -> bool:

@@ -70,17 +70,17 @@ class Executor:
     def __init__(self, project: Project, suite: Suite, shadow: Shadow, *, confined: bool) -> None:
         self._project, self._suite, self._shadow, self._confined = project, suite, shadow, confined
         self.builds = suite.builds
-        self._built_for: tuple[View, tuple[str, ...]] | None = None
+        self._built_for: tuple[str, tuple[str, ...]] | None = None
 
     async def run(self, view: View, selection: Selection, seconds: float) -> Run:
         """Builds the view if the suite needs that, and runs the selected tests."""
         started = time.monotonic()
-        if self.builds and self._built_for != (view, self.builds):
+        if self.builds and self._built_for != (view.revision(), self.builds):
             self._built_for = None
             built = await self._start(view, self._in_shell(" && ".join(self.builds)), {}, seconds)
             if built.status != 0:
                 return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)
-            self._built_for = (view, self.builds)
+            self._built_for = (view.revision(), self.builds)
         testing = time.monotonic()
         with tempfile.TemporaryDirectory(dir=self._shadow.scratch, ignore_cleanup_errors=True) as name:
             exchange = Path(name)

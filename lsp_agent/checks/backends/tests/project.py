@@ -1,7 +1,7 @@
 """The project as it stands with one change, and the other views of it that tests are run on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,12 +61,17 @@ class Project:
         """Tells whether the change creates this file."""
         return path in self.change.files and self.change.files[path].kind == "create"
 
-    def base_with(self, paths: Iterable[Path]) -> View:
-        """Returns the project with only these files of the change."""
-        kept = set(paths)
-        draft = {path: file for path, file in self.change.before.draft.items() if path not in kept}
-        draft |= {path: self.change.files[path] for path in kept}
-        return View(self.change.workspace, draft)
+    def base(self, keeping: Collection[Path] = ()) -> View:
+        """Returns the project without the change, apart from the files in `keeping`.
+
+        It is made anew for each run, since the user may accept the change while its tests run.
+        """
+        change, view = self.change, View(self.change.workspace)
+        draft = dict(change.before.draft)
+        for path in change.texts_changed:
+            with suppress(Refusal, OSError):
+                draft[path] = FileDraft.between(path, view.live(path), change.files[path].base)
+        return View(change.workspace, draft | {path: change.files[path] for path in keeping})
 
     def draft_with(self, texts: dict[Path, str]) -> View:
         """Returns the draft with other texts in some of its files."""

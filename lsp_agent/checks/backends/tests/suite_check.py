@@ -255,7 +255,8 @@ class SuiteCheck:
         changed = {name for name in self._ranking.nearest if self._suite.folder / name in self._project.change.files}
         closest = {self._executor.unit_of(name) for name in (*changed, *self._ranking.nearest[:1])}
         if run.timed_out and (not self._ranking.nearest or not self._done.issuperset(self._ranking.nearest)):
-            self._gap(f"the nearest tests did not end in {self._budget:g} s. {_MORE_TIME}, unless one now hangs")
+            what = "the build and the nearest tests" if self._executor.builds else "the nearest tests"
+            self._gap(f"{what} did not end in {self._budget:g} s. {_MORE_TIME}, unless one now hangs")
         elif blocked := [
             each for each in cannot_run if not self._passed or (each.status == "unloadable" and each.file in closest)
         ]:
