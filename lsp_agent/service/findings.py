@@ -2,7 +2,7 @@
 
 from lsp_agent.workspace.verdict import Gap, Verdict
 
-_HEADINGS = {"tests-not-run": "Tests not run", "tests-off": "Tests not run", "limit": "Note"}
+_HEADINGS = {"tests-not-run": "", "tests-off": "", "limit": "Note: "}  # what is said of tests stands by itself
 _MOST_ADVICE = 5
 
 
@@ -21,7 +21,7 @@ def findings(verdict: Verdict, said: set[Gap] | None = None) -> list[str]:
         lines.append(f"Advice: and {more} more")
     for gap in verdict.gaps:
         if gap.kind != "tests-pending" and (said is None or gap not in said):
-            lines.append(f"{_HEADINGS.get(gap.kind, 'Not checked')}: {gap}")
+            lines.append(f"{_HEADINGS.get(gap.kind, 'Not checked: ')}{gap}")
         if said is not None and not gap.rules_out_clean:
             said.add(gap)
     if not verdict.gaps:  # it was stored before gaps had kinds

@@ -63,7 +63,7 @@ def test_a_deleted_module_breaks_its_users(shop):
 
 def test_it_says_why_tests_did_not_run(shop):
     done = shop.write({"prices.py": PRICES.replace("a + b", "a - b")}).cli("check")
-    assert done.returncode == 0 and "Tests not run: tests run only in a trusted workspace" in done.stdout
+    assert done.returncode == 0 and "Tests not run.\n  tests run only in a trusted workspace" in done.stdout
 
 
 def test_before_the_first_commit_and_outside_git(project):

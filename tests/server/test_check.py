@@ -6,6 +6,7 @@ from tests.support.chat import talk
 from tests.support.editor import at
 from tests.support.model import edit, say
 from tests.support.project import Listener, eventually
+from tests.support.shadows import REFUSING_BUBBLEWRAP, put_first_on_path
 
 TOTAL = "def total(a: int, b: int) -> int:\n    return a + b\n"
 
@@ -24,7 +25,7 @@ def test_check_my_changes_counts_unsaved_text(shop, editor):
     e.type("a.py", ", b: int", ", b: int, c: int")
     check = e.command("check", wait=True)["proposal"]["check"]
     assert [problem["path"] for problem in check["added"]] == ["b.py"]
-    e.command("check")
+    e.choose("a.py", 0, "Check my changes")
     eventually(lambda: "Adds 1 error" in e.messages() and "b.py:3" in e.messages())
     assert not e.command("accept")["ok"]
 
@@ -37,18 +38,18 @@ def test_in_a_chat(shop):
 
 @pytest.fixture
 def unconfined(project, monkeypatch):
-    """A workspace that is the home folder cannot be confined."""
-    project.env["HOME"] = str(project.root)
-    monkeypatch.setenv("HOME", str(project.root))
+    put_first_on_path(project, monkeypatch, "bwrap", REFUSING_BUBBLEWRAP)
+    monkeypatch.setattr("platform.machine", lambda: "s390x")  # for which we know no Landlock calls
 
 
 @pytest.fixture
-def gated(shop, unconfined):
-    """A test that fails if `total` subtracts, and that ends only once the file `gate` exists."""
-    gate = shop.root.parent / "gate"
-    shop.write({"check.sh": f"until [ -e '{gate}' ]; do sleep 0.05; done; ! grep 'a - b' a.py\n"})
+def gated(shop, monkeypatch):
+    """A test that fails if `total` subtracts. It ends only once the gate exists, on PATH where it can see it."""
+    gate = shop.root.parent / "programs/gate"
+    put_first_on_path(shop, monkeypatch, "wait-for-gate", f"#!/bin/sh\nuntil [ -e '{gate}' ]; do sleep 0.05; done\n")
+    shop.write({"check.sh": "wait-for-gate; ! grep 'a - b' a.py\n"})
     (shop.home / "agent").mkdir()
-    (shop.home / "agent/config.toml").write_text('test_command = "sh check.sh"\nallow = ["Tests"]\nshadow = "copy"\n')
+    (shop.home / "agent/config.toml").write_text('test_command = "sh check.sh"\nallow = ["Tests"]\n')
     assert shop.cli("trust").returncode == 0
     return gate
 

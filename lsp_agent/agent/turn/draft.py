@@ -27,7 +27,6 @@ class TaskDraft:
         self.id, self.title = pending.id, pending.title
         self.view = view or pending.view(checkout.workspace)
         self.verdict = pending.verdict or Verdict()
-        self.watched: list[Path] = []  # count as the task's files, should a command change them
         self.applies_for_commands = False  # the user has said so for the rest of the task
         self._applied = pending.applied
         self._frontend = frontend

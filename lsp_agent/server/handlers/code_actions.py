@@ -11,6 +11,7 @@ from lsp_agent.server.handlers.chat_file import SUFFIX, unsent
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.review.hunks import SOURCE, whole_proposal_commands
 from lsp_agent.service.code import ai_comment, language_of, title_of
+from lsp_agent.workspace.workspace import repository_of
 
 QUICK_FIX, REWRITE, OTHER = "quickfix", "refactor.rewrite", "refactor"
 Offer = tuple[str, lsp.Command]
@@ -110,6 +111,8 @@ class Actions:
             yield from ((kind, _run(title, action, params, params.range)) for title, action, kind in _ON_CODE)
             for name, title in self._folders.service_for(document.path).assist.skill_actions().items():
                 yield OTHER, _run(title, "skill", params, params.range, prompt=name)
+            if repository_of(document.path.parent):
+                yield OTHER, lsp.Command("Check my changes", "lspAgent.check", arguments=[{"uri": document.uri}])
             if not self._client.can.plugin:
                 yield OTHER, lsp.Command("Open a chat", "lspAgent.openChat", arguments=[{"uri": document.uri}])
 

@@ -121,7 +121,8 @@ class ServerBackend:
 
     async def _before(self, running: Running, change: Change, own: list[Path]) -> reports.Reports:
         unchanged = {path: text for path, text in change.base.items() if text != change.workspace.buffers.get(path)}
-        is_as_saved = all(text == Files(change.workspace, {}).text(path) for path, text in unchanged.items())
+        live = Files(change.workspace, change.workspace.buffers)
+        is_as_saved = all(text == live.text(path) for path, text in unchanged.items())
         new = {path: None for path in own if change.base[path] is None}
         texts = {**change.workspace.buffers, **new} if is_as_saved else change.base
         before = {} if self._is_linter else await self._remembered(running, texts)

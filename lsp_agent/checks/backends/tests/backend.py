@@ -60,7 +60,7 @@ class TestBackend:
             return Report(gaps=[Gap("tests-off", "tests run only in a trusted workspace. Run `lsp-agent trust`")])
         if change.settings.shadow == "off":
             return Report(gaps=[Gap("tests-off", "tests run only in a shadow, and the setting `shadow` is off")])
-        gaps = [Gap("tests-not-run", suite.missing) for suite in suites if suite.missing]
+        gaps = [Gap("tests-not-run", f"tests cannot run: {suite.missing}") for suite in suites if suite.missing]
         if not (suites := [suite for suite in suites if not suite.missing]):
             return Report(gaps=gaps)
         try:
@@ -74,7 +74,7 @@ class TestBackend:
             async with self._turn:
                 report = await self._run(project, suites, shadow, confined=not unconfined)
         except Refusal as error:  # there can be no shadow, or the tests have outgrown it
-            return Report(gaps=[Gap("tests-not-run", str(error))])
+            return Report(gaps=[Gap("tests-not-run", f"tests cannot run. {error}")])
         report.gaps += gaps
         return report
 
