@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lsp_agent import storage
 from lsp_agent.agent.events import Event, Frontend, Spent
+from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.loop.runner import work_on
 from lsp_agent.agent.questions import YES, Question
 from lsp_agent.agent.region import Region
@@ -38,6 +39,8 @@ _WITH_ANOTHER = "fixed with another"
 
 @dataclass
 class Fixer:
+    """Fixes the errors that `selection` chooses, and notes what became of each."""
+
     selection: Selection
     findings: list[Finding] = field(default_factory=list)
 
@@ -51,13 +54,17 @@ class Fixer:
                 turn.frontend.emit(Notice(f"Errors in {language} files are not looked for: {excuse}."))
         if not chosen:
             return "There are no errors to fix."
-        errors = await self._within_limit(chosen, turn.frontend)
-        self.findings += [Finding(error, "over the limit") for error in chosen[len(errors) :]]
+        readable = self._without_withheld(turn, chosen)
+        errors = await self._within_limit(readable, turn.frontend)
+        self.findings += [Finding(error, "over the limit") for error in readable[len(errors) :]]
         left = await self._fix_without_model(turn, errors, everything)
         await self._fix_with_model(turn, group_errors(View(turn.session.workspace), left))
-        cured = await self._cured(turn, [each.error for each in self.findings if not each.is_fixed])
+        cured = await self._cured(
+            turn, [each.error for each in self.findings if not each.is_fixed and each.error in errors]
+        )
         self.findings = [Finding(each.error, _WITH_ANOTHER) if each.error in cured else each for each in self.findings]
         self.findings.sort(key=lambda finding: finding.error)
+        await _add_tests(turn)
         return f"Fixed {self._fixed} of {count_of(len(chosen), 'error')}."
 
     @property
@@ -71,6 +78,15 @@ class Fixer:
         files, paths = turn.view.files(), {error.path for error in errors}
         after = await turn.session.home.checker.errors_in(turn.view, turn.session.workspace.root, paths)
         return {error for error in errors if _is_cured(error, after, files)}
+
+    def _without_withheld(self, turn: Turn, errors: list[Diagnostic]) -> list[Diagnostic]:
+        """A fix sends the code around an error to the model, and an error's message may quote that code."""
+        consent = Consent(turn)
+        withheld = set(filter(consent.withholds, {error.path for error in errors}))
+        for error in (error for error in errors if error.path in withheld):
+            unquoted = error._replace(message=error.code or "An error", related=())
+            self.findings.append(Finding(unquoted, "left: its file may not be read"))
+        return [error for error in errors if error.path not in withheld]
 
     async def _within_limit(self, errors: list[Diagnostic], frontend: Frontend) -> list[Diagnostic]:
         if self.selection.limit is None and len(errors) > _MOST_UNASKED:
@@ -137,6 +153,13 @@ class Fixer:
             await asyncio.gather(*ahead, return_exceptions=True)
 
 
+async def _add_tests(turn: Turn) -> None:
+    def progress(text: str) -> None:
+        turn.frontend.emit(Progress(text))
+
+    turn.draft.verdict = await turn.session.home.checker.add_tests(turn.view, turn.draft.verdict, progress)
+
+
 def _task(workspace: Workspace, region: Region, errors: list[Diagnostic]) -> Task:
     if is_notebook(region.path):
         return fix_cell(workspace, region, errors)
@@ -163,11 +186,14 @@ async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Di
     workspace, checker = turn.session.workspace, turn.session.home.checker
     trial = View(workspace, turn.view.draft)
     await trial.edit(lambda stage: merge(stage, fix))
-    verdict = await checker.check(trial)
+    await checker.format(trial)
+    verdict = await checker.check(trial, tests=False)  # they run once, on all the fixes together
     if verdict.added:
         raise Refusal("the change adds an error")
     for gap in verdict.gaps:
-        if gap.rules_out_clean and gap.kind != "unresolved-import":
+        # Where the project's own checker cannot run, the stand-in that found the error vouches for its fix.
+        has_stand_in = gap.kind == "no-checker" and checker.service.knows(workspace.resolve(gap.path))
+        if gap.rules_out_clean and gap.kind != "unresolved-import" and not has_stand_in:
             raise Refusal(f"the change cannot be checked ({gap})")
     if verdict.fixed <= turn.draft.verdict.fixed:
         raise Refusal("the change does not fix it")

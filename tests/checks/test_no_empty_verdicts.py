@@ -1,0 +1,144 @@
+"""Prose, data, plain JavaScript, components and headers all get a verdict, and sound Python gets no false alarm."""
+
+import pytest
+
+from tests.checks.drafts import judged, scenario
+from tests.support.project import require
+
+FILES = {
+    "prose": ("docs/guide.rst", "One\n", "Two\n", "clean"),
+    "a licence": ("LICENSE", "2026\n", "2027\n", "clean"),
+    "a version": ("Makefile", "VERSION = 1.9\n", "VERSION = 1.10\n", "clean"),
+    "more than a version": ("CMakeLists.txt", "project(a VERSION 1)\n", "project(b VERSION 2)\n", "unchecked"),
+    "json": ("a.json", "[1]\n", "[1,]\n", "problems"),
+    "json that had comments": ("a.json", "// a\n[1]\n", "// a\n[1, 2,]\n", "clean"),
+    "broken json with comments": (".vscode/settings.json", "{}\n", '{"a": 1 "b": 2}\n', "problems"),
+    "yaml with tags": ("a.yml", "a: 1\n", "a: !Ref b\n---\nc: 2\n", "clean"),
+    "yaml": ("a.yaml", "a: 1\n", "a: 1\n b: 2\n", "problems"),
+    "a template": ("a.yaml", "{{- if a }}\nb: 1\n", "{{- if a }}\nb: 2\n", "unchecked"),
+    "toml": ("a.toml", "a = 1\n", "a = 1\na = 2\n", "problems"),
+    "xml": ("a.xml", "<a/>\n", "<a><b></a>\n", "problems"),
+    "a lock file": ("uv.lock", "version = 1\n", "version = 1\nrevision = 2\n", "clean"),
+    "minified": ("a.js", "a();" * 300_000, "b();" * 300_000, "unchecked"),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_a_file_that_is_not_ordinary_code(project, kind):
+    name, old, new, state = FILES[kind]
+    assert judged(project.write({name: old}), {name: new})[0].split()[0] == state
+
+
+SCRIPTS = {
+    "package.json": '{"dependencies": {"listed": "1"}}',
+    "lib.js": "export const one = 1, { two } = {};\nexport class Till {}\n",
+    "old.cjs": "exports.ring = function ring() {};\n",
+    "user.cjs": 'require("./old.cjs").ring(shared);\n',
+    "a.js": "\n",
+}
+SOUND = """\
+import listed from "listed/sub";
+import fs, * as all from "node:fs";
+import { one as uno, two } from "./lib.js";
+export { Till as Register } from "./lib";
+/* global injected */
+try { require("optional"); } catch ({ message }) { console.log(message); }
+label: for (const [k, { v = uno, ...rest }] of listed) { if (k) continue label; hoisted(v, rest, { two }); }
+function hoisted(a, b = a, ...c) { return arguments, b, c, fs, all, injected, shared, new IntersectionObserver(x => x); }
+class A { #p = 1; static s = A; m(q) { return <div a={q}><A.B /></div>; } }
+if (typeof maybe !== "undefined") maybe();
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "state"),
+    [
+        (SOUND, "clean"),
+        ("function f(cents) {}\nfunction g() { return cents; }\n", "problems a.js"),
+        ("new Till();\n", "problems a.js"),
+        ('import { three } from "./lib.js";\n', "problems a.js"),
+        ('require("./gone");\n', "problems a.js"),
+        ('import "unlisted";\n', "problems a.js"),
+        ("let a = (;\n", "problems a.js"),
+    ],
+    ids=["sound", "name", "class", "export", "file", "package", "syntax"],
+)
+def test_plain_javascript(project, text, state):
+    assert judged(project.write(SCRIPTS), {"a.js": text}, trusted=False) == [state]
+
+
+def test_what_plain_javascript_loses_breaks_its_users(project):
+    component = '<template><p /></template>\n<script setup lang="ts">\nimport { one } from "./lib"\n'
+    project.write({**SCRIPTS, "A.vue": component + "defineProps<{ a: (b: B) => void }>()\n</script>\n"})
+    drafts = {"lib.js": "export const uno = 1;\n"}, {"lib.js": None}, {"old.cjs": "exports.sell = function () {};\n"}
+    assert judged(project, *drafts) == ["problems A.vue", "problems A.vue", "unchecked"]
+
+
+def test_a_header_is_checked_through_the_files_that_include_it(project):
+    require("clangd")
+    project.write({"part.h": "money price(void);\n", "a.c": 'typedef int money;\n#include "part.h"\n'})
+    drafts = [{"part.h": f"money price(void);\n{kind} tax(void);\n"} for kind in ("money", "mony")]
+    assert judged(project, *drafts) == ["clean", "problems a.c"]
+
+
+LIBRARY = """\
+import sys
+
+class Plain:
+    size = 1
+
+    def ring(self, cents):
+        return cents
+
+class Model(dict): ...
+
+def typed(a: int) -> int:
+    return a
+
+def sell(till):
+    return till.ring(5)
+"""
+PYTHON = {
+    "Model.objects.all()": "clean",
+    "typed.needs_login = True": "clean",
+    "def g(a):\n    return typed('a')": "clean",
+    "typed('a')  # type: ignore[arg-type]": "clean",
+    "try:\n    import fast\nexcept ImportError:\n    pass": "clean",
+    "if sys.argv:\n    import winonly": "clean",
+    "def g(self):\n    with self.assertRaises(TypeError):\n        typed()": "clean",
+    "Plain().sise": "problems lib.py",
+    "'a'.uper()": "problems lib.py",
+    "typed('a')": "problems lib.py",
+    "def g():\n    return typed()": "problems lib.py",
+    "def g(a: int):\n    return 'a' + a": "problems lib.py",
+    "import gone": "problems lib.py",
+}
+
+
+def test_a_stand_in_counts_facts_and_gives_its_guesses_as_advice(project):
+    project.write({"lib.py": LIBRARY})
+    states = judged(project, *({"lib.py": f"{LIBRARY}\n{code}\n"} for code in PYTHON))
+    assert dict(zip(PYTHON, states, strict=True)) == PYTHON
+
+
+def test_fix_goes_by_the_same_rule(project):
+    sound = [code for code, state in PYTHON.items() if state == "clean"]
+    project.write({"lib.py": "\n".join([LIBRARY, *sound, "import not_installed\n"]), "b.py": "from a import *\nb\n"})
+
+    async def steps(_, checker):
+        return await checker.errors(project.root)
+
+    assert scenario(project, steps) == []
+
+
+def test_a_half_done_change_to_untyped_code_is_not_clean(project):
+    project.write({"lib.py": LIBRARY})
+    changes = [("def ring", "def charge"), ("self, cents", "self, cents, rate"), ("self, cents", "self, cents, rate=1")]
+    drafts = [{"lib.py": LIBRARY.replace(*change)} for change in changes]
+    assert judged(project, *drafts) == ["unchecked", "unchecked", "clean"]
+
+
+def test_a_dependency_that_the_change_adds_is_not_installed_yet(project):
+    project.write({"pyproject.toml": '[project]\nname = "a"\ndependencies = []\n', "a.py": ""})
+    draft = {"pyproject.toml": '[project]\nname = "a"\ndependencies = ["big-bird>=1"]\n', "a.py": "import big_bird\n"}
+    assert judged(project, draft) == ["unchecked"]
