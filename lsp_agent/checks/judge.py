@@ -23,6 +23,8 @@ from lsp_agent.checks.python.exports import stranded
 from lsp_agent.checks.sparse import excuse_sparse_imports
 from lsp_agent.checks.specs import Language, Spec
 from lsp_agent.checks.unresolved import excuse_missing_imports
+from lsp_agent.index.grammars import source_of
+from lsp_agent.text.lines import is_minified
 from lsp_agent.workspace.verdict import Gap, Problem, Verdict
 
 _MOST_ADVICE = 50
@@ -51,6 +53,7 @@ class Judge:
         self._advice: list[Diagnostic] = []
         self._gaps: list[Gap] = []
         self._checkers: list[str] = []
+        self._formats: list[str] = []  # of the data files that were parsed; named only where no checker ran
         self._running: list[str] = []
         self._unanswered: set[Path] = set()  # changed code that no checker looked at
 
@@ -65,12 +68,15 @@ class Judge:
             fixed=len(self._fixed),
             added=tuple(map(self._problem, sorted(self._added))),
             advice=tuple(map(self._problem, sorted(self._advice)[:_MOST_ADVICE])),
-            checkers=tuple(dict.fromkeys(self._checkers)),
+            checkers=tuple(dict.fromkeys(self._checkers or self._formats)),
         ).concluded(self._gaps)
 
     async def _check_language(self, language: Language) -> Coverage:
         change = self._change
         plan = await asyncio.to_thread(plan_change, language, change, self._runner.sources)
+        minified = {path for path in change.texts_changed if is_minified(source_of(change.drafted[path] or ""))}
+        for job in plan.jobs:  # checking those would take long, and tell nothing
+            job.files -= minified
         names = await asyncio.to_thread(altered_names, {p: f for p, f in change.files.items() if language.reads(p)})
         jobs = await asyncio.to_thread(lambda: [job for job in plan.jobs if self._is_needed(job, plan, names)])
         jobs.sort(key=Job.rank)
@@ -196,7 +202,7 @@ class Judge:
         elif file.text is not None:
             self._fixed += old
             self._added += new
-            self._checkers.append(syntax.data_format(path) or "")
+            (self._checkers if new else self._formats).append(syntax.data_format(path) or "")
 
     def _stranded_exports(self) -> list[Diagnostic]:
         message = "`__all__` lists `{}`, which this module does not have"

@@ -142,3 +142,10 @@ def test_a_dependency_that_the_change_adds_is_not_installed_yet(project):
     project.write({"pyproject.toml": '[project]\nname = "a"\ndependencies = []\n', "a.py": ""})
     draft = {"pyproject.toml": '[project]\nname = "a"\ndependencies = ["big-bird>=1"]\n', "a.py": "import big_bird\n"}
     assert judged(project, draft) == ["unchecked"]
+
+
+def test_c_that_includes_the_standard_library_is_clean(project):
+    require("clangd")
+    require("gcc")
+    source = "#include <stddef.h>\n#include <limits.h>\nsize_t most = INT_MAX;\n"
+    assert judged(project.write({"a.c": source}), {"a.c": source + "int more;\n"}) == ["clean"]

@@ -20,7 +20,7 @@ _TASK_RUNNERS = ("tox", "hatch", "poe", "pdm", "taskipy", "pixi", "rye")
 _TASK_KEYS = ("commands", "scripts", "tasks")
 # What may stand before the program's name: YAML's or make's own syntax, a variable, a launcher, a folder.
 _BEFORE_THE_PROGRAM = re.compile(
-    r"""(?x) (?: [\s@"'-]+ | (?:run|script|cmd|command): | \w+=\S* | \$\{\{.*?\}\} | \$[({]\w+[)}]/? | \S*[/.]bin/
+    r"""(?x) (?: [\s@"'-]+ | (?:run|script|cmd|command): | \w+=\S* | \$\{\{.*?\}\} | \S*[/.]bin/ | \$[({]\w+[)}]/?
     | (?: python[\d.]*\s+-I?m | (?:uv|poetry|pipenv|pdm|hatch|pipx|rye|pixi)\s+run
         | uvx | npx | bunx | yarn | pnpm | exec )
       (?:\s+--(?:group|extra|with|python|only-group|directory)\s+\S+ | \s+--\S+)* \s )*"""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lsp_agent import storage
 from lsp_agent.checks.diagnostics import CheckerFailed
+from lsp_agent.checks.project.c_headers import header_variables
 from lsp_agent.checks.specs import Spec
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.process.environment import Environment, environment_of
@@ -62,6 +63,8 @@ class Launch(NamedTuple):
             variables.pop("VIRTUAL_ENV", None)
         if self.trusted:
             variables = self.environment.activated(variables)
+        if self.spec.follows_includes:
+            variables = header_variables(self.program) | variables
         own = {name: self.filled(value) for name, value in self.spec.env.items()}
         return {**variables, **self.environment.variables(), **own}
 

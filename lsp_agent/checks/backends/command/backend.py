@@ -190,7 +190,8 @@ class CommandBackend:
             _log.info("%s: %s", name, complaints.strip()[-4000:])
         errors = formats.errors_in(output, self._spec, self._launch.folder, command, file)
         if status not in self._spec.passes_with and not errors:
-            lines = [line.strip() for line in output.splitlines() if line.strip() and not line.startswith(("{", "["))]
+            said = f"{complaints}\n{_decoded(stdout)}".splitlines()
+            lines = [line.strip() for line in said if line.strip() and not line.startswith(("{", "[", "Found "))]
             cause = next((line for line in lines if re.search("(?i)error", line)), lines[0] if lines else "")
             raise CheckerFailed(f"{name} failed with exit status {status}: {cause[:300]}".removesuffix(": "))
         return Answer(errors, gave_up=bool(errors and self._spec.gave_up and re.search(self._spec.gave_up, output)))
