@@ -44,7 +44,7 @@ export { Till as Register } from "./lib";
 /* global injected */
 try { require("optional"); } catch ({ message }) { console.log(message); }
 label: for (const [k, { v = uno, ...rest }] of listed) { if (k) continue label; hoisted(v, rest, { two }); }
-function hoisted(a, b = a, ...c) { return arguments, b, c, fs, all, injected, shared, new IntersectionObserver(x => x); }
+function hoisted(a, b = a, ...c) { return arguments, b, c, fs, all, injected, shared, new ResizeObserver(x => x); }
 class A { #p = 1; static s = A; m(q) { return <div a={q}><A.B /></div>; } }
 if (typeof maybe !== "undefined") maybe();
 """
