@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.index.grammars import language_of
-from lsp_agent.index.syntax import enclosing_definition
+from lsp_agent.index.parsing.syntax import enclosing_definition
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.fences import Block, fenced_blocks, is_fence, through_last_fence
 from lsp_agent.text.lines import bare, ending, fenced, indent_of, split_lines, to_lf

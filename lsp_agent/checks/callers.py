@@ -6,9 +6,9 @@ from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.notebooks import is_foreign, is_notebook
-from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.grammars import language_of, parse_source, source_of
-from lsp_agent.index.mentions import mentions, words
+from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, definitions
+from lsp_agent.index.parsing.mentions import mentions, words
 from lsp_agent.workspace.draft import Draft
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.index.grammars import language_of
-from lsp_agent.index.syntax import syntax_errors
+from lsp_agent.index.parsing.syntax import syntax_errors
 
 _Fault = tuple[int, int, str]  # a row, a column and a message
 _WITH_COMMENTS = re.compile(r"([jt]sconfig|\.?eslintrc|\.?devcontainer|biome|deno|dprint|tslint|typedoc|turbo)\b.*")

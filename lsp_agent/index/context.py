@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.index.index import Index, Withheld, nothing
-from lsp_agent.index.location import store_path
+from lsp_agent.index.stored.location import store_path
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.view import View
 
@@ -47,7 +47,7 @@ async def outline(index: Index, view: View, prompt: str, budget: int, withheld: 
 def _outline(root: Path, view: View, prompt: str, budget: int, withheld: Withheld) -> str:
     import sqlite3
 
-    from lsp_agent.index.store import IndexStore
+    from lsp_agent.index.stored.store import IndexStore
 
     store, prompt = IndexStore(root, patience=0.005), well_formed(prompt[:4000])
     spelled = dict.fromkeys(name for groups in _LOOKS_LIKE_CODE.findall(prompt) for name in "".join(groups).split("."))

@@ -12,8 +12,8 @@ from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from lsp_agent.index.folder import Folder
     from lsp_agent.index.snapshot import Reference, Snapshot, Symbol
+    from lsp_agent.index.stored.folder import Folder
 
 T = TypeVar("T")
 Withheld = Callable[[Path], object]  # true for a file that the model may not be shown
@@ -62,8 +62,8 @@ class Index:
 
     async def refresh(self) -> None:
         """Updates the index and the ranking of each root that is a project."""
-        from lsp_agent.index.folder import is_project
-        from lsp_agent.index.ranking import rank
+        from lsp_agent.index.stored.folder import is_project
+        from lsp_agent.index.stored.ranking import rank
 
         folders = self._open(await asyncio.to_thread(lambda: [r for r in self.roots if is_project(self.workspace, r)]))
 
@@ -88,7 +88,7 @@ class Index:
             await self.refresh()
 
     def _open(self, roots: list[Path]) -> list["Folder"]:
-        from lsp_agent.index.folder import Folder
+        from lsp_agent.index.stored.folder import Folder
 
         self._folders.update({root: Folder(root, self.workspace) for root in roots if root not in self._folders})
         return [self._folders[root] for root in roots]

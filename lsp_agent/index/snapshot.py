@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.errors import Refusal
-from lsp_agent.index.definitions import Definition, sites
-from lsp_agent.index.entries import entry_of
-from lsp_agent.index.folder import Folder
 from lsp_agent.index.grammars import family_of, language_of, parse_source, source_of
-from lsp_agent.index.kinds import DATA
-from lsp_agent.index.mentions import WORD, line_at, mentions
-from lsp_agent.index.ranking import is_peripheral
-from lsp_agent.index.store import IndexStore
+from lsp_agent.index.parsing.definitions import Definition, sites
+from lsp_agent.index.parsing.kinds import DATA
+from lsp_agent.index.parsing.mentions import WORD, line_at, mentions
+from lsp_agent.index.stored.entries import entry_of
+from lsp_agent.index.stored.folder import Folder
+from lsp_agent.index.stored.ranking import is_peripheral
+from lsp_agent.index.stored.store import IndexStore
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.view import View
 

@@ -10,13 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.index.definitions import Definition, definitions, sites
 from lsp_agent.index.grammars import family_of, language_of, parse_source, source_of
-from lsp_agent.index.imports import imported_files
-from lsp_agent.index.kinds import CALLABLE, DATA, TYPES
-from lsp_agent.index.mentions import WORD, is_code, words
-from lsp_agent.index.stamps import stamp_of
-from lsp_agent.index.store import IndexStore
+from lsp_agent.index.parsing.definitions import Definition, definitions, sites
+from lsp_agent.index.parsing.imports import imported_files
+from lsp_agent.index.parsing.kinds import CALLABLE, DATA, TYPES
+from lsp_agent.index.parsing.mentions import WORD, is_code, words
+from lsp_agent.index.stored.stamps import stamp_of
+from lsp_agent.index.stored.store import IndexStore
 from lsp_agent.workspace.view import View
 
 _SECONDS = 0.01  # of this thread's time, after which no further import is parsed

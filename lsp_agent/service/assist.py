@@ -59,7 +59,7 @@ class Assist:
 
     async def symbols(self, query: str, most: int) -> list[FoundSymbol]:
         """Finds definitions by a part of their name."""
-        from lsp_agent.index.kinds import SYMBOL_KINDS
+        from lsp_agent.index.parsing.kinds import SYMBOL_KINDS
 
         found = await self._session.home.index.symbols(View(self._session.workspace), query, most)
         return [FoundSymbol(each.name, SYMBOL_KINDS[each.kind], each.container, each.path, each.row) for each in found]

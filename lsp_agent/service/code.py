@@ -2,7 +2,7 @@
 
 from lsp_agent.agent.task import title_of
 from lsp_agent.index.grammars import language_of
-from lsp_agent.index.signatures import SignatureChange, changed_signatures
+from lsp_agent.index.parsing.signatures import SignatureChange, changed_signatures
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.service.requests.action_tasks import ai_comment
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from lsp_agent.index.watch import is_local
+from lsp_agent.index.stored.watch import is_local
 
 _MOUNTS, _ALLOWANCE = Path("/proc/self/mounts"), Path("/proc/sys/fs/inotify/max_user_watches")
 _OUR_SHARE = 8  # the user's editor and build tools draw on the same allowance

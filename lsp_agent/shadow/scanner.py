@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from lsp_agent.index.stamps import is_settled
+from lsp_agent.index.stored.stamps import is_settled
 from lsp_agent.shadow.notifications import Notifications
 
 # A file's mode, size, mtime and ctime. It changes whenever the file does.

@@ -110,5 +110,5 @@ def test_the_index_is_whole_afterwards(project):
         index = Index(Workspace(project.root))
         return await index.symbols(View(index.workspace), "f", 1000)
 
-    for _ in kills(project, count(1, 40), prepare, "index/store.py index/workers.py", "run", "Do it."):
+    for _ in kills(project, count(1, 40), prepare, "index/stored/store.py index/stored/workers.py", "run", "Do it."):
         assert len(asyncio.run(symbols())) == 250

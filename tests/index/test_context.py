@@ -6,7 +6,7 @@ import pytest
 from lsp_agent.index import used
 from lsp_agent.index.context import outline, signatures_used
 from lsp_agent.index.index import Index
-from lsp_agent.index.location import store_path
+from lsp_agent.index.stored.location import store_path
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 

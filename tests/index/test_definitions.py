@@ -2,9 +2,9 @@ from pathlib import PurePath
 
 import pytest
 
-from lsp_agent.index.definitions import definitions
 from lsp_agent.index.grammars import language_of, parse_source
-from lsp_agent.index.mentions import mentions
+from lsp_agent.index.parsing.definitions import definitions
+from lsp_agent.index.parsing.mentions import mentions
 
 DEFINED = {
     "py": (

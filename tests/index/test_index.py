@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lsp_agent.index.index import Index
-from lsp_agent.index.location import store_path
+from lsp_agent.index.stored.location import store_path
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.project import children_of, eventually, is_running

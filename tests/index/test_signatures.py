@@ -2,7 +2,7 @@ from pathlib import PurePath
 
 import pytest
 
-from lsp_agent.index.signatures import SignatureChange, changed_signatures
+from lsp_agent.index.parsing.signatures import SignatureChange, changed_signatures
 
 FILES = {
     "py": "class A:\n    @cache\n    def tax(self, net: int) -> int:\n        return net\n\ndef other(): pass\n",

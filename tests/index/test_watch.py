@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.index import watch
-from lsp_agent.index.folder import Folder
 from lsp_agent.index.index import Index
-from lsp_agent.index.location import store_path
+from lsp_agent.index.stored import watch
+from lsp_agent.index.stored.folder import Folder
+from lsp_agent.index.stored.location import store_path
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 

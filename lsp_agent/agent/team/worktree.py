@@ -10,7 +10,7 @@ from pathlib import Path
 from lsp_agent import storage
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal
-from lsp_agent.index.location import store_path
+from lsp_agent.index.stored.location import store_path
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")

@@ -18,7 +18,7 @@ from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.imports import resolve
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.index.grammars import parse_source
-from lsp_agent.index.syntax import broken_nodes
+from lsp_agent.index.parsing.syntax import broken_nodes
 from lsp_agent.text.positions import width
 from lsp_agent.workspace.view import View
 

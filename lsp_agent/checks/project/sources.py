@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lsp_agent.checks.project.projects import Project, divide
 from lsp_agent.checks.specs import Language, script_kind
-from lsp_agent.index.stamps import changed_at, is_settled
+from lsp_agent.index.stored.stamps import changed_at, is_settled
 from lsp_agent.process.children import find_program, output_of
 from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.listing import list_saved_files

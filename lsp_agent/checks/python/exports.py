@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lsp_agent.errors import Refusal
-from lsp_agent.index.definitions import tokens
 from lsp_agent.index.grammars import parse_source, source_of
-from lsp_agent.index.mentions import mentions, words
+from lsp_agent.index.parsing.definitions import tokens
+from lsp_agent.index.parsing.mentions import mentions, words
 from lsp_agent.text.positions import width
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from lsp_agent.agent.prompting.prompts import ONE_BLOCK
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import Refusal
-from lsp_agent.index.signatures import SignatureChange
+from lsp_agent.index.parsing.signatures import SignatureChange
 from lsp_agent.text.lines import bare, ending, fenced, split_lines, to_lf
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import Stage, View

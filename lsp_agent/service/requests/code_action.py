@@ -14,7 +14,7 @@ from lsp_agent.agent.task import Task, title_of
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.fixing.quick_fix import fix_task
-from lsp_agent.index.signatures import SignatureChange
+from lsp_agent.index.parsing.signatures import SignatureChange
 from lsp_agent.models.messages import Attachment
 from lsp_agent.permissions.paths import denying_rule
 from lsp_agent.permissions.policy import Access

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.index.definitions import LARGEST_SOURCE, Definition
 from lsp_agent.index.grammars import family_of, language_of, source_of
-from lsp_agent.index.imports import imported_files
-from lsp_agent.index.kinds import CALLABLE
+from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, Definition
+from lsp_agent.index.parsing.imports import imported_files
+from lsp_agent.index.parsing.kinds import CALLABLE
 from lsp_agent.index.snapshot import Found, Snapshot, references_in, unsaved_entry
 from lsp_agent.text.lines import count_of, numbered, split_lines
 from lsp_agent.workspace.view import View

@@ -14,7 +14,7 @@ from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
 from lsp_agent.checks.backends.tests.suites import Suite
 from lsp_agent.index import grammars
-from lsp_agent.index.definitions import LARGEST_SOURCE, definitions
+from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.workspace.draft import FileDraft
 
 _MOST_NEAREST = 3  # besides the tests that changed or failed before

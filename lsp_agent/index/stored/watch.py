@@ -14,7 +14,7 @@ from threading import Lock
 from typing import Any, ClassVar
 from weakref import WeakSet
 
-from lsp_agent.index.stamps import stamp_of
+from lsp_agent.index.stored.stamps import stamp_of
 
 # On any other, such as NFS or a virtual machine's shared folder, files can change without this kernel's knowing.
 _LOCAL = frozenset({"ext2", "ext3", "ext4", "xfs", "btrfs", "bcachefs", "zfs", "f2fs", "tmpfs", "overlay"})

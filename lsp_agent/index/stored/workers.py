@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 
 from lsp_agent.errors import AgentError
-from lsp_agent.index.entries import Entry, entry_on_disk
-from lsp_agent.index.stamps import stamp_of
+from lsp_agent.index.stored.entries import Entry, entry_on_disk
+from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.process.children import child_environment, end, spawn, usable_cores
 
 Keep = Callable[[dict[str, Entry]], Awaitable[None]]
@@ -45,7 +45,7 @@ async def make_entries(root: Path, names: Sequence[str], keep: Keep, roots: Iter
 
 async def _work(root: Path, todo: deque[str], keep: Keep, environment: dict[str, str]) -> None:
     while todo:
-        command = [sys.executable, "-P", "-m", "lsp_agent.index.entries"]
+        command = [sys.executable, "-P", "-m", "lsp_agent.index.stored.entries"]
         child = await spawn(command, cwd=Path(sys.base_prefix), env=environment, stdin=subprocess.PIPE)
         try:
             if await _reply(child) is None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lsp_agent import storage
-from lsp_agent.index.location import VERSION, store_path
+from lsp_agent.index.stored.location import VERSION, store_path
 
 if TYPE_CHECKING:
-    from lsp_agent.index.definitions import Definition
-    from lsp_agent.index.entries import Entry
+    from lsp_agent.index.parsing.definitions import Definition
+    from lsp_agent.index.stored.entries import Entry
 
 _MOST_BY_STEM = 5
 
@@ -132,7 +132,7 @@ class IndexStore:
             path.unlink(missing_ok=True)
 
     def _definitions(self, condition: str, *values: object) -> list[tuple[str, str, "Definition"]]:
-        from lsp_agent.index.definitions import Definition
+        from lsp_agent.index.parsing.definitions import Definition
 
         rows = self._rows(_DEFINITIONS + condition, *values)
         return [(os.fsdecode(row[0]), row[1], Definition._make(row[3:])) for row in rows]

@@ -7,12 +7,12 @@ from itertools import accumulate, islice
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.index.entries import Entry
 from lsp_agent.index.grammars import is_source
-from lsp_agent.index.stamps import changed_at, is_settled, stamp_of
-from lsp_agent.index.store import IndexStore
-from lsp_agent.index.watch import Watch
-from lsp_agent.index.workers import make_entries
+from lsp_agent.index.stored.entries import Entry
+from lsp_agent.index.stored.stamps import changed_at, is_settled, stamp_of
+from lsp_agent.index.stored.store import IndexStore
+from lsp_agent.index.stored.watch import Watch
+from lsp_agent.index.stored.workers import make_entries
 from lsp_agent.workspace.ignores import Ignores, Scan
 from lsp_agent.workspace.workspace import Workspace
 

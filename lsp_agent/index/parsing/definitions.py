@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from lsp_agent.index.grammars import parse_source
-from lsp_agent.index.kinds import CALLABLE, DATA, KINDS, TYPES
-from lsp_agent.index.names import declared, receiver_of
+from lsp_agent.index.parsing.kinds import CALLABLE, DATA, KINDS, TYPES
+from lsp_agent.index.parsing.names import declared, receiver_of
 from lsp_agent.text.lines import clipped
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import msgspec
 
 from lsp_agent.errors import Refusal
-from lsp_agent.index.definitions import LARGEST_SOURCE, Definition, definitions
 from lsp_agent.index.grammars import language_of, source_of
-from lsp_agent.index.mentions import words
-from lsp_agent.index.stamps import stamp_of
+from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, Definition, definitions
+from lsp_agent.index.parsing.mentions import words
+from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.workspace.files import read_text
 
 

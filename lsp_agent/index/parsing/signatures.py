@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
-from lsp_agent.index.definitions import Definition, Site, sites, tokens
 from lsp_agent.index.grammars import language_of, parse_source, source_of
-from lsp_agent.index.kinds import CALLABLE, TYPES
-from lsp_agent.index.syntax import broken_nodes
+from lsp_agent.index.parsing.definitions import Definition, Site, sites, tokens
+from lsp_agent.index.parsing.kinds import CALLABLE, TYPES
+from lsp_agent.index.parsing.syntax import broken_nodes
 
 _LARGEST = 1 << 20  # it runs while the user types
 _UNSEEN_BY_CALLERS = ("comment", "modifiers", "_modifier", "decorator", "storage_class_specifier")

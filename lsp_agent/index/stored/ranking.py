@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from threading import Event
 
-from lsp_agent.index.definitions import Definition
-from lsp_agent.index.store import IndexStore
+from lsp_agent.index.parsing.definitions import Definition
+from lsp_agent.index.stored.store import IndexStore
 
 _MOST_NAMES, _MOST_DEFINERS, _BATCH = 8, 10, 200
 _PERIPHERAL = re.compile(r"(?:^|[/_.])(?:tests?|spec|vendor|third_party|examples?|fixtures|testdata|min)[/_.]")
