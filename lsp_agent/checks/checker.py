@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -42,6 +42,7 @@ class Checker:
         self._warming: set[asyncio.Task[None]] = set()
         self._warmed: set[object] = set()  # files, and their folders with their suffixes
         self._warm_until = 0.0
+        self._stamps: Mapping[str, object] | None = None  # of the disk, at the last `changed_on_disk`
         self._known: tuple[object, list[Language]] | None = None  # with the tables that they were made from
 
     async def check(self, view: View, progress: OnProgress = silent, *, tests: bool = True) -> Verdict:
@@ -102,14 +103,24 @@ class Checker:
         return verdict.inputs != await self._inputs_now(verdict.inputs)
 
     def may_affect(self, view: View, verdict: Verdict | None, path: Path) -> bool:
-        """Whether typing in `path` calls for a new verdict at once. It is quick enough for each keystroke."""
+        """Whether a change to `path` calls for a new verdict at once. It is quick enough for each keystroke."""
         from lsp_agent.checks.staleness import may_affect
 
-        if not self.workspace.root_of(path):
-            return False
         if verdict is None or verdict.inputs is None:
-            return True
+            return bool(self.workspace.root_of(path))
+        top = self._runner.sources.workspace  # as the last check had it, which saves looking for the repository
+        if not (path in view.draft or self.workspace.root_of(path) or top.root_of(path)):
+            return False
         return may_affect(view, verdict, self._read_by(verdict.inputs), path)
+
+    async def changed_on_disk(self) -> list[Path]:
+        """Returns the sources and settings that have changed on disk since the last call. The first gives none."""
+        async with self._runner.turn(self._whole_project(), self._languages):
+            before, now = self._stamps, self._runner.sources.stamps
+        self._stamps = now
+        if before is None or before is now:
+            return []
+        return [Path(name) for name in {name for name, _ in before.items() ^ now.items()}]
 
     def warm(self, paths: Iterable[Path]) -> None:
         """Checks the base for a change to `paths`, while the model thinks. Asking again soon costs nothing."""

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 
 from lsp_agent.checks.kinds import is_prose
+from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.project.sources import Sources, name_pattern
 from lsp_agent.checks.specs import Language
 from lsp_agent.storage import digest
@@ -66,7 +67,7 @@ def may_affect(view: View, verdict: Verdict, languages: Sequence[Language], path
     name = view.workspace.name(path)
     if not is_source or name in [each.path for each in verdict.added] + [gap.path for gap in verdict.gaps]:
         return True
-    typed = _words_typed(view.workspace.buffers.get(path, ""))
+    typed = _words_typed(view.workspace.buffers.get(path) or text_on_disk(path) or "")
     for changed, file in view.draft.items():
         if changed.parent == path.parent and path.suffix in _SHARE_THEIR_FOLDER:
             return True

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lsp_agent import storage
 from lsp_agent.agent.events import Event, Frontend, Spent
@@ -28,6 +28,7 @@ from lsp_agent.fixing.silencing import silencing
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
@@ -64,7 +65,8 @@ class Fixer:
         )
         self.findings = [Finding(each.error, _WITH_ANOTHER) if each.error in cured else each for each in self.findings]
         self.findings.sort(key=lambda finding: finding.error)
-        await _add_tests(turn)
+        turn.draft.verdict = Verdict()  # so that it is made anew, with the tests
+        await turn.draft.check()
         return f"Fixed {self._fixed} of {count_of(len(chosen), 'error')}."
 
     @property
@@ -153,17 +155,10 @@ class Fixer:
             await asyncio.gather(*ahead, return_exceptions=True)
 
 
-async def _add_tests(turn: Turn) -> None:
-    def progress(text: str) -> None:
-        turn.frontend.emit(Progress(text))
-
-    turn.draft.verdict = await turn.session.home.checker.add_tests(turn.view, turn.draft.verdict, progress)
-
-
 def _task(workspace: Workspace, region: Region, errors: list[Diagnostic]) -> Task:
     if is_notebook(region.path):
-        return fix_cell(workspace, region, errors)
-    return fix_task(workspace, region, errors, ours=True)
+        return replace(fix_cell(workspace, region, errors), defers_tests=True)
+    return replace(fix_task(workspace, region, errors, ours=True), defers_tests=True)
 
 
 async def _judge(turn: Turn, attempt: Awaitable[Draft], errors: list[Diagnostic]) -> list[Finding]:

@@ -124,9 +124,24 @@ class Reviews:
         """Returns a task's whole change as a patch for `git apply`."""
         return git_patch(self._workspace, proposal.whole(self._workspace).files())
 
-    def is_stale(self, proposal: Proposal) -> bool:
-        """Says whether a proposal's verdict is for some other state of the files."""
-        return proposal.is_stale(self._workspace)
+    async def is_stale(self, proposal: Proposal) -> bool:
+        """Says whether a proposal, or any file that its verdict read, has changed since that was made."""
+        checkout = self._checkout_of(proposal)
+        return await checkout.checker.is_stale(proposal.whole(checkout.workspace), proposal.verdict)
+
+    def has_moved(self, proposal: Proposal) -> bool:
+        """Says whether a proposal's own hunks, or the text under them, have changed since its verdict."""
+        return not proposal.verdict or proposal.verdict.revision != proposal.whole(self._workspace).revision()
+
+    def is_affected(self, proposal: Proposal, path: Path) -> bool:
+        """Says whether a change to one file calls for a new verdict at once. It is quick enough for each keystroke."""
+        if proposal.applied and str(path) in proposal.applied.files:
+            return True
+        return self._session.home.checker.may_affect(proposal.view(self._workspace), proposal.verdict, path)
+
+    async def changed_on_disk(self) -> list[Path]:
+        """Lists the sources and settings that have changed on disk since the last call, as by a pull."""
+        return await self._session.home.checker.changed_on_disk()
 
     async def recheck(self, proposal: Proposal, *, defer_tests: bool = False) -> Proposal:
         """Makes a proposal's verdict again, for the files as they are now, and stores it."""
@@ -148,7 +163,7 @@ class Reviews:
 
     async def with_current_verdict(self, proposal: Proposal) -> Proposal:
         """Checks a proposal again if its verdict is stale, and runs the tests if it awaits them."""
-        return await (self.recheck(proposal) if self.is_stale(proposal) else self.with_tests(proposal))
+        return await (self.recheck(proposal) if await self.is_stale(proposal) else self.with_tests(proposal))
 
     async def needs_the_rest(self, proposal: Proposal, hunks: Collection[str]) -> tuple[Problem, ...]:
         """Finds the errors that these hunks add on their own, and that the whole proposal does not."""
@@ -178,7 +193,7 @@ class Reviews:
         known = {hunk.id for file in proposal.files.values() for hunk in file.hunks}
         is_whole = chosen_hunks(proposal.view(self._workspace).draft, hunks) == known
         patience = None if on_late_warning is None else _PATIENCE
-        was_stale = is_whole and self.is_stale(proposal)
+        was_stale = is_whole and await self.is_stale(proposal)
         if was_stale:
             proposal = await self.recheck(proposal, defer_tests=True)
         elif is_whole and patience:

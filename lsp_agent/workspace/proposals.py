@@ -46,10 +46,6 @@ class Proposal(msgspec.Struct, frozen=True):
         """All of its task's change, pending or applied."""
         return whole_change(self.view(workspace), self.applied)
 
-    def is_stale(self, workspace: Workspace) -> bool:
-        """Whether its verdict is for some other text."""
-        return not self.verdict or self.verdict.revision != self.whole(workspace).revision()
-
     def with_draft(self, draft: Draft) -> "Proposal":
         """The same proposal with `draft` as its pending hunks."""
         return msgspec.structs.replace(self, files={str(path): file for path, file in draft.items() if file.hunks})

@@ -1,6 +1,7 @@
 """Keeps the editor's picture of the pending proposals true, as they and the text under them change."""
 
 import asyncio
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from lsp_agent.workspace.verdict import Verdict
 
 _REDRAW_SECONDS = 0.05
 _POLL_SECONDS = 2  # for proposals that other processes make or accept
+_LONGEST_PAUSE = 30  # seconds
 
 
 class Presenter:
@@ -33,6 +35,8 @@ class Presenter:
         self._dirty: set[Path] = set()
         self._checking: asyncio.Task[None] | None = None
         self._keystrokes = 0
+        self._followed: set[str] = set()  # the proposals that were pending at the last look at the disk
+        self._next_look = 0.0
         self._late_tests = LateTests(client, self.refresh)
 
     async def watch(self) -> None:
@@ -40,6 +44,7 @@ class Presenter:
         while True:
             try:
                 self.refresh()
+                await self._follow_disk()
             except (AgentError, OSError) as error:
                 if complaint != (complaint := explain(error)):
                     self._client.tell(complaint, lsp.MessageType.Error)
@@ -52,7 +57,7 @@ class Presenter:
             return
         self._stale &= {proposal.id for _, proposal in self.pending}
         self._mark_stale(
-            [p for service, p in self.pending if (service, p) not in before and service.review.is_stale(p)]
+            [p for service, p in self.pending if (service, p) not in before and service.review.has_moved(p)]
         )
         self._redraw_all(now=True)
 
@@ -60,7 +65,7 @@ class Presenter:
         if self._folders.is_ours(path):
             return
         self._folders.service_for(path)
-        if affected := [proposal for service, proposal in self.pending if service.workspace.root_of(path)]:
+        if affected := [proposal for service, proposal in self.pending if service.review.is_affected(proposal, path)]:
             self._keystrokes += 1
             self._mark_stale(affected)
             self.redraw(path)
@@ -156,6 +161,26 @@ class Presenter:
         self._follow_tests()
         if self._stale and (self._checking is None or self._checking.done()):
             self._checking = self._client.in_background(self._check_again())
+
+    async def _follow_disk(self) -> None:
+        """Marks the proposals that a pull or a checkout bears on. One that is new here may be stale already."""
+        if time.monotonic() < self._next_look:
+            return
+        started, pending = time.monotonic(), self.pending
+        changed = {service: await service.review.changed_on_disk() for service in {service for service, _ in pending}}
+        stale = []
+        for service, proposal in pending:
+            if proposal.id in self._followed:
+                is_stale = any(service.review.is_affected(proposal, path) for path in changed[service])
+            else:
+                is_stale = await service.review.is_stale(proposal)
+            if is_stale:
+                stale.append(proposal.id)
+        self._followed = {proposal.id for _, proposal in pending}
+        if stale:
+            self._mark_stale([proposal for _, proposal in self.pending if proposal.id in stale])
+        # In a huge tree it looks less often, so that looking stays a small share of the time.
+        self._next_look = time.monotonic() + min(10 * (time.monotonic() - started), _LONGEST_PAUSE)
 
     def _follow_tests(self) -> None:
         self._late_tests.follow(pair for pair in self.pending if pair[1].id not in self._stale)

@@ -6,7 +6,6 @@ from typing import Literal
 
 from lsp_agent import log, storage
 from lsp_agent.agent.session.session import Session
-from lsp_agent.checks.survey import survey
 from lsp_agent.errors import AgentError
 from lsp_agent.models.probe import probe
 from lsp_agent.models.providers import describe
@@ -51,7 +50,7 @@ async def findings(session: Session, *, live: bool) -> AsyncIterator[Finding]:
         async for step in probe(session.settings):
             yield step
 
-    for language, ready, text in await survey(workspace, session.settings):
+    for language, ready, text in await session.home.checker.service.survey(workspace.root):
         yield "ok" if ready else "note", "checker", f"{language}: {text}"
     if ripgrep := find_program("rg", not_under=workspace.untrusted_roots):
         yield "ok", "ripgrep", str(ripgrep)
