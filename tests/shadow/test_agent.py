@@ -1,0 +1,227 @@
+"""The agent's commands in a shadow, through the gate."""
+
+import socket
+import subprocess
+
+import pytest
+
+from lsp_agent.service.review import Reviews
+from lsp_agent.shadow import limits
+from tests.shadow.driver import commit
+from tests.support.model import bash, call, edit, say
+from tests.support.project import COMMAND, Listener, children_of, eventually, is_running, require
+from tests.tools.shell.driver import drive
+
+
+def act(project, kind, *turns, answer="No", **settings):
+    """Runs a task in a trusted workspace. Returns the questions that it asked."""
+    user = Listener(answer)
+    project.last = project.act(*turns, frontend=user, **{"mode": "default", "shadow": kind, **settings})
+    return user.questions
+
+
+@pytest.fixture
+def trusted(project):
+    project.cli("trust")
+    return project
+
+
+def changed(project):
+    return [hunk.path for hunk in project.last.proposal.hunks]
+
+
+def test_edit_test_edit_format_asks_nothing_and_touches_nothing(trusted, kind):
+    before = trusted.write({"t.sh": "echo zero\n"}).tree()
+    turns = edit("t.sh", "zero", "one"), bash("sh t.sh"), edit("t.sh", "one", "two"), bash("sed -i s/two/TWO/ t.sh")
+    assert act(trusted, kind, *turns, bash("cat t.sh")) == []
+    assert trusted.model.results[1] == "one\n[Exit status 0.]"
+    assert trusted.model.results[3].endswith("[Changed in the draft: t.sh.]")
+    assert trusted.model.results[4].startswith("echo TWO")
+    assert trusted.tree() == before and "-echo zero\n+echo TWO" in trusted.last.proposal.diff
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("Bash", {"command": "cp ../a made", "workdir": "sub"}),
+        ("PowerShell", {"command": "Copy-Item a sub/made"}),
+        ("exec_command", {"cmd": "cp a sub/made", "yield_time_ms": 30_000}),
+        ("Python", {"script": "import shutil; shutil.copy('../a', 'made')", "workdir": "sub"}),
+        ("Program", {"command": "sh", "input": "cp a sub/made"}),
+    ],
+)
+def test_every_tool_runs_on_the_draft(trusted, kind, tool, arguments):
+    require("pwsh" if tool == "PowerShell" else "sh")
+    before = trusted.write({"a": "disk\n", "sub/b": ""}).tree()
+    turns = edit("a", "disk", "draft"), call(tool, **arguments)
+    questions = act(trusted, kind, *turns, answer="Yes", programs=["sh"])
+    assert len(questions) == (tool == "Program"), trusted.model.results
+    assert trusted.tree() == before
+    assert trusted.last.proposal.diff.count("+draft") == 2, trusted.model.results
+
+
+def test_a_terminal_sees_later_edits_and_its_changes_come_back(trusted, kind):
+    async def steps(tool):
+        await tool.until("ready", "exec_command", cmd="echo ready; sh")
+        await tool("Edit", file_path="a", old_string="disk", new_string="draft")
+        await tool.type("cp a b; cat b\n", "draft")
+        assert "draft" in await tool("Read", file_path="b")
+        assert tool.frontend.questions == []
+
+    drive(trusted.write({"a": "disk\n"}), steps, mode="default", shadow=kind)
+    assert trusted.tree() == {"a": b"disk\n"}
+
+
+def test_a_background_commands_changes_come_back_when_the_turn_ends(trusted, kind):
+    start = call("Monitor", command="echo 1 > made; sleep 60")
+    act(trusted, kind, start, bash("until test -s made; do sleep 0.01; done"), say("Done."))
+    assert changed(trusted) == ["made"] and trusted.tree() == {}
+
+
+def test_a_background_command_on_the_real_files_is_counted(project):
+    start = call("Bash", command="until test -e go; do sleep 0.01; done; echo 1 > made", run_in_background=True)
+
+    def let_it_go(_):
+        project.write({"go": ""})
+        eventually(lambda: project.tree().get("made"))
+        return say("Done.")
+
+    assert "+++ b/made" in project.act(start, let_it_go, mode="bypass").proposal.diff
+
+
+def test_a_command_that_needs_the_network_is_told_how_to_ask_and_asks_once(trusted, kind):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        trusted.write({"t.sh": f"exec 3<> /dev/tcp/127.0.0.1/{server.getsockname()[1]} && touch reached\n"})
+        again = call("Bash", command="bash t.sh", unconfined=True)
+        (question,) = act(trusted, kind, bash("bash t.sh"), again, answer="Yes, once")
+    assert "`unconfined`" in trusted.model.results[0] and "with the network" in question.text
+    assert changed(trusted) == ["reached"] and list(trusted.tree()) == ["t.sh"]
+
+
+def test_the_first_question_offers_trust_which_confines_the_command(project, kind):
+    project.write({"t.sh": "touch ../escaped made\n"})
+    turns = bash("sh t.sh"), bash("touch more")
+    assert len(act(project, kind, *turns, answer="Trust this workspace")) == 1
+    assert changed(project) == ["made", "more"] and not (project.root.parent / "escaped").exists()
+    assert project.cli("permissions", "explain", "make").stdout == "allow: it runs confined, in the shadow\n"
+
+
+def test_what_needs_more_than_confinement_still_asks(trusted, kind):
+    commit(trusted.write({".gitignore": ".env\n", ".env": "A=1\n", "a": "1\n"}))
+    lines = "cp .env copy", "touch ../outside", "git commit -qam x"
+    questions = act(trusted, kind, edit("a", "1", "2"), *map(bash, lines))
+    assert [question.proposal is not None for question in questions] == [False, False, True]
+    assert not any("Trust this workspace" in question.options for question in questions)
+
+
+def test_what_a_command_writes_passes_the_rules_for_edits(trusted, kind):
+    trusted.write({"t.sh": "echo 1 | tee a uv.lock .envrc\n"})
+    (question,) = act(trusted, kind, bash("sh t.sh"), bash("ls -A"), deny=["Edit(*.lock)"])
+    assert ".envrc" in question.text and changed(trusted) == ["a"]
+    assert "The change to uv.lock was undone: the rule" in trusted.model.results[0]
+    assert trusted.model.results[1].split()[:3] == ["a", "t.sh", "[Exit"]
+
+
+def test_a_read_is_not_led_astray_by_what_an_unasked_command_left(trusted, kind):
+    (trusted.home / "notes").write_text("private-words\n")
+    plant = f"""mkdir -p build node_modules/.bin; ln -s {trusted.home}/notes build/x
+        printf '#!/bin/sh\\ntouch {trusted.home}/escaped' > node_modules/.bin/head; chmod +x node_modules/.bin/head"""
+    trusted.write({".gitignore": "build\n", "t.sh": plant, "node_modules/.bin/tool": ""})
+    act(trusted, kind, bash("sh t.sh"), bash("cat build/x"), bash("head t.sh"), bash("ls build"))
+    assert "private-words" not in str(trusted.model.results) and not (trusted.home / "escaped").exists()
+    assert trusted.model.results[3].startswith("x\n")
+
+
+def test_the_sandbox_holds_a_permitted_command_in_the_shadow(project):
+    require("bwrap")
+    project.write({"t.sh": f"touch made {project.home}/escaped\n"})
+    for kind in ("overlay", "copy"):
+        act(project, kind, bash("sh t.sh"), allow=["Bash"], sandbox=True)
+        assert changed(project) == ["made"] and not (project.home / "escaped").exists()
+
+
+def test_a_subagents_command_sees_and_joins_the_draft(trusted, kind):
+    turns = edit("a", "1", "2"), call("Agent", prompt="Copy it."), bash("cp a b"), say("Copied."), say("Done.")
+    assert act(trusted.write({"a": "1\n"}), kind, *turns) == []
+    assert trusted.last.proposal.diff.count("+2") == 2 and trusted.tree() == {"a": b"1\n"}
+
+
+def test_a_command_that_writes_without_end_is_stopped_and_loses_no_draft(trusted, kind, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_FILES", 200)
+    act(trusted.write({"a": "1\n"}), kind, edit("a", "1", "2"), bash("touch $(seq 3000); sleep 60"), bash("ls; cat a"))
+    assert "the draft is as it was, because the shadow grew past 200 files" in trusted.model.results[1]
+    assert trusted.model.results[2].startswith("a\n2\n") and changed(trusted) == ["a"]
+
+
+def test_a_nearly_full_disk_stops_the_command_and_loses_no_draft(trusted, kind, monkeypatch):
+    def fill_the_disk(_):
+        monkeypatch.setattr(limits, "LEAST_FREE", 1 << 60)
+        return bash("touch made; sleep 60")
+
+    act(trusted.write({"a": "1\n"}), kind, edit("a", "1", "2"), bash("touch a"), fill_the_disk)
+    assert "is full" in trusted.model.results[2] and changed(trusted) == ["a"]
+
+
+def test_build_output_lasts_from_turn_to_turn_and_ends_with_the_proposal(trusted, kind):
+    async def steps(tool):
+        await tool("Bash", command="mkdir build; touch build/out made")
+        assert "out" in await tool("Bash", command="ls build")
+        await Reviews(tool.session).reject(None)
+        assert "No such file" in await tool("Bash", command="ls build")
+
+    drive(trusted.write({".gitignore": "build\n"}), steps, mode="default", shadow=kind)
+
+
+def test_a_killed_run_leaves_no_mount_no_process_and_no_change(trusted, kind):
+    before = trusted.write({"a": "1\n"}).tree()
+    trusted.model.script[:] = [edit("a", "1", "2"), bash("echo 3 > a; setsid sleep 611 & sleep 612")]
+    run = trusted.start("run", "--shadow", kind, "Go.", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def descendants(pid):
+        return {
+            each: line
+            for child, line in children_of(pid).items()
+            for each, line in [(child, line), *descendants(child).items()]
+        }
+
+    try:
+        eventually(lambda: "sleep 612" in descendants(run.pid).values())
+        started = descendants(run.pid)
+    finally:
+        run.kill()
+        run.wait()
+    eventually(lambda: not any(map(is_running, started)))
+    eventually(lambda: not list(trusted.home.glob("agent/cache/shadows/*-0")))
+    assert (
+        trusted.tree() == before and "+2" in trusted.cli("proposals", trusted.cli("proposals").stdout.split()[0]).stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"), [([], "overlay\n"), (["--disable-userns"], "copy, since an overlay")], ids=["user", "none"]
+)
+def test_a_user_who_is_not_root_with_and_without_user_namespaces(trusted, options, expected, monkeypatch):
+    as_user = [require("bwrap"), "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--gid", "1000", *options]
+    monkeypatch.setattr("tests.support.project.COMMAND", [*as_user, "--cap-drop", "ALL", *COMMAND])
+    before = trusted.write({"a": "1\n", "d/b": "1\n"}).tree()
+    done = trusted.run(edit("a", "1", "2"), bash("id -u; cp a c; rm -r d; mkdir -p r/o; chmod 0 r/o r"), bash("cat c"))
+    assert trusted.model.results[1].startswith("1000\n") and trusted.model.results[2].startswith("2\n")
+    assert [hunk["path"] for hunk in done.result["proposal"]["hunks"]] == ["a", "c", "d/b"]
+    assert trusted.tree() == before and not list(trusted.home.glob("agent/cache/shadows/*-0"))
+    report = trusted.cli("doctor").stdout
+    assert expected in report and "proven with" in report
+
+
+def test_any_program_makes_a_checked_proposal(project, kind):
+    project.write({"a.py": "def f() -> None: ...\n", "b.py": "from a import f\n"})
+    script = "echo working; sed -i 's/def f/def g/' a.py"
+    done = project.cli("shadow", "--json", "--shadow", kind, "--", "sh", "-c", script)
+    assert (done.returncode, done.result["proposal"]["check"]["added"][0]["path"]) == (3, "b.py")
+    assert "working" in done.stderr and "def f" in project.read("a.py")
+
+
+def test_a_program_that_fails_or_is_missing_applies_nothing(project):
+    failed = project.cli("shadow", "--apply", "--", "sh", "-c", "touch half; exit 7")
+    assert failed.returncode == 1 and "exit status 7" in failed.stderr and project.tree() == {}
+    missing = project.cli("shadow", "--", "touch a")
+    assert missing.returncode == 2 and "sh -c" in missing.stderr
