@@ -13,4 +13,5 @@ class Invocation:
     cwd: Path
     env: Mapping[str, str]
     before_exec: Callable[[], None] | None = None  # runs in the new process
-    takes_terminal: bool = False  # the command makes its terminal the controlling one by itself
+    # Under bubblewrap, the command takes its terminal by itself, and its output stays open until all in it has ended.
+    has_own_namespace: bool = False

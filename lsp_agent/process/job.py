@@ -139,6 +139,9 @@ class Job(asyncio.SubprocessProtocol):
             self._leader = None  # the id is free for another process
         await within(_LAST_OUTPUT, self._drained)
         self._finish(transport)
+        if self.launch.invocation.has_own_namespace:  # its group then holds a zombie, until init gets round to it
+            await self._drained.wait()
+            return
         pause = _FIRST_POLL
         while self._signal_group(0):
             await asyncio.sleep(pause)

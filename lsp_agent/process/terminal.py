@@ -68,7 +68,7 @@ class Terminal(Job):
 
     def _before_exec(self) -> None:
         start = self.launch.invocation
-        if not start.takes_terminal:  # Ctrl-C reaches a program only through its controlling terminal
+        if not start.has_own_namespace:  # Ctrl-C reaches a program only through its controlling terminal
             fcntl.ioctl(0, termios.TIOCSCTTY, 0)
         if start.before_exec:
             start.before_exec()

@@ -29,7 +29,7 @@ class Bubblewrap:
         if terminal:  # the command takes the terminal inside, or Ctrl-C would end bubblewrap instead
             command += ["setsid", "-c"]
         env = {**invocation.env, "TMPDIR": "/tmp"}
-        return replace(invocation, command=[*command, *invocation.command], env=env, takes_terminal=terminal)
+        return replace(invocation, command=[*command, *invocation.command], env=env, has_own_namespace=True)
 
     def _options(self, rules: Rules) -> Iterator[str | Path]:
         yield from (*_ISOLATION, "--bind", rules.temporary, "/tmp", "--tmpfs", "/run")
