@@ -5,10 +5,12 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.permissions.git import read_with_git
 from lsp_agent.permissions.policy import Policy
 from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS, holds_secrets, is_restricted, path_rules
 from lsp_agent.permissions.secret_files import has_secret_name
+from lsp_agent.shadow.layout import shared_git_folder
 
 _SECONDS = 20
 
@@ -17,6 +19,8 @@ _SECONDS = 20
 class _Seen:
     tips: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
+    state: object = None  # of git's files and the policy, when `restricted` was worked out
+    restricted: list[str] = field(default_factory=list)
 
 
 _seen: dict[Path, _Seen] = {}
@@ -24,11 +28,30 @@ _seen: dict[Path, _Seen] = {}
 
 async def restricted_in_history(policy: Policy, top: Path) -> list[str] | None:
     """Lists the restricted files that git could show, by their paths from `top`. None if git cannot tell in time."""
+    stamps = _stamps(top)
+    state = (stamps, policy) if stamps else None
+    if state and top in _seen and _seen[top].state == state:
+        return _seen[top].restricted
     try:
         names = await asyncio.wait_for(_names_in_history(top), _SECONDS)
     except TimeoutError:
         return None
-    return None if names is None else await asyncio.to_thread(_restricted, policy, top, names)
+    if names is None:
+        return None
+    restricted = await asyncio.to_thread(_restricted, policy, top, names)
+    if seen := _seen.get(top):
+        seen.state, seen.restricted = state, restricted
+    return restricted
+
+
+def _stamps(top: Path) -> list[str] | None:
+    """Returns what changes with each new object and each move of the index or HEAD. None while that is uncertain."""
+    if (folder := shared_git_folder(top)) is None:
+        return None
+    paths = [f"{folder}/{name}" for name in ("index", "logs/HEAD", "packed-refs", "refs/heads", "objects")]
+    paths += [entry.path for entry in os.scandir(folder / "objects")]
+    stamps = [stamp_of(path) for path in (*paths, *folder.glob("worktrees/*/index"))]
+    return stamps if all(stamps) else None
 
 
 async def _names_in_history(top: Path) -> set[str] | None:

@@ -5,6 +5,7 @@ They are the secret files, and the files that a `deny` or `ask` rule keeps from 
 
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from lsp_agent.permissions.path_patterns import Matcher, path_matcher
 from lsp_agent.permissions.policy import Policy
 from lsp_agent.permissions.rules import Rule, rules_for
 from lsp_agent.permissions.secret_files import SECRET_FOLDERS, has_secret_name, in_secret_place, is_secret
+from lsp_agent.shadow.notifications import Notifications
 
 # Other people's code, whose sample keys are no secret.
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__", ".mypy_cache", ".ruff_cache"})
 CLOCK_TICK = 20_000_000  # nanoseconds, within which a second change leaves the same time stamp
-_MOST_NAMED = 10
+_MOST_NAMED, _MOST_WATCHED = 10, 4
 # Files of these kinds often hold nothing secret, and programs need them.
 _SECRET_ONLY_WITH = {
     ".pem": re.compile(rb"PRIVATE KEY"),
@@ -37,16 +39,18 @@ def is_restricted(policy: Policy, path: Path, tool: str = "Read") -> bool:
     return not any(rule.matches_path(path, policy.roots) for rule in opening_rules(policy, tool))
 
 
-def restricted_paths(policy: Policy, folder: Path) -> list[Path]:
+def restricted_paths(policy: Policy, folder: Path, *, watch: bool = False) -> list[Path]:
     """Lists the restricted files and folders under `folder`, ignored ones too. A folder stands for all that is in it.
 
     Only folders that have changed are listed again, so a repeat costs one `stat` for each. It blocks meanwhile.
+    With `watch`, for a folder that is asked about often, Linux saves even those where nothing has changed.
     Public certificates, the keys among a test suite's data and an `.npmrc` with no login are left out.
     """
     closing = tuple(_matcher(rule, policy) for rule in path_rules(policy))
     opening = [_matcher(rule, policy, any_case=False) for rule in opening_rules(policy)]
     found = [own for own in policy.own_folders if own != folder and own.is_relative_to(folder)]
-    for path, by_rule in _scanner(closing).scan(folder.as_posix()):
+    scanner = _scanner(closing)
+    for path, by_rule in scanner.scan_if_changed(folder) if watch else scanner.scan(folder.as_posix()):
         needs_a_yes = policy.mode != "bypass" and not any(matches(path) for matches in opening)
         if by_rule or (needs_a_yes and holds_secrets(policy, Path(path))):
             found.append(Path(path))
@@ -117,10 +121,24 @@ class _Scanner:
     def __init__(self, rules: tuple[Matcher, ...]) -> None:
         self._rules = rules
         self._folders: dict[tuple[str, bool], _Folder] = {}
+        self._watched: dict[Path, tuple[Notifications, list[tuple[str, bool]]]] = {}
+        self._watching = threading.Lock()
 
-    def scan(self, top: str) -> Iterator[tuple[str, bool]]:
+    def scan_if_changed(self, top: Path) -> list[tuple[str, bool]]:
+        with self._watching:
+            notifications, found = self._watched.pop(top, None) or (Notifications(top, names_only=True), [])
+            if notifications.changed_folders() != set():
+                found = list(self.scan(top.as_posix(), notifications))
+            self._watched[top] = notifications, found
+            for old in list(self._watched)[:-_MOST_WATCHED]:
+                self._watched.pop(old)[0].close()
+            return found
+
+    def scan(self, top: str, notifications: Notifications | None = None) -> Iterator[tuple[str, bool]]:
         pending = [top]
         while pending:
+            if notifications:
+                notifications.watch(pending[-1])
             path = pending.pop()
             try:
                 folder = self._visit(path, not DEPENDENCY_FOLDERS.isdisjoint(path[len(top) :].split("/")))

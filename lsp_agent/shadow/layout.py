@@ -15,7 +15,7 @@ def shadowed_folders(workspace: Workspace) -> tuple[Path, ...]:
         if repository is None or holds_home(repository):
             folders.append(root)
         else:
-            folders += [repository, *_outside_git_folder(repository)]
+            folders += [repository, *filter(None, [shared_git_folder(repository)])]
     return outermost(folders)
 
 
@@ -30,16 +30,14 @@ def holds_home(folder: Path) -> bool:
     return Path.home().resolve().is_relative_to(folder)
 
 
-def _outside_git_folder(repository: Path) -> list[Path]:
-    """In a worktree or a submodule, `.git` is a file that names the folder."""
-    pointer = repository / ".git"
-    if not pointer.is_file():
-        return []
-    folder = (repository / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()).resolve()
-    if (folder / "commondir").is_file():
-        folder = (folder / os.fsdecode((folder / "commondir").read_bytes()).strip()).resolve()
-    is_repository = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-    return [folder] if is_repository else []
+def shared_git_folder(repository: Path) -> Path | None:
+    """Returns the folder with a repository's objects and refs. In a worktree or a submodule, a `.git` file names it."""
+    folder = repository / ".git"
+    if folder.is_file():
+        folder = (repository / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+        if (folder / "commondir").is_file():
+            folder = (folder / os.fsdecode((folder / "commondir").read_bytes()).strip()).resolve()
+    return folder if (folder / "HEAD").is_file() and (folder / "objects").is_dir() else None
 
 
 def is_gits(path: str | Path) -> bool:

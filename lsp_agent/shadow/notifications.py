@@ -14,8 +14,9 @@ _WORTH_WATCHING = 50  # folders; a smaller tree is listed in less time than a qu
 class Notifications:
     """An inotify queue over the folders of one tree. The kernel queues an event before the write returns."""
 
-    def __init__(self, top: Path) -> None:
-        self._top = top
+    def __init__(self, top: Path, *, names_only: bool = False) -> None:
+        """With `names_only`, a write to a file is no change."""
+        self._top, self._names_only = top, names_only
         self._usable = sys.platform == "linux"
         self._queue: Any = None
         self._mask = self._most = 0
@@ -64,4 +65,6 @@ class Notifications:
         if self._usable:
             self._most = int(_ALLOWANCE.read_text()) // _OUR_SHARE
             self._mask = masks.ALL_EVENTS & ~(flags.ACCESS | flags.OPEN | flags.CLOSE_NOWRITE) | flags.DONT_FOLLOW
+            if self._names_only:
+                self._mask &= ~(flags.MODIFY | flags.CLOSE_WRITE)
             self._queue = INotify(nonblocking=True)

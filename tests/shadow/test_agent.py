@@ -132,6 +132,33 @@ def test_a_read_is_not_led_astray_by_what_an_unasked_command_left(trusted, kind)
     assert trusted.model.results[3].startswith("x\n")
 
 
+def test_a_secret_that_appears_later_is_hidden_and_so_is_history_that_holds_one(trusted, kind):
+    commit(trusted.write({"t.sh": "rev many/7/.env; git show HEAD:many/7/.env | rev; echo ran", ".gitignore": ".env"}))
+    trusted.write({f"many/{number}/f": "" for number in range(60)})
+
+    def add_a_secret(_):
+        trusted.write({"many/7/.env": "private-words\n"})
+        return bash("sh t.sh")
+
+    def commit_it(_):
+        trusted.git("add", "-f", "many/7/.env")
+        trusted.git("commit", "-qm", "second")
+        return bash("sh t.sh")
+
+    act(
+        trusted,
+        kind,
+        bash("sh t.sh"),
+        bash("sh t.sh"),
+        bash("sh t.sh"),
+        add_a_secret,
+        commit_it,
+        bash("git log --oneline"),
+    )
+    assert all("ran" in result for result in trusted.model.results[:5]) and "second" in trusted.model.results[5]
+    assert "private-words"[::-1] not in str(trusted.model.results)
+
+
 def test_the_sandbox_holds_a_permitted_command_in_the_shadow(project):
     require("bwrap")
     project.write({"t.sh": f"touch made {project.home}/escaped\n"})

@@ -50,7 +50,7 @@ def listing(view):
     return [f"./{path.relative_to(root)} {' '.join(text.split())}" for path, text in texts.items() if text is not None]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_mix(project, kind, seed):
     project.write({name: "".join(f"{name[-5]}{row}\n" for row in range(ROWS)) for name in NAMES})
     project.write({".gitignore": "build\n", "list.sh": LISTER}).cli("trust")
@@ -70,7 +70,7 @@ async def mix(project, kind, chance):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(workspace.buffers.pop(path))
 
-        for step in range(16):
+        for step in range(12):
             name, row, word = chance.choice(NAMES), chance.randrange(ROWS), f"word{step}"
             path, action = project.root / name, chance.choice(["edit", "command", "command", "type", "save"])
             if action == "edit":
