@@ -15,22 +15,46 @@ from lsp_agent.errors import Refusal
 from lsp_agent.permissions.git import read_with_git, repository_at
 from lsp_agent.permissions.git_history import restricted_in_history
 from lsp_agent.permissions.path_patterns import absolute_globs, escape_glob
-from lsp_agent.permissions.policy import Policy, Search
+from lsp_agent.permissions.policy import WORK_TREE_READERS, Policy, Search
 from lsp_agent.permissions.restricted import is_restricted, opening_rules, path_rules, restricted_paths
 from lsp_agent.permissions.rules import Rule
 from lsp_agent.permissions.secret_files import COPY_ENDINGS, HOME_FILES, PUBLIC_NAMES, SECRET_FOLDERS, SECRET_NAMES
 
+Additions = list[tuple[int, list[str]]]
 _OBJECT_ID = re.compile(r"[0-9a-fA-F]{4,64}(?:\^\{\w*\})?")
 _SETS_DIFF = re.compile(r"^[^#].*\sdiff(?:=|\s|$)", re.MULTILINE)
 
 
 async def git_additions(
-    policy: Policy, search: Search, drafted: Collection[Path]
-) -> tuple[list[tuple[int, list[str]]], list[Path]]:
-    """Returns the words to insert into a git command, by offset, and the files that they are known to keep out."""
-    folder = search.folders[0]
-    if (top := repository_at(folder)) is None:
+    policy: Policy, search: Search, drafted: Collection[Path], *, confined: bool
+) -> tuple[Additions, list[Path]]:
+    """Returns the words to insert into a git command, by offset, and the files that it then leaves out altogether."""
+    if (top := repository_at(search.folders[0])) is None:
         return [], []
+    additions, left_out = await _as_binary(policy, search, top, drafted) if search.prints_text else ([], [])
+    if confined and search.subcommand in WORK_TREE_READERS:  # git gives up on a file that it cannot open
+        left_out = sorted({*left_out, *await _tracked(policy, top)})
+    if not left_out or search.insertions is None or search.subcommand == "cat-file":
+        return additions, []
+    excluded = [f":(exclude,top,literal){path.relative_to(top).as_posix()}" for path in left_out]
+    if any(re.search(r"[`\\]", word) for word in excluded):  # inside backticks, quotes would not hold them
+        raise Refusal("That could show a secret or denied file of this repository. Use Read or Grep.")
+    return [*additions, (search.insertions.after_operands, excluded)], left_out
+
+
+async def _tracked(policy: Policy, top: Path) -> list[Path]:
+    """The restricted files on the disk that git tracks, and the restricted folders that hold any."""
+    if not (paths := await asyncio.to_thread(restricted_paths, policy, top)):
+        return []
+    listed = "\0" + (await read_with_git(top, "ls-files", "-z") or "")
+    names = {path: path.relative_to(top).as_posix() for path in paths}
+    return [path for path, name in names.items() if f"\0{name}\0" in listed or f"\0{name}/" in listed]
+
+
+async def _as_binary(
+    policy: Policy, search: Search, top: Path, drafted: Collection[Path]
+) -> tuple[Additions, list[Path]]:
+    """The words that make git take restricted files for binary, and the files for which that does not work."""
     if search.insertions is None or await _names_a_blob(search):
         if await restricted_in_history(policy, top) != []:
             raise Refusal(
@@ -46,13 +70,7 @@ async def git_additions(
         additions.append((search.insertions.after_subcommand, ["-I", "--no-textconv"]))
     elif search.subcommand == "diff":  # another program would not heed the attributes
         additions.append((search.insertions.after_subcommand, ["--no-ext-diff"]))
-    shown = [path for path in await _overridden(policy, top, setting, drafted) if path not in approved]
-    if shown and search.subcommand != "cat-file":
-        excluded = [f":(exclude,top,literal){path.relative_to(top).as_posix()}" for path in shown]
-        if any(re.search(r"[`\\]", word) for word in excluded):  # inside backticks, quotes would not hold them
-            raise Refusal("That could show a secret or denied file of this repository. Name the files to show.")
-        additions.append((search.insertions.after_operands, excluded))
-    return additions, shown
+    return additions, [path for path in await _overridden(policy, top, setting, drafted) if path not in approved]
 
 
 async def _names_a_blob(search: Search) -> bool:

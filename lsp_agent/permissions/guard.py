@@ -26,17 +26,24 @@ class GuardedCommand:
 
 
 async def guard_command(
-    policy: Policy, line: str, searches: Sequence[Search], *, drafted: Collection[Path] = (), powershell: bool = False
+    policy: Policy,
+    line: str,
+    searches: Sequence[Search],
+    *,
+    drafted: Collection[Path] = (),
+    confined: bool = False,
+    powershell: bool = False,
 ) -> GuardedCommand:
     """Adds exclusions for each of a decision's `searches`. Raises `Refusal` where that cannot keep a file out.
 
-    `drafted` are the files that the command sees otherwise than the disk has them.
+    `drafted` are the files that the command sees otherwise than the disk has them. A `confined` one cannot open
+    restricted files.
     """
     added: dict[int, list[str]] = {}
     skipped: list[Path] = []
     for search in dict.fromkeys(searches):
         if search.program == "git":
-            additions, paths = await git_additions(policy, search, drafted)
+            additions, paths = await git_additions(policy, search, drafted, confined=confined)
         else:
             paths = await asyncio.to_thread(_reached, policy, search)
             additions = _exclusions(search, paths)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from lsp_agent.settings.schema import Mode
 
+WORK_TREE_READERS = ("diff", "diff-files", "status", "grep")  # git's subcommands
 _MOST_REASONS = 4
 
 
@@ -72,6 +73,7 @@ class Search:
     named: tuple[Path, ...] = ()  # the files that it does name, which the decision covers
     operands: tuple[str, ...] = ()
     subcommand: str = ""
+    prints_text: bool = True  # else it only compares the files, as `git status` does
 
 
 @dataclass(frozen=True)

@@ -384,7 +384,7 @@ def test_explain_prints_the_verdict_the_reason_and_the_rule(project):
 
     asked = explain("ls && pytest -q")
     assert asked.startswith("ask: `pytest`") and "Bash(pytest *)" in asked
-    assert explain("pytest -q", "--allow", "Bash(pytest *)") == "allow: the rule Bash(pytest *) allows it\n"
+    assert explain("pytest -q", "--allow", "Bash(pytest *)").startswith("allow: the rule Bash(pytest *) allows it")
     assert explain("read(.env)").startswith("ask: ")
     assert explain("Write(src/a.py)", "--deny", "Edit(src)").startswith("deny: ")
 

@@ -9,7 +9,7 @@ from lsp_agent.errors import UsageError
 from lsp_agent.permissions.secrets import MASK
 from lsp_agent.service.requests.code_action import CodeAction
 from tests.support.model import bash, call, edit, write
-from tests.support.project import Listener
+from tests.support.project import Listener, require
 
 TOKEN, PHRASE = "zq81Kx7mPw42Lr9vTb63Hn5cYd20", "our_shop_correct_horse_battery"
 
@@ -133,3 +133,23 @@ def test_nor_do_links_and_attributes_that_only_the_draft_has(project, model):
     steps += write("link.sh", "ln -s secrets.ini x"), bash("sh link.sh"), bash("cat x")
     project.act(*steps, mode="default", allow=["Bash(sh *)"])
     assert "a.txt" in model.results[1] and "has a link to" in model.results[4] and "hush" not in str(model.requests)
+
+
+def test_a_confined_command_gets_no_tracked_secret_and_git_still_works(project, model):
+    require("bwrap")
+    project.write({"secrets.ini": "hush\n", "t.sh": "git show HEAD:secrets.ini; echo ran; echo new >> t.sh\n"})
+    for line in ("init -q", "add -A", "commit -qm first"):
+        project.git(*line.split())
+    steps = bash("sh t.sh"), bash("git diff"), bash("git diff --stat; git status --short")
+    project.run(*steps, flags=["--trust"])
+    ran, diff, summary = model.results
+    if "Not allowed" in ran:
+        pytest.skip("this system cannot confine")
+    assert "ran" in ran and "+new" in diff and "hush" not in str(model.requests)
+    assert "1 file changed" in summary and "\n M t.sh\n[Exit status 0.]" in summary
+
+
+def test_fix_leaves_a_denied_file_alone(project, model):
+    project.write(PRIVATE)
+    done = project.cli("fix", "--deny", "Read(private)")
+    assert "private/pay.py" in done.stdout + done.stderr and not model.requests

@@ -146,8 +146,14 @@ class Gate:
         from lsp_agent.permissions.guard import guard_command
 
         policy = replace(self.policy, allow=(*self.policy.allow, *self._turn.grants.rules))
-        drafted, powershell = [*context.view.draft, *context.view.workspace.unsaved()], context.tool == "PowerShell"
-        guarded = await guard_command(policy, command, decision.searches, drafted=drafted, powershell=powershell)
+        guarded = await guard_command(
+            policy,
+            command,
+            decision.searches,
+            drafted=[*context.view.draft, *context.view.workspace.unsaved()],
+            confined=context.place == "confined",
+            powershell=context.tool == "PowerShell",
+        )
         context.guarded[command] = guarded.line
         if guarded.note:
             context.notes.append(guarded.note)

@@ -176,7 +176,8 @@ class _Judge:
         restricts = policy.mode != "bypass" or bool(path_rules(policy))
         named = [access.real for word in reading.contents if (access := _access(word, part.cwd, edits=False))]
         if search := git_search(part, named):
-            yield from self._paths(Reading(contents=[Word(str(search.folders[0]))]), None, grant)
+            if search.prints_text:
+                yield from self._paths(Reading(contents=[Word(str(search.folders[0]))]), None, grant)
             if restricts:
                 self._searches.append(search if rewritable else replace(search, insertions=None))
         if reading.from_the_top and part.cwd and (top := repository_at(Path(part.cwd, reading.git_folder or ""))):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from lsp_agent.permissions.policy import Insertions, Search
+from lsp_agent.permissions.policy import WORK_TREE_READERS, Insertions, Search
 from lsp_agent.permissions.shell.git_commands import subcommand
 from lsp_agent.permissions.shell.script import Part
 from lsp_agent.permissions.shell.wrappers import FOUND
@@ -34,13 +34,14 @@ def text_search(part: Part, named: list[Path], folders: list[Path]) -> Search | 
 
 
 def git_search(part: Part, named: list[Path]) -> Search | None:
-    """Describes a git command that prints the text of files. Returns None for any other."""
+    """Describes a git command that prints or compares files. Returns None for any other."""
     if part.program != "git" or part.cwd is None:
         return None
     own, words = subcommand(part.words[1:])
     name, *arguments = [word.text for word in words] or [""]
     options = [text for text in arguments if text.startswith("-")]
-    if not _prints_text(name, options):
+    prints_text = _prints_text(name, options)
+    if not prints_text and name not in WORK_TREE_READERS:
         return None
     folder = Path(part.cwd, *(value for option, value in pairwise(own) if option == "-C"))
     shows_binary = any(_SHOWS_BINARY.fullmatch(option) for option in options if not re.match("-[SG]", option))
@@ -48,7 +49,7 @@ def git_search(part: Part, named: list[Path]) -> Search | None:
     compares_trees = name.startswith("diff") and any(re.match(r"[^-:][^:]*:.", text) for text in arguments)
     insertions = None if shows_binary or compares_trees or name == "format-patch" else _insertions(part)
     operands = tuple(text for text in arguments if not text.startswith("-"))
-    return Search("git", (Path(os.path.realpath(folder)),), insertions, tuple(named), operands, name)
+    return Search("git", (Path(os.path.realpath(folder)),), insertions, tuple(named), operands, name, prints_text)
 
 
 def _prints_text(name: str, options: list[str]) -> bool:
