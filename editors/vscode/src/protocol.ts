@@ -37,6 +37,7 @@ export interface Check {
   added: Diagnostic[];
   advice: Diagnostic[];
   tests: { broken: { id: string; message: string }[] } | null;
+  gaps: { kind: string }[];
   unchecked: string[];
 }
 

@@ -7,7 +7,8 @@ export const countOf = (count: number, noun: string) => `${count} ${noun}${count
 export const verdictOf = (proposal: Proposal) => proposal.verdict + (proposal.stale ? " (stale)" : "");
 
 export function verdictIcon({ stale, check }: Proposal): string {
-  return stale ? "sync" : { clean: "pass-filled", problems: "error", unchecked: "question" }[check.state];
+  if (stale || check.gaps.some(({ kind }) => kind === "tests-pending")) return "sync";
+  return { clean: "pass-filled", problems: "error", unchecked: "question" }[check.state];
 }
 
 /** One thing that a verdict reports. It leads to a line of the proposed text, to a test's output, or nowhere. */

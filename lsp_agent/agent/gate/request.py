@@ -57,7 +57,9 @@ class Request:
             narrowest = _FOR_TASK if self.effects.reaches else _ONCE
         choices = (narrowest, *wider, _NO)
         text = "\n".join(filter(None, lines))
-        return Question.of(text, choices, kind="permission", tool=tool, subject=subject, proposal=shown)
+        if shown:
+            reason = f"{reason} A yes first applies {count_of(len(shown.hunks), 'hunk')}. {shown.check}".lstrip()
+        return Question.of(text, choices, kind="permission", tool=tool, subject=subject, reason=reason, proposal=shown)
 
     def refusal(self, answer: Answer) -> str:
         """Returns what the model is told when the user has not agreed."""

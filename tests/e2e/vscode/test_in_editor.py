@@ -1,5 +1,7 @@
 """Reviewing the agent's changes in VS Code's editors."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.model import bash, call, edit, say, write
@@ -57,14 +59,16 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     answer.usage = (2840, 212)
     look = call("Read", file_path="receipt.py") + bash("mkdir -p build")
     code.chat("Fix the type errors, and handle an empty order.", look, fixes, answer)
-    expect(code.panel.locator(".question")).to_contain_text("mkdir -p build")
+    expect(code.panel.locator(".question pre")).to_have_text("mkdir -p build")
     expect(code.status).to_contain_text("needs an answer")
-    assert not (code.project.root / "build").exists()
+    code.click("More choices")
+    code.sees(code.panel.get_by_role("button", name="Trust this workspace"))
+    expect(code.panel.locator(".question")).not_to_contain_text(re.compile(r"`|Bash\("))
     code.screenshot("approval")
     code.click("Allow")
-    expect(code.status).to_contain_text("2 hunks: Fixes 2 errors, adds none")
+    expect(code.status).to_contain_text("3 hunks: Fixes 2 errors, adds none")
     expect(code.turn).to_contain_text("2.8K in")
-    assert (code.project.root / "build").exists() and code.project.read("receipt.py") == RECEIPT
+    assert code.project.read("receipt.py") == RECEIPT
     code.until(code.new_rows, ["    if not items:", "        return 0.0"])
     assert "quantity" in code.new_words()
     code.screenshot("review")
@@ -81,7 +85,7 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     expect(code.status).to_contain_text("Ln 26,")
     code.press("Alt+a", "y")
     code.shows(typed.replace("+ number", "+ str(number)"))
-    expect(code.lens("Accept")).to_have_count(1)
+    expect(code.lens("Accept")).to_have_count(2)
     code.go_to(1)
     code.page.keyboard.type("# later\n")
     code.command("lsp-agent: Undo Last Change")
@@ -121,6 +125,11 @@ def test_a_conflicted_hunk_is_redone(code):
     expect(code.lens("You changed these lines too")).to_be_visible()
     code.until(code.new_rows, ["a = 2"])
     code.screenshot("conflict")
+    code.lens("You changed these lines too").click()
+    expect(code.page.locator(".monaco-diff-editor .editor.modified .view-lines").last).to_contain_text(
+        re.compile(r"a\s=\s2")
+    )
+    code.command("View: Close Editor")
     code.model.script[:] = [edit("conflict.txt", "1", "2")]
     code.lens("Redo this hunk").click()
     code.lens("Accept").click()
@@ -150,8 +159,14 @@ def test_only_the_tasks_buffers_are_saved_before_a_command(code):
     code.go_to(1)
     code.page.keyboard.type("unsaved ")
     code.open("job.sh", "echo before\n")
-    code.chat("Change and run it.", edit("job.sh", "before", "after"), bash("sh job.sh"), say("It ran."))
+    code.chat(
+        "Change and run it.",
+        edit("job.sh", "before", "after"),
+        call("Bash", command="sh job.sh", outside=True),
+        say("It ran."),
+    )
     expect(code.panel.locator(".question .hljs-addition")).to_have_text("+echo after")
+    expect(code.panel.get_by_role("button", name="Accept all")).to_have_count(0)
     code.screenshot("review-point")
     code.click("Allow")
     expect(code.turn).to_contain_text("It ran.")

@@ -104,7 +104,7 @@ def test_commands_come_from_the_server_and_so_does_a_shell_line(code):
 
 def test_with_the_panel_hidden_a_question_takes_no_focus(code):
     code.open("notes.txt", "\n")
-    code.chat("Make it.", slow := held(bash("mkdir made")), say("Made."))
+    code.chat("Make it.", slow := held(call("Bash", command="mkdir made", outside=True)), say("Made."))
     code.hide_chat()
     code.go_to(1)
     slow.gate.set()
@@ -120,7 +120,12 @@ def test_with_the_panel_hidden_a_question_takes_no_focus(code):
 
 
 def test_a_notification_offers_no_yes_to_a_diff_that_it_cannot_show(code):
-    code.chat("Run it.", slow := held(write("unseen.sh", "echo unseen\n")), bash("sh unseen.sh"), say("Not run."))
+    code.chat(
+        "Run it.",
+        slow := held(write("unseen.sh", "echo unseen\n")),
+        call("Bash", command="sh unseen.sh", outside=True),
+        say("Not run."),
+    )
     code.hide_chat()
     slow.gate.set()
     expect(code.toasts).to_contain_text("sh unseen.sh")

@@ -1,10 +1,11 @@
 """What a review shows, at a laptop's width with Explorer and the chat open."""
 
+import os
 import re
 
 from playwright.sync_api import expect
 
-from tests.support.model import edit, held, patch, say, write
+from tests.support.model import bash, edit, held, patch, say, write
 from tests.support.texts import numbered_lines
 
 ROWS = numbered_lines(30)
@@ -158,3 +159,34 @@ def test_a_long_addition_and_a_file_with_many_hunks_show_all_their_rows(code):
     code.go_to(1)
     code.press("Alt+a", "k")
     code.until(lambda: code.new_rows()[-1:], ["new59"])
+
+
+def test_a_reject_is_taken_back_and_hunks_follow_a_rename(code):
+    code.open("before.txt", ROWS)
+    code.chat("Spell it.", edit("before.txt", "05", "five"))
+    code.click("Reject all")
+    code.until(code.new_words, [])
+    code.toasts.get_by_role("button", name="Restore").click()
+    code.until(code.new_words, ["five"])
+    code.page.get_by_role("treeitem", name="before.txt").click()
+    code.press("F2", "Control+a")
+    code.page.keyboard.type("after.txt\n")
+    code.panel.get_by_role("button", name="after.txt", exact=True).wait_for()
+    code.lens("Accept").click()
+    code.shows(ROWS.replace("05", "five"))
+    code.command("lsp-agent: Undo Last Change")
+    expect(code.toasts).to_contain_text("after.txt")
+
+
+def test_a_change_with_no_lines_is_described_and_accepted(code):
+    code.project.write({"tool.sh": "echo\n"})
+    code.chat("Make it run.", bash("chmod +x tool.sh"))
+    code.click("Allow")
+    expect(code.panel.locator(".proposal .remark")).to_contain_text(re.compile("mode|executable", re.IGNORECASE))
+    code.settle()
+    code.click("tool.sh")
+    code.sees(code.bar("1 of 1"))
+    code.screenshot("mode")
+    assert not os.access(code.project.root / "tool.sh", os.X_OK)
+    code.bar("1 of 1").get_by_label("Accept Hunk").click()
+    code.until(lambda: os.access(code.project.root / "tool.sh", os.X_OK), True)

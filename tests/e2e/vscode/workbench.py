@@ -110,6 +110,15 @@ class Workbench:
         self.workspace.write_text(before)
 
     @contextmanager
+    def trusted_project(self):
+        """Trusted by lsp-agent, which is apart from VS Code's own trust."""
+        assert self.project.cli("trust").returncode == 0
+        try:
+            yield
+        finally:
+            assert self.project.cli("trust", "--revoke").returncode == 0
+
+    @contextmanager
     def window_size(self, width, height):
         self.page.set_viewport_size({"width": width, "height": height})
         try:
