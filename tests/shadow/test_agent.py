@@ -239,6 +239,16 @@ def test_a_user_who_is_not_root_with_and_without_user_namespaces(trusted, option
     assert expected in report and "proven with" in report
 
 
+@pytest.mark.parametrize("flags", [[], ["--apply"]])
+def test_a_command_that_another_process_approves_runs_once(project, flags):
+    waiting = project.run(bash("echo once >> log"), flags=["--on-ask", "wait", *flags])
+    assert project.cli("approve", waiting.result["conversation"]).returncode == 0
+    if not flags:
+        assert project.tree() == {}
+        project.cli("accept")
+    assert project.tree() == {"log": b"once\n"}
+
+
 def test_any_program_makes_a_checked_proposal(project, kind):
     project.write({"a.py": "def f() -> None: ...\n", "b.py": "from a import f\n"})
     script = "echo working; sed -i 's/def f/def g/' a.py"

@@ -34,8 +34,8 @@ async def explain(session: Session, text: str) -> Decision:
         where = "it runs on the real files, once the draft is applied"
     if placement.could_be_confined(decision, effects) and view.workspace.trusted:
         where += f", and cannot be confined: {await placement.why_unconfined()}"
-    elif placement.could_be_confined(decision, effects):
-        where += ". In a trusted workspace it would need no question, where it can be confined"
+    elif placement.could_be_confined(decision, effects) and not placement.needs_real_files(decision, effects):
+        where = "it runs in the shadow, where trust would let it run confined and unasked"
     return replace(decision, reason=f"{decision.reason}; {where}")
 
 
