@@ -6,11 +6,11 @@ them apart. A change to a shared line would then land in the wrong block.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from lsp_agent.text.diff import Change
-from lsp_agent.text.lines import split_lines
+from lsp_agent.text.lines import split_lines, to_lf
 
 
 class Lookalikes:
@@ -20,11 +20,11 @@ class Lookalikes:
         self._base, self._edits = base, edits
         self._ends = [edit.end for edit in edits]
 
-    def place_is_in_doubt(self, change: Change, own: Collection[tuple[int, int]]) -> bool:
+    def place_is_in_doubt(self, change: Change, own: Mapping[int, Change]) -> bool:
         """Whether lines were moved, or lookalikes added or removed, between `change` and its nearest anchors.
 
-        An anchor is a line that both texts hold just once. Edits that span the same lines as one in `own` are taken
-        to be the draft's, and raise no doubt.
+        An anchor is a line that both texts hold just once. An edit that equals one of the draft's `own` changes, which
+        are listed by their start, raises no doubt.
         """
         lines, unique_rows = _survey(self._base)
         first = bisect_left(unique_rows, change.start)
@@ -38,7 +38,7 @@ class Lookalikes:
             edit = self._edits[at]
             if edit.start > below:
                 break
-            if (edit.start, edit.end) in own:
+            if edit.start in own and _is_same(edit, own[edit.start]):
                 continue
             removed, added = self._differences[at]
             if not self._moved.isdisjoint(removed | added) or (sought and (sought <= removed or sought <= added)):
@@ -72,6 +72,10 @@ def _survey(base: str) -> tuple[list[str], list[int]]:
     lines = [line.strip() for line in split_lines(base)]
     counts = Counter(lines)
     return lines, [row for row, line in enumerate(lines) if counts[line] == 1 and _says_something(line)]
+
+
+def _is_same(edit: Change, change: Change) -> bool:
+    return edit.end == change.end and "".join(edit.new) == to_lf("".join(change.new))
 
 
 def _words(lines: Iterable[str]) -> set[str]:

@@ -1,7 +1,7 @@
 """Carries changes over to a text that has moved on since they were made."""
 
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from typing import Literal
@@ -42,10 +42,10 @@ class Drift:
             return None
         return line + self._growth[passed]
 
-    def carry(self, change: Change, own: Collection[tuple[int, int]] = ()) -> tuple[Fate, Change]:
+    def carry(self, change: Change, own: Mapping[int, Change]) -> tuple[Fate, Change]:
         """`change` at its place in the live text. A conflict is put where the overlap starts.
 
-        `own` holds the start and end of each change that was made with it.
+        `own` holds all the changes that were made with it, by their start.
         """
         fate, moved = self._place(change)
         if fate != "conflict" and self._changes and self._lookalikes.place_is_in_doubt(change, own):

@@ -198,7 +198,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
             return replace(self.in_conflict(), base=live)
         drift = _drift(self.base, live)
         foreign = (_was_foreign(self.base) or has_foreign_bytes(drift.typed)) and has_foreign_bytes(live)
-        own = {(change.start, change.end) for change in self.changes}
+        own = {change.start: change for change in self.changes}
         hunks = filter(None, (_carry(hunk, drift, own, foreign) for hunk in self.hunks))
         moved = replace(self, base=live, hunks=tuple(hunks))
         vars(moved)["lines"] = drift.lines  # splitting a long text again would cost more than all of the above
@@ -319,7 +319,7 @@ def is_change_of_text(before: Entry | None, after: Entry | None) -> bool:
     return len(forms) <= 1
 
 
-def _carry(hunk: Hunk, drift: Drift, own: Collection[tuple[int, int]], foreign: bool) -> Hunk | None:
+def _carry(hunk: Hunk, drift: Drift, own: dict[int, Change], foreign: bool) -> Hunk | None:
     """`foreign` says that the text is not UTF-8 now. It may have been an editor's decoded buffer before."""
     if hunk.mode:
         return hunk
