@@ -83,6 +83,10 @@ def _accept(parser: ArgumentParser) -> None:
     add_settings(parser)
 
 
+def _restore(parser: ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", nargs="?", default=None, help="default: the last rejected or undone")
+
+
 def _undo(parser: ArgumentParser) -> None:
     parser.add_argument("--skip", action="store_true", default=False, help="keep it, so that the one before is next")
 
@@ -163,6 +167,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "accept": ("commands.review:accept", "apply a pending proposal", _accept),
     "reject": ("commands.review:reject", "drop a pending proposal", _review),
     "undo": ("commands.review:undo", "reverse the last applied proposal", _undo),
+    "restore": ("commands.review:restore", "make a rejected or undone change pending again", _restore),
     "approve": ("commands.run:approve", "say yes to a waiting conversation, which then goes on", _approve),
     "deny": ("commands.run:deny", "say no to a waiting conversation, which then goes on", _deny),
     "conversations": (

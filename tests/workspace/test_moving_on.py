@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from lsp_agent.errors import AgentError
+from lsp_agent.index.grammars import parse
 from lsp_agent.workspace.diffs import display_diff
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
@@ -240,3 +241,17 @@ def test_a_conflicts_diff_has_the_conflicting_hunk_and_the_typing_elsewhere(proj
     project.write({"f": ROWS.replace("row 05", "mine").replace("row 07", "typed")})
     shown = review.proposals.choose("p").view(review.workspace).with_conflicts_taken(project.root / "f")
     assert shown == ROWS.replace("row 05", "agent").replace("row 07", "typed")
+
+
+def test_a_reject_is_taken_back_from_the_command_line(project):
+    project.write({"f": "a\n"}).act(edit("f", "a", "b"), mode="default")
+    assert [project.cli(command).returncode for command in ("reject", "accept", "restore", "accept")] == [0, 1, 0, 0]
+    assert project.read("f") == "b\n"
+
+
+def test_a_minified_file_is_not_parsed_and_can_be_edited(project):
+    source = "".join(f"function f{n}(a){{return a*{n}}};" for n in range(40_000))
+    assert parse(Path("app.js"), source).root_node.child_count == 0
+    project.write({"app.txt": source}).act(edit("app.txt", "f7(", "g7("))
+    assert project.read("app.txt") == source.replace("f7(", "g7(")
+    assert project.cli("undo").returncode == 0 and project.read("app.txt") == source
