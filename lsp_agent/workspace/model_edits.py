@@ -6,8 +6,6 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text.fences import is_fence
 from lsp_agent.text.line_numbers import added_line_number
 from lsp_agent.text.lines import clipped, to_lf
-from lsp_agent.text.makefiles import is_makefile, with_recipe_tabs
-from lsp_agent.text.placeholders import added_placeholder
 from lsp_agent.workspace.encodings import require_encoding_kept
 
 PROSE = (".md", ".mdx", ".markdown", ".rmd", ".qmd", ".txt", ".rst")
@@ -16,6 +14,8 @@ _TABLES = ("", ".tsv", ".tab", ".csv", ".txt", ".dat", ".data", ".out", ".conll"
 
 def vetted(path: Path, old: str, new: str) -> str:
     """Returns the text to store for a model's change of `old` to `new`, or raises `Refusal` for a slip."""
+    from lsp_agent.text.makefiles import is_makefile, with_recipe_tabs  # its patterns would slow every start
+
     require_encoding_kept(path, old, new)
     require_whole_text(path.suffix.lower(), to_lf(old), to_lf(new))
     return with_recipe_tabs(old, new) if is_makefile(path.name) else new
@@ -23,6 +23,8 @@ def vetted(path: Path, old: str, new: str) -> str:
 
 def require_whole_text(suffix: str, old: str, new: str) -> None:
     """Raises `Refusal` if `new` leaves out text that it means to keep, or holds what was only shown around it."""
+    from lsp_agent.text.placeholders import added_placeholder  # its patterns would slow every start
+
     if line := added_placeholder(old, new):
         raise Refusal(
             f"`{line}` stands in place of text that this would delete. Write that text out in full, or change only "
