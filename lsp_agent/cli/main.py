@@ -24,7 +24,9 @@ def main() -> NoReturn:
     arguments = parse_arguments(sys.argv[1:])
     module, _, function = arguments.handler.partition(":")
     try:
-        status = getattr(importlib.import_module(f"lsp_agent.{module}"), function)(arguments)
+        command = getattr(importlib.import_module(f"lsp_agent.{module}"), function)
+        gc.freeze()  # or the HTTP client's import would reach the threshold, and all of this would be scanned
+        status = command(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED

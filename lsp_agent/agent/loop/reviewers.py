@@ -25,7 +25,8 @@ class Checks:
     async def objection(self) -> str | None:
         if self._task.tidy:
             await self._turn.view.edit(self._task.tidy)
-        await self._turn.draft.checkout.checker.format(self._turn.view)
+        if self._turn.view.draft:  # a run that changes nothing loads no checker
+            await self._turn.draft.checkout.checker.format(self._turn.view)
         await self._turn.draft.check(defer_tests=self._task.defers_tests)
         objection = self._find_objection() if self._may_repair() else None
         self._repairs = self._repairs + 1 if objection else 0
