@@ -74,17 +74,18 @@ async def run(
 
 
 async def output_of(command: Sequence[str | Path], *, cwd: Path) -> tuple[int, bytes]:
-    """A program's exit status and standard output."""
+    """Runs a program, and returns its exit status and standard output."""
     done = await run(command, cwd=cwd)
     return done.returncode, done.stdout
 
 
 def usable_cores() -> int:
+    """Returns how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def child_environment(pass_env: Collection[str] = ()) -> dict[str, str]:
-    """Ours, without our settings or any provider's key, except those that `pass_env` names."""
+    """Returns our environment without our settings or any provider's key, except those that `pass_env` names."""
     return {name: value for name, value in os.environ.items() if name in pass_env or not _is_withheld(name.upper())}
 
 
@@ -93,7 +94,7 @@ def _is_withheld(name: str) -> bool:
 
 
 def find_program(name: str, *, not_under: Iterable[Path] = ()) -> Path | None:
-    """A program on PATH. `not_under` are untrusted folders, whose binaries must not run unasked."""
+    """Finds a program on PATH. `not_under` are untrusted folders, whose binaries must not run unasked."""
     untrusted = tuple(not_under)
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if found := shutil.which(os.path.join(folder, name)):

@@ -52,7 +52,7 @@ class Jobs:
         return [job for job in self._jobs.values() if job.alive]
 
     def input_file(self, text: str, extension: str) -> Path:
-        """A private file that holds `text` for a command to read."""
+        """Writes a private file that holds `text` for a command to read."""
         path = self.scratch / f"input_{os.urandom(4).hex()}.{extension}"
         storage.write_private(path, text.encode())
         return path

@@ -33,10 +33,12 @@ class _Reaper:
             )
 
     def watch(self, target: int | str | Path) -> None:
+        """Has a process group or a mark ended, or a folder removed, if we die."""
         self._watched.add(target)
         self._send()
 
     def forget(self, target: int | str | Path) -> None:
+        """Takes that back."""
         self._watched.discard(target)
         self._send()
 

@@ -11,7 +11,7 @@ from lsp_agent.process.sweep import remove_tree
 
 
 def make_scratch() -> Path:
-    """A private folder. Its owner must `remove_scratch` it."""
+    """Makes a private folder. Its owner must `remove_scratch` it."""
     import tempfile
 
     folder = Path(tempfile.gettempdir()).resolve() / f"lsp-agent-{os.urandom(8).hex()}"
@@ -21,12 +21,14 @@ def make_scratch() -> Path:
 
 
 async def remove_scratch(folder: Path) -> None:
+    """Removes a folder that the reaper watches."""
     await asyncio.to_thread(remove_tree, str(folder))
     reaper.forget(folder)
 
 
 @asynccontextmanager
 async def scratch_folder() -> AsyncIterator[Path]:
+    """Gives a private folder for the length of a block."""
     folder = make_scratch()
     try:
         yield folder

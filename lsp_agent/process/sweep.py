@@ -31,6 +31,7 @@ def sweep(leaders: Collection[int], marks: Collection[str]) -> None:
 
 
 def kill_group(leader: int) -> None:
+    """Kills a process group, or on Windows a process tree."""
     with suppress(OSError):
         if sys.platform == "win32":
             import subprocess

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from lsp_agent.shadow.errors import OverLimit
+from lsp_agent.shadow.scanner import is_folder
 
 MOST_BYTES, MOST_FILES = 20 << 30, 500_000  # in one shadow
 LEAST_FREE = 100 << 20  # bytes left on the disk for the draft and the journal
@@ -40,18 +41,21 @@ class DiskUse:
         self._measured = (0, 0)  # bytes and files
         self._disks = self._used_on_disks()
 
+    def lack_of_room(self) -> str:
+        """Returns a message if the disk that holds the shadow is nearly full."""
+        folder = self._folders[0]
+        return f"the disk that holds {folder.parent} is full" if shutil.disk_usage(folder).free < LEAST_FREE else ""
+
     def excess(self) -> str:
         """Returns which limit has been passed, if any. It counts files only once the disk has filled by enough."""
-        if any(shutil.disk_usage(folder).free < LEAST_FREE for folder in self._folders[:1]):
-            return f"the disk that holds {self._folders[0]} is full"
-        used = self._used_on_disks()
-        size, files = (
-            measured + now - then for measured, now, then in zip(self._measured, used, self._disks, strict=True)
-        )
-        if size <= MOST_BYTES and files <= MOST_FILES and used[1]:
+        if full := self.lack_of_room():
+            return full
+        size_used, files_used = self._used_on_disks()
+        size, files = self._measured[0] + size_used - self._disks[0], self._measured[1] + files_used - self._disks[1]
+        if size <= MOST_BYTES and files <= MOST_FILES and files_used:
             return ""
-        self._disks, self._measured = used, self._measure()
-        size, files = self._measured
+        self._disks = size_used, files_used
+        size, files = self._measured = measure(*self._folders, most_files=MOST_FILES)
         if size > MOST_BYTES:
             return f"the shadow grew past {MOST_BYTES >> 30} GB"
         return f"the shadow grew past {MOST_FILES:,} files" if files > MOST_FILES else ""
@@ -64,9 +68,6 @@ class DiskUse:
         size = sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in disks)
         return size, sum(disk.f_files - disk.f_ffree for disk in disks)
 
-    def _measure(self) -> tuple[int, int]:
-        return measure(*self._folders, most_files=MOST_FILES)
-
 
 def measure(*folders: str | Path, most_files: int) -> tuple[int, int]:
     """Returns the bytes and the entries under `folders`. It stops counting soon after `most_files`."""
@@ -77,10 +78,10 @@ def measure(*folders: str | Path, most_files: int) -> tuple[int, int]:
             with os.scandir(queue.pop()) as entries:
                 for entry in entries:
                     files += 1
-                    if entry.is_dir(follow_symlinks=False):
+                    if is_folder(status := entry.stat(follow_symlinks=False)):
                         queue.append(entry.path)
                     else:
-                        size += entry.stat(follow_symlinks=False).st_size
+                        size += status.st_size
         except OSError:  # a command is changing it
             continue
     return size, files

@@ -1,6 +1,7 @@
 """A session's shadows."""
 
 import asyncio
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:  # a run without commands never loads them
     from lsp_agent.shadow.system import System
 
 _MOST_IDLE = 8
+_TRY_AGAIN_AFTER = 300  # seconds; finding that a workspace is too large takes long
 _Key = tuple[str, tuple[Path, ...], str]  # the name, the shadowed folders and the setting
 
 
@@ -25,6 +27,7 @@ class Shadows:
         self._workspace = workspace
         self._system: System | None = None
         self._shadows: dict[_Key, Shadow] = {}  # the last used comes last
+        self._failed: dict[object, tuple[str, float]] = {}
         self._closing: set[asyncio.Task[None]] = set()
         self._opening = asyncio.Lock()
 
@@ -40,6 +43,9 @@ class Shadows:
         tops = shadowed_folders(workspace or self._workspace)
         key = name, tops, self.kind
         async with self._opening:
+            error, until = self._failed.get((tops, self.kind), ("", 0))
+            if time.monotonic() < until:
+                raise NoShadow(error)
             if self._system is None:
                 self._system = System(tops)
                 await asyncio.to_thread(remove_abandoned)
@@ -50,7 +56,9 @@ class Shadows:
                 shadow = Shadow(name, tops, self._system, self.secrecy)
                 try:
                     await shadow.open(self.kind)
-                except BaseException:
+                except BaseException as failure:
+                    if isinstance(failure, NoShadow):
+                        self._failed[tops, self.kind] = str(failure), time.monotonic() + _TRY_AGAIN_AFTER
                     await shadow.close()
                     raise
             self._shadows[key] = shadow

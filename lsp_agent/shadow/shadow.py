@@ -322,6 +322,8 @@ class Shadow:
             raise Refusal(f"The shadow could not be brought up to date: {explain(error)}.") from error
 
     async def _find_changes(self) -> Changes:
+        if not self.excess and (full := self._disk_use.lack_of_room()):
+            self._give_up(full)
         if not self.excess:
             try:
                 return await _in_thread(self._files.collect)

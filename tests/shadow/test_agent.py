@@ -1,5 +1,7 @@
 """The agent's commands in a shadow, through the gate."""
 
+import json
+import shutil
 import socket
 import subprocess
 
@@ -11,6 +13,8 @@ from tests.shadow.driver import commit
 from tests.support.model import bash, call, edit, say
 from tests.support.project import COMMAND, Listener, children_of, eventually, is_running, require
 from tests.tools.shell.driver import drive
+
+BUBBLEWRAP = shutil.which("bwrap")  # the real one, whatever a test puts on PATH
 
 
 def act(project, kind, *turns, answer="No", **settings):
@@ -44,15 +48,16 @@ def test_edit_test_edit_format_asks_nothing_and_touches_nothing(trusted, kind):
     ("tool", "arguments"),
     [
         ("Bash", {"command": "cp ../a made", "workdir": "sub"}),
-        ("PowerShell", {"command": "Copy-Item a sub/made"}),
+        ("PowerShell", {"command": "Copy-Item 'ROOT/a' sub/made"}),
         ("exec_command", {"cmd": "cp a sub/made", "yield_time_ms": 30_000}),
-        ("Python", {"script": "import shutil; shutil.copy('../a', 'made')", "workdir": "sub"}),
+        ("Python", {"script": "import shutil; shutil.copy('ROOT/a', 'made')", "workdir": "sub"}),
         ("Program", {"command": "sh", "input": "cp a sub/made"}),
     ],
 )
 def test_every_tool_runs_on_the_draft(trusted, kind, tool, arguments):
     require("pwsh" if tool == "PowerShell" else "sh")
     before = trusted.write({"a": "disk\n", "sub/b": ""}).tree()
+    arguments = json.loads(json.dumps(arguments).replace("ROOT", str(trusted.root)))
     turns = edit("a", "disk", "draft"), call(tool, **arguments)
     questions = act(trusted, kind, *turns, answer="Yes", programs=["sh"])
     assert len(questions) == (tool == "Program"), trusted.model.results
@@ -180,13 +185,14 @@ def test_a_command_that_writes_without_end_is_stopped_and_loses_no_draft(trusted
     assert trusted.model.results[2].startswith("a\n2\n") and changed(trusted) == ["a"]
 
 
-def test_a_nearly_full_disk_stops_the_command_and_loses_no_draft(trusted, kind, monkeypatch):
-    def fill_the_disk(_):
-        monkeypatch.setattr(limits, "LEAST_FREE", 1 << 60)
-        return bash("touch made; sleep 60")
-
-    act(trusted.write({"a": "1\n"}), kind, edit("a", "1", "2"), bash("touch a"), fill_the_disk)
-    assert "is full" in trusted.model.results[2] and changed(trusted) == ["a"]
+def test_a_command_that_fills_the_disk_gets_an_error_and_loses_no_draft(trusted, kind, monkeypatch):
+    small_disk = ["--dev-bind", "/", "/", "--size", str(limits.LEAST_FREE + (20 << 20)), "--tmpfs", trusted.home]
+    monkeypatch.setattr("tests.support.project.COMMAND", [BUBBLEWRAP, *small_disk, *COMMAND])
+    turns = edit("a", "1", "2"), bash("mkdir out; cp /dev/zero out/big"), bash("cp a b")
+    trusted.write({"a": "1\n", ".gitignore": "out\n"})
+    done = trusted.run(*turns, flags=["--shadow", kind, "--allow", "Bash"])
+    assert "the draft is as it was, because the disk that holds" in trusted.model.results[1]
+    assert done.returncode == 0 and done.result["proposal"]["diff"].count("+2") == 2
 
 
 def test_build_output_lasts_from_turn_to_turn_and_ends_with_the_proposal(trusted, kind):

@@ -156,7 +156,8 @@ async def test_paths_are_the_real_ones_both_ways(project, kind):
         await d.write("a", "draft\n")
         escaped = "".join(each if each.isalnum() or each == "/" else f"\\{each}" for each in str(project.root))
         script = f"cat '{project.root}/a' {escaped}/a absolute; pwd; pwd > where"
-        assert await d.sh(script, confined=False) == f"draft\ndraft\ndraft\n{project.root}\n"
+        script += f"; grep -f{escaped}/a a"
+        assert await d.sh(script, confined=False) == f"draft\ndraft\ndraft\n{project.root}\ndraft\n"
         assert d.changed() == {"where": f"{project.root}\n".encode()}
 
 

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+_STARTS_A_PATH = r"(?:(?<![\w./\\-])|(?<=\s-\w)|(?<=^-\w)|(?<=file://))"  # also after an option such as -I
+_ENDS_A_NAME = r"(?![\w-]|\.\w)"
 _LARGE_PIECE = 1024  # bytes
 _QUOTING = r"""['"\\]*"""
 
@@ -16,7 +18,7 @@ class PathMap:
 
     def __init__(self, tops: Sequence[Path], base: Path) -> None:
         self.tops, self.base = tops, base
-        self._real = re.compile(r"(?<![\w./\\-])(?:" + "|".join(map(_spellings, tops)) + r")(?![\w-]|\.\w)")
+        self._real = re.compile(f"{_STARTS_A_PATH}(?:{'|'.join(map(_spellings, tops))}){_ENDS_A_NAME}")
         # Longest first. Tools on Windows print paths with either slash, and doubled in JSON.
         anchors = {(f"{self.place(Path(top.anchor))}{os.sep}", top.anchor) for top in tops}
         slashes = ("\\\\", "\\", "/") if sys.platform == "win32" else ("/",)

@@ -40,10 +40,9 @@ async def bash(args: Arguments, context: Context) -> str:
 
 
 async def run_command(context: Context, command: str, *, timeout: float | None = None) -> tuple[int, str]:
-    """The exit status and merged output of a command that the user gave. After `timeout` seconds it is ended."""
-    job = await context.commands.start(
-        context, Job, Command(users_shell(context, command), command, context.view.workspace.root)
-    )
+    """Runs a command that the user gave, for at most `timeout` seconds. Returns its exit status and its output."""
+    program = Command(users_shell(context, command), command, context.view.workspace.root)
+    job = await context.commands.start(context, Job, program)
     await follow(context, job, timeout)
     if job.status is not None:
         return job.status, job.output.take()

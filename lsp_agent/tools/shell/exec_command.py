@@ -1,3 +1,5 @@
+"""The exec_command tool, and the quotas of terminals."""
+
 import sys
 from dataclasses import dataclass
 from typing import Annotated

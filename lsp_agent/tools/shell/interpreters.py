@@ -20,7 +20,7 @@ if ($global:succeeded) { exit 0 } elseif ($LASTEXITCODE) { exit $LASTEXITCODE } 
 
 
 def locate(context: Context, *names: str) -> Path:
-    """The first of `names` on PATH."""
+    """Returns the first of `names` on PATH."""
     for name in names:
         if found := find_program(name, not_under=context.view.workspace.untrusted_roots):
             return found
@@ -28,15 +28,17 @@ def locate(context: Context, *names: str) -> Path:
 
 
 def shell(context: Context, command: str) -> list[str | Path]:
+    """Returns the words that have bash, or else sh, run `command`."""
     if not command.strip():
         raise Refusal("The command is empty.")
     return [locate(context, "bash", "sh", "/bin/sh"), "-c", "--", context.guarded.get(command, command)]
 
 
 def powershell_command(context: Context, command: str) -> list[str | Path]:
+    """Returns the words that have PowerShell run `command`."""
     import base64
 
-    command = context.guarded.get(command, command)
+    command = context.commands.to_place(context, context.guarded.get(command, command))  # before it is encoded
     quoted = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", command)  # PowerShell takes curly quotes for straight ones
     encoded = base64.b64encode(_POWERSHELL.replace("COMMAND", quoted).encode("utf-16-le")).decode()
     options = ("-NoLogo", "-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand")

@@ -1,3 +1,5 @@
+"""The Monitor tool."""
+
 import asyncio
 from typing import TYPE_CHECKING, Annotated
 

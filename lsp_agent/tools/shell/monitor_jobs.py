@@ -1,3 +1,5 @@
+"""The MonitorList and MonitorStop tools."""
+
 import msgspec
 
 from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool

@@ -1,3 +1,5 @@
+"""The PowerShell tool."""
+
 from lsp_agent.agent.calls.tool import SHELL_LIMIT, Command, Context, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.bash import Arguments, effects_of

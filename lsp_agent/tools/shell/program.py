@@ -1,3 +1,5 @@
+"""The Program tool."""
+
 import re
 import shlex
 from typing import Annotated

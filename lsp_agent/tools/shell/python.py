@@ -1,3 +1,5 @@
+"""The Python tool."""
+
 import os
 import re
 import sys

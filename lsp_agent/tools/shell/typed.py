@@ -16,7 +16,7 @@ _KEYS = re.compile(r"[\0-\t\v-\x1f\x7f]")
 
 
 def effects_of(text: str, started_as: str, in_front: tuple[Path, Path] | None, cwd: Path, *, wary: bool) -> Effects:
-    """`text` is the new input, after whatever was `unfinished` before it. If `wary`, nothing passes as a read."""
+    """Returns the effects of typing `text`, which includes what was `unfinished`. If `wary`, none count as reads."""
     line = to_lf(text).removesuffix("\n")
     at_a_prompt = _BARE_SHELL.fullmatch(started_as) and in_front and in_front[0].name in _SHELLS
     # Editing keys, completion and history change a line after we have seen it. A second line may go to what the first
@@ -29,7 +29,7 @@ def effects_of(text: str, started_as: str, in_front: tuple[Path, Path] | None, c
 
 
 def unfinished(text: str, started_as: str) -> str:
-    """The end of `text` that the program will join to the next input."""
+    """Returns the end of `text` that the program will join to the next input."""
     text = to_lf(text.rpartition(INTERRUPT)[2])
     is_open = _GOES_ON.search(text) or (_BARE_SHELL.fullmatch(started_as) and _has_open_quote(text))
     return text if is_open else text.rpartition("\n")[2]

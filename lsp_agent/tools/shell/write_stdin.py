@@ -1,3 +1,5 @@
+"""The write_stdin tool."""
+
 from dataclasses import replace
 from typing import Annotated
 

@@ -135,7 +135,8 @@ class CommandRunner:
         return told
 
     async def _start_on_disk(self, context: Context, kind: type[J], command: Command) -> J:
-        if not context.only_reads:  # what was built or installed in the shadow could hide what this one makes
+        if not context.only_reads and self._shadow and self._shadow.kind == "overlay":
+            # What was built or installed in its layer would hide what this command makes.
             self._turn.draft.checkout.shadows.drop_soon(self._turn.draft.id)
         if not command.cwd.is_dir():
             raise Refusal(f"{command.cwd} is not a folder, so no command can run in it.")
