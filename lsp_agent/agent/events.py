@@ -14,12 +14,34 @@ from lsp_agent.workspace.verdict import Verdict
 ToolKind = Literal["read", "edit", "execute", "fetch", "other"]
 
 
+class Attached(msgspec.Struct, frozen=True):
+    """A file or an image that came with a prompt."""
+
+    name: str
+    path: str = ""  # empty if it was pasted
+
+
 class Started(Tagged, frozen=True, tag="started"):
     """A turn begins."""
 
     conversation: str
     title: str
     prompt: str = ""  # what the user typed, if anything
+    attachments: tuple[Attached, ...] = ()
+
+
+class Replied(Tagged, frozen=True, tag="answered"):
+    """The user has answered a question of the turn."""
+
+    question: str
+    answer: str
+    call: str = ""  # the id of the tool call that it was about
+
+
+class Redraw(Tagged, frozen=True, tag="redraw"):
+    """The conversation's past has changed, so what the front end has drawn of it is out of date."""
+
+    conversation: str
 
 
 class Steered(Tagged, frozen=True, tag="steered"):
@@ -122,11 +144,12 @@ class Result(Tagged, frozen=True, tag="result"):
     usage: Usage = Usage()
     weakened_tests: tuple[str, ...] = ()
     error_kind: ErrorKind | None = None  # why a failed task failed, where a front end can offer a remedy
-    unsent: tuple[str, ...] = ()  # steering messages that the model never got, to give back to the user
+    unsent: tuple[str, ...] = ()  # for the input box: steering messages that the model never got, or a rewound prompt
 
 
 ToolEvent = ToolStarted | ToolOutput | ToolFinished
-Event = ModelEvent | ToolEvent | Started | Steered | Spent | Todos | Checked | Fixes | Proposed | Result
+UserEvent = Started | Steered | Replied | Redraw
+Event = ModelEvent | ToolEvent | UserEvent | Spent | Todos | Checked | Fixes | Proposed | Result
 
 
 class Frontend(Protocol):

@@ -34,6 +34,7 @@ class History:
         self.folder: str | None = None
         self.prefix: Prefix | None = None
         self.turn: Began | None = None
+        self.window = 0  # the context window of the model that was last asked, in tokens
         self.prompt = ""  # the one that began this turn
         self.messages: list[Message] = []
         self.rules: list[str] = []
@@ -41,7 +42,7 @@ class History:
         self.pinned: dict[str, Pinned] = {}  # by title
         self.planning: bool | None = None  # False once a plan is approved, until the turn ends
         self.spending: list[Usage] = []  # of each request in this turn, its tools' and subagents' too
-        self.unread: tuple[str, ...] = ()  # news that the last turn left
+        self.unread: tuple[str, ...] = ()  # messages for the model that the last turn left
         self.running: dict[str, str] = {}  # and the jobs
         self.waiting: Asked | None = None
         self.answers: dict[tuple[str, str], str] = {}  # to the last reply's calls, by call id and `Asked.about`
@@ -116,6 +117,7 @@ class History:
 
     def _begin(self, turn: Began) -> None:
         self.title, self.turn, self.prompt, self.waiting = self.title or turn.title, turn, "", None
+        self.window = turn.window or self.window
         self.planning, self.spending = self.planning or None, []
         self._turn_starts.append(len(self._set_aside) + len(self.messages))
         first = self._turn_starts[-turn.context_turns :][0] if turn.context_turns else 0
@@ -143,7 +145,8 @@ def characters_for(tokens: int) -> int:
 
 def compacted(messages: list[Message], how: Compacted) -> list[Message]:
     kept = messages[max(len(messages) - how.kept, 0) :]
-    return [UserMessage(how.summary)] * bool(how.summary) + [
+    summary: list[Message] = [UserMessage(how.summary)] if how.summary else []
+    return summary + [
         replace(message, text=shortened(message.text, how.result_limit), attachments=())
         if isinstance(message, ToolResult) and index < len(kept) - how.spared
         else message

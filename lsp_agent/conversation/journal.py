@@ -10,7 +10,7 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.conversation.history import History
-from lsp_agent.conversation.records import VERSION, Header, Record
+from lsp_agent.conversation.records import VERSION, Header, Record, in_force
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import ToolResult
 from lsp_agent.text.clean import well_formed_data
@@ -39,10 +39,10 @@ def read_header(path: Path) -> Header:
 
 
 def read_records(path: Path) -> list[Record]:
-    """Every whole record. The last may have been torn by a kill, a power cut or a full disk."""
+    """Returns the whole records that are in force. A kill, a power cut or a full disk may have torn the last."""
     read_header(path)
     try:
-        return _decoder.decode_lines(path.read_bytes().partition(b"\n")[2].rpartition(b"\n")[0])
+        return in_force(_decoder.decode_lines(path.read_bytes().partition(b"\n")[2].rpartition(b"\n")[0]))
     except msgspec.DecodeError as error:
         raise AgentError(f"{path} is damaged ({error}). Start a new conversation.") from error
 
@@ -96,6 +96,9 @@ class Journal:
 
     @staticmethod
     def _open(path: Path) -> BinaryIO:
+        if (header := read_header(path)).version < VERSION:  # so that an older lsp-agent refuses it by name
+            newer = msgspec.json.encode(msgspec.structs.replace(header, version=VERSION))
+            storage.write_private(path, newer + b"\n" + path.read_bytes().partition(b"\n")[2])
         file = open(path, "r+b", buffering=0)  # noqa: SIM115
         file.seek(-1, os.SEEK_END)
         if file.read(1) != b"\n":

@@ -55,6 +55,11 @@ class Conversation:
             await asyncio.wait_for(self.arrived.wait(), seconds)
         return self.arrived.is_set()
 
+    def forget_files(self) -> None:
+        """Notes that the model no longer has the files and instructions that it was sent."""
+        self.seen.clear()
+        self.instructed.clear()
+
     def tell(self, text: str) -> None:
         """Gives the model `text` with its next request, also if that is in a later turn."""
         self.inbox.append(text)

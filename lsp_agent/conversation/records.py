@@ -1,10 +1,11 @@
 """What a journal holds besides messages."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from lsp_agent.models.messages import AssistantMessage, Tagged, ToolCall, ToolResult, ToolSpec, Usage, UserMessage
 
-VERSION = 1
+VERSION = 2  # it adds `Opened`, `Shown` and `Rewound` to version 1
 Status = Literal["done", "failed", "cancelled", "waiting"]
 
 
@@ -50,6 +51,25 @@ class Nested(Tagged, frozen=True, tag="nested"):
     result: ToolResult
 
 
+class Opened(Tagged, frozen=True, tag="opened"):
+    """The first record of a turn. `Began` follows once the turn has something to tell the model."""
+
+    at: int  # in nanoseconds
+    had_draft: bool = False  # the conversation had a pending change, of which a snapshot was kept
+
+
+class Shown(Tagged, frozen=True, tag="shown"):
+    """An event that the front end was sent, as in the protocol. The model is not sent it."""
+
+    event: dict[str, Any]
+
+
+class Rewound(Tagged, frozen=True, tag="rewound"):
+    """The user went back. Of the records in force before it, only the first `kept` still count."""
+
+    kept: int
+
+
 class Began(Tagged, frozen=True, tag="began"):
     """The start of a turn, with what another process needs to go on with it."""
 
@@ -60,13 +80,14 @@ class Began(Tagged, frozen=True, tag="began"):
     context_turns: int | None = None
     verify: str | None = None
     withheld: tuple[str, ...] = ()  # the flags that are not stored, since they may hold a secret
+    window: int = 0  # the model's context window, in tokens
 
 
 class Ended(Tagged, frozen=True, tag="ended"):
     status: Status
     text: str
     unanswered_request: bool = False  # the model failed to answer
-    unread: tuple[str, ...] = ()  # news that the model had yet to get, for the next turn in any process
+    unread: tuple[str, ...] = ()  # messages that the model had yet to get, for the next turn in any process
     running: dict[str, str] = {}  # the names of the jobs that it left in the background, by their marks
 
 
@@ -125,6 +146,9 @@ Record = (
     | Planning
     | Nested
     | Moved
+    | Opened
+    | Shown
+    | Rewound
     | Began
     | Ended
     | Renamed
@@ -138,3 +162,27 @@ Record = (
     | AssistantMessage
     | ToolResult
 )
+
+
+def in_force(records: Iterable[Record]) -> list[Record]:
+    """Returns the records without those that a rewind has taken back."""
+    kept: list[Record] = []
+    for record in records:
+        if isinstance(record, Rewound):
+            del kept[record.kept :]
+        else:
+            kept.append(record)
+    return kept
+
+
+def turn_starts(records: Sequence[Record]) -> list[int]:
+    """Returns the index of the first record of each turn that began."""
+    starts: list[int] = []
+    opened = None
+    for index, record in enumerate(records):
+        if isinstance(record, Opened):
+            opened = index
+        elif isinstance(record, Began):
+            starts.append(index if opened is None else opened)
+            opened = None
+    return starts

@@ -17,15 +17,15 @@ from lsp_agent.conversation.journal import (
     read_records,
     unknown_conversation,
 )
-from lsp_agent.conversation.records import Answered, Began, Ended, Record, Renamed
+from lsp_agent.conversation.records import Answered, Began, Charged, Ended, Record, Renamed, Rewound, turn_starts
 from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import AssistantMessage, Usage, UserMessage
-from lsp_agent.text.lines import count_of, well_formed
+from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.proposals import Proposals
 from lsp_agent.workspace.workspace import Workspace
 
-_TRACES = ("overflow", "answers", "offers", "teams", "scripts")  # folders whose files start with an id
+_TRACES = ("overflow", "answers", "offers", "snapshots", "teams", "scripts")  # folders whose files start with an id
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -110,7 +110,7 @@ class ConversationStore:
         if not title.strip():
             raise UsageError("The title is empty.")
         with self._proposals.claim(id), closing(self._journal(id)) as journal:
-            journal.append(Renamed(well_formed(" ".join(title.split()))))
+            journal.append(Renamed(" ".join(title.split())))
 
     def delete(self, id: str) -> None:
         """With its pending draft. What it applied can still be undone."""
@@ -124,7 +124,7 @@ class ConversationStore:
     def branch(self, id: str, turns: int | None = None) -> str:
         """A new conversation with the first `turns` turns of this one, or all of them, and an empty draft."""
         records = self.records(id)
-        starts = [index for index, record in enumerate(records) if isinstance(record, Began)]
+        starts = turn_starts(records)
         if turns is not None and not 1 <= turns <= len(starts):
             raise UsageError(f"Conversation {id} has {count_of(len(starts), 'turn')}, counted from 1.")
         kept = records[: starts[turns]] if turns and turns < len(starts) else records
@@ -133,6 +133,18 @@ class ConversationStore:
             journal.append(Renamed(f"{journal.history.title} (branch)"))
             journal.append(UserMessage("This is a branch. Edits above that the user had not accepted are not in it."))
         return journal.id
+
+    def rewind(self, id: str, kept: int) -> None:
+        """Takes back all but the first `kept` records of a claimed conversation. Its name and its cost stay."""
+        records = self.records(id)
+        names = [record for record in records[kept:] if isinstance(record, Renamed)]
+        lasting: list[Record] = [Charged(spent_in(records[kept:])), *names]
+        with closing(self.open(id)) as journal:
+            for record in (Rewound(kept), *lasting):
+                journal.append(record)
+            journal.sync()
+        if id in self._unsaved:
+            self._unsaved[id] = Journal(id, None, [*records[:kept], *lasting])
 
     def last_request(self, id: str) -> History:
         """The history as it was when the model was last asked."""

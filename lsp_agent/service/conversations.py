@@ -9,7 +9,7 @@ from lsp_agent.agent.events import Event, Frontend
 from lsp_agent.agent.session.session import Session
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.journal import journal_path, read_records, unknown_conversation
-from lsp_agent.conversation.records import Planning
+from lsp_agent.conversation.records import Ended, Planning
 from lsp_agent.conversation.store import Summary, workspace_of
 from lsp_agent.conversation.usage import spent_in
 from lsp_agent.errors import UsageError
@@ -24,6 +24,8 @@ class ConversationState:
     planning: bool  # the model has entered plan mode
     in_worktree: bool
     spent: Usage
+    context_used: int  # tokens, about
+    context_window: int  # 0 until a model has been asked
 
 
 class Conversations:
@@ -54,13 +56,21 @@ class Conversations:
         """Reads where a conversation stands from its journal."""
         records = self._store.records(id) if id and self._store.has(id) else []
         history = History(records)
-        return ConversationState(bool(history.planning), bool(history.folder), spent_in(records))
+        return ConversationState(
+            bool(history.planning), bool(history.folder), spent_in(records), history.tokens, history.window
+        )
 
     def transcript(self, id: str) -> list[Event]:
         """Returns a conversation as the events that a front end would have been sent."""
-        from lsp_agent.service.transcript import replay
+        from lsp_agent.service.transcript import Runs, replay
 
-        return list(replay(id, self._store.records(id), self._session.tools.offered))
+        records = self._store.records(id)
+        runs: Runs = "nowhere"
+        if self._session.conversations.get(id).is_running:
+            runs = "here"
+        elif not (records and isinstance(records[-1], Ended)) and self._session.home.review.proposals.is_claimed(id):
+            runs = "elsewhere"
+        return list(replay(id, records, self._session.tools.offered, runs))
 
     def as_markdown(self, id: str) -> str:
         """Returns a conversation as a Markdown document."""

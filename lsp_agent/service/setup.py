@@ -1,12 +1,14 @@
 """A workspace's settings, trust and saved rules."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from lsp_agent import log
 from lsp_agent.agent.events import Frontend
 from lsp_agent.agent.session.session import Session
+from lsp_agent.conversation.history import History
 from lsp_agent.errors import AgentError, ErrorKind, UsageError
 from lsp_agent.models.messages import ToolSpec
 from lsp_agent.models.providers import describe
@@ -27,6 +29,8 @@ class Status:
     problem: str | None  # why no task could run now, with its remedy
     problem_kind: ErrorKind | None
     log: str  # the log file
+    context_used: int = 0  # about how many tokens the conversation's next request holds
+    context_window: int = 0  # 0 until the conversation has asked a model
 
 
 class Setup:
@@ -52,8 +56,8 @@ class Setup:
         """Sets values for as long as this process runs. A wrong value changes nothing."""
         self._config.override(**settings)
 
-    async def status(self) -> Status:
-        """Reloads the settings, and reports on them."""
+    async def status(self, conversation: str | None = None) -> Status:
+        """Reloads the settings, and reports on them and on a conversation's context."""
         session = self._session
         try:
             self._config.reload()
@@ -61,8 +65,13 @@ class Setup:
             model, problem, kind = found.model, found.problem, found.problem_kind
         except AgentError as error:
             model, problem, kind = session.settings.model, str(error), error.kind
-        mode, trusted = session.settings.mode, session.workspace.trusted
-        return Status(str(self._root), model, mode, trusted, problem, kind, str(log.path()))
+        history = History()
+        with suppress(AgentError):  # a damaged journal is reported by whatever opens it
+            history = session.store.history(conversation)
+        mode, trusted = "plan" if history.planning else session.settings.mode, session.workspace.trusted
+        return Status(
+            str(self._root), model, mode, trusted, problem, kind, str(log.path()), history.tokens, history.window
+        )
 
     def trust_notice(self) -> str:
         """Says which of the workspace's settings are ignored for want of trust, if any are."""

@@ -83,7 +83,7 @@ class RunningTask:
         if not self.conversation:
             return result
         unread = self._session.conversations.get(self.conversation).take_steering()
-        return replace(result, unsent=tuple(each.typed for each in unread))
+        return replace(result, unsent=(*result.unsent, *(each.typed for each in unread)))
 
 
 class Tasks:
@@ -103,6 +103,12 @@ class Tasks:
         self._running.add(task)
         task.outcome.add_done_callback(lambda _: self._running.discard(task))
         return task
+
+    def is_command(self, line: str) -> bool:
+        """Says whether a chat line is a slash command or a `!` line, which cannot steer a running task."""
+        from lsp_agent.service.chat.registry import command_in
+
+        return line.lstrip().startswith("!") or command_in(self._session, line) is not None
 
     async def prompt_for(self, action: "CodeAction") -> str:
         """Returns what the model would be sent for a message about a selection, to steer a task with."""

@@ -20,7 +20,7 @@ from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 _VERSION = 2
-_MOST_DROPPED = 20
+_MOST_DROPPED, _MOST_SNAPSHOTS = 20, 200
 
 
 class Proposal(msgspec.Struct, frozen=True):
@@ -96,7 +96,7 @@ class Proposals:
     def pending(self) -> list[Proposal]:
         """The proposals to review, newest first. A draft that a task is still working on is not among them."""
         ids = self._stored_ids()
-        found = [p for id in ids if (p := self.find(id)) and p.files and (p.verdict or not self._is_claimed(id))]
+        found = [p for id in ids if (p := self.find(id)) and p.files and (p.verdict or not self.is_claimed(id))]
         return sorted(found, key=lambda proposal: -proposal.made)
 
     def choose(self, id: str | None) -> Proposal:
@@ -159,6 +159,17 @@ class Proposals:
         """Removes that record."""
         self._offer(id).unlink(missing_ok=True)
 
+    def save_snapshot(self, proposal: Proposal, at: int) -> None:
+        """Keeps a proposal as it was at that time, for a rewind."""
+        storage.write_private(self._snapshot(proposal.id, at), storage.encode(proposal, _VERSION))
+        storage.keep_newest(self._snapshot(proposal.id, at).parent, _MOST_SNAPSHOTS)
+
+    def snapshot(self, id: str, at: int) -> Proposal:
+        """Returns a proposal that `save_snapshot` kept."""
+        if not self._snapshot(id, at).exists():
+            raise AgentError("The change that was pending then is not kept here. Choose a later turn.")
+        return _load(self._snapshot(id, at))
+
     def record_verdict(self, checked: Proposal, verdict: Verdict) -> None:
         """Stores a new verdict, unless the proposal has been reviewed or refined since it was checked."""
         with suppress(AgentError), self.claim(checked.id):
@@ -202,7 +213,11 @@ class Proposals:
     def _offer(self, id: str) -> Path:
         return self._folder.with_name("offers") / self.path(id).name
 
-    def _is_claimed(self, id: str) -> bool:
+    def _snapshot(self, id: str, at: int) -> Path:
+        return self._folder.with_name("snapshots") / f"{storage.valid_id(id)}.{at}.json"
+
+    def is_claimed(self, id: str) -> bool:
+        """Says whether a task, in any process, is at work in a conversation."""
         with suppress(AgentError), self.claim(id):
             return False
         return True

@@ -124,6 +124,32 @@ class Review:
             left = dict.fromkeys(absent, _NOT_THERE) | reversal.irreversible
             return TakenBack.of(self.workspace, record.title, files, left)
 
+    async def rewind(self, id: str, since: int, earlier: Proposal | None) -> TakenBack:
+        """Takes back what a claimed conversation has applied since that time, and makes `earlier` its proposal again.
+
+        If the user has changed the same lines, it changes nothing. Undo reverses it, and restore gives back the
+        proposal that it drops.
+        """
+        async with self._locked():
+            pending, applied = self.proposals.find(id), self.undo_stack.applied_by(id, since)
+            files = applied.view(self.workspace).files()
+            if conflicts := [self.workspace.name(path) for path, file in files.items() if file.has_conflict]:
+                raise Refusal(f"The same lines of {', '.join(conflicts)} have changed since. Nothing was taken back.")
+            if files:
+                await self._accept(Proposal.of(id, "Rewind", files), None, self.editor)
+                transaction.remove_empty(applied.new_folders)
+            if pending and (dropped := self.proposals.encoded(replace(pending, applied=None))):
+                storage.write_private(self.proposals.dropped_path(id), dropped)
+            draft = earlier.view(self.workspace).files() if earlier else {}
+            self.proposals.save(Proposal.of(id, earlier.title if earlier else "", draft, Verdict()))
+            self.proposals.forget_offer(id)
+            changed = set(files)
+            if pending:
+                changed |= {
+                    path for path, file in pending.view(self.workspace).files().items() if file != draft.get(path)
+                }
+            return TakenBack.of(self.workspace, "Rewind", changed, applied.irreversible)
+
     async def follow_rename(self, old: Path, new: Path) -> None:
         """Moves pending hunks and undo records along with a file or folder that the user has renamed."""
         async with self._locked(), AsyncExitStack() as claims:
@@ -173,7 +199,8 @@ class Review:
         applied = proposal.applied or Reversal()
         writes = []
         if step.back or step.irreversible:
-            writes.append(self.undo_stack.adding(proposal.title, applied.id, step, is_first=not proposal.applied))
+            is_first = not proposal.applied
+            writes.append(self.undo_stack.adding(proposal.title, proposal.id, applied.id, step, is_first=is_first))
         if is_kept:
             applied = applied.then(step)
         stored = self.proposals.encoded(replace(proposal, applied=applied if is_kept else None))
@@ -190,7 +217,7 @@ class Review:
             if is_finished:
                 rest = replace(rest, irreversible={})
             redo = Proposal.of(storage.new_id(), record.title, done.back, Verdict())
-            writes = [stack.writing(path, UndoRecord(record.title, rest, dormant=is_finished))]
+            writes = [stack.writing(path, replace(record, reversal=rest, dormant=is_finished))]
             writes.append(state_write(self.proposals.dropped_path(redo.id), self.proposals.encoded(redo)))
             for later in (each for each in stack.paths() if each > path):
                 passed = stack.load(later)

@@ -27,6 +27,8 @@ class UndoRecord(msgspec.Struct, frozen=True):
     reversal: Reversal
     # An undo did not find it in the files. It is kept in case it comes back, as from a stash.
     dormant: bool = False
+    conversation: str = ""  # the one whose change it takes back
+    changed: int = 0  # when its last step was applied, in nanoseconds
 
 
 class UndoStack:
@@ -49,13 +51,28 @@ class UndoStack:
         is_empty = not (record.reversal.files or record.reversal.irreversible)
         return state_write(path, None if is_empty else storage.encode(record, _VERSION))
 
-    def adding(self, title: str, task: str, step: Step, *, is_first: bool) -> Write:
+    def adding(self, title: str, conversation: str, task: str, step: Step, *, is_first: bool) -> Write:
         """The write that records `step`. It joins its task's record if that is the last, so one undo spans the task."""
         for path in [] if is_first else self.paths()[-1:]:
             last = self.load(path)
             if last.reversal.id == task and not last.dormant:
-                return self.writing(path, replace(last, reversal=last.reversal.then(step)))
-        return self.writing(self._folder / f"{time.time_ns()}.json", UndoRecord(title, Reversal(task).then(step)))
+                return self.writing(path, replace(last, reversal=last.reversal.then(step), changed=time.time_ns()))
+        record = UndoRecord(title, Reversal(task).then(step), conversation=conversation, changed=time.time_ns())
+        return self.writing(self._folder / f"{time.time_ns()}.json", record)
+
+    def applied_by(self, conversation: str, since: int = 0) -> Reversal:
+        """Returns one reversal for all that a conversation has applied after that time, in nanoseconds."""
+        steps = [
+            record.reversal
+            for _, record in self.records()
+            if record.conversation == conversation and not record.dormant and record.changed >= since
+        ]
+        while steps and steps[-1].files and not steps[-1].view(self._workspace).files():
+            steps.pop()  # the editor's own undo, or git, has taken it out
+        whole = Reversal()
+        for step in steps:
+            whole = whole.then(Step(step.view(self._workspace).draft, step.new_folders, step.irreversible))
+        return whole
 
     def records(self) -> Iterator[tuple[Path, UndoRecord]]:
         """Each record with its file, oldest first."""

@@ -10,7 +10,8 @@ import pytest
 
 import lsp_agent
 from lsp_agent import storage
-from lsp_agent.conversation.journal import journal_path
+from lsp_agent.agent.events import Result, ToolFinished
+from lsp_agent.conversation.journal import journal_path, read_header
 from lsp_agent.errors import AgentError
 from lsp_agent.workspace import migration
 
@@ -95,6 +96,17 @@ def test_a_stored_conversation_goes_on_with_its_draft(project):
     assert "A file  [1 turn; done" in project.cli("conversations").stdout
     assert "+B = c" in project.run(flags=["--resume", ID]).result["proposal"]["diff"]
     assert all(words in str(project.model.requests[0]) for words in ("The user wants a file a.", "Made it."))
+    assert read_header(session.store.path(ID)).version == 2
+    results = [event.text for event in project.service().conversations.transcript(ID) if isinstance(event, Result)]
+    assert results == ["Made it.", "Done."]
+
+
+def test_a_stored_conversation_is_drawn_from_its_events_without_what_was_rewound(project):
+    placed(project, "journal-2.jsonl", journal_path(project.session().workspace.state, ID), version=2)
+    started, *events, result = project.service().conversations.transcript(ID)
+    assert (started.prompt, result.text, result.proposal.applied) == ("Count up.", "Counted.", True)
+    edited, ran = (event for event in events if isinstance(event, ToolFinished))
+    assert "-0\n+1" in edited.diff and ran.exit_status == 3
 
 
 def test_a_task_that_was_stored_in_slices_is_shown_accepted_and_undone_as_one(project):

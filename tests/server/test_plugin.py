@@ -71,7 +71,7 @@ def test_a_chat_streams_is_steered_and_can_be_drawn_again(project, plugin):
     eventually(lambda: plugin.events(task)[-1]["type"] == "result")
     assert project.model.requests[-1]["messages"][-1]["content"] == "Also this."
     drawn = plugin.request("lspAgent/transcript", {"conversation": conversation})["events"]
-    assert drawn == [event for event in plugin.events(task) if event["type"] != "usage"]
+    assert drawn == plugin.events(task)
 
 
 def test_steering_carries_the_selection(project, plugin):

@@ -32,7 +32,7 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
     session, journal, consent = turn.session, turn.journal, Consent(turn)
     files = await _files(task, turn, consent)
     first = journal.history.prefix is None
-    await turn.begin(task.title, task.said, model.name, task.verify)
+    await turn.begin(task.title, task.said, model.name, task.verify, model.window)
     if prefix := await _new_prefix(task, turn, model):
         journal.append(prefix)
     await _pin_named_skill(task, turn)

@@ -1,6 +1,7 @@
 """Starts a turn and ends it. However it ends, it leaves a proposal and a closed journal."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -10,20 +11,22 @@ from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.agent.calls.waiting import Waiting
-from lsp_agent.agent.events import Frontend, Proposed, Result, Started
+from lsp_agent.agent.events import Attached, Frontend, Proposed, Result, Started
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.summary import summarize
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.draft import ScratchDraft, TaskDraft
 from lsp_agent.agent.turn.meter import Meter
+from lsp_agent.agent.turn.recorder import Recorder
 from lsp_agent.agent.turn.scope import Grants, TaskScope
 from lsp_agent.agent.turn.subagents import Subagents
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.agent.weakened import weakened_tests
 from lsp_agent.conversation.journal import Journal
-from lsp_agent.conversation.records import Ended, Moved, Status
+from lsp_agent.conversation.records import Ended, Moved, Opened, Status
 from lsp_agent.errors import AgentError, ModelError, UsageError, explain
+from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.process.job import Job
 from lsp_agent.process.jobs import Jobs
 from lsp_agent.workspace.proposals import Proposal
@@ -70,10 +73,15 @@ async def take_turn(
     with review.proposals.claim(id):
         journal = session.store.open(id) if task.conversation else session.store.create(id)
         with closing(journal):
-            turn = _open_turn(session, task, journal, frontend)
-            frontend.emit(Started(id, task.title, task.said))
-            outcome = await _attempt(turn, work)
-            result = await _conclude(turn, outcome, deliver)
+            recorder = Recorder(frontend, journal, session.resource(Secrets).mask_known)
+            turn = _open_turn(session, task, journal, recorder)
+            try:
+                outcome = await _attempt(turn, task, work)
+                result = await _conclude(turn, outcome, deliver)
+            except Exception as error:
+                recorder.end(Result("failed", explain(error), id))
+                raise
+            recorder.end(result)
             with suppress(OSError):  # a full disk, which the result already names
                 await _record_end(turn, result, outcome)
     session.conversations.keep(turn.conversation)  # many others may have begun during a long turn
@@ -137,9 +145,21 @@ def _pending(session: Session, id: str, title: str) -> Proposal:
     return session.home.review.proposals.find(id) or Proposal(id, title, {})
 
 
-async def _attempt(turn: Turn, work: Work) -> _Outcome:
+async def _start(turn: Turn, task: Task) -> None:
+    """Notes what a rewind needs to come back to this point, and announces the turn."""
+    await turn.session.resource(Secrets).mask(task.said, prompt=True)  # finds them before the prompt is stored
+    now, draft = time.time_ns(), turn.draft.whole().files()
+    if draft:
+        turn.draft.checkout.review.proposals.save_snapshot(Proposal.of(turn.draft.id, turn.draft.title, draft), now)
+    turn.journal.append(Opened(now, bool(draft)))
+    attached = tuple(Attached(each.name, str(each) if isinstance(each, Path) else "") for each in task.attachments)
+    turn.frontend.emit(Started(turn.journal.id, task.title, task.said, attached))
+
+
+async def _attempt(turn: Turn, task: Task, work: Work) -> _Outcome:
     turn.conversation.is_running = True
     try:
+        await _start(turn, task)
         return _Outcome("done", await work(turn))
     except Waiting as waiting:
         return _Outcome("waiting", waiting.question)

@@ -50,7 +50,9 @@ class Turn:
         """The turn that the user started: this one, or the one above all its parents."""
         return self.parent.lead if self.parent else self
 
-    async def begin(self, title: str, said: str = "", model: str = "", verify: str | None = None) -> None:
+    async def begin(
+        self, title: str, said: str = "", model: str = "", verify: str | None = None, window: int = 0
+    ) -> None:
         """Records the start of the turn, with what another process would need to go on with it."""
         settings, secrets = self.session.settings, self.session.resource(Secrets)
         title, said = [await secrets.mask(text, prompt=True) for text in (title, said)]
@@ -58,7 +60,7 @@ class Turn:
         flags = self.session.config.flags
         withheld = tuple(name for name in flags if may_hold_a_secret(settings, name))
         stored = {name: value for name, value in flags.items() if name not in withheld}
-        self.journal.append(Began(title, said, model, stored, settings.context_turns, verify, withheld))
+        self.journal.append(Began(title, said, model, stored, settings.context_turns, verify, withheld, window))
 
     async def for_model(self, text: str, limit: int = DEFAULT_LIMIT) -> str:
         """Makes `text` valid Unicode, masks its secrets, and cuts it to `limit` characters."""

@@ -24,7 +24,7 @@ from lsp_agent.cli.chat.screen import Screen
 from lsp_agent.cli.chat.state import ChatState
 from lsp_agent.cli.display.markdown import Markdown
 from lsp_agent.errors import AgentError, explain
-from lsp_agent.service.requests.chat_line import ChatLine, is_command
+from lsp_agent.service.requests.chat_line import ChatLine
 from lsp_agent.service.requests.prompt import Prompt
 from lsp_agent.service.service import Service
 from lsp_agent.service.tasks import RunningTask
@@ -97,7 +97,7 @@ class Controller:
         """Takes a line that the user has sent. It steers the running turn if it can, and otherwise waits for it."""
         state, line = self._state, well_formed(line)
         self._history.unsaved.append(line)
-        may_steer = not (is_command(line) or self.drops.attached_to(line))
+        may_steer = not (state.service.tasks.is_command(line) or self.drops.attached_to(line))
         if line.strip() in ("/quit", "/exit"):
             self.leave()
         elif may_steer and state.turn and state.turn.steer(line):

@@ -11,8 +11,9 @@ from lsp_agent.server.handlers.requests import Run, Span, code_action
 from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
 from lsp_agent.server.review.hunks import SOURCE
+from lsp_agent.server.tasks.frontend import for_plugin
 from lsp_agent.service.assist import EditorError
-from lsp_agent.service.requests.chat_line import ChatLine, is_command
+from lsp_agent.service.requests.chat_line import ChatLine
 from lsp_agent.service.service import Service
 
 _REQUEST_FAILED = -32803
@@ -73,7 +74,7 @@ class Extensions:
         action = code_action(argument, parts)
         if id := parts.tasks.of(argument.conversation):
             running = parts.tasks.running[id].task
-            if is_command(argument.prompt) or argument.attachments:
+            if service.tasks.is_command(argument.prompt) or argument.attachments:
                 raise AgentError("Commands and attachments have to wait until this turn ends.")
             prompt = await service.tasks.prompt_for(action) if argument.has_selection else None
             if running.steer(argument.prompt, prompt):
@@ -85,10 +86,11 @@ class Extensions:
         return await self._service(argument).assist.complete(argument.text)
 
     async def transcript(self, argument: Place) -> object:
-        return {"events": self._service(argument).conversations.transcript(argument.conversation or "")}
+        events = self._service(argument).conversations.transcript(argument.conversation or "")
+        return {"events": [for_plugin(event) for event in events]}
 
     async def status(self, argument: Place) -> object:
-        return await self._service(argument).setup.status()
+        return await self._service(argument).setup.status(argument.conversation)
 
     async def sides(self, argument: Sides) -> object:
         service, proposal = self._parts.folders.choose(argument.proposal)

@@ -13,6 +13,14 @@ from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.server.client import Client, unlinked
 
 
+def for_plugin(event: Event) -> object:
+    """Returns an event as the protocol has it."""
+    sent = msgspec.to_builtins(event)
+    if isinstance(event, Result) and event.proposal:
+        sent["outcome"] = outcome(event.proposal)
+    return sent
+
+
 class TaskFrontend:
     def __init__(
         self, id: str, client: Client, ask: Callable[[Question], Awaitable[str | None]], on_change: Callable[[], None]
@@ -27,10 +35,7 @@ class TaskFrontend:
         if isinstance(event, Started | Proposed | Result):
             self._on_change()
         if self._client.can.plugin:
-            sent = msgspec.to_builtins(event)
-            if isinstance(event, Result) and event.proposal:
-                sent["outcome"] = outcome(event.proposal)
-            self._client.notify("lspAgent/event", {"task": self._id, "event": sent})
+            self._client.notify("lspAgent/event", {"task": self._id, "event": for_plugin(event)})
         elif isinstance(event, Notice):
             self._client.tell(event.text, lsp.MessageType.Warning)
         elif self._client.can.shows_progress:

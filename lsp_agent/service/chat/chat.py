@@ -1,6 +1,6 @@
 """What a chat command works with."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.gate.gate import Gate
 from lsp_agent.agent.loop.runner import run_task
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Option, Question
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.agent.turn.lifecycle import leave_pending, take_turn
@@ -18,6 +18,8 @@ from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.messages import Attachment, UserMessage
 from lsp_agent.service.review import Reviews
 from lsp_agent.text.lines import fenced
+
+_CANCEL = Option("Keep it as it is")
 
 
 @dataclass
@@ -73,10 +75,18 @@ class Chat:
         """Reads this conversation's journal."""
         return self.session.store.history(self.conversation)
 
-    async def pick(self, question: str, options: Sequence[str]) -> str | None:
-        """Has the user choose one of `options`, or none."""
-        answer = await self.frontend.ask(Question(question, (*options, "Keep it as it is")))
-        return answer if answer in options else None
+    async def pick(self, question: str, options: Mapping[str, Option]) -> str | None:
+        """Has the user choose one of `options`. Returns its key, or None."""
+        by_label: dict[str, str] = {}
+        choices = []
+        for key, option in options.items():
+            label, number = option.label, 1
+            while label in by_label or label == _CANCEL.label:  # an answer names its option by the label
+                number += 1
+                label = f"{option.label} ({number})"
+            by_label[label] = key
+            choices.append(Option(label, description=option.description))
+        return by_label.get(await self.frontend.ask(Question.of(question, [*choices, _CANCEL])) or "")
 
     async def _without_model(self, line: str, work: Callable[[Turn], Awaitable[str]]) -> Result:
         task = Task("", title_of(line), self.conversation, said=line)

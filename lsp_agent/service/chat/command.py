@@ -1,5 +1,6 @@
 """What a slash command is."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
@@ -23,3 +24,8 @@ class Command:
 def command(name: str, usage: str = "", choices: Choices | None = None) -> Callable[[Run], Command]:
     """The function's docstring is the command's help. It returns Markdown to show, or a turn's result."""
     return lambda run: Command(name, usage, (run.__doc__ or "").strip(), run, choices)
+
+
+def moment(seconds: float) -> str:
+    """Writes a time for a row of a menu, as in "2 Jan 2027, 14:05"."""
+    return time.strftime("%d %b %Y, %H:%M", time.localtime(seconds)).lstrip("0")

@@ -15,6 +15,19 @@ from lsp_agent.text.lines import fenced
 from lsp_agent.text.markdown import literal
 from lsp_agent.tools.flow.functions import Function, saved_functions
 
+_INIT = """\
+Write an AGENTS.md at the top of this project, for coding agents that are new to it. If there is one, improve it and \
+keep what is still true. First read the README, the build and CI files, any other instructions for agents, and some \
+code and tests. Give the commands to build, lint, format and test, with the way to run a single test; the layout, \
+where it is not obvious; and the conventions that a newcomer would get wrong. State only what you have seen here, \
+leave out general advice, and keep it under 60 lines. Change no other file."""
+
+
+@command("init", "[WISHES]")
+async def init(chat: Chat, wishes: str) -> Result:
+    """Proposes an AGENTS.md, which tells the agent how to work in this project."""
+    return await chat.run(Task(f"{_INIT}\n\n{wishes}".rstrip(), "Write AGENTS.md", said=f"/init {wishes}".rstrip()))
+
 
 @command("load", "FILE")
 async def load(chat: Chat, name: str) -> Result:

@@ -12,6 +12,7 @@ from lsp_agent.service.chat import (
     desktop_commands,
     page_commands,
     review_commands,
+    rewind,
     schedule_commands,
     setting_commands,
     worktree_commands,
@@ -19,7 +20,9 @@ from lsp_agent.service.chat import (
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import Command, command
 from lsp_agent.text.markdown import literal
+from lsp_agent.tools.common import SLASH_COMMAND
 
+_TYPO_SIMILARITY = 0.75
 _BANGS = """\
 - `!COMMAND` Runs a shell command, whose output joins the conversation. `!!COMMAND` always does.
 - `!sh` `!-sh` `!?sh` `!clear` Adds a tool to the toolbox, removes it, has it always ask, or empties the box. \
@@ -32,6 +35,7 @@ def all_commands(session: Session) -> dict[str, Command]:
     modules = (
         setting_commands,
         conversation_commands,
+        rewind,
         review_commands,
         context_commands,
         desktop_commands,
@@ -44,7 +48,24 @@ def all_commands(session: Session) -> dict[str, Command]:
     return built_in | {each.name: each for each in context_commands.made_commands(session) if each.name not in built_in}
 
 
+def command_in(session: Session, line: str) -> tuple[str, str] | None:
+    """Returns the name and the argument of a slash command, or None if the line is a message.
+
+    A sentence can start with a path, as in "/login returns 500". An unknown name counts as a command only where it
+    stands alone, or looks like a slip of the keys.
+    """
+    if not (named := SLASH_COMMAND.fullmatch(line.strip())):
+        return None
+    name, argument = named[1], (named[2] or "").strip()
+    commands = all_commands(session)
+    if name in commands or name.startswith(MCP_PREFIX) or not argument:
+        return name, argument
+    is_typo = len(argument.split()) == 1 and difflib.get_close_matches(name, commands, cutoff=_TYPO_SIMILARITY)
+    return (name, argument) if is_typo else None
+
+
 def find_command(session: Session, name: str) -> Command:
+    """Returns the command of that name. Raises `UsageError` if there is none."""
     commands = all_commands(session)
     if name not in commands and name.startswith(MCP_PREFIX):  # its server may not be connected yet
         return Command(name, "", "", partial(context_commands.follow, name))

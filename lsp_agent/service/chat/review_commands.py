@@ -1,10 +1,27 @@
 """Commands on proposals and verdicts."""
 
+from lsp_agent.agent.summary import outcome
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
+from lsp_agent.service.chat.rewind import applied_diff
 from lsp_agent.service.check import as_markdown, check_working_tree
 from lsp_agent.service.review import Reviews
+from lsp_agent.text.lines import fenced
 from lsp_agent.text.markdown import literal
+
+
+@command("diff")
+async def diff(chat: Chat, _: str) -> str:
+    """Shows the pending change with its verdict, or else what this conversation has applied."""
+    reviews = Reviews(chat.session)
+    if not chat.own_proposal() and chat.conversation and (applied := applied_diff(chat)):
+        return f"Nothing is pending here. This conversation has applied:\n{fenced(applied, 'diff')}"
+    if not (chat.own_proposal() or reviews.pending()):
+        return "There is no change to show."
+    summary = reviews.summary(await reviews.with_current_verdict(reviews.choose(chat.own_proposal())))
+    if summary is None:
+        return "The files hold all of the proposal already."
+    return f"{fenced(summary.diff, 'diff')}\n\n{literal(outcome(summary))}"
 
 
 @command("accept")

@@ -3,48 +3,95 @@
 import os
 import re
 import tomllib
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
+from lsp_agent.agent.questions import Option
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
 from lsp_agent.service.conversations import Conversations
+from lsp_agent.service.setup import Setup
 from lsp_agent.settings.load import user_file
 from lsp_agent.settings.save import save_settings
-from lsp_agent.settings.schema import Mode, Settings
+from lsp_agent.settings.schema import Settings
 from lsp_agent.text.lines import fenced
 from lsp_agent.text.markdown import literal
 
+_MODES = {
+    "default": "Proposes changes for you to review",
+    "accept-edits": "Applies its changes without a review; /undo takes them back",
+    "plan": "Only reads, and makes a plan for you to approve",
+    "bypass": "Applies changes and runs commands without asking",
+}
 
-def _models(session: Session) -> list[str]:
-    """Those in use, and the default of each provider that has a key."""
+
+def _models(session: Session) -> dict[str, str]:
+    """Describes the models to offer: those in the settings, each hosted provider's default, and the local one."""
     settings = session.settings
-    keyed = (
-        name for name, preset in PRESETS.items() if name in settings.providers or any(map(os.environ.get, preset.keys))
-    )
-    defaults = (f"{name}/{PRESETS[name].default}" for name in keyed if PRESETS[name].default)
-    return list(dict.fromkeys(filter(None, [settings.model, settings.quick_model, *defaults, "local"])))
+    ready, keyless = {}, {}
+    for name, preset in PRESETS.items():
+        if not preset.default:
+            continue
+        if name in settings.providers or any(map(os.environ.get, preset.keys)):
+            ready[f"{name}/{preset.default}"] = "Its provider is set up"
+        elif preset.keys:
+            keyless[f"{name}/{preset.default}"] = f"Needs {preset.keys[0]}"
+    own = {
+        name: note for name, note in ((settings.quick_model, "Your quick model"), (settings.model, "In use")) if name
+    }
+    offered = ready | {"local": "A small model that runs on this machine, with no key"} | keyless
+    return dict(reversed(own.items())) | {name: note for name, note in offered.items() if name not in own}
+
+
+def _options(descriptions: dict[str, str]) -> dict[str, Option]:
+    return {name: Option(name, description=description) for name, description in descriptions.items()}
 
 
 @command("model", "[PROVIDER/ID]", _models)
 async def model(chat: Chat, name: str) -> str:
     """Switches the model, in the middle of a conversation too."""
-    if chosen := name or await chat.pick("Which model?", _models(chat.session)):
+    if chosen := name or await chat.pick("Which model?", _options(_models(chat.session))):
         await chat.session.model(chat.frontend, chosen)  # a wrong name fails now, and changes nothing
         chat.session.config.override(model=chosen)
     return f"The model is `{chat.session.settings.model or 'not set'}`."
 
 
-@command("mode", "[MODE]", lambda _: get_args(Mode))
+@command("mode", "[MODE]", lambda _: _MODES)
 async def mode(chat: Chat, name: str) -> str:
     """Sets what the agent may do unasked."""
-    if chosen := name or await chat.pick("Which mode?", get_args(Mode)):
+    if chosen := name or await chat.pick("Which mode?", _options(_MODES)):
         Conversations(chat.session).set_mode(chat.conversation, chosen)
     return f"The mode is `{'plan' if chat.history().planning else chat.session.settings.mode}`."
+
+
+@command("permissions", "[forget RULE]", lambda session: [f"forget {rule}" for rule in Setup(session).saved_rules()])
+async def permissions(chat: Chat, argument: str) -> str:
+    """Shows what the agent may do without asking, or forgets a rule that was saved with "Always"."""
+    session, setup = chat.session, Setup(chat.session)
+    if argument.startswith("forget "):
+        setup.forget_rule(argument.removeprefix("forget ").strip())
+        session.config.reload()
+        return "The rule is forgotten."
+    if argument:
+        raise UsageError("Say /permissions, or /permissions forget RULE.")
+    history, policy, saved = chat.history(), session.home.policy(), setup.saved_rules()
+    mode = "plan" if history.planning else session.settings.mode
+    trust = "This workspace is not trusted, so commands ask. `lsp-agent trust` trusts it."
+    if session.workspace.trusted:
+        trust = "This workspace is trusted: a command that can be confined runs on a copy without asking."
+    groups = {
+        "Denied": policy.deny,
+        "Always asks": policy.ask,
+        "Allowed by your settings": [rule for rule in policy.allow if rule not in saved],
+        "Allowed always, until `/permissions forget RULE`": saved,
+        "Allowed in this conversation": history.rules,
+    }
+    listed = [f"{title}:\n" + fenced("\n".join(rules)) for title, rules in groups.items() if rules]
+    return "\n\n".join([f"The mode is `{mode}`. {_MODES[mode]}.", trust, *(listed or ["There are no rules."])])
 
 
 @command("jail", "[on|off]", lambda _: ("on", "off"))

@@ -11,7 +11,6 @@ from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.requests.code_action import CodeAction
 from lsp_agent.service.requests.prompt import Prompt
 from lsp_agent.service.requests.request import TaskRequest
-from lsp_agent.tools.common import SLASH_COMMAND
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,12 @@ class ChatLine(TaskRequest):
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
         chat, line = Chat(session, frontend, self.conversation, self.open_folder, self.show_image), self.line.strip()
-        if named := SLASH_COMMAND.fullmatch(line):
-            outcome = await registry.find_command(session, named[1]).run(chat, (named[2] or "").strip())
+        if named := registry.command_in(session, line):
+            name, argument = named
+            outcome = await registry.find_command(session, name).run(chat, argument)
         else:
+            if line.startswith("/"):  # a message after all, which a wrong setting must stop
+                session.config.reload()
             task = await (self.otherwise or Prompt(self.line)).task(session)
             outcome = await (toolbox.carry_out(chat, line, task) if line.startswith("!") else chat.run(task))
         return outcome if isinstance(outcome, Result) else Result("done", outcome, chat.conversation or "")
-
-
-def is_command(line: str) -> bool:
-    """Says whether a line is a slash command or a `!` line, which cannot steer a running task."""
-    return line.lstrip().startswith(("/", "!"))
