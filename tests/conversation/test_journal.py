@@ -29,7 +29,7 @@ def test_a_call_whose_result_was_torn_is_answered_and_not_run_again(project):
 def test_a_newer_journal_is_refused_by_name(project):
     first = project.act()
     path = journal_of(project, first)
-    path.write_bytes(path.read_bytes().replace(b'"version":1', b'"version":7'))
+    path.write_bytes(path.read_bytes().replace(b'"version":2', b'"version":7'))
     with pytest.raises(AgentError, match="format version 7"):
         project.act(task=Task("Go on.", "Go on", first.conversation))
 

@@ -98,7 +98,7 @@ def test_a_stored_conversation_goes_on_with_its_draft(project):
     assert all(words in str(project.model.requests[0]) for words in ("The user wants a file a.", "Made it."))
     assert read_header(session.store.path(ID)).version == 2
     results = [event.text for event in project.service().conversations.transcript(ID) if isinstance(event, Result)]
-    assert results == ["Made it.", "Done."]
+    assert results == ["Allow Bash: touch a", "Made it.", "Done."]
 
 
 def test_a_stored_conversation_is_drawn_from_its_events_without_what_was_rewound(project):
