@@ -131,3 +131,7 @@ def test_a_far_test_that_does_not_end(shop, is_slow_anyway, state):
     )
     verdict = shop.verdict(SOUND, test_timeout=12)
     assert (verdict.state, verdict.tests.passed, verdict.tests.not_run) == (state, 2, 1)
+
+
+def test_a_change_that_makes_the_runner_exit_early_is_blamed(shop):
+    assert shop.verdict({PRICES: ("return a + b", "__import__('os')._exit(0)")}).state == "problems"

@@ -218,8 +218,14 @@ class Executor:
             each for each in finished.doubts if "Python" not in each or runner.language in ("python", "")
         ]
         explained = report.ended or any(outcome.failed for outcome in report.outcomes.values())
-        if finished.status and not explained and not (runner.command and _FOUND_NO_TESTS.search(output)):
-            message = with_cause_first(shortened(output, _MOST_OUTPUT)) or f"exit status {finished.status}"
+        # A probe that never reports its end shows that something made Python exit, perhaps with status 0.
+        was_cut_short = runner.selects == "request" and name == runner.name and finished.status is not None
+        if (
+            (finished.status or was_cut_short)
+            and not explained
+            and not (runner.command and _FOUND_NO_TESTS.search(output))
+        ):
+            message = with_cause_first(shortened(output, _MOST_OUTPUT)) or f"it exits with status {finished.status}"
             report.add(Outcome(name, "failed" if report.outcomes else "unloadable", message=message))
         elif finished.status == 0 and not runner.command and not report.outcomes:
             report.add(Outcome(name, "passed"))

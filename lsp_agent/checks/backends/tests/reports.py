@@ -15,7 +15,9 @@ Status = Literal["passed", "skipped", "failed", "unloadable"]  # the last is a f
 
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2, "unloadable": 3}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_NAMES_AN_ERROR = re.compile(r"^\W*(?:[\w.]*(?:Error|Exception)\b|(?i:error|fatal|panic)\b|\S+:\d+:\d+: |\S+: error )")
+_NAMES_AN_ERROR = re.compile(
+    r"^(?:E )?\W*(?:[\w.]*(?:Error|Exception)\b|(?i:error|fatal|panic)\b|\S+:\d+:\d+: |\S+: error )"
+)
 
 
 class Outcome(NamedTuple):
@@ -58,10 +60,10 @@ def with_cause_first(output: str) -> str:
     """Returns a program's output, headed by the line that most likely says why it failed."""
     lines = [line.strip() for line in without_colour(output).splitlines() if line.strip()]
     errors = [line for line in lines if _NAMES_AN_ERROR.search(line)]
-    if "Traceback (most recent call last)" in output:  # Python names the cause last
+    if "Traceback (most recent call last)" in output or "\nE   " in output:  # Python names the cause last
         errors.reverse()
-    cause = [*errors, *reversed(lines), ""][0]
-    return output.strip() if lines[:1] == [cause] else f"{cause}\n{output.strip()}"
+    cause = [*errors, *reversed(lines), ""][0].removeprefix("E   ")
+    return output.strip() if lines[:1] == [cause] else f"{cause}\n{output.strip()}".strip()
 
 
 def read_report(format: str, files: list[str], output: str, folder: Path) -> Report:

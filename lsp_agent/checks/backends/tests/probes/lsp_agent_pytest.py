@@ -85,6 +85,8 @@ def why(report: Any) -> str:
     text = report.longreprtext
     errors = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
     crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "") or (errors[-1] if errors else "")
+    if not crash and "DocTestFailure" in text:
+        crash = "an example gives other output than it shows"
     return "\n".join([*crash.splitlines()[:1], text])
 
 
