@@ -87,6 +87,10 @@ local function draw_question(page, question)
   page:line({ { "  <CR> on an answer, or :LspAgent answer", MUTED } })
 end
 
+---A remark that fails nothing is shown only with the first proposal that has it.
+---@type table<string, string>
+local first_said_of = {}
+
 ---@param page lsp_agent.Page
 ---@param proposal lsp_agent.Proposal
 local function draw_proposal(page, proposal)
@@ -100,8 +104,14 @@ local function draw_proposal(page, proposal)
   for _, test in ipairs(vim.tbl_get(proposal.check, "tests", "broken") or {}) do
     page:line({ { ("  %s: %s"):format(test.id, test.message:match("[^\n]*")), "LspAgentBad" } })
   end
-  for _, reason in ipairs(proposal.check.unchecked) do
-    page:line({ { "  " .. reason, MUTED } })
+  for index, reason in ipairs(proposal.check.unchecked) do
+    local kind = vim.tbl_get(proposal.check, "gaps", index, "kind")
+    if kind == "limit" or kind == "tests-off" then
+      first_said_of[reason] = first_said_of[reason] or proposal.id
+    end
+    if kind ~= "tests-pending" and (first_said_of[reason] or proposal.id) == proposal.id then
+      page:line({ { "  " .. reason, MUTED } })
+    end
   end
   for _, file in ipairs(proposal.files) do
     local added, removed = 0, 0
