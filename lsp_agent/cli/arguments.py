@@ -163,6 +163,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "shadow": ("commands.shadow:shadow", "run a program in a shadow, and propose what it changes", _own("shadow")),
     "check": ("commands.check:check", "give the verdict on your own changes, with no model", _check),
     "chat": ("chat.main:chat", "the terminal chat (the default)", _chat),
+    "acp": ("commands.acp:acp", "serve an editor over the Agent Client Protocol", add_settings),
     "proposals": ("commands.review:proposals", "list the pending proposals", _proposals),
     "accept": ("commands.review:accept", "apply a pending proposal", _accept),
     "reject": ("commands.review:reject", "drop a pending proposal", _review),

@@ -35,10 +35,12 @@ class Service:
         editor: Editor | None = None,
         other_folders: Callable[[], Sequence[Path]] = tuple,
         tools: Sequence[Tool[Any]] = (),
+        mcp_servers: Mapping[str, object] | None = None,
     ) -> None:
         """`flags` gives the front end's own settings, and `flags_from` names them in error messages.
 
         `trust` trusts the workspace for as long as this runs, and `tools` are offered beside the built-in ones.
+        `mcp_servers` are the editor's, written as the entries of an `mcp.json`.
         """
 
         def load(overrides: Mapping[str, Any]) -> Configuration:
@@ -46,6 +48,7 @@ class Service:
 
         log.start()
         self._session = session = Session(workspace, built_in_tools(), SettingsSource(load, other_folders), editor)
+        session.editor_mcp_servers.update(mcp_servers or {})
         self.workspace = workspace
         self.tasks = Tasks(session)
         self.review = Reviews(session)

@@ -39,6 +39,7 @@ async def apply(
     bookkeeping: Bookkeeping,
 ) -> None:
     """Applies the hunks `ids` of the view's draft. The caller holds the workspace's lock."""
+    await view.workspace.fetch_buffers(view.draft, to_apply=True)
     workspace, buffers, files = view.workspace, view.workspace.buffers, view.files()
     wanted = {path: part for path, file in files.items() if (part := file.only(ids)).hunks}
     for path, file in wanted.items():

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -25,6 +25,8 @@ class Workspace:
     trusted: bool = False
     loose: bool = False  # the user opened a file, and `root` is only the folder that it happens to be in
     origin: Path | None = None  # for a worktree, the root of the workspace whose state it shares
+    # For an editor that sends no buffers by itself. It takes the files, and whether they are about to be changed.
+    buffer_source: Callable[[Collection[Path], bool], Awaitable[None]] | None = None
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -73,6 +75,11 @@ class Workspace:
             return buffer
         found = read_text(path)
         return found[0] if found else None
+
+    async def fetch_buffers(self, paths: Collection[Path], *, to_apply: bool = False) -> None:
+        """Asks the editor for these files' unsaved text, if it is one that has to be asked."""
+        if self.buffer_source and paths:
+            await self.buffer_source(paths, to_apply)
 
     def entry(self, path: Path) -> Entry | None:
         """What `path` holds live: an unsaved buffer as it would be saved, else what is on disk."""

@@ -75,6 +75,9 @@ class Consent:
                 decision = self.decide(tool, effects)  # an answer that came meanwhile may have added a rule
                 if decision.outcome == "ask":
                     await self._get_yes(Request(tool, effects, decision), call_id)
+        view = self._turn.view
+        if view.workspace.buffer_source:
+            await view.workspace.fetch_buffers([view.resolve(name) for name in (*effects.reads, *effects.edits)])
         return Permit(decision)
 
     async def place_allowed(self, effects: Effects) -> Place:

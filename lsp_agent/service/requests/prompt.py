@@ -27,6 +27,7 @@ class Prompt(TaskRequest):
     verify: str | None = None  # a command that must pass
     force_tool: str | None = None  # that the model must start with
     name: str | None = None  # for the conversation
+    quoted: tuple[str, ...] = ()  # text that the editor sent along, such as a selection
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
         if session.settings.on_ask == "wait" and not session.settings.save:
@@ -38,6 +39,8 @@ class Prompt(TaskRequest):
         template = await custom_prompt(session, self.text) or Template((self.text,))
         if self.piped is not None:
             template = Template((*template.pieces, f"\n\nStandard input:\n{fenced(self.piped)}"))
+        if self.quoted:
+            template = Template((*template.pieces, "".join(f"\n\n{text}" for text in self.quoted)))
         return Task(
             str(template),
             title_of(self.text),

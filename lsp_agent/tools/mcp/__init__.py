@@ -15,7 +15,7 @@ TOOLS = {
 async def start(context: AgentContext) -> None:
     """Runs before each turn's first request. It imports nothing for a user who has no servers."""
     workspace = context.home
-    listed = user_servers_file().exists()
+    listed = bool(context.turn.session.editor_mcp_servers) or user_servers_file().exists()
     if workspace.trusted and not listed:
         listed = bool(project_servers_files(workspace.root, other_agents=context.settings.other_agents))
     had_servers = any(name.startswith(MCP_PREFIX) for name in context.turn.session.tools.everything.tools)

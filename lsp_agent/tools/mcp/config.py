@@ -17,6 +17,7 @@ from lsp_agent.permissions.secret_values import secrets_of
 from lsp_agent.settings.files import parse_json, text_of
 from lsp_agent.settings.other_agents.setup_file import SetupFile
 
+Scope = Literal["editor", "user", "project"]
 SERVER_KEYS = ("mcpServers", "servers")
 _OTHER_KEYS = {"httpUrl": "url", "serverUrl": "url", "environment": "env", "auth": "oauth"}
 _OTHER_TYPES = {"local": "stdio", "remote": "http", "streamable_http": "http"}
@@ -67,7 +68,7 @@ class Entry:
     """A server as it is set up."""
 
     name: str
-    scope: Literal["user", "project"]
+    scope: Scope
     address: Address
     folder: Path  # where its program runs
     problem: str = ""  # why it cannot be started

@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from lsp_agent import storage
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.mcp import project_servers_files, user_servers_file
-from lsp_agent.tools.mcp.config import Address, Entry, address_of, is_disabled, parse
+from lsp_agent.tools.mcp.config import Address, Entry, Scope, address_of, is_disabled, parse
 from lsp_agent.tools.mcp.names import prefix_of
 from lsp_agent.workspace.files import read_text
 
 
 def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entry]:
-    """Lists the servers by name. A project's server takes the place of the user's with the same name."""
+    """Lists the servers by name. Where names clash, a project's beats the user's, which beats the editor's."""
     root, settings = session.workspace.root, session.settings
     own, shared = _listed(user_servers_file(), complain), dict[str, object]()
     if trusted := session.workspace.trusted:
@@ -26,7 +25,7 @@ def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entr
     # `npx` and `python -m` run code from their folder, so an untrusted workspace cannot be that.
     folder = root if trusted else storage.home("cache") / "mcp" / "empty"
 
-    def entry(name: str, scope: Literal["user", "project"], written: object) -> Entry:
+    def entry(name: str, scope: Scope, written: object) -> Entry:
         try:
             address = address_of(written, root)
         except Refusal as error:
@@ -38,7 +37,8 @@ def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entr
             return Entry(name, scope, address, folder, f"the {guard} cannot confine it. `mcp.unconfined` lets it run")
         return Entry(name, scope, address, root / Path(address.cwd).expanduser() if address.cwd else folder)
 
-    found = {name: entry(name, "user", written) for name, written in own.items()}
+    found = {name: entry(name, "editor", written) for name, written in session.editor_mcp_servers.items()}
+    found |= {name: entry(name, "user", written) for name, written in own.items()}
     found |= {name: entry(name, "project", written) for name, written in shared.items() if trusted}
     owners: dict[str, str] = {}
     for name, each in list(found.items()):

@@ -1,0 +1,5 @@
+# The Agent Client Protocol's TypeScript SDK, with its schema, and two real agents that speak the protocol.
+acp="$TOOLS/acp"
+[ -d "$acp/node_modules/.bin" ] || npm install --silent --ignore-scripts --prefix "$acp" \
+  @agentclientprotocol/sdk@2.14.0 @agentclientprotocol/codex-acp@2.14.1 opencode-ai@1.19.5
+export ACP_MODULES="$acp/node_modules"
