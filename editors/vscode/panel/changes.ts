@@ -37,11 +37,16 @@ export function proposalCard(proposal: Proposal, working: boolean): HTMLElement 
 
 function findingRows(proposal: string, findings: Finding[]): HTMLElement[] {
   const rows = findings.slice(0, MOST_FINDINGS).map((finding, at) => findingRow(proposal, finding, at));
-  if (findings.length > rows.length) rows.push(button("link", command("showVerdict", { proposal }), `List all ${findings.length}`));
+  if (findings.length > rows.length)
+    rows.push(button("link", command("showVerdict", { proposal }), `List all ${findings.length}`));
   return rows;
 }
 
-function findingRow(proposal: string, { icon: kind, subject, message, place, output }: Finding, finding: number): HTMLElement {
+function findingRow(
+  proposal: string,
+  { icon: kind, subject, message, place, output }: Finding,
+  finding: number,
+): HTMLElement {
   const leadsSomewhere = place ?? output !== undefined;
   const name = leadsSomewhere ? button("link", command("showVerdict", { proposal, finding }), subject) : "";
   const row = element(

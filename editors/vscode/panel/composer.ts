@@ -19,6 +19,7 @@ export class Composer {
   private readonly chips = element("div", "chips");
   private readonly mode = Object.assign(button("flat", command("chooseMode")), { title: "Choose mode" });
   private readonly model = Object.assign(button("flat", command("chooseModel")), { title: "Choose model" });
+  private readonly fullness = button("flat", command("showContext"));
   private readonly stop = iconButton("debug-stop", "Stop", () => post({ kind: "stop" }));
   private readonly send = iconButton("send", "Send", () => this.submit());
   private readonly tools = element(
@@ -27,6 +28,7 @@ export class Composer {
     this.mode,
     this.model,
     element("span", "title"),
+    this.fullness,
     iconButton("attach", "Attach files", () => post({ kind: "pickFiles" })),
     this.stop,
     this.send,
@@ -63,6 +65,11 @@ export class Composer {
 
   setStatus(status?: Status): void {
     this.mode.hidden = this.model.hidden = !status;
+    this.fullness.hidden = !status?.context_window;
+    if (status?.context_window) {
+      this.fullness.textContent = `${Math.ceil((100 * status.context_used) / status.context_window)}%`;
+      this.fullness.title = `The context holds ${status.context_used} of ${status.context_window} tokens`;
+    }
     this.mode.replaceChildren(status?.mode ?? "", icon("chevron-down"));
     this.model.replaceChildren(
       element("span", "title", status?.model?.split("/").pop() ?? "No model"),

@@ -63,7 +63,11 @@ export class Turn {
     switch (event.type) {
       case "started":
         if (standing !== "own") this.setAside(standing, event.conversation);
-        if (!this.hasPrompt) this.say(event.prompt || event.title);
+        if (!this.hasPrompt)
+          this.say(
+            event.prompt || event.title,
+            event.attachments?.map(({ name }) => name),
+          );
         this.doing.textContent = WAITING;
         break;
       case "text":

@@ -46,6 +46,7 @@ export function actionCommands(server: Server, progress: Progress) {
       const uri = given ?? (await vscode.window.showOpenDialog(options))?.[0];
       if (uri) await server.command("loadPatch", { uri: uri.toString() });
     },
+    check: () => server.command("check", { uri: server.place().uri }),
     cancel: () => server.command("cancel"),
     background: () => server.command("background"),
     undo: () => server.command("undo"),

@@ -58,6 +58,7 @@ export function activate(context: vscode.ExtensionContext): void {
     resume: choose("/resume"),
     chooseModel: choose("/model"),
     chooseMode: choose("/mode"),
+    showContext: choose("/context"),
     setKey: () => setKey(context.secrets),
     removeKey: () => removeKey(context.secrets),
     restart: () => server.restart(),

@@ -36,9 +36,8 @@ export interface Check {
   state: "clean" | "problems" | "unchecked";
   added: Diagnostic[];
   advice: Diagnostic[];
-  tests: { broken: { id: string; message: string }[] } | null;
-  gaps: { kind: string }[];
-  unchecked: string[];
+  tests: { broken: { id: string; message: string; path: string; line: number }[] } | null;
+  gaps: { kind: string; path: string; message: string }[];
 }
 
 export interface Proposal {
@@ -105,7 +104,9 @@ export interface ToolFinished extends Omit<ToolStarted, "type"> {
 }
 
 export type AgentEvent =
-  | { type: "started"; conversation: string; title: string; prompt: string }
+  | { type: "started"; conversation: string; title: string; prompt: string; attachments?: { name: string }[] }
+  | { type: "answered"; question: string; answer: string }
+  | { type: "redraw"; conversation: string }
   | { type: "text" | "reasoning" | "retrying" | "notice" | "steered"; text: string }
   | { type: "progress"; text: string; done: number; total: number | null }
   | ToolStarted
@@ -145,6 +146,8 @@ export interface Status {
   mode: string;
   problem: string | null;
   problem_kind: ErrorKind | null;
+  context_used: number;
+  context_window: number;
 }
 
 export interface Completion {

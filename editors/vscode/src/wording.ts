@@ -20,23 +20,28 @@ export interface Finding {
   output?: string;
 }
 
-export function findingsOf({ added, advice, tests, unchecked }: Check): Finding[] {
+export function findingsOf({ added, advice, tests, gaps }: Check): Finding[] {
   const atLine = (icon: Finding["icon"], { path, line, message }: Diagnostic): Finding => ({
     icon,
     subject: `${path}:${line}`,
     message,
     place: { path, line },
   });
+  const broken = (tests?.broken ?? []).map(({ id, message, path, line }): Finding => {
+    return { icon: "error", subject: id, message, output: message, place: path ? { path, line } : undefined };
+  });
+  const unchecked = gaps
+    .filter(({ kind }) => kind !== "tests-pending")
+    .map(({ path, message }): Finding => ({
+      icon: "info",
+      subject: "Not checked",
+      message: path ? `${path}: ${message}` : message,
+    }));
   return [
     ...added.map((problem) => atLine("error", problem)),
-    ...(tests?.broken ?? []).map(({ id, message }): Finding => ({
-      icon: "error",
-      subject: id,
-      message,
-      output: message,
-    })),
+    ...broken,
     ...advice.map((problem) => atLine("warning", problem)),
-    ...unchecked.map((message): Finding => ({ icon: "info", subject: "Not checked", message })),
+    ...unchecked,
   ];
 }
 

@@ -84,7 +84,7 @@ def test_the_verdict_on_a_change_that_a_command_needed_stays_in_sight(code):
     code.open("rate.py", "RATE: int = 1\n")
     code.chat("Break it.", edit("rate.py", "1", "None"), call("Bash", command="touch ran", outside=True))
     code.click("Allow")
-    expect(code.turn).to_contain_text("Adds 1 error")
+    expect(code.turn).to_contain_text("1 hunk applied in rate.py. Adds 1 error")
 
 
 def test_in_a_trusted_project_editing_testing_and_formatting_asks_nothing_and_touches_no_file(code):
@@ -126,3 +126,14 @@ def test_a_broken_test_leads_to_its_output(code):
     code.picker.get_by_text("test_prices.py::test_total").click()
     expect(code.page.locator(".tab.active")).to_contain_text("test_total (output)")
     expect(code.editor).to_contain_text("351")
+
+
+def test_check_my_changes_judges_the_users_own_edit(code):
+    code.open("mine.py", "count: int = 1\n")
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        code.project.git(*step)
+    code.go_to(2)
+    code.page.keyboard.type("print(cuont)\n")
+    code.command("lsp-agent: Check My Changes")
+    expect(code.turn).to_contain_text("Adds 1 error")
+    code.sees(code.turn.get_by_role("link", name="mine.py:2"))

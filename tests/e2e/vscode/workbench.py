@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -29,6 +30,7 @@ SETTINGS = {
     "security.workspace.trust.banner": "never",
     "window.title": "${activeEditorShort}",
     "window.autoDetectColorScheme": True,
+    "workbench.hover.delay": 600_000,  # or a tooltip under the resting pointer could cover a button
     "workbench.quickOpen.closeOnFocusLost": False,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
@@ -47,6 +49,8 @@ def started(project, workspace, vsix):
     program, data = Path(require("code-server")), project.home / "code"
     # Its own Node.js must come first, or no extension starts. The empty gallery keeps it off the network.
     env = {**project.env, "PATH": f"{program.parent}:{project.env['PATH']}", "EXTENSIONS_GALLERY": "{}"}
+    # Extensions get the environment of the user's login shell.
+    (project.home / ".profile").write_text(f"export PATH={shlex.quote(env['PATH'])}\n")
     command = [program, "--user-data-dir", data, "--extensions-dir", data / "extensions"]
     subprocess.run([*command, "--install-extension", vsix], env=env, check=True, capture_output=True, timeout=120)
     (data / "User").mkdir(exist_ok=True)

@@ -21,6 +21,8 @@ interface Task {
   began: number;
   standing: Standing;
   conversation?: string;
+  /** It has changed its conversation's past, which is drawn again when it ends. */
+  redraws?: boolean;
 }
 
 const isInView = (name: string) =>
@@ -172,6 +174,7 @@ export class Chat {
     } else {
       this.running.set(task, state);
     }
+    if (event.type === "redraw") state.redraws = true;
     if (event.type === "started") state.conversation ??= event.conversation;
     if (own && event.type === "started") {
       this.remember(event.conversation);
@@ -181,7 +184,7 @@ export class Chat {
     if (event.type === "notice" && !this.view.visible) void notify("warning", event.text);
     if (event.type !== "result") return;
     if (event.unsent?.length) this.view.post({ kind: "unsent", text: event.unsent.join("\n") });
-    if (own && event.status === "done" && event.conversation !== (this.conversation ?? "")) {
+    if (own && event.status === "done" && (state.redraws || event.conversation !== (this.conversation ?? ""))) {
       this.switchTo(event.conversation || undefined).catch((error: unknown) => notify("error", reasonOf(error)));
       if (event.conversation) this.view.reveal();
     } else if (!this.view.visible) {

@@ -27,12 +27,15 @@ export async function pickFinding(proposal: Proposal, root: string | undefined):
 
 export async function openFinding(proposal: Proposal, finding: Finding, root: string | undefined): Promise<void> {
   const { place, output, subject } = finding;
-  if (output !== undefined) {
-    const path = `${subject.split("/").at(-1) ?? ""} (output)`;
-    await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path, query: `${subject}\n\n${output}\n` }));
-  } else if (place) {
+  if (place) {
     const file = proposal.files.find(({ name }) => name === place.path);
     if (file) await compare({ proposal, file }, place.line - 1);
     else await openPath(place.path, place.line, root);
+  }
+  if (output !== undefined) {
+    const path = `${subject.split("/").at(-1) ?? ""} (output)`;
+    const uri = vscode.Uri.from({ scheme: SCHEME, path, query: `${subject}\n\n${output}\n` });
+    await vscode.commands.executeCommand("workbench.action.keepEditor"); // or the output would take the test's tab
+    await vscode.window.showTextDocument(uri);
   }
 }
