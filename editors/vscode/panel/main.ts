@@ -72,7 +72,7 @@ function receive(message: ToPanel): void {
       break;
     }
     case "answered":
-      questions.get(message.id)?.close(message.answer);
+      questions.get(message.id)?.close();
       break;
     case "status":
       composer.setStatus(message.status);

@@ -7,7 +7,6 @@ import { diff, markdown } from "./markdown";
 
 export class QuestionCard {
   readonly root = Object.assign(element("section", "question"), { role: "group", ariaLabel: "Question" });
-  private readonly detail: HTMLElement[];
 
   /** The message box answers this conversation's questions. Another task's question needs a box of its own. */
   constructor(
@@ -16,8 +15,7 @@ export class QuestionCard {
     isOwn: boolean,
   ) {
     const { text, detail, proposal, multiple, kind, tool, subject, reason } = question;
-    this.detail = detail ? [markdown(detail)] : [];
-    this.root.append(...this.detail);
+    if (detail) this.root.append(markdown(detail));
     if (reason) {
       this.root.append(
         element("strong", "", `Allow ${tool}?`),
@@ -36,14 +34,9 @@ export class QuestionCard {
     if (!isOwn && answerInWords(question, "") !== undefined) this.addInput();
   }
 
-  close(answer: string | null): void {
-    const { text, subject, choices } = this.question;
-    const chosen = choices.find(({ label }) => label === answer);
-    const given = chosen ? labelOf(this.question, chosen) : (answer?.replaceAll("\n", ", ") ?? "Not answered");
-    const summary = element("summary", "", icon("reply"), element("span", "tool", given));
-    summary.append(element("span", "subject", subject || text));
-    const whole = element("pre", "output", [text, answer].filter(Boolean).join("\n\n"));
-    this.root.replaceWith(...this.detail, element("details", "call", summary, whole));
+  /** The turn's `answered` event then draws what was said, as it does in a conversation that is reloaded. */
+  close(): void {
+    this.root.remove();
   }
 
   private answer(answer: string | undefined): void {
@@ -111,4 +104,11 @@ export class QuestionCard {
     };
     this.root.append(words);
   }
+}
+
+/** A question that has been answered, folded into a line. */
+export function answeredRow(question: string, answer: string): HTMLElement {
+  const given = element("span", "tool", answer.replaceAll("\n", ", "));
+  const summary = element("summary", "", icon("reply"), given, element("span", "subject", question));
+  return element("details", "call", summary, element("pre", "output", `${question}\n\n${answer}`));
 }

@@ -6,6 +6,7 @@ import { REMEDIES, RETRY } from "../src/remedies";
 import { button, command, element, icon, iconButton, note, post, SPINNER } from "./dom";
 import { addLinks } from "./links";
 import { markdown, update } from "./markdown";
+import { answeredRow } from "./question";
 import { ToolCall } from "./toolCall";
 
 const WAITING = "Waiting for the model…";
@@ -66,7 +67,7 @@ export class Turn {
         if (!this.hasPrompt)
           this.say(
             event.prompt || event.title,
-            event.attachments?.map(({ name }) => name),
+            event.attachments.map(({ name }) => name),
           );
         this.doing.textContent = WAITING;
         break;
@@ -77,6 +78,9 @@ export class Turn {
       case "steered":
         // What the model was given also quotes the selection, so the message is shown as it was typed, if we have it.
         this.add(this.queued.querySelector<HTMLElement>(".said") ?? element("div", "said", event.text));
+        break;
+      case "answered":
+        this.add(answeredRow(event.question, event.answer));
         break;
       case "retrying":
         for (const block of this.reply.splice(0)) block.root.remove();

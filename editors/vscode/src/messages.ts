@@ -19,7 +19,7 @@ export type Entry =
   | { kind: "said"; task: string; text: string; attached: string[]; at: number }
   | { kind: "event"; task: string; event: AgentEvent; standing: Standing; at: number }
   | { kind: "question"; id: number; question: Question; isOwn: boolean }
-  | { kind: "answered"; id: number; answer: string | null };
+  | { kind: "answered"; id: number };
 
 export type ToPanel =
   | Entry

@@ -149,3 +149,34 @@ def test_the_log_has_the_servers_entries(code):
     expect(code.page.locator(".part.panel")).to_contain_text("lsp_agent")
     code.screenshot("log")
     code.command("View: Toggle Panel Visibility")
+
+
+def test_a_reloaded_window_shows_the_same_conversation_and_the_unsent_draft(code):
+    code.project.write({"kept.txt": "a\n"})
+    first = held(bash("mkdir -p made; echo failing; exit 2") + edit("kept.txt", "a", "b"))
+    first.usage = (32_000, 10)
+    code.chat("Try it.", first, say("It failed."))
+    code.until(lambda: len(code.model.script), 1)
+    code.say("And tell me.")
+    expect(code.turn).to_contain_text("And tell me.")
+    first.gate.set()
+    code.click("Allow")
+    expect(code.turn).to_contain_text("It failed.")
+    code.settle()
+    expect(code.panel.locator(".tools")).to_contain_text(re.compile(r"\d+%"))
+    code.message.fill("Not sent yet")
+    live = code.panel.locator(".feed").inner_text()
+    code.reload()
+    code.until(code.panel.locator(".feed").inner_text, live)
+    expect(code.message).to_have_value("Not sent yet")
+
+
+def test_rewind_takes_a_turn_off_the_screen_and_gives_its_prompt_back(code):
+    for prompt, answer in (("One?", "First."), ("Two?", "Second.")):
+        code.chat(prompt, say(answer))
+        expect(code.turn).to_contain_text(answer)
+    code.chat("/rewind")
+    code.panel.locator(".question").get_by_role("button", name="Two?").click()
+    expect(code.message).to_have_value("Two?")
+    expect(code.panel.locator(".feed")).not_to_contain_text("Second.")
+    expect(code.panel.locator(".feed")).to_contain_text("First.")

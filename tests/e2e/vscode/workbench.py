@@ -68,7 +68,7 @@ def started(project, workspace, vsix):
             page.context.grant_permissions(["clipboard-read", "clipboard-write"])
             code = Workbench(page, project, workspace, data / "Machine/settings.json", server.pid)
             address = eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()), 60)[0]
-            page.goto(f"{address}/?workspace={workspace.as_uri().removeprefix('file://')}")
+            page.goto(f"{address}/?workspace={workspace.as_uri().removeprefix('file://')}", timeout=120_000)
             expect(code.status).to_contain_text("lsp-agent", timeout=90_000)
             code.command("lsp-agent: Ask")
             expect(code.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
@@ -129,6 +129,11 @@ class Workbench:
             yield
         finally:
             self.page.set_viewport_size(LAPTOP)
+
+    def reload(self):
+        self.page.wait_for_timeout(1000)  # VS Code stores a web view's state a moment after it changes
+        self.page.reload(timeout=120_000)
+        expect(self.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
 
     def choose(self, label):
         self.picker.locator(".monaco-list-row .label-name").get_by_text(label, exact=True).first.click()

@@ -99,7 +99,7 @@ export class Chat {
         );
         if (!steered) {
           this.own = { task, picks };
-          if (!picks) this.notBegun = { draft, context };
+          if (!picks && text !== "/retry") this.notBegun = { draft, context };
           this.running.set(task, { began: Date.now(), standing: "own" });
         }
         this.record({ kind: "said", task, text, attached: attachments.map(({ name }) => name), at: Date.now() });
@@ -112,7 +112,7 @@ export class Chat {
 
   /** Tries the last turn again. */
   retry(): void {
-    const draft = { text: "Go on.", attachments: [], withContext: false };
+    const draft = { text: "/retry", attachments: [], withContext: false };
     if (!this.own) this.send(this.notBegun?.draft ?? draft, this.notBegun?.context ?? {});
   }
 

@@ -47,7 +47,7 @@ export class Questions {
   answer(id: number, answer: string | null): void {
     this.inChatOnly.delete(id);
     this.open.get(id)?.resolve(answer);
-    if (this.open.delete(id)) this.record({ kind: "answered", id, answer });
+    if (this.open.delete(id)) this.record({ kind: "answered", id });
   }
 
   drop(task: string): void {
