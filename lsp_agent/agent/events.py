@@ -36,6 +36,7 @@ class Replied(Tagged, frozen=True, tag="answered"):
     question: str
     answer: str
     call: str = ""  # the id of the tool call that it was about
+    detail: str = ""  # the Markdown that was shown with it, such as a plan
 
 
 class Redraw(Tagged, frozen=True, tag="redraw"):

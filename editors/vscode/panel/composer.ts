@@ -1,9 +1,9 @@
 /** Where the user writes. */
 
-import type { Activity, Draft } from "../src/messages";
+import type { Activity, Unsent } from "../src/messages";
 import type { Attachment, Status } from "../src/protocol";
 import { Completions } from "./completions";
-import { button, command, element, host, icon, iconButton, post } from "./dom";
+import { button, command, element, icon, iconButton, post } from "./dom";
 import { Recall } from "./recall";
 
 const PLACEHOLDERS = {
@@ -34,8 +34,8 @@ export class Composer {
     this.send,
   );
   readonly root = element("div", "composer", this.completions.root, this.chips, this.input, this.tools);
-  private readonly recall = new Recall(host.getState()?.sent ?? []);
-  private attachments = host.getState()?.attachments ?? [];
+  readonly recall = new Recall();
+  private attachments: Attachment[] = [];
   private context = "";
   private withContext = true;
 
@@ -52,10 +52,8 @@ export class Composer {
       const images = [...(event.clipboardData?.files ?? [])].filter((file) => file.type.startsWith("image/"));
       for (const image of images) this.paste(image);
     };
-    this.input.value = host.getState()?.text ?? "";
     this.input.addEventListener("input", () => this.save());
     this.setActivity("idle");
-    this.drawChips();
   }
 
   setActivity(activity: Activity): void {
@@ -83,7 +81,7 @@ export class Composer {
   }
 
   /** Gives back what the server would not take. */
-  restore({ text, attachments }: Pick<Draft, "text" | "attachments">): void {
+  restore({ text, attachments }: Unsent): void {
     this.input.value = [text, this.input.value].filter(Boolean).join("\n");
     this.attachments.unshift(...attachments);
     this.drawChips();
@@ -100,8 +98,9 @@ export class Composer {
     reader.readAsDataURL(file);
   }
 
+  /** The extension keeps the draft for when the window is reloaded. Pasted images are too large for that. */
   private save(): void {
-    host.setState({ text: this.input.value, attachments: this.attachments, sent: this.recall.sent });
+    post({ kind: "keep", unsent: { text: this.input.value, attachments: this.attachments.filter(({ uri }) => uri) } });
   }
 
   private submit(): void {

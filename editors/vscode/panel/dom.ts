@@ -1,16 +1,8 @@
 /** Builds elements. Strings always become text nodes. */
 
 import type { FromPanel, Target } from "../src/messages";
-import type { Attachment } from "../src/protocol";
 
-/** What VS Code keeps of the panel when its window is reloaded. */
-interface Saved {
-  text: string;
-  attachments: Attachment[];
-  sent: string[];
-}
-
-export const host = acquireVsCodeApi<Saved>();
+const host = acquireVsCodeApi();
 export const SPINNER = "loading codicon-modifier-spin";
 
 export function post(message: FromPanel): void {

@@ -60,6 +60,7 @@ function receive(message: ToPanel): void {
       break;
     case "event":
       turnOf(message.task, message.at).hear(message.event, message.standing);
+      if (message.event.type === "started" && message.event.prompt) composer.recall.add(message.event.prompt);
       if (message.event.type === "result") {
         turns.delete(message.task); // a restarted server uses its id again
         lookAgain();
@@ -94,7 +95,7 @@ function receive(message: ToPanel): void {
       composer.restore(message.draft);
       break;
     case "unsent":
-      composer.restore({ text: message.text, attachments: [] });
+      composer.restore(message.unsent);
       break;
     case "activity":
       composer.setActivity(message.activity);

@@ -6,8 +6,7 @@ export class Recall {
   /** How many messages back the input is, where 0 is the one being written. */
   private back = 0;
   private unsent = "";
-
-  constructor(public sent: string[]) {}
+  private sent: string[] = [];
 
   add(text: string): void {
     this.sent = [...this.sent.filter((each) => each !== text), text].slice(-MOST_KEPT);

@@ -80,6 +80,7 @@ export class Turn {
         this.add(this.queued.querySelector<HTMLElement>(".said") ?? element("div", "said", event.text));
         break;
       case "answered":
+        if (event.detail) this.add(markdown(event.detail));
         this.add(answeredRow(event.question, event.answer));
         break;
       case "retrying":

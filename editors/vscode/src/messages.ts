@@ -32,18 +32,23 @@ export type ToPanel =
   | { kind: "proposals"; proposals: Proposal[]; working: string[] }
   | { kind: "completions"; text: string; items: Completion[] }
   | { kind: "refused"; reason: string; draft: Draft }
-  | { kind: "unsent"; text: string }
+  | { kind: "unsent"; unsent: Unsent }
   | { kind: "focus" };
 
-export interface Draft {
+/** What is in the message box. */
+export interface Unsent {
   text: string;
   attachments: Attachment[];
+}
+
+export interface Draft extends Unsent {
   withContext: boolean;
 }
 
 export type FromPanel =
   | { kind: "ready" }
   | { kind: "send"; draft: Draft }
+  | { kind: "keep"; unsent: Unsent }
   | { kind: "stop"; task?: string }
   | { kind: "complete"; text: string }
   | { kind: "answer"; id: number; answer: string }

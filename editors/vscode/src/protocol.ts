@@ -105,7 +105,7 @@ export interface ToolFinished extends Omit<ToolStarted, "type"> {
 
 export type AgentEvent =
   | { type: "started"; conversation: string; title: string; prompt: string; attachments: { name: string }[] }
-  | { type: "answered"; question: string; answer: string }
+  | { type: "answered"; question: string; answer: string; detail: string }
   | { type: "redraw"; conversation: string }
   | { type: "text" | "reasoning" | "retrying" | "notice" | "steered"; text: string }
   | { type: "progress"; text: string; done: number; total: number | null }

@@ -39,7 +39,7 @@ class Recorder:
         """Passes a question on. Its answer becomes an event."""
         answer = await self._frontend.ask(question)
         if answer is not None:
-            self.emit(Replied(question.text, answer, question.call))
+            self.emit(Replied(question.text, answer, question.call, question.detail))
         return answer
 
     def end(self, result: Result) -> None:

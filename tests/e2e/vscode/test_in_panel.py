@@ -86,6 +86,7 @@ def test_todos_a_plan_and_questions_with_several_answers_or_the_users_own(code):
     code.screenshot("plan")
     code.say("Too big.")
     expect(code.turn).to_contain_text("Understood.")
+    expect(code.turn.get_by_role("heading", name="Export")).to_be_visible()
     answers, verdict = code.model.results[-2:]
     assert "CSV\nXML" in answers and "save_as" in answers and "did not approve" in verdict and "Too big." in verdict
 

@@ -131,7 +131,7 @@ class Workbench:
             self.page.set_viewport_size(LAPTOP)
 
     def reload(self):
-        self.page.wait_for_timeout(1000)  # VS Code stores a web view's state a moment after it changes
+        self.page.wait_for_timeout(1000)  # VS Code stores an extension's state a moment after it changes
         self.page.reload(timeout=120_000)
         expect(self.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
 

@@ -183,7 +183,8 @@ export class Chat {
     this.record({ kind: "event", task, event, standing: state.standing, at: Date.now() });
     if (event.type === "notice" && !this.view.visible) void notify("warning", event.text);
     if (event.type !== "result") return;
-    if (event.unsent?.length) this.view.post({ kind: "unsent", text: event.unsent.join("\n") });
+    if (event.unsent?.length)
+      this.view.post({ kind: "unsent", unsent: { text: event.unsent.join("\n"), attachments: [] } });
     if (own && event.status === "done" && (state.redraws || event.conversation !== (this.conversation ?? ""))) {
       this.switchTo(event.conversation || undefined).catch((error: unknown) => notify("error", reasonOf(error)));
       if (event.conversation) this.view.reveal();

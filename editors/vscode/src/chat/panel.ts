@@ -5,17 +5,19 @@ import * as vscode from "vscode";
 import { spanOf } from "../buffers";
 import { Chat, type View } from "./chat";
 import { Links } from "./links";
-import type { FromPanel, ToPanel } from "../messages";
+import type { FromPanel, ToPanel, Unsent } from "../messages";
 import { notify, reasonOf } from "../notify";
 import type { Proposals } from "../review/proposals";
 import type { Completion } from "../protocol";
 import type { Server } from "../server";
 
 const ID = "lsp-agent.chat";
+const UNSENT = "unsent.v1";
 
 export class Panel implements View {
   readonly chat: Chat;
   private readonly links: Links;
+  private readonly memory: vscode.Memento;
   private view?: vscode.WebviewView;
   private wantsFocus = false;
   /** What the panel was last told of the running tasks. */
@@ -26,7 +28,8 @@ export class Panel implements View {
     private readonly server: Server,
     private readonly proposals: Proposals,
   ) {
-    this.chat = new Chat(server, this, context.workspaceState);
+    this.memory = context.workspaceState;
+    this.chat = new Chat(server, this, this.memory);
     this.links = new Links(server, proposals);
     server.place = () => ({ uri: editorContext().params.uri, conversation: this.chat.conversation });
     const resolveWebviewView = (view: vscode.WebviewView) => this.resolve(view, context.extensionUri);
@@ -90,6 +93,7 @@ export class Panel implements View {
     const { chat, server } = this;
     switch (message.kind) {
       case "ready":
+        this.post({ kind: "unsent", unsent: this.memory.get<Unsent>(UNSENT, { text: "", attachments: [] }) });
         this.post({ kind: "reset", entries: chat.entries });
         this.postActivity();
         this.postStatus();
@@ -99,6 +103,9 @@ export class Panel implements View {
         break;
       case "send":
         chat.send(message.draft, message.draft.withContext ? editorContext().params : {});
+        break;
+      case "keep":
+        await this.memory.update(UNSENT, message.unsent);
         break;
       case "stop": {
         const task = message.task ?? chat.own?.task;
@@ -147,7 +154,7 @@ export class Panel implements View {
     const { activity, questions } = this.chat;
     this.post({ kind: "activity", activity });
     this.postProposals();
-    if (this.view) this.view.badge = { value: questions.count, tooltip: "lsp-agent needs an answer" };
+    if (this.view) this.view.badge = { value: questions.count, tooltip: questions.count ? "Needs an answer" : "" };
   }
 
   private postProposals(): void {
