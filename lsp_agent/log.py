@@ -20,7 +20,8 @@ logger = logging.getLogger("lsp_agent")
 class Masker(Protocol):
     """Knows some secrets."""
 
-    def mask_known(self, text: str) -> str: ...
+    def mask_known(self, text: str) -> str:
+        """Returns `text` with each known secret masked."""
 
 
 _maskers: WeakSet[Masker] = WeakSet()

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 
 def home(kind: Literal["config", "state", "cache"]) -> Path:
+    """Returns our folder for configuration, state or cache. `LSP_AGENT_HOME` puts them all in one."""
     if chosen := os.environ.get("LSP_AGENT_HOME"):
         folder = Path(chosen).expanduser()
         return (folder if kind == "config" else folder / kind).resolve()
@@ -28,7 +29,7 @@ def home(kind: Literal["config", "state", "cache"]) -> Path:
 
 
 def digest(*parts: object) -> str:
-    """A short name that stands for its parts."""
+    """Returns a short hash of its arguments."""
     hashed = hashlib.sha256()
     for part in parts:
         hashed.update(str(part).encode("utf-8", "surrogatepass") + b"\0")
@@ -36,11 +37,12 @@ def digest(*parts: object) -> str:
 
 
 def new_id() -> str:
+    """Returns a new random id that starts with the date."""
     return time.strftime("%y%m%d-") + os.urandom(4).hex()
 
 
 def valid_id(id: str) -> str:
-    """An id becomes a file's name."""
+    """Returns `id`, or raises `UsageError` if it is not safe as a file's name."""
     if not re.fullmatch(r"[\w-]{1,100}", id):
         raise UsageError(f"`{id}` is not an id. `lsp-agent conversations` and `proposals` list them.")
     return id
@@ -55,6 +57,7 @@ def private_folder(folder: Path) -> Path:
 
 
 def private_opener(path: str, flags: int) -> int:
+    """Opens a file for `open(opener=...)`, so that a new one is readable by its owner alone."""
     return os.open(path, flags, 0o600)
 
 
@@ -80,10 +83,12 @@ def keep_newest(folder: Path, most: int = 100, pattern: str = "*") -> None:
 
 
 def encode(value: object, version: int) -> bytes:
+    """Returns a value as JSON with its format's version, as `load` reads it."""
     return as_json({"version": version, "value": value})
 
 
 def as_json(value: object) -> bytes:
+    """Encodes a value as JSON, without losing bytes that are not UTF-8."""
     # The standard encoder, unlike msgspec's, keeps the surrogates that stand for bytes outside UTF-8.
     return json.dumps(msgspec.to_builtins(value)).encode()
 
@@ -100,5 +105,6 @@ def load(path: Path, kind: type[T], version: int, upgrade: Callable[[Any], objec
 
 
 def require_version(path: Path, found: int, known: int) -> None:
+    """Raises if a file's format is newer than the one that we read."""
     if found > known:
         raise AgentError(f"{path} has format version {found}, and this lsp-agent reads {known}. Upgrade lsp-agent.")

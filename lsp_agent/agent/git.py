@@ -12,6 +12,7 @@ _SET_IN_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # they would tur
 
 
 async def git(workspace: Workspace, cwd: Path, *arguments: str | Path) -> bytes:
+    """Runs git in `cwd`, and returns its output. Raises `Refusal` if it fails."""
     if not (program := find_program("git", not_under=workspace.untrusted_roots)):
         raise Refusal("git is not installed, or not on PATH.")
     env = {key: value for key, value in child_environment().items() if key not in _SET_IN_HOOKS}

@@ -35,6 +35,7 @@ class Region:
 
     @property
     def lines(self) -> list[str]:
+        """The text of the rows, with their line endings."""
         return split_lines(self.text)[self.rows.start : self.rows.stop]
 
     def quoted(self, name: str) -> str:
@@ -96,7 +97,10 @@ def _content(lines: list[str]) -> set[str]:
 
 
 def _aligned(new: list[str], old: list[str]) -> list[str]:
-    """Models drop the indentation that a method has in its class, and the blank lines around a selection."""
+    """Gives `new` the indentation and the outer blank lines of `old`.
+
+    Models drop the indentation that a method has in its class, and the blank lines around a selection.
+    """
     old_rows, new_rows = ([row for row, line in enumerate(lines) if line.strip()] for lines in (old, new))
     if not old_rows or not new_rows:
         return new

@@ -10,7 +10,8 @@ from lsp_agent.workspace.workspace import Workspace
 class Resource(Protocol):
     """Anything that is made from a workspace, and has to be closed."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Releases whatever it holds."""
 
 
 R = TypeVar("R", bound=Resource)

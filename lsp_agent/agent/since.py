@@ -16,7 +16,7 @@ _ABSENT, _SUBMODULE = "000000", "160000"  # git's modes
 
 
 async def back_to(workspace: Workspace, root: Path, revision: str | None, wanted: Callable[[Path], bool]) -> Draft:
-    """The draft that puts the `wanted` files under `root` back to where the branch left `revision`, or to HEAD."""
+    """Returns the draft that puts the `wanted` files back to where the branch left `revision`, or to HEAD."""
     fork = await _fork(workspace, root, revision)
     draft: dict[Path, FileDraft] = {}
     async for path, old in _changed_files(workspace, root, fork, wanted):

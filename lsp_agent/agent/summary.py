@@ -3,7 +3,7 @@
 import msgspec
 
 from lsp_agent.models.messages import Usage
-from lsp_agent.text.lines import count_of, well_formed
+from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.diffs import display_diff
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.verdict import Verdict
@@ -40,14 +40,14 @@ def summarize(proposal: Proposal, workspace: Workspace) -> ProposalSummary | Non
     whole = proposal.whole(workspace).files() if proposal.applied else pending
     with_content = {path: file for path, file in whole.items() if file.base or file.text or file.whole or file.mode}
     hunks = tuple(
-        HunkSummary(hunk.id, well_formed(workspace.name(path)), hunk.start + 1, hunk.conflict)
+        HunkSummary(hunk.id, workspace.name(path), hunk.start + 1, hunk.conflict)
         for path, file in (pending or with_content or whole).items()
         for hunk in file.hunks
     )
     if not hunks:
         return None
-    title, verdict = well_formed(proposal.title), proposal.verdict or Verdict()
-    return ProposalSummary(proposal.id, title, not pending, display_diff(workspace, whole), hunks, verdict)
+    verdict = proposal.verdict or Verdict()
+    return ProposalSummary(proposal.id, proposal.title, not pending, display_diff(workspace, whole), hunks, verdict)
 
 
 def outcome(proposal: ProposalSummary) -> str:

@@ -22,6 +22,8 @@ class Force:
 
 @dataclass(frozen=True)
 class Task:
+    """What the agent is asked to do in one turn, and how."""
+
     prompt: str
     title: str
     conversation: str | None = None  # the one to go on with
@@ -49,5 +51,6 @@ class Task:
 
 
 def title_of(prompt: str) -> str:
+    """Makes a short title of a prompt's first line."""
     line = prompt.strip().partition("\n")[0].strip()
     return line if len(line) <= 60 else line[:59] + "…"

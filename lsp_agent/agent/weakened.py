@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.view import View
 
@@ -26,7 +25,7 @@ _ASSERTION = (
 
 def weakened_tests(view: View) -> tuple[str, ...]:
     """Returns a line for each way in which the draft weakens a test file."""
-    named = {path: well_formed(view.workspace.name(path)) for path in view.draft}
+    named = {path: view.workspace.name(path) for path in view.draft}
     tests = {path: file for path, file in view.files().items() if re.search(_TEST_FILE, named[path])}
     return tuple(f"{named[path]}: {finding}" for path in tests for finding in _findings(tests, path))
 
@@ -47,7 +46,7 @@ def _findings(tests: Draft, path: Path) -> Iterator[str]:
     lost = [line.strip() for line in re.findall(_ASSERTION, old) if line.strip() not in kept]
     if lost and new and not gone:
         others = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
-        yield f"changes or removes `{well_formed(lost[0][:100])}`{others}"
+        yield f"changes or removes `{lost[0][:100]}`{others}"
 
 
 def _holds_tests(path: Path, text: str) -> bool:
@@ -55,4 +54,4 @@ def _holds_tests(path: Path, text: str) -> bool:
 
 
 def _names(text: str) -> set[str]:
-    return {well_formed("".join(groups)) for groups in re.findall(_TEST, text)}
+    return {"".join(groups) for groups in re.findall(_TEST, text)}

@@ -153,7 +153,7 @@ def _completion(parser: ArgumentParser) -> None:
 
 
 def _own(module: str) -> Callable[[ArgumentParser], None]:
-    """For a command whose module defines its options, in `add_options`."""
+    """Returns the function that adds a command's options, for a module that defines them in `add_options`."""
     return lambda parser: importlib.import_module(f"lsp_agent.cli.commands.{module}").add_options(parser)
 
 
@@ -188,7 +188,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
 
 
 def build_parser(wanted: Collection[str] = _COMMANDS) -> ArgumentParser:
-    """With the options of the `wanted` commands alone, since building them all would slow every start."""
+    """Builds the parser, with the options of the `wanted` commands alone, since all would slow every start."""
     promise = "A change is checked before you see it, and nothing reaches your files until you accept it."
     parser = _Parser("lsp-agent", f"A coding agent that is a language server. {promise}")
     parser.usage = "lsp-agent [COMMAND] [OPTION...]\n       lsp-agent --stdio [SETTING...]"
@@ -206,6 +206,7 @@ def build_parser(wanted: Collection[str] = _COMMANDS) -> ArgumentParser:
 
 
 def parse_arguments(words: Sequence[str]) -> Namespace:
+    """Parses the command line. With no command, it means `chat`."""
     parser = build_parser([word for word in words if word in _COMMANDS])  # an option's value may be such a word too
     arguments = parser.parse_args(words)
     if "stdio" not in arguments and "handler" not in arguments:

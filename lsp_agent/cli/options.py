@@ -4,10 +4,12 @@ from argparse import ArgumentParser, BooleanOptionalAction
 
 
 def add_json(parser: ArgumentParser) -> None:
+    """Adds `--json`, for a command that prints one value."""
     parser.add_argument("--json", action="store_true", default=False, help="print JSON")
 
 
 def add_outputs(parser: ArgumentParser) -> None:
+    """Adds the options that choose the forms of a task's output."""
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", default=False, help="print events as JSON Lines, the result last")
     add("--patch", metavar="FILE", default=None, help="write the change as a patch for `git apply`")
@@ -15,6 +17,7 @@ def add_outputs(parser: ArgumentParser) -> None:
 
 
 def add_settings(parser: ArgumentParser) -> None:
+    """Adds an option for each setting that the command line can give."""
     add = parser.add_argument_group("model").add_argument
     add("--model", metavar="PROVIDER/ID", help="such as anthropic/ID, openai-compatible/ID, or local")
     add("--quick-model", metavar="PROVIDER/ID", help="a cheaper one for quick actions and `fix`")

@@ -13,7 +13,10 @@ _IMPORTS_NAMES = re.compile(r"from [\w.]+ import [\w, ]+")
 
 
 def merge(stage: Stage, fix: Draft) -> None:
-    """Unlike typing, two fixes may add lines at one place, as imports are. The check says whether that holds."""
+    """Adds `fix` to the staged draft. Raises `Refusal` if it overlaps another or deletes a file.
+
+    Unlike typing, two fixes may add lines at one place, such as imports. The check says whether the result is sound.
+    """
     for path, file in fix.items():
         file = file.over(stage.live(path))
         earlier = stage.draft[path].over(file.base).changes if path in stage.draft else []

@@ -35,7 +35,7 @@ _SURPLUS = re.compile(  # an error whose cure is to take something out
 
 
 def silencing(files: Draft, errors: Sequence[Diagnostic]) -> str | None:
-    """Why the draft does not count as a fix of `errors`, if it does not."""
+    """Returns why a draft only hides `errors` rather than fixing them, or None."""
     named = {name for error in errors for name in re.findall(r"[`'\"](\w+)[`'\"]", error.message)}
     for path, file in files.items():
         old, new = file.base or "", file.text or ""
@@ -61,13 +61,13 @@ def _silencers(text: str) -> Counter[str]:
 
 
 def _code(lines: Sequence[str]) -> list[str]:
-    """Those that do something, without their comments."""
+    """Returns the lines that do something, without their comments."""
     bare = _COMMENT.sub("", "".join(lines)).splitlines()
     return [line for line in bare if re.search(r"\w", line) and not _NOTHING.fullmatch(line)]
 
 
 def _is_gutted(change: Change) -> bool:
-    """A third or less is left, of the words too: lines that were only joined keep theirs."""
+    """Whether a third or less of the code is left. Words count too, since lines that were only joined keep theirs."""
     old, new = _code(change.old), _code(change.new)
     words_before, words_after = (len(re.findall(r"\w+", " ".join(side))) for side in (old, new))
     return len(new) * 3 <= len(old) and words_after * 3 <= words_before

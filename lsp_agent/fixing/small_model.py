@@ -1,4 +1,4 @@
-"""A fix as it is put to a small model, which has no tools, writes slowly, and spoils what it was only to copy."""
+"""Simplifies a fix for a small model, which has no tools, writes slowly, and copies code badly."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -25,15 +25,18 @@ _NUMBER = re.compile(
 
 
 async def simplified(task: Task, facts: str, errors: Sequence[Diagnostic], checker: Checker) -> Task:
-    """It picks among fixes that the server vouches for, or else writes the faulty lines alone."""
+    """Rewrites a fix so that the model picks among the server's fixes, or else writes only the faulty lines."""
     assert task.quick
     region, rows = task.quick, {error.row for error in errors}
     choices = await checker.service.suggestions(region.path, region.text, rows)
     listed = "\n".join(f"{number}. {_written(region.text, text)}" for number, text in enumerate(choices, 1))
-    wish = f"Possible fixes:\n{listed}\n\n{_CHOOSE}" if choices else _CORRECT.format("line" + "s" * (len(rows) > 1))
+    if choices:
+        instruction = f"Possible fixes:\n{listed}\n\n{_CHOOSE}"
+    else:
+        instruction = _CORRECT.format("lines" if len(rows) > 1 else "line")
     # Told that it failed, such a model writes an essay.
     reading = partial(_meant, region, rows, choices)
-    return replace(task, prompt=f"{facts}\n\n{wish}", reading=reading, for_small_model=None, most_repairs=0)
+    return replace(task, prompt=f"{facts}\n\n{instruction}", reading=reading, for_small_model=None, most_repairs=0)
 
 
 def _written(old: str, new: str) -> str:

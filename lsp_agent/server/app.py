@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from lsprotocol import types as lsp
@@ -51,16 +52,18 @@ _FOR_A_REQUEST = (
 
 
 class App:
+    """The language server: builds its components, and routes each LSP method to its handler."""
+
     def __init__(self, flags: Mapping[str, Any], *, trust: bool) -> None:
         protocol = JsonRPCServer(Protocol, converter).protocol
         assert isinstance(protocol, Protocol)
         self._protocol = protocol
-        self._client = client = Client(protocol)
+        self._client = client = Client(protocol, self._redraw)
         documents = Documents(client)
         undo = EditorUndo(client, documents)
         editor = BufferEditor(client, documents, undo.remember)
         self._folders = folders = Folders(documents, editor, flags, trust=trust)
-        questions = Questions(client, documents)
+        questions = Questions(client, documents, self._redraw)
         self._presenter = presenter = Presenter(client, documents, folders, questions)
         self._previews = Previews()
         self._tasks = Tasks(client, documents, questions, presenter.refresh)
@@ -70,7 +73,6 @@ class App:
         )
         self._commands, self._extensions = Commands(parts), Extensions(parts)
         documents.listeners += [presenter.typed, unfinished.typed, undo.typed]
-        questions.on_change = client.on_reminder = presenter.redraw
         self._stop = threading.Event()
         self._status = 0
         self._shut_down = False
@@ -101,6 +103,7 @@ class App:
             protocol.fm.add_builtin_feature(method, handler)
 
     async def serve(self, incoming: BinaryIO, outgoing: BinaryIO) -> int:
+        """Answers the editor until it exits or its input closes. Returns the exit status."""
         logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it replies with
         self._protocol.set_writer(_Writer(outgoing))
         reader = _Reader(incoming, ThreadPoolExecutor(1))
@@ -116,6 +119,9 @@ class App:
         if not reading.cancelled():
             reading.result()
         return self._status
+
+    def _redraw(self, path: Path) -> None:
+        self._presenter.redraw(path)
 
     def _initialize(self, params: lsp.InitializeParams) -> lsp.InitializeResult:
         self._client.can = Abilities.of(params)
@@ -146,7 +152,7 @@ class App:
         return lsp.InitializeResult(capabilities, lsp.ServerInfo("lsp-agent"))
 
     def _warm_up(self) -> None:
-        """Pays now, while the editor is starting anyway, for what the first command would otherwise wait for."""
+        """Loads now, while the editor is starting anyway, what the first command would otherwise wait for."""
         self._protocol.prepare(
             lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.WORKSPACE_EXECUTE_COMMAND, lsp.TEXT_DOCUMENT_DID_CHANGE
         )

@@ -17,6 +17,8 @@ from lsp_agent.text.positions import ENCODINGS
 
 @dataclass(frozen=True)
 class Abilities:
+    """The features that the editor supports, and its known quirks."""
+
     encoding: str = "utf-16"
     edits: bool = False
     versioned_edits: bool = False
@@ -34,6 +36,8 @@ class Abilities:
 
     @classmethod
     def of(cls, start: lsp.InitializeParams) -> "Abilities":
+        """Reads them from the `initialize` request."""
+
         def offered(path: str) -> Any:
             value: Any = start.capabilities
             for name in path.split("."):
@@ -64,24 +68,29 @@ class Abilities:
 
 
 class Client:
-    def __init__(self, protocol: Protocol) -> None:
+    """Sends messages to the editor, and owns the background work of the connection."""
+
+    def __init__(self, protocol: Protocol, on_reminder: Callable[[Path], None]) -> None:
+        """`on_reminder` is called with each file whose reminders have changed."""
         self.can = Abilities()
         self.reminders: list[tuple[Path, str]] = []
-        self.on_reminder: Callable[[Path], None] = lambda path: None
+        self._on_reminder = on_reminder
         self._protocol = protocol
         self._background: set[asyncio.Task[Any]] = set()
 
     def notify(self, method: str, params: object) -> None:
+        """Sends a notification."""
         self._protocol.notify(method, params)
 
     async def request(self, method: str, params: object) -> Any:
-        """None if the editor answers with an error."""
+        """Sends a request and returns its result, or None if the editor answers with an error."""
         try:
             return await self._protocol.send_request_async(method, params)
         except JsonRpcException:
             return None
 
     def tell(self, text: str, kind: lsp.MessageType = lsp.MessageType.Info) -> None:
+        """Shows the user a message."""
         # VS Code makes `[text](command:...)` in a message a link that runs the command.
         self.notify(lsp.WINDOW_SHOW_MESSAGE, lsp.ShowMessageParams(kind, f"lsp-agent: {unlinked(text)}"))
 
@@ -90,14 +99,15 @@ class Client:
         """Shows `text` as a message, and as a diagnostic of `path`, which lasts where the message passes."""
         self.tell(text, lsp.MessageType.Warning)
         self.reminders.append((path, text))
-        self.on_reminder(path)
+        self._on_reminder(path)
         try:
             yield
         finally:
             self.reminders.remove((path, text))
-            self.on_reminder(path)
+            self._on_reminder(path)
 
     async def show(self, path: Path, *, focus: bool) -> None:
+        """Opens a file in the editor, or names it in a message where the editor cannot."""
         params = lsp.ShowDocumentParams(path.as_uri(), take_focus=focus)
         shown = self.can.shows_documents and await self.request(lsp.WINDOW_SHOW_DOCUMENT, params)
         if not (shown and shown.success):
@@ -111,6 +121,7 @@ class Client:
         return task
 
     async def close(self) -> None:
+        """Cancels the background work."""
         for task in self._background:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
@@ -122,14 +133,16 @@ class Client:
 
 
 def unlinked(text: str) -> str:
+    """Breaks Markdown links in `text` with an invisible space, so that an editor shows them as text."""
     return text.replace("](", "]\u200b(")
 
 
 def to_range(start: tuple[int, int], end: tuple[int, int]) -> lsp.Range:
+    """Makes an LSP range of two (line, character) pairs."""
     return lsp.Range(lsp.Position(*start), lsp.Position(*end))
 
 
 def rows_of(span: lsp.Range) -> range:
-    """A selection that ends at the start of a line does not include that line."""
+    """Returns the rows that a range covers. A selection that ends at the start of a line does not include that line."""
     ends_between_lines = span.end.character == 0 and span.end.line > span.start.line
     return range(span.start.line, max(span.end.line + (not ends_between_lines), span.start.line + 1))

@@ -19,6 +19,8 @@ from lsp_agent.workspace.workspace import Workspace
 
 
 class Folders:
+    """Opens a `Service` for each folder, and finds the one for a file, a conversation or a proposal."""
+
     def __init__(self, documents: Documents, editor: Editor, flags: Mapping[str, Any], *, trust: bool) -> None:
         self._documents, self._editor, self._flags, self._trust = documents, editor, flags, trust
         self._roots: list[Path] = []
@@ -28,14 +30,17 @@ class Folders:
 
     @property
     def services(self) -> list[Service]:
+        """The services that have been opened so far."""
         return list(self._services.values())
 
     def start(self, params: lsp.InitializeParams) -> None:
+        """Takes the folders and the settings from the `initialize` request."""
         self.editor_settings = params.initialization_options
         only = params.root_uri or (params.root_path and Path(params.root_path).absolute().as_uri())
         self._add([folder.uri for folder in params.workspace_folders or ()] or [only or ""])
 
     def changed(self, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+        """Handles `workspace/didChangeWorkspaceFolders`."""
         removed = {real_path_of(folder.uri) for folder in params.event.removed}
         self._roots = [root for root in self._roots if root not in removed]
         self._add([folder.uri for folder in params.event.added])
@@ -51,11 +56,11 @@ class Folders:
                         await service.review.follow_rename(old, new)
 
     def is_ours(self, path: Path) -> bool:
-        """A preview, an answer or a chat, which is not part of any project."""
+        """Whether a file is a preview, an answer or a chat of ours, and so not part of any project."""
         return path.is_relative_to(self._ours)
 
     def service_for(self, path: Path | None) -> Service:
-        """With no path, that of the file used last, or of the first folder."""
+        """Returns the service of a file. With no path, it is that of the file used last, or of the first folder."""
         if path and (owner := next((s for s in self.services if path.is_relative_to(s.workspace.state)), None)):
             return owner
         if path is None or self.is_ours(path):
@@ -65,13 +70,16 @@ class Folders:
         return self._service(self._root_of(path) or path.parent)
 
     def service_of(self, conversation: str) -> Service | None:
+        """Returns the service that has a conversation, if any does."""
         return next((service for service in self._services.values() if service.conversations.has(conversation)), None)
 
     def pending(self) -> list[tuple[Service, Proposal]]:
+        """Lists the pending proposals of all folders, the newest first."""
         found = [(service, proposal) for service in self._services.values() for proposal in service.review.pending()]
         return sorted(found, key=lambda pair: -pair[1].made)
 
     def choose(self, id: str | None) -> tuple[Service, Proposal]:
+        """Returns a pending proposal and its service, by default the newest. Raises if there is none."""
         if id and (service := self.service_of(id)):
             return service, service.review.choose(id)
         for service, proposal in self.pending():
@@ -81,16 +89,19 @@ class Folders:
         raise AgentError(f"There is no pending proposal {id}." if id else "There is no pending proposal.")
 
     def locate(self, uri: str | None, conversation: str | None) -> tuple[Service, Path | None]:
+        """Returns the service and the file that a request is about. Its conversation counts before its file."""
         path = self._documents.path_of(uri) if uri else None
         return (self.service_of(conversation) if conversation else None) or self.service_for(path), path
 
     def wants_symbols(self) -> bool:
+        """Whether any folder's settings turn `workspace/symbol` on."""
         for service in self.services:
             with suppress(AgentError):  # the first task reports a wrong setting
                 service.setup.reload()
         return any(service.settings.workspace_symbols for service in self.services)
 
     async def close(self) -> None:
+        """Closes every service."""
         await asyncio.gather(*(service.aclose() for service in self._services.values()))
 
     def _add(self, uris: list[str]) -> None:

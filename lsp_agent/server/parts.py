@@ -16,6 +16,8 @@ from lsp_agent.server.tasks.tasks import Tasks
 
 @dataclass(frozen=True)
 class Parts:
+    """Holds one of each of the server's components, for the handlers."""
+
     client: Client
     documents: Documents
     editor: BufferEditor

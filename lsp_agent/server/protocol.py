@@ -72,7 +72,7 @@ class Protocol(JsonRPCProtocol):
         self._refuse(None, JsonRpcParseError(f"The message is not JSON: {error}"))
 
     def _out_of_turn(self, method: object) -> JsonRpcException | None:
-        """The error that LSP prescribes for a message before `initialize` or after `shutdown`."""
+        """Returns the error that LSP prescribes for a message before `initialize` or after `shutdown`."""
         if method == lsp.EXIT:
             return None
         if self._shut_down:
@@ -144,7 +144,7 @@ def _present_part(value: Any, path: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _is_dispensable(path: tuple[Any, ...]) -> bool:
-    """Nothing that describes a document is, since our copy of it would go wrong."""
+    """Whether a value may be dropped. None that describes a document may, or our copy would go wrong."""
     return path[:1] in _OPTIONAL or (len(path) > 1 and path[0] in _WITH_OPTIONAL_PARTS)
 
 

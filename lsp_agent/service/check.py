@@ -64,7 +64,7 @@ async def _back_to_revision(workspace: Workspace, since: str | None) -> Draft:
 
 
 def _is_text(workspace: Workspace, path: Path) -> bool:
-    """A binary file stays as it is now on both sides of the comparison."""
+    """Whether a file can be read as text. A binary file stays as it is now on both sides of the comparison."""
     try:
         workspace.read(path)
     except (Refusal, OSError):

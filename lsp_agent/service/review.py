@@ -251,7 +251,7 @@ class Reviews:
         await self._review.recover()
 
     def _drop_shadow(self, id: str | None) -> None:
-        """A conversation's shadow ends with its proposal."""
+        """Removes a conversation's shadow once its proposal is gone."""
         if id and not self._proposals.path(id).exists():
             self._session.home.shadows.drop_soon(id)
 
@@ -277,7 +277,7 @@ def not_yet_made(change: Applied, files: Draft) -> Draft:
 
 
 async def follow_editor(change: Applied, files: Draft, editor: Editor) -> None:
-    """Carries the editor's own undo or redo of an accept to the files that it did not reach."""
+    """Repeats the editor's own undo or redo of an accept in the files that the editor did not reach."""
     # On a stack of its own, since this is no new change for the agent's Undo to reverse.
     review = Review(change.workspace, editor, undo="editor")
     await review.accept_claimed(Proposal.of(storage.new_id(), change.label, files))

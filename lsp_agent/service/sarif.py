@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from lsp_agent.fixing.finding import Finding
-from lsp_agent.text.lines import well_formed
+from lsp_agent.text.clean import well_formed_data
 from lsp_agent.text.positions import text_edit
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.verdict import Verdict
@@ -71,14 +71,15 @@ class _Log:
                 end = end if file.lines else start
                 region = {"startLine": start.line + 1, "startColumn": start.character + 1}
                 region |= {"endLine": end.line + 1, "endColumn": end.character + 1}
-                replacements.append({"deletedRegion": region, "insertedContent": {"text": well_formed(text)}})
+                replacements.append({"deletedRegion": region, "insertedContent": {"text": text}})
             changes.append({"artifactLocation": self._artifact(path), "replacements": replacements})
         return {"description": _message(description.capitalize()), "artifactChanges": changes}
 
     def encoded(self, more: Json) -> bytes:
         rules = [{"id": id} for id in sorted({result["ruleId"] for result in self._results})]
         run = {"tool": {"driver": {"name": "lsp-agent", "rules": rules}}, "columnKind": "utf16CodeUnits", **more}
-        return json.dumps({"version": "2.1.0", "runs": [{**run, "results": self._results}]}, indent=2).encode() + b"\n"
+        document = {"version": "2.1.0", "runs": [{**run, "results": self._results}]}
+        return json.dumps(well_formed_data(document), indent=2).encode() + b"\n"
 
     def _artifact(self, path: Path) -> Json:
         return {"uri": quote(os.fsencode(os.path.relpath(path, self._top).replace(os.sep, "/")))}
@@ -89,5 +90,5 @@ def _rule(source: str, code: str) -> str:
 
 
 def _message(text: str) -> Json:
-    """`[text](target)` is a link in a SARIF message, and `{0}` a placeholder."""
-    return {"text": well_formed(text).replace("](", "\\](").replace("{", "{{").replace("}", "}}")}
+    """Makes a SARIF message, escaping `[text](target)`, which would be a link, and `{0}`, a placeholder."""
+    return {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")}

@@ -74,7 +74,7 @@ class RunningTask:
 
     async def _run(self, request: TaskRequest) -> Result:
         try:
-            result = await _carry_out(self._session, request, self._channel)
+            result = await _run_request(self._session, request, self._channel)
         except asyncio.CancelledError:
             result = Result("cancelled", "Cancelled.", self.conversation or "")
         except Exception as error:
@@ -95,7 +95,7 @@ class Tasks:
 
     async def run(self, request: TaskRequest, frontend: Frontend) -> Result:
         """Runs a task to its end. Raises `AgentError` if it cannot begin, as with a wrong setting."""
-        return await _carry_out(self._session, request, _Channel(frontend, request.conversation))
+        return await _run_request(self._session, request, _Channel(frontend, request.conversation))
 
     def start(self, request: TaskRequest, frontend: Frontend) -> RunningTask:
         """Starts a task that can be steered and cancelled."""
@@ -128,7 +128,7 @@ class Tasks:
         await asyncio.gather(*(task.cancel() for task in self._running))
 
 
-async def _carry_out(session: Session, request: TaskRequest, channel: _Channel) -> Result:
+async def _run_request(session: Session, request: TaskRequest, channel: _Channel) -> Result:
     try:
         await session.config.reload_and_ask(channel)
     except UsageError:

@@ -75,7 +75,7 @@ class SimulatedEditor:
         self.buffers, self.versions, self.loaded = {}, {}, {}
         self.overtaken = 0  # edits that arrived after more typing
         self._outbox = deque()
-        self.client = Client(self)
+        self.client = Client(self, lambda path: None)
         edit = {"documentChanges": traits.stale != "applies", "resourceOperations": ["delete"]}
         capabilities = {"general": {"positionEncodings": [traits.encoding]}}
         capabilities["workspace"] = {"applyEdit": True, "workspaceEdit": edit}

@@ -20,7 +20,7 @@ _SYNONYMS = (
     {"workdir", "cwd", "workingdirectory"},
     {"i", "ignorecase", "caseinsensitive"},
 )
-# Arguments that models send out of habit, and that ask for nothing beyond what the call does anyway.
+# Arguments that models often send, and that ask for nothing beyond what the call does anyway.
 _COMMENTARY = frozenset({"description", "explanation", "justification", "reason", "thought"})
 _HARMLESS_FOR = {
     "AskUserQuestion": {"header"},

@@ -97,7 +97,7 @@ class Catalogue:
     def meant(self, names: Collection[str]) -> set[str]:
         """Returns the tools' own names for these aliases and patterns.
 
-        A name that is merely unknown may be an outside tool's; one that is nearly ours is a slip.
+        A name that is merely unknown may be an outside tool's; one that is nearly ours is a typing error.
         """
         matched: set[str] = set()
         for name in names:

@@ -10,6 +10,7 @@ _WIDEST = 10_000
 
 
 def clamp(text: str, limit: int, folder: Path, conversation: str) -> str:
+    """Cuts `text` to `limit` characters. The whole of it is saved in `folder`, and a note says where."""
     if len(text) <= limit:
         return text
     path = folder / f"{conversation}-{storage.digest(text)}.txt"

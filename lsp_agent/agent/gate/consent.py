@@ -61,9 +61,10 @@ class Consent:
         return is_restricted(replace(policy, allow=(*policy.allow, *self._turn.grants.rules)), path, tool)
 
     async def permit(self, tool: str, effects: Effects, call_id: str = "", *, by_user: bool = False) -> Permit:
-        """Returns only if the call may run. A command that is to change the real files then finds the draft there.
+        """Decides a call, and asks the user if need be. Raises `Refusal` unless it may run.
 
-        With a `call_id`, a question that nobody can answer may suspend the turn.
+        A command that is to change the real files finds the draft applied there. With a `call_id`, a question that
+        nobody can answer may suspend the turn.
         """
         decision = self.decide(tool, effects)
         if decision.outcome == "deny":

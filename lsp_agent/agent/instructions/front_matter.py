@@ -48,12 +48,18 @@ def _text(file: Path) -> str:
 
 
 def _bare(key: object) -> str:
-    """Other programs spell one key as `disallowedTools` and as `disallowed-tools`."""
+    """Returns a key without case or separators.
+
+    Other programs spell one key as `disallowedTools` and as `disallowed-tools`.
+    """
     return re.sub("[-_]", "", str(key)).casefold()
 
 
 def _entries(text: str) -> dict[str, Any]:
-    """People write `description: Use when: ...`, which is not YAML. Such a value is taken as it stands."""
+    """Parses front matter leniently.
+
+    People write `description: Use when: ...`, which is not YAML. Such a value is taken as it stands.
+    """
     if whole := _mapping(text):
         return whole
     before, *keys_and_values = _KEY.split(text)

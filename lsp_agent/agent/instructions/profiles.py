@@ -29,7 +29,7 @@ class _Header(msgspec.Struct, rename="camel"):
 
 
 class Profile(msgspec.Struct, frozen=True):
-    """It can only take away: a subagent starts from what its parent may do."""
+    """A subagent's prompt, model and limits. It can only take away from what the parent may do."""
 
     prompt: str = ""
     model: str | None = None

@@ -49,7 +49,10 @@ class Checks:
         return self._task.objection(draft.view, verdict) if self._task.objection else None
 
     def _as_told(self, problem: Problem) -> Problem:
-        """A checker's message may quote the line that it is about."""
+        """Returns a problem as the model may see it.
+
+        A checker's message may quote a line of a file that is withheld.
+        """
         if Consent(self._turn).withholds(self._turn.view.workspace.resolve(problem.path)):
             return structs.replace(problem, message=f"{problem.code or 'an error'}, in a file that you may not read")
         return problem

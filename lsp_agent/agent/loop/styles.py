@@ -65,11 +65,11 @@ class QuickAction:
             return False
         try:
             text = self.text_after(answer)
-        except Refusal as slip:
+        except Refusal as refusal:
             if self._was_corrected:
                 raise
             self._was_corrected = True
-            await self.turn.tell(f"Nothing was changed. {slip} {prompts.ONE_BLOCK}")
+            await self.turn.tell(f"Nothing was changed. {refusal} {prompts.ONE_BLOCK}")
             return False
         if text is not None:
             view, path = self.turn.view, self.region.path

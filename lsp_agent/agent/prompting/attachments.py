@@ -16,7 +16,10 @@ _MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n]+)"|((?:\\ |\S)+))""")
 
 
 def mentioned(prompt: str, view: View) -> Iterator[tuple[str, range | None]]:
-    """The files named after `@`, with any `:LINE` or `:FIRST-LAST`. The rest are decorators, handles and addresses."""
+    """Yields the files named after `@`, with any `:LINE` or `:FIRST-LAST`.
+
+    What names no file, such as a decorator or an address, is passed over.
+    """
     for quoted, plain in dict.fromkeys(_MENTION.findall(prompt)):
         written = quoted or plain.replace("\\ ", " ")
         trimmed = written.rstrip(".,;:!?)]'\"`")
@@ -28,7 +31,10 @@ def mentioned(prompt: str, view: View) -> Iterator[tuple[str, range | None]]:
 
 
 def attached(path: Path, view: View, rows: range | None = None) -> str | Attachment:
-    """Text is quoted in the prompt. One row stands for the definition around it."""
+    """Reads a file for a prompt: text as a quotation, and media as an attachment.
+
+    One row stands for the definition around it.
+    """
     name = well_formed(view.workspace.name(path))
     try:
         on_disk = None if path in view.overlay() else read_bytes(path)
@@ -43,6 +49,7 @@ def attached(path: Path, view: View, rows: range | None = None) -> str | Attachm
 
 
 def media(name: str, kind: str | None, data: bytes) -> Attachment:
+    """Makes an attachment of an image, a PDF or a video. Raises `UsageError` for another kind, or one too large."""
     if kind is None:
         raise UsageError(f"{name} is not an image, a PDF or a video, so it cannot be attached.")
     if len(data) > LARGEST_ATTACHMENT:

@@ -49,9 +49,10 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
 
 
 async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
-    """The stored prefix stays, for the provider's cache, unless it lacks a tool or the instructions have changed.
+    """Returns a new system prompt and tool list, or None if the stored ones still do.
 
-    A tool that is no longer allowed is refused at the gate.
+    They stay, for the provider's cache, unless they lack a tool or the instructions have changed. A tool that is no
+    longer allowed is refused at the gate.
     """
     stored, catalogue, skills = turn.journal.history.prefix, turn.scope.catalogue, turn.session.resource(Skills)
     if stored and task.quick and not stored.quick:
@@ -80,7 +81,7 @@ def _has_tools(prefix: Prefix, tools: Iterable[str]) -> bool:
 
 
 async def _pin_named_skill(task: Task, turn: Turn) -> None:
-    """A skill that the user started as `/NAME` outlasts compaction too. A command is for one turn."""
+    """Makes a skill that the user started as `/NAME` outlast compaction. A command is for one turn only."""
     named = task.said.startswith("/") and task.prompt != task.said
     skill = turn.session.resource(Skills).all().get(task.said.split()[0][1:]) if named else None
     if skill and skill.folder:
@@ -101,7 +102,10 @@ def _reminders(task: Task, turn: Turn) -> Iterator[str]:
 
 
 async def _files(task: Task, turn: Turn, consent: Consent) -> list[str | Attachment]:
-    """A prompt may quote other people's words, so a path in it is read only where `Read` could."""
+    """Reads the task's attachments and `@path` mentions.
+
+    A prompt may quote other people's words, so a path in it is read only where `Read` could.
+    """
     files = [given if isinstance(given, Attachment) else attached(given, turn.view) for given in task.attachments]
     for name, rows in mentioned(task.said, turn.view):
         try:

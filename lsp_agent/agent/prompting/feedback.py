@@ -12,7 +12,10 @@ _LONGEST_QUOTE, _LONGEST = 600, 6000
 
 
 def review_feedback(offered: Proposal, view: View) -> str:
-    """Worked out from the text itself, so it holds however the user went about it: reject, undo or retyping."""
+    """Describes the offered hunks that the user has rejected or rewritten.
+
+    It is worked out from the text itself, so it holds however the user went about it: reject, undo or retyping.
+    """
     pending = {hunk.id for file in view.draft.values() for hunk in file.hunks}
     notes = [
         note
@@ -38,4 +41,5 @@ def _quoted(text: str) -> str:
 
 
 def signed_lines(changes: Iterable[Change]) -> str:
+    """Returns the changed lines, each after its `-` or `+`."""
     return "".join(sign + line for c in changes for sign, side in (("-", c.old), ("+", c.new)) for line in side)

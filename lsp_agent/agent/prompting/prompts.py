@@ -42,6 +42,7 @@ REPEATING = "You are repeating calls that give the same results. Try something e
 
 
 def open_prefix(workspace: Workspace, catalogue: Catalogue, instructions: str) -> Prefix:
+    """Builds the system prompt and the tool list of an open task."""
     system = f"{_OPEN}\n\nWorkspace: {', '.join(map(str, workspace.roots))}\n"
     system += f"Platform: {sys.platform}. Date: {time.strftime('%Y-%m-%d')}."
     described = list(dict.fromkeys([*catalogue.core, *catalogue.eager]))
@@ -54,26 +55,31 @@ def open_prefix(workspace: Workspace, catalogue: Catalogue, instructions: str) -
 
 
 def quick_prefix(catalogue: Catalogue, instructions: str, *, with_tools: bool) -> Prefix:
+    """Builds the short system prompt and tool list of a quick action."""
     tools = tuple(catalogue[name].spec for name in _QUICK_TOOLS if with_tools and name in catalogue.core)
     advice = " To change anything outside the code that you are asked to rewrite, use Edit instead." if tools else ""
     return Prefix(f"{_QUICK}{advice}\n\n{instructions}".rstrip(), tools, quick=True)
 
 
 def more_tools(names: Sequence[str]) -> str:
+    """Names the tools that the model can look up with ToolSearch."""
     return f"More tools, which ToolSearch describes: {', '.join(names)}."
 
 
 def skill_list(skills: Iterable[Skill]) -> str:
+    """Lists the skills that the model may load, for the system prompt."""
     lines = [f"- {skill.name}: {skill.description}" for skill in skills if skill.for_model]
     return "\n".join(["Skills, which the Skill tool loads:", *lines]) if lines else ""
 
 
 def profile_list(names: Iterable[str]) -> str:
+    """Lists the subagent profiles, for the system prompt."""
     listed = ", ".join(name for name in names if re.fullmatch(r"[\w .-]{1,64}", name))
     return f"Profiles, which the Agent tool takes as subagent_type: {listed}" if listed else ""
 
 
 def repair_request(verdict: Verdict) -> str:
+    """Asks the model to fix the errors that its change adds."""
     listed = [f"- {problem}" for problem in verdict.added[:_MOST_PROBLEMS]]
     if more := len(verdict.added) - len(listed):
         listed.append(f"- and {more} more")
@@ -81,6 +87,7 @@ def repair_request(verdict: Verdict) -> str:
 
 
 def verification_failure(command: str, status: int, output: str) -> str:
+    """Asks the model to make the `--verify` command pass, and quotes its output."""
     return (
         f"`{command}` must pass, but exits with {status}. Fix the cause: do not delete, skip or weaken tests. "
         f"It is run again when you stop.\n{fenced(output)}"

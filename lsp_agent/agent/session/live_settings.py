@@ -82,7 +82,7 @@ class LiveSettings:
             frontend.emit(Notice(not_trusted(wanted)))
 
     async def _report_broken_files(self, configuration: Configuration, frontend: Frontend) -> None:
-        """Names each of another agent's files that is skipped. One that may deny something needs a yes to be."""
+        """Names each of another agent's files that is skipped, and asks first if it may deny something."""
         for file in configuration.imported:
             if not (file.problem or file.may_deny):
                 continue

@@ -3,7 +3,7 @@
 import asyncio
 
 from lsp_agent.agent.events import Frontend
-from lsp_agent.agent.questions import YES, Question
+from lsp_agent.agent.questions import Question
 from lsp_agent.models.local.defaults import OFFER
 from lsp_agent.models.messages import Model
 from lsp_agent.models.providers import MODEL_SETTINGS, NoModel, for_model, open_model
@@ -11,25 +11,32 @@ from lsp_agent.settings.schema import Settings
 
 
 class ModelPool:
+    """Opens each model once for its settings, and closes them all."""
+
     def __init__(self) -> None:
         self._models: dict[str, Model] = {}
         self._opening = asyncio.Lock()
         self._chose_local = False
 
     async def get(self, settings: Settings, frontend: Frontend, name: str | None) -> Model:
-        """The model `name`, or the configured one. Where there is none, the user is offered the embedded one."""
+        """Returns the model `name`, or the configured one.
+
+        Where there is none, the user is offered the embedded one.
+        """
         async with self._opening:
             name = name or ("local" if self._chose_local and not settings.model else None)
             try:
                 chosen = for_model(settings, name) if name and name != settings.model else settings
                 return await self._open(chosen, frontend)
             except NoModel:
-                if await frontend.ask(Question(OFFER)) != YES:
+                question = Question(OFFER)
+                if not question.read(await frontend.ask(question)).agrees:
                     raise
                 self._chose_local = True
                 return await self._open(for_model(settings, "local"), frontend)
 
     async def close(self) -> None:
+        """Closes every model that was opened."""
         await asyncio.gather(*(model.close() for model in self._models.values()))
 
     async def _open(self, settings: Settings, frontend: Frontend) -> Model:

@@ -25,7 +25,7 @@ from lsp_agent.workspace.view import Stage, View
 
 
 class _WorktreeList:
-    """Git does not lock it, so changes to it take turns."""
+    """Changes git's list of worktrees one at a time, since git does not lock it."""
 
     def __init__(self, workspace: object) -> None:
         self._lock = asyncio.Lock()
@@ -36,7 +36,7 @@ class _WorktreeList:
             await worktree.register(branch=False)
 
     def remove_soon(self, worktree: Worktree) -> None:
-        """The agent's report need not wait for it."""
+        """Removes a worktree in the background, so that the agent's report need not wait."""
         self._removals.add(removal := asyncio.create_task(self._remove(worktree)))
         removal.add_done_callback(self._removals.discard)
 
@@ -74,7 +74,7 @@ class Isolation:
         self.kept: Path | None = None
 
     async def __aenter__(self) -> Self:
-        """The files are checked out while the model writes its first reply."""
+        """Starts checking the files out, which goes on while the model writes its first reply."""
         worktree = self._worktree
         self._registering = asyncio.create_task(self._list.register(worktree))
         self._making = asyncio.create_task(self._make(self._parent.view.entries()))
@@ -179,7 +179,7 @@ def _is_folder(path: Path) -> bool:
 
 
 def _entry_at(path: Path) -> Entry | None:
-    """Unlike `read_entry`, it takes a file of any size."""
+    """Reads a file or a link. Unlike `read_entry`, it takes a file of any size."""
     if path.is_symlink():
         return read_entry(path)
     return Entry(path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) if path.is_file() else None

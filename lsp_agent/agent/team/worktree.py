@@ -18,17 +18,21 @@ _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 @dataclass(frozen=True)
 class Worktree:
+    """Creates, inspects and removes the worktree `name` of the workspace `home`."""
+
     home: Workspace
     name: str
 
     @property
     def repository(self) -> Path:
+        """The top of the user's repository. Raises `Refusal` if there is none."""
         if not (top := repository_of(self.home.root)):
             raise Refusal("A worktree needs a git repository, and this workspace is in none.")
         return top
 
     @property
     def top(self) -> Path:
+        """The worktree's top folder."""
         return self.home.state / "worktrees" / storage.valid_id(self.name)
 
     @property
@@ -42,6 +46,7 @@ class Worktree:
         return self.top.with_suffix(".branch")
 
     async def add(self, *, branch: bool) -> None:
+        """Creates the worktree, on a branch of its name or else detached."""
         await self.register(branch=branch)
         try:
             await self.check_out()
@@ -50,7 +55,7 @@ class Worktree:
             raise
 
     async def register(self, *, branch: bool) -> None:
-        """The half of adding it that must not run beside another's."""
+        """Enters the worktree in the repository, with no files yet. Two must not be registered at once."""
         storage.private_folder(self.top.parent)
         if not branch:
             start = ["--detach"]
@@ -63,15 +68,17 @@ class Worktree:
             storage.write_private(self._own_branch, b"")
 
     async def check_out(self) -> None:
+        """Fills the worktree with the files of its HEAD, and of its submodules."""
         await self._git(*_NO_HOOKS, "read-tree", "-mu", "--no-recurse-submodules", "HEAD", cwd=self.top)
         await self._check_out_submodules(self.repository, self.top)
         self.root.mkdir(parents=True, exist_ok=True)
 
     async def head(self) -> str:
+        """Returns the id of the commit that is checked out."""
         return (await self._git("rev-parse", "HEAD", cwd=self.top)).decode().strip()
 
     async def changed(self, commit: str, folder: Path) -> set[str]:
-        """The files under `folder` that differ from `commit`, new ones too, relative to it."""
+        """Lists the files under `folder` that differ from `commit`, new ones too, relative to it."""
         tracked = await self._git("diff", "-z", "--name-only", "--no-renames", "--relative", commit, cwd=folder)
         new = await self._git("ls-files", "-z", "--others", "--exclude-standard", cwd=folder)
         names = set(filter(None, os.fsdecode(tracked + new).split("\0")))
@@ -83,7 +90,7 @@ class Worktree:
         return names
 
     async def committed(self, commit: str, name: str) -> bytes | None:
-        """As a checkout has it."""
+        """Returns a file of `commit` as a checkout would write it, or None if it has no such file."""
         folder, path = self.root, self.root / name
         try:
             for parent in reversed(path.parents[: name.count("/")]):
@@ -105,13 +112,16 @@ class Worktree:
         return int(found[1], 8) if found else None
 
     async def has_unmerged_work(self) -> bool:
-        """Ignored files count, since notes and `.env` are among them."""
+        """Whether removing it would lose commits or files.
+
+        Ignored files count, since notes and `.env` are among them.
+        """
         merged = (await self._git("rev-parse", "HEAD", cwd=self.repository)).decode().strip()
         uncommitted = await self._git("status", "--porcelain", "--ignored", "--untracked-files=normal", cwd=self.top)
         return bool(uncommitted or await self._git("rev-list", "-1", f"{merged}..HEAD", cwd=self.top))
 
     async def remove(self) -> None:
-        """A branch that was made for it goes too, if git finds it merged."""
+        """Deletes the worktree. A branch that was made for it goes too, if git finds it merged."""
         await self._git("worktree", "remove", "--force", self.top, cwd=self.repository)
         shutil.rmtree(self.home.state / "undo" / self.name, ignore_errors=True)
         store_path(self.root).unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from lsp_agent.text.terminal import harmless
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Defines the command's arguments."""
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     parser.set_defaults(action="list")
 
@@ -30,7 +31,7 @@ def add_options(parser: ArgumentParser) -> None:
 def artifacts(arguments: Namespace) -> int:
     """Lists, serves, exports or pushes the pages."""
 
-    async def carry_out(service: Service) -> int:
+    async def command(service: Service) -> int:
         pages, settings = service.admin.pages, service.settings.artifacts
         public = count_of(pages.public, "public page")
         match arguments.action:
@@ -49,4 +50,4 @@ def artifacts(arguments: Namespace) -> int:
                 print(harmless(pages.listing()))
         return DONE
 
-    return with_service(arguments, carry_out)
+    return with_service(arguments, command)

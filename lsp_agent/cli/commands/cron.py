@@ -14,6 +14,7 @@ from lsp_agent.text.terminal import harmless
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Defines the command's arguments."""
     parser.set_defaults(action="list")
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     actions.add_parser("list", help="list them, the next first (the default)")

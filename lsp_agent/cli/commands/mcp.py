@@ -14,6 +14,7 @@ from lsp_agent.text.terminal import harmless
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Defines the command's arguments."""
     actions = ("list", "login", "logout")
     parser.add_argument("action", nargs="?", choices=actions, default="list", help="by default, list")
     parser.add_argument("name", nargs="?", metavar="NAME", default=None, help="a server; list then shows its tools")

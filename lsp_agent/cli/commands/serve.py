@@ -10,6 +10,7 @@ from lsp_agent.server.app import App
 
 
 def serve(arguments: Namespace) -> int:
+    """Runs the language server on standard input and output."""
     # The protocol gets descriptors of its own, so that a stray print or child cannot touch it.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

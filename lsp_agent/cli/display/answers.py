@@ -4,7 +4,10 @@ from lsp_agent.agent.questions import NO, Question
 
 
 def chosen(question: Question, typed: str) -> str | None:
-    """An option by its number or its start, a no with its reason, or the user's own words. None if it is unclear."""
+    """Works out the answer that typed words mean, or returns None if that is unclear.
+
+    It is an option by its number or its start, a no with its reason, or the user's own words.
+    """
     typed = typed.strip()
     if not typed:
         return question.options[-1] if question.options else None
@@ -22,9 +25,10 @@ def chosen(question: Question, typed: str) -> str | None:
 
 
 def answer_hints(question: Question) -> list[str]:
+    """Says what the user may type instead of choosing an option."""
     if question.free_text:
         return ["or type your own words"]
-    return ["or type why not"] * (NO in question.options)
+    return ["or type why not"] if NO in question.options else []
 
 
 def _option(question: Question, typed: str) -> str | None:

@@ -12,6 +12,7 @@ _HUNK_HEAD = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@")
 
 
 def coloured_diff(diff: str) -> Text:
+    """Draws a unified diff, with a heading for each file."""
     result = Text()
     lines = iter(harmless(diff).split("\n")[:-1])
     for line in lines:

@@ -22,20 +22,22 @@ _TODO_MARKS = {"pending": ("○", ""), "in_progress": ("◐", "bold cyan"), "com
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Draws text with its control characters escaped, and no markup."""
     return Text(harmless(text), style)
 
 
 def one_line(*parts: Text | str | tuple[str, str]) -> Text:
-    """Cut at the window's edge."""
+    """Joins parts into a line that is cut at the window's edge."""
     return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
 
 
 def flattened(text: str) -> str:
+    """Returns the start of a text on one line, safe for a terminal."""
     return harmless(" ".join(text[:1000].split()))
 
 
 def tool_heading(tool: str, subject: str, *, failed: bool | None) -> Text:
-    """`failed` is None while it runs."""
+    """Draws a tool call's line, with a mark for its state. `failed` is None while it runs."""
     mark = {None: ("… ", "cyan"), True: ("✗ ", "red"), False: ("✓ ", "green")}[failed]
     return one_line(mark, (harmless(tool), "bold"), f" {flattened(subject)}".rstrip())
 
@@ -53,6 +55,7 @@ def failed_check(check: Verdict) -> Text:
 
 
 def todo_list(items: Iterable[Todo]) -> Table:
+    """Draws the model's todo list."""
     table = Table.grid(padding=(0, 1))
     for item in items:
         mark, style = _TODO_MARKS[item.status]
@@ -61,6 +64,7 @@ def todo_list(items: Iterable[Todo]) -> Table:
 
 
 def fixes_table(fixes: Fixes) -> Table:
+    """Draws what became of each error that `fix` took on."""
     table = Table("Where", "Error", "Outcome", box=None, header_style="bold", pad_edge=False)
     for row in fixes.errors:
         outcome = plain(row.outcome, "green" if row.outcome.startswith("fixed") else "yellow")
@@ -69,6 +73,7 @@ def fixes_table(fixes: Fixes) -> Table:
 
 
 def status_row(spinner: Spinner, status: Progress, more: str = "") -> Table:
+    """Draws the spinner, what is being done, and a bar if the progress is known."""
     cells: list[RenderableType] = [spinner, one_line((flattened(status.text) + more, "dim"))]
     if status.total:
         cells += [ProgressBar(status.total, status.done, width=24), f"{status.done / status.total:.0%}"]

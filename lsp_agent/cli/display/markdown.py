@@ -22,11 +22,13 @@ class _Heading(markdown.Heading):
 
 class _Code(markdown.CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        """With no frame or margin, so that it can be copied."""
+        """Draws code with no frame or margin, so that it can be copied."""
         yield Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)
 
 
 class Markdown(markdown.Markdown):
+    """Draws untrusted Markdown with rich: control characters are escaped, and lines are not padded."""
+
     elements = {**markdown.Markdown.elements, "heading_open": _Heading, "fence": _Code, "code_block": _Code}
 
     def __init__(self, text: str) -> None:
@@ -46,7 +48,7 @@ class Markdown(markdown.Markdown):
 
 
 def finished_blocks(text: str) -> tuple[str, str]:
-    """The blocks of a stream that nothing later can change, and the rest."""
+    """Splits streamed text into the blocks that nothing later can change, and the rest."""
     lines = text.split("\n")
     blocks = _PARSER.parse("\n".join(lines[:-1]))
     last = max((token.map[0] for token in blocks if token.level == 0 and token.map), default=0)

@@ -17,6 +17,7 @@ HOW_TO_UNDO = "`lsp-agent undo` reverses it."
 
 
 def note(text: str) -> None:
+    """Prints a line to stderr, after whatever is waiting for stdout."""
     sys.stdout.flush()
     print(harmless(text), file=sys.stderr, flush=True)
 
@@ -27,6 +28,7 @@ def verdict_lines(verdict: Verdict, said: set[Gap] | None = None) -> list[str]:
 
 
 def cautions(result: Result) -> list[str]:
+    """Returns the lines that need the user's attention: weakened tests, and a waiting question."""
     lines = [f"Look at this test change: {change}" for change in result.weakened_tests]
     if result.status == "waiting":
         id = result.conversation
@@ -35,11 +37,12 @@ def cautions(result: Result) -> list[str]:
 
 
 def afterword(result: Result) -> list[str]:
+    """Returns the lines that follow a result: its cautions, and what it cost."""
     return [*cautions(result), *filter(None, [spending(result.usage)])]
 
 
 class Plain:
-    """The answer and the diff go to stdout, and all else to stderr."""
+    """Prints a task as plain text. The answer and the diff go to stdout, and all else to stderr."""
 
     def __init__(self) -> None:
         self._progress = ""  # the last that was noted
@@ -75,6 +78,7 @@ class Plain:
         return None
 
     def show(self, proposal: ProposalSummary) -> None:
+        """Prints a proposal's diff and its verdict."""
         print(proposal.diff, end="")
         note("\n".join(verdict_lines(proposal.check, self._said)))
         if proposal.applied:
@@ -82,6 +86,8 @@ class Plain:
 
 
 class JsonLines(Plain):
+    """Prints each event as a line of JSON. Notices also go to stderr."""
+
     def emit(self, event: Event) -> None:
         sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")
         sys.stdout.buffer.flush()

@@ -30,6 +30,8 @@ from lsp_agent.text.terminal import harmless
 
 
 class Terminal(Plain):
+    """Draws a task live with rich, and reads answers from the keyboard."""
+
     def __init__(self) -> None:
         super().__init__()
         self._console = Console(highlight=False, markup=False, emoji=False)
@@ -131,12 +133,12 @@ class Terminal(Plain):
         self._console.print(plain(text, style), soft_wrap=True)
 
     def _redraw(self) -> None:
-        partial = [plain(self._partial)] * bool(self._partial)
+        partial = [plain(self._partial)] if self._partial else []
         self._live.update(Group(*partial, todo_list(self._todos.items), status_row(self._spinner, self._status)))
 
 
 def _prompt(question: Question) -> Text:
-    """Short options go on the question's line, by their initials. Others are numbered."""
+    """Draws a question. Short options go on the question's line, by their initials. Others are numbered."""
     options = [flattened(option) for option in question.options]
     initials = {option[:1].lower() for option in options if option[:1].isalpha()}
     if question.multiple or question.free_text or len(initials) < len(options) or len("".join(options)) > 60:
@@ -148,7 +150,7 @@ def _prompt(question: Question) -> Text:
 
 
 async def _read_line() -> str:
-    """In a thread that nothing waits for, so that Ctrl-C need not wait for Enter."""
+    """Reads a line in a daemon thread, so that Ctrl-C need not wait for Enter."""
     loop = asyncio.get_running_loop()
     lines: asyncio.Queue[str] = asyncio.Queue()
 

@@ -19,6 +19,8 @@ _PAUSE = 1.5  # seconds without a keystroke, after which the user is not typing
 
 
 class Documents:
+    """Mirrors the editor's open files and notebooks, and tells `listeners` of each change."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._by_uri: dict[str, Document] = {}  # notebooks' cells too
@@ -32,13 +34,15 @@ class Documents:
         self.listeners: list[Callable[[Path], None]] = []
 
     def get(self, uri: str) -> Document | None:
+        """Returns an open document or notebook cell."""
         return self._by_uri.get(uri)
 
     def path_of(self, uri: str) -> Path | None:
+        """Returns the real path of a URI. For a cell, that is its notebook's."""
         return self._by_uri[uri].path if uri in self._by_uri else real_path_of(uri)
 
     def uri_of(self, path: Path) -> str:
-        """As the editor spells it, which may be through a symlink."""
+        """Returns a file's URI as the editor spells it, which may be through a symlink."""
         known = self.notebooks.get(path) or self.by_path.get(path)
         return known.uri if known else path.as_uri()
 
@@ -51,16 +55,19 @@ class Documents:
         return self._typed_at.get(path, 0) >= nanoseconds
 
     def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
+        """Handles `textDocument/didOpen`."""
         item = params.text_document
         if path := real_path_of(item.uri):
             self._by_uri[item.uri] = Document(item.uri, path, item.version, split_lines(item.text))
             self._update(self._by_uri[item.uri])
 
     def changed(self, params: lsp.DidChangeTextDocumentParams) -> None:
+        """Handles `textDocument/didChange`."""
         if document := self._edit(params.text_document, params.content_changes):
             self._update(document)
 
     def closed(self, params: lsp.DidCloseTextDocumentParams) -> None:
+        """Handles `textDocument/didClose`. The file may still be open under another URI."""
         if not (document := self._by_uri.pop(params.text_document.uri, None)):
             return
         if twin := next((other for other in self._by_uri.values() if other.path == document.path), None):
@@ -70,6 +77,7 @@ class Documents:
             self._set(document.path, None)
 
     def notebook_opened(self, params: lsp.DidOpenNotebookDocumentParams) -> None:
+        """Handles `notebookDocument/didOpen`."""
         item = params.notebook_document
         if (path := real_path_of(item.uri)) and path.suffix == ".ipynb":
             notebook = self.notebooks[path] = Notebook(
@@ -79,6 +87,7 @@ class Documents:
             self._set(path, notebook.text)
 
     def notebook_changed(self, params: lsp.DidChangeNotebookDocumentParams) -> None:
+        """Handles `notebookDocument/didChange`: cells that were added, removed, moved or edited."""
         if not (notebook := self._notebook(params.notebook_document.uri)) or not (cells := params.change.cells):
             return
         if structure := cells.structure:
@@ -93,17 +102,20 @@ class Documents:
         self._set(notebook.path, notebook.text)
 
     def notebook_saved(self, params: lsp.DidSaveNotebookDocumentParams) -> None:
+        """Handles `notebookDocument/didSave`, by reading the saved ids and outputs."""
         if notebook := self._notebook(params.notebook_document.uri):
             notebook.reload()
             self._set(notebook.path, notebook.text)
 
     def notebook_closed(self, params: lsp.DidCloseNotebookDocumentParams) -> None:
+        """Handles `notebookDocument/didClose`."""
         if notebook := self._notebook(params.notebook_document.uri):
             for cell in self.notebooks.pop(notebook.path).cells:
                 self._by_uri.pop(cell.uri, None)
             self._set(notebook.path, None)
 
     async def pause_in_typing(self, seconds: float = _PAUSE) -> None:
+        """Waits until the user has not typed for `seconds`."""
         while (wait := self._last_typed + seconds - time.monotonic()) > 0:
             await asyncio.sleep(wait)
 
@@ -113,7 +125,10 @@ class Documents:
     def _cells(
         self, path: Path, cells: Sequence[lsp.NotebookCell], items: Sequence[lsp.TextDocumentItem]
     ) -> list[Document]:
-        """A cell that has only moved comes without its text."""
+        """Returns the documents of `cells`, and registers the new ones.
+
+        A cell that has only moved comes without its text.
+        """
         opened = {item.uri: item for item in items}
         self._by_uri |= {c.document: cell_document(path, c, opened[c.document]) for c in cells if c.document in opened}
         return [self._by_uri[cell.document] for cell in cells]

@@ -1,4 +1,4 @@
-"""Carries the editor's own undo and redo of an accept to its other files, which that undo does not reach.
+"""Repeats the editor's own undo or redo of an accept in the accept's other files, which the editor does not reach.
 
 Closed files are not opened for the editor to change and save, since it would format them and re-encode their bytes.
 """
@@ -27,31 +27,36 @@ _DEPTH = 50
 class _Accept:
     change: Applied
     undone: bool = False
-    carried: set[Path] = field(default_factory=set)  # where we undid or redid it, which the editor's undo reverses
+    mirrored: set[Path] = field(default_factory=set)  # where we undid or redid it, which the editor's undo reverses
 
     @property
     def step(self) -> Draft:
+        """The change that the next undo or redo of this accept makes."""
         return self.change.forward if self.undone else self.change.back
 
-    def can_be_crossed(self, path: Path, redo: bool | None) -> bool:
-        return path in self.step and (redo in (None, self.undone) or path in self.carried)
+    def can_be_stepped_over(self, path: Path, redo: bool | None) -> bool:
+        return path in self.step and (redo in (None, self.undone) or path in self.mirrored)
 
 
 class EditorUndo:
+    """Keeps a change to several files whole when the user undoes or redoes it in one of them."""
+
     def __init__(self, client: Client, documents: Documents) -> None:
         self._client, self._documents = client, documents
         self._accepts: deque[_Accept] = deque(maxlen=_DEPTH)  # the one made, undone or redone last comes last
         self._changes: dict[Path, tuple[str, str]] = {}  # each buffer's text before and after its last change
         self._stepped: dict[Path, bool | None] = {}  # where that was a redo, an undo, or a jump of several
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def remember(self, change: Applied) -> None:
+        """Records an accepted change, so that a later undo of it is recognised."""
         if self._client.can.plugin:
             self._accepts.append(_Accept(change))
             for path in self._stepped.keys() & change.in_editor:  # undone already, while the others were being written
                 self._client.in_background(self._follow(path, *self._changes[path], self._stepped[path]))
 
     def typed(self, path: Path) -> None:
+        """Notes a buffer's text before and after its latest change."""
         self._stepped.pop(path, None)
         if (text := self._documents.buffers.get(path)) is None:
             self._changes.pop(path, None)
@@ -59,29 +64,32 @@ class EditorUndo:
             self._changes[path] = (self._changes.get(path, (text, text))[1], text)
 
     def stepped(self, path: Path, redo: bool | None) -> None:
-        """The last change to `path` was an undo or a redo. The same text from typing or from git moves nothing."""
+        """Handles a plugin's report that the last change to `path` was an undo or a redo.
+
+        The same text from typing or from git changes no other file.
+        """
         if path in self._changes and path not in self._stepped:
             self._stepped[path] = redo
             self._client.in_background(self._follow(path, *self._changes[path], redo))
 
     async def _follow(self, path: Path, before: str, after: str, redo: bool | None) -> None:
-        async with self._turn:
-            accepts = [accept for accept in reversed(self._accepts) if accept.can_be_crossed(path, redo)]
+        async with self._lock:
+            accepts = [accept for accept in reversed(self._accepts) if accept.can_be_stepped_over(path, redo)]
             accepts.sort(key=lambda accept: accept.undone)
             if not _first_to_arrive(accepts, path, before, after):
                 return
             for accept in [accepts[at] for at in steps_between([each.step[path] for each in accepts], before, after)]:
                 accepts.remove(accept)
                 before = accept.step[path].over(before).text or ""
-                await self._carry(accept, path)
+                await self._mirror(accept, path)
             # The user had typed over its lines. A jump took back both, but a single step only the typing.
             if last := _first_to_arrive(accepts, path, before, after):
                 chain = [each for each in accepts[: accepts.index(last) + 1] if each.undone == last.undone]
                 for accept in compress(chain, were_taken([each.step[path] for each in chain], after)):
                     if not is_in(accept.step[path], before):
-                        await self._carry(accept, path, typed_over=redo is not None)
+                        await self._mirror(accept, path, typed_over=redo is not None)
 
-    async def _carry(self, accept: _Accept, origin: Path, *, typed_over: bool = False) -> None:
+    async def _mirror(self, accept: _Accept, origin: Path, *, typed_over: bool = False) -> None:
         change, client, files = accept.change, self._client, accept.step
         reached = {origin}
         if client.can.undoes_across_files and origin in change.in_editor:
@@ -99,7 +107,7 @@ class EditorUndo:
                 client.tell(f"{cause}, so “{change.label}” was not {verb} in {names}.", lsp.MessageType.Warning)
             return
         accept.undone = not accept.undone
-        accept.carried |= rest.keys()
+        accept.mirrored |= rest.keys()
         if accept in self._accepts:
             self._accepts.remove(accept)
         self._accepts.append(accept)
@@ -113,7 +121,10 @@ def _first_to_arrive(accepts: list[_Accept], path: Path, before: str, after: str
 
 
 def _changed_since(files: Draft) -> list[Path]:
-    """A file that is to go must be untouched on disk too, which its buffer may not show."""
+    """Lists the files that the user has changed since the accept.
+
+    A file that is to go must be untouched on disk too, which its buffer may not show.
+    """
     return [
         path
         for path, file in files.items()

@@ -35,6 +35,8 @@ _LARGEST_WARNED = 1 << 20
 
 @dataclass(frozen=True)
 class BufferEditor:
+    """Implements the core's `Editor` protocol with LSP workspace edits."""
+
     client: Client
     documents: Documents
     on_applied: Callable[[Applied], None] = lambda change: None
@@ -68,11 +70,14 @@ class BufferEditor:
                 if seen[path] is None and history and history[-1] != draft[path].base:
                     self._keep_copy(path, history[-1])
             elif not self.client.can.versioned_edits:
-                seen[path] = await self._mended(path, draft[path], history, seen[path])
+                seen[path] = await self._repaired(path, draft[path], history, seen[path])
         return seen
 
     async def expect_writes(self, draft: Draft) -> None:
-        """Secrets are left out: a file that the editor loads is shown to all of its extensions."""
+        """Tells a plugin which closed files are about to be written.
+
+        Secret files are left out: a file that the editor loads is shown to all of its extensions.
+        """
         if not self.client.can.plugin:
             return
         files = [
@@ -91,7 +96,10 @@ class BufferEditor:
         self.on_applied(change)
 
     async def save(self, paths: Sequence[Path]) -> None:
-        """The disk says when it is done: a formatter may run first, and not every editor sends `didSave`."""
+        """Has the files saved, by a plugin or by the user, and waits until the disk holds them.
+
+        It watches the disk because a formatter may run first, and not every editor sends `didSave`.
+        """
         if self.client.can.plugin:
             await self.client.request("lspAgent/save", {"uris": list(map(self.documents.uri_of, paths))})
         await asyncio.gather(*map(self._saved, paths))
@@ -108,7 +116,7 @@ class BufferEditor:
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def _send_and_watch(self, draft: Draft, label: str) -> tuple[dict[Path, str | None], dict[Path, list[str]]]:
-        """The text that each file ended with, and all that each plain buffer held meanwhile."""
+        """Sends the edit. Returns each file's final text, and every text that each plain buffer held meanwhile."""
         documents = self.documents
         seen: dict[Path, str | None] = {}
         histories: dict[Path, list[str]] = {path: [] for path in draft if path not in documents.notebooks}
@@ -167,7 +175,7 @@ class BufferEditor:
             notebook.template = self.documents.buffers[path] = text  # with the ids that the draft gave new cells
         return to_lf(self.documents.buffers.get(path, "")) == to_lf(text)
 
-    async def _mended(self, path: Path, file: FileDraft, history: list[str], seen: str | None) -> str | None:
+    async def _repaired(self, path: Path, file: FileDraft, history: list[str], seen: str | None) -> str | None:
         """Takes back an edit that went to the wrong place. Returns the text by which to judge what was applied."""
         for before, after in pairwise(history):
             if _blindly_edited(before, file, self.client.can.encoding) == to_lf(after):
@@ -189,7 +197,7 @@ class BufferEditor:
 
 
 def _blindly_edited(text: str, file: FileDraft, encoding: str) -> str:
-    """What the edit makes of a text that it was not meant for."""
+    """Returns what the edit makes of a text that it was not meant for."""
     lines = split_lines(text)
     for change in reversed(file.changes):
         splice(lines, text_edit(file.lines, change, encoding), encoding)

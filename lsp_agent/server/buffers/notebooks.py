@@ -15,6 +15,8 @@ from lsp_agent.workspace.files import read_text
 
 @dataclass
 class Document:
+    """An open text document, or one cell of an open notebook."""
+
     uri: str
     path: Path
     version: int
@@ -24,12 +26,15 @@ class Document:
 
 @dataclass
 class Notebook:
+    """An open notebook: the editor's cells, over the file as it was last saved."""
+
     uri: str
     path: Path
     cells: list[Document]
     template: str = ipynb.EMPTY  # supplies what the editor does not send: ids, outputs and formatting
 
     def reload(self) -> None:
+        """Reads the saved file as the template, unless it is damaged."""
         with suppress(Refusal, OSError):
             text = (read_text(self.path) or (ipynb.EMPTY,))[0]
             ipynb.cells(text)
@@ -37,14 +42,16 @@ class Notebook:
 
     @property
     def contents(self) -> list[tuple[str, str]]:
+        """The kind and the source of each cell."""
         return [(cell.kind, "".join(cell.lines)) for cell in self.cells]
 
     @property
     def text(self) -> str:
+        """The JSON that the notebook would be saved as."""
         return ipynb.with_cells(self.template, self.contents)
 
     def rewritten(self, text: str) -> list[tuple[Document, str]] | None:
-        """Each cell with its source in `text`. None if `text` differs in more than sources."""
+        """Pairs each cell with its source in `text`. Returns None if `text` differs in more than sources."""
         try:
             wanted = contents_of(text)
         except Refusal:
@@ -54,8 +61,11 @@ class Notebook:
         return [(cell, source) for cell, (_, source) in zip(self.cells, wanted, strict=True)]
 
     def splices(self, text: str) -> list[dict[str, object]]:
-        """The runs of cells to replace so as to get those of `text`, the last first. A cell that `was` at some index
-        takes that cell's outputs and metadata with it. A new one gets the draft's id, by which undo knows it later."""
+        """Lists the runs of cells to replace so as to get those of `text`, the last first.
+
+        A cell that `was` at some index takes that cell's outputs and metadata with it. A new one gets the draft's id,
+        by which undo knows it later.
+        """
         old, new = self.contents, contents_of(text)
         origins = {to: at for to, at in ipynb.cell_origins(old, new).items() if old[at][0] == new[to][0]}
         ids = [None if cell.id == f"cell-{at}" else cell.id for at, cell in enumerate(ipynb.cells(text))]
@@ -70,9 +80,11 @@ class Notebook:
 
 
 def contents_of(text: str) -> list[tuple[str, str]]:
+    """Returns the kind and the source of each cell in a notebook's JSON."""
     return [(cell.type, cell.source) for cell in ipynb.cells(text)]
 
 
 def cell_document(path: Path, cell: lsp.NotebookCell, item: lsp.TextDocumentItem) -> Document:
+    """Makes a `Document` of a cell that the editor has opened."""
     kind = "markdown" if cell.kind == lsp.NotebookCellKind.Markup else "raw" if item.language_id == "raw" else "code"
     return Document(item.uri, path, item.version, split_lines(item.text), kind)

@@ -11,29 +11,33 @@ _QUICK_TO_PARSE = 10_000  # characters
 
 
 class UnfinishedChanges:
+    """Tracks the changed signatures in each open file, for the code action "Finish my change"."""
+
     def __init__(self, client: Client, documents: Documents) -> None:
         self._client, self._documents = client, documents
-        self._baselines: dict[Path, str] = {}  # the text when the file was opened, or last settled
+        self._baselines: dict[Path, str] = {}  # the text when the file was opened, or last reset
         self._found: dict[Path, list[SignatureChange]] = {}
         self._looking: dict[Path, asyncio.Task[None]] = {}
 
     def typed(self, path: Path) -> None:
+        """Notes a change to a buffer. A large file is parsed in the background, once the user pauses."""
         text = self._documents.buffers.get(path)
         if text is None or path in self._documents.being_edited:  # our own edits were checked with their callers
-            self.settle(path)
+            self.reset(path)
         if text is not None and language_of(path):
             self._baselines.setdefault(path, text)
             if len(text) > _QUICK_TO_PARSE and path not in self._looking and text != self._baselines[path]:
                 self._looking[path] = self._client.in_background(self._look(path))
 
     def found(self, path: Path) -> list[SignatureChange]:
-        """For a large file, as of the last pause in typing."""
+        """Returns a file's changed signatures. For a large file, they are those at the last pause in typing."""
         text = self._documents.buffers.get(path, "")
         if path in self._baselines and len(text) <= _QUICK_TO_PARSE:
             return changed_signatures(path, self._baselines[path], text)
         return self._found.get(path, [])
 
-    def settle(self, path: Path) -> None:
+    def reset(self, path: Path) -> None:
+        """Takes a file's present text as the one that later changes are compared with."""
         self._found.pop(path, None)
         self._baselines.pop(path, None)
         if language_of(path) and path in self._documents.buffers:

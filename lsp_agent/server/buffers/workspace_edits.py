@@ -13,7 +13,10 @@ from lsp_agent.workspace.draft import Draft, FileDraft
 
 
 def workspace_edit(draft: Draft, documents: Documents, can: Abilities, preview: str | None) -> lsp.WorkspaceEdit | None:
-    """With a `preview` label, each hunk needs the user's confirmation. None if LSP can express none of the draft."""
+    """Builds the LSP edit for a draft, or returns None if LSP can express none of it.
+
+    With a `preview` label, each hunk needs the user's confirmation.
+    """
     texts = [pair for path, file in draft.items() for pair in _text_drafts(documents, path, file)]
     deleted = {path: file for path, file in draft.items() if file.deletes}
     if not (texts or deleted):

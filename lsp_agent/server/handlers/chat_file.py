@@ -27,23 +27,27 @@ _YOU = re.compile(r"^## You(?: <!-- ([\w-]+) -->)?[ \t]*$", re.MULTILINE)
 
 
 def unsent(text: str) -> tuple[str, str | None]:
-    """The message under the last heading, and the conversation that it goes to."""
+    """Returns the message under the last heading, and the conversation that it goes to."""
     text = to_lf(text)
     heading = [None, *_YOU.finditer(text)][-1]
     return text[heading.end() if heading else 0 :].strip(), heading[1] if heading else None
 
 
 class ChatFiles:
+    """Opens chat files, sends their messages, and appends the replies."""
+
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._sending: dict[Path, str] = {}
 
     async def open(self, service: Service) -> None:
+        """Creates an empty chat file, and shows it."""
         path = service.workspace.state / "chats" / f"{storage.new_id()}{SUFFIX}"
         storage.write_private(path, _START.encode())
         self._parts.client.in_background(self._parts.client.show(path, focus=True))
 
     def send(self, path: Path) -> str:
+        """Starts a task for the file's unsent message, and returns the task's id."""
         text = to_lf(self._parts.documents.buffers.get(path, ""))
         message, conversation = unsent(text)
         if not message:

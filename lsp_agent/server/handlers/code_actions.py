@@ -26,11 +26,14 @@ _MOST_SCANNED = 500
 
 
 class Actions:
+    """Works out which code actions apply at a place."""
+
     def __init__(self, parts: Parts) -> None:
         self._client, self._documents, self._folders = parts.client, parts.documents, parts.folders
         self._presenter, self._parts = parts.presenter, parts
 
     def offer(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        """Handles `textDocument/codeAction`."""
         path = self._documents.path_of(params.text_document.uri)
         if path is None:
             return []

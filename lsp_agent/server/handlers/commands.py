@@ -25,36 +25,48 @@ from lsp_agent.service.service import Service
 _MOST_FINDINGS = 5  # in one message
 
 
-class Nothing(msgspec.Struct):
-    pass
+class NoArgument(msgspec.Struct):
+    """Stands in for the argument of a command that takes none."""
 
 
-class Which(msgspec.Struct, forbid_unknown_fields=True):
+class TaskArgument(msgspec.Struct, forbid_unknown_fields=True):
+    """Names a running task, or by default all of them."""
+
     task: str | None = None
 
 
-class Choice(msgspec.Struct, forbid_unknown_fields=True):  # a misspelt `hunks` must not mean all of them
+class ProposalArgument(msgspec.Struct, forbid_unknown_fields=True):  # a misspelt `hunks` must not mean all of them
+    """Names a proposal, by default the newest, and some or all of its hunks."""
+
     proposal: str | None = None
     hunks: list[str] | None = None
     preview: bool = False
 
 
-class Answer(msgspec.Struct):
+class AnswerArgument(msgspec.Struct):
+    """Names an open question, and the user's answer to it."""
+
     question: str
     answer: str
 
 
-class Where(msgspec.Struct):
+class FileArgument(msgspec.Struct):
+    """Names a file."""
+
     uri: str | None = None
 
 
-class Since(msgspec.Struct, forbid_unknown_fields=True):
+class CheckArgument(msgspec.Struct, forbid_unknown_fields=True):
+    """Names the folder to check, by a file in it, and the revision to compare with."""
+
     uri: str | None = None
     since: str | None = None
     wait: bool = False
 
 
 class Commands:
+    """Handles the `lspAgent.*` commands, which docs/reference/protocol.md describes."""
+
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._chat_files = ChatFiles(parts)
@@ -77,6 +89,7 @@ class Commands:
         self.table = {f"lspAgent.{name}": handler for name, handler in handlers.items()}
 
     async def execute(self, params: lsp.ExecuteCommandParams) -> object:
+        """Runs a command. A failure is shown to the user, and becomes the reply's `reason`."""
         if not (handler := self.table.get(params.command)):
             raise JsonRpcInvalidParams(f"There is no command {params.command}. There are {', '.join(self.table)}.")
         argument = argument_for(handler, (params.arguments or [None])[0], params.command)
@@ -87,20 +100,22 @@ class Commands:
             return {"ok": False, "reason": explain(error)}
 
     async def run(self, argument: Run) -> object:
+        """Starts a task. Replies with its id, or with its result if the argument says to wait."""
         parts = self._parts
         service, path = parts.folders.locate(argument.uri, argument.conversation)
 
         request = Fix((path,)) if argument.action == "fixAll" and path else code_action(argument, parts)
 
-        async def settle(result: Result) -> None:
+        async def reset_unfinished(result: Result) -> None:
             if argument.action == "finish" and path and result.status == "done":
-                parts.unfinished.settle(path)
+                parts.unfinished.reset(path)
 
         place = (path, argument.range.start.line if argument.range else 0)
-        id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=settle)
+        id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=reset_unfinished)
         return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
 
-    async def check(self, argument: Since) -> object:
+    async def check(self, argument: CheckArgument) -> object:
+        """Starts a check of the user's own changes."""
         parts = self._parts
         service, path = parts.folders.locate(argument.uri, None)
         has_chat = parts.client.can.plugin and not argument.wait
@@ -116,20 +131,24 @@ class Commands:
         id = parts.tasks.start(service, request, place=(path, 0), announce=False, then=then)
         return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
 
-    async def cancel(self, argument: Which) -> None:
+    async def cancel(self, argument: TaskArgument) -> None:
+        """Cancels a task, and replies once it has stopped."""
         await self._parts.tasks.cancel(argument.task)
 
-    async def background(self, argument: Which) -> None:
+    async def background(self, argument: TaskArgument) -> None:
+        """Sends the shell command that a task is waiting for to the background."""
         self._parts.tasks.detach(argument.task)
 
-    async def preview(self, argument: Choice) -> object:
+    async def preview(self, argument: ProposalArgument) -> object:
+        """Opens a proposal's diff as a file."""
         parts = self._parts
         service, proposal = parts.folders.choose(argument.proposal)
         path, diff = parts.previews.write(service, proposal, parts.presenter.verdict(proposal))
         parts.client.in_background(parts.client.show(path, focus=True))
         return {"ok": True, "diff": diff}
 
-    async def accept(self, argument: Choice) -> object:
+    async def accept(self, argument: ProposalArgument) -> object:
+        """Applies a proposal or some of its hunks, and warns of problems that the user has not seen."""
         parts = self._parts
         service, proposal = parts.folders.choose(argument.proposal)
         editor = replace(parts.editor, preview=argument.preview and parts.client.can.previews_edits)
@@ -147,7 +166,8 @@ class Commands:
         await self._then_refresh(accept())
         return {"ok": True, "warning": warning} if warning else None
 
-    async def reject(self, argument: Choice) -> None:
+    async def reject(self, argument: ProposalArgument) -> None:
+        """Drops a proposal or some of its hunks."""
         service, proposal = self._parts.folders.choose(argument.proposal)
 
         async def reject() -> str | None:
@@ -159,7 +179,8 @@ class Commands:
 
         await self._then_refresh(reject())
 
-    async def restore(self, argument: Choice) -> None:
+    async def restore(self, argument: ProposalArgument) -> None:
+        """Makes the last rejected or undone change pending again."""
         services = self._parts.folders.services or [self._parts.folders.service_for(None)]
         service = max(services, key=lambda each: each.review.last_drop_time(argument.proposal))
 
@@ -168,12 +189,14 @@ class Commands:
 
         await self._then_refresh(restore())
 
-    async def redo(self, argument: Choice) -> object:
+    async def redo(self, argument: ProposalArgument) -> object:
+        """Has the model make conflicting hunks again."""
         service, proposal = self._parts.folders.choose(argument.proposal)
         hunks = tuple(argument.hunks) if argument.hunks else None
         return {"task": self._parts.tasks.start(service, Redo(hunks, conversation=proposal.id))}
 
-    async def undo(self, argument: Nothing) -> None:
+    async def undo(self, argument: NoArgument) -> None:
+        """Reverses the latest accept in any folder."""
         services = self._parts.folders.services or [self._parts.folders.service_for(None)]
         service = max(services, key=lambda each: each.review.last_accept_time()) if services[1:] else services[0]
 
@@ -183,22 +206,26 @@ class Commands:
 
         await self._then_refresh(undo())
 
-    async def answer(self, argument: Answer) -> None:
+    async def answer(self, argument: AnswerArgument) -> None:
+        """Answers a question that is shown as a diagnostic."""
         self._parts.questions.answer(argument.question, argument.answer)
 
-    async def load_patch(self, argument: Where) -> object:
+    async def load_patch(self, argument: FileArgument) -> object:
+        """Loads a patch file as a checked proposal."""
         service, path = self._located(argument)
         if not service.workspace.root_of(path) or service.workspace.loose:  # such as one in the downloads folder
             service = self._parts.folders.service_for(None)
         return {"task": self._parts.tasks.start(service, LoadPatch(path))}
 
-    async def open_chat(self, argument: Where) -> None:
+    async def open_chat(self, argument: FileArgument) -> None:
+        """Opens a new chat file."""
         await self._chat_files.open(self._parts.folders.locate(argument.uri, None)[0])
 
-    async def send_chat(self, argument: Where) -> object:
+    async def send_chat(self, argument: FileArgument) -> object:
+        """Sends the message at the end of a chat file."""
         return {"task": self._chat_files.send(self._located(argument)[1])}
 
-    def _located(self, argument: Where) -> tuple[Service, Path]:
+    def _located(self, argument: FileArgument) -> tuple[Service, Path]:
         service, path = self._parts.folders.locate(argument.uri, None)
         if path is None:
             raise AgentError("Give the `uri` of a file.")

@@ -20,22 +20,30 @@ _REQUEST_FAILED = -32803
 
 
 class Place(msgspec.Struct):
+    """The file or conversation that a request is about, and any text to complete."""
+
     uri: str | None = None
     conversation: str | None = None
     text: str = ""
 
 
 class Step(msgspec.Struct):
+    """The argument of `lspAgent/stepped`. `redo` is None for a jump over several steps."""
+
     uri: str
     redo: bool | None = None
 
 
 class Sides(msgspec.Struct):
+    """The argument of `lspAgent/sides`: one file of a proposal."""
+
     proposal: str
     uri: str
 
 
 class Page(msgspec.Struct):
+    """The argument of `lspAgent/servePage`."""
+
     address: str
 
 
@@ -48,11 +56,15 @@ class _Reported(msgspec.Struct):
 
 
 class Forwarded(msgspec.Struct):
+    """The argument of `lspAgent/diagnostics`: what other language servers report in a file."""
+
     uri: str
     diagnostics: list[_Reported]
 
 
 class Extensions:
+    """Handles the `lspAgent/...` methods."""
+
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         handlers: dict[str, Callable[[Any], Awaitable[object]]] = {
@@ -69,6 +81,7 @@ class Extensions:
         self.methods = {method: _answering(method, handler) for method, handler in handlers.items()}
 
     async def chat(self, argument: Run) -> object:
+        """Starts a task for a chat line, or steers the task that is running in its conversation."""
         parts = self._parts
         service, _ = parts.folders.locate(argument.uri, argument.conversation)
         action = code_action(argument, parts)
@@ -83,16 +96,20 @@ class Extensions:
         return {"task": parts.tasks.start(service, request), "steered": False}
 
     async def complete(self, argument: Place) -> object:
+        """Completes a chat message."""
         return await self._service(argument).assist.complete(argument.text)
 
     async def transcript(self, argument: Place) -> object:
+        """Returns a conversation's events, for a plugin to draw again."""
         events = self._service(argument).conversations.transcript(argument.conversation or "")
         return {"events": [for_plugin(event) for event in events]}
 
     async def status(self, argument: Place) -> object:
+        """Returns the model, the mode, and any problem with the set-up."""
         return await self._service(argument).setup.status(argument.conversation)
 
     async def sides(self, argument: Sides) -> object:
+        """Returns a file's text without a proposal and with it."""
         service, proposal = self._parts.folders.choose(argument.proposal)
         if not (path := self._parts.documents.path_of(argument.uri)):
             raise AgentError("That proposal does not change that file.")
@@ -100,14 +117,17 @@ class Extensions:
         return {"before": before, "after": after}
 
     async def errors(self, argument: Place) -> object:
+        """Returns the errors that our checkers find in a file."""
         service, path = self._parts.folders.locate(argument.uri, None)
         return await service.assist.errors_in(path) if path else []
 
     async def serve_page(self, argument: Page) -> None:
+        """Starts the page server, so that a link to a published page works again."""
         for service in self._parts.folders.services:
             await service.admin.pages.serve_if_own(argument.address)
 
     async def diagnostics(self, argument: Forwarded) -> None:
+        """Keeps other language servers' errors and warnings, for a later Fix."""
         service, path = self._parts.folders.locate(argument.uri, None)
         errors = [
             EditorError(item.range.start.line, item.message, item.source or "editor", str(item.code or ""))
@@ -118,6 +138,7 @@ class Extensions:
             service.assist.note_editor_errors(path, errors)
 
     async def stepped(self, argument: Step) -> None:
+        """Notes that a buffer's last change was an undo or a redo."""
         if path := self._parts.documents.path_of(argument.uri):
             self._parts.editor_undo.stepped(path, argument.redo)
 

@@ -17,11 +17,14 @@ class _Position(msgspec.Struct):
 
 
 class Span(msgspec.Struct):
+    """An LSP range in a command's argument."""
+
     start: _Position
     end: _Position
 
     @property
     def rows(self) -> range:
+        """The rows that it covers."""
         first, last = (min(each.line, 2**31 - 1) for each in (self.start, self.end))  # LSP's largest number
         return rows_of(to_range((first, 0), (last, min(self.end.character, 1))))
 
@@ -34,11 +37,14 @@ class Attached(msgspec.Struct):
     data: bytes = b""
 
     def load(self) -> Path | Pasted:
+        """Returns the attachment as the service takes it."""
         path = real_path_of(self.uri) if self.uri else None
         return path or Pasted(self.uri or self.name, self.data)
 
 
 class Run(msgspec.Struct):
+    """The argument of `lspAgent.run` and `lspAgent/chat`."""
+
     prompt: str = ""  # for `fix`, the diagnostic's message; for `skill`, its name
     action: Action | Literal["fixAll"] = "ask"
     uri: str | None = None
@@ -49,6 +55,7 @@ class Run(msgspec.Struct):
 
     @property
     def has_selection(self) -> bool:
+        """Whether the range is more than a cursor."""
         return self.range is not None and self.range.start != self.range.end
 
     def __post_init__(self) -> None:

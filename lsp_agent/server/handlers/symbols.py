@@ -9,6 +9,7 @@ _MOST = 200
 
 
 async def workspace_symbols(parts: Parts, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+    """Finds definitions by a part of their name, if the settings turn that on."""
     service = parts.folders.service_for(None)
     if not parts.folders.wants_symbols():
         return []

@@ -8,7 +8,7 @@ from lsprotocol import types as lsp
 from lsp_agent.server.client import to_range
 from lsp_agent.service.findings import findings
 from lsp_agent.text.diff import unified_hunk
-from lsp_agent.text.lines import bare, fenced, to_lf, well_formed
+from lsp_agent.text.lines import bare, fenced, to_lf
 from lsp_agent.text.markdown import literal, marked_words
 from lsp_agent.text.positions import width
 from lsp_agent.workspace.draft import FileDraft, Hunk
@@ -20,6 +20,8 @@ _MOST_FINDINGS = 20
 
 @dataclass(frozen=True)
 class PendingHunk:
+    """One hunk of a pending proposal, placed in its file's present text."""
+
     proposal: Proposal
     verdict: str
     path: Path
@@ -28,24 +30,27 @@ class PendingHunk:
 
     @property
     def rows(self) -> range:
-        """A hunk that only adds is shown on the line before."""
+        """The rows that it is shown on. A hunk that only adds is shown on the line before."""
         last = max(len(self.file.lines) - 1, 0)
         first = min(max(self.hunk.start - (not self.hunk.changes[0].old), 0), last)
         return range(first, min(max(self.hunk.end, first + 1), last + 1))
 
     def span(self, encoding: str) -> lsp.Range:
+        """Returns its rows as an LSP range."""
         last = self.rows[-1]
         return to_range((self.rows[0], 0), (last, width(bare("".join(self.file.lines[last : last + 1])), encoding)))
 
     def diagnostic(self, encoding: str) -> lsp.Diagnostic:
+        """Returns the diagnostic that marks it: a hint, or a warning if it conflicts."""
         if self.hunk.conflict:
             severity, text = lsp.DiagnosticSeverity.Warning, "Conflicts with your change"
         else:
             severity, text = lsp.DiagnosticSeverity.Hint, self._gist()
-        message = well_formed(f"{text} — {self.verdict}")
+        message = f"{text} — {self.verdict}"
         return lsp.Diagnostic(self.span(encoding), message, severity, source=SOURCE)
 
     def hover(self) -> str:
+        """Returns the Markdown of its hover: the verdict, the diff and the findings."""
         changes = self.hunk.changes
         parts = [f"**{literal(self.proposal.title)}** — {literal(self.verdict)}"]
         if self.hunk.conflict:
@@ -58,9 +63,10 @@ class PendingHunk:
             parts.append(fenced(to_lf("".join(reworded)), "text"))
         if verdict := self.proposal.verdict:
             parts += [f"- {literal(line)}" for line in findings(verdict)[:_MOST_FINDINGS]]
-        return well_formed("\n\n".join(parts))
+        return "\n\n".join(parts)
 
     def commands(self) -> list[lsp.Command]:
+        """Returns the commands that accept or redo it, and reject it."""
         argument = [{"proposal": self.proposal.id, "hunks": [self.hunk.id]}]
         verbs = ("Redo" if self.hunk.conflict else "Accept", "Reject")
         return [lsp.Command(f"{verb} this hunk", f"lspAgent.{verb.lower()}", arguments=argument) for verb in verbs]
@@ -71,14 +77,18 @@ class PendingHunk:
         if self.file.base is None or self.file.deletes:
             return "Proposed: delete this file" if self.file.deletes else "Proposed: new file"
         new = [line.strip() for change in self.hunk.changes for line in change.new if line.strip()]
-        return f"Proposed: {new[0][:100]}{' …' * (len(new) > 1)}" if new else "Proposed: remove these lines"
+        if not new:
+            return "Proposed: remove these lines"
+        more = " …" if len(new) > 1 else ""
+        return f"Proposed: {new[0][:100]}{more}"
 
 
 def whole_proposal_commands(proposal: Proposal, verdict: str) -> list[lsp.Command]:
+    """Returns the commands that accept, reject and preview a whole proposal."""
     titles = {
         "accept": f"Accept all: {proposal.title} — {verdict}",
         "reject": f"Reject all: {proposal.title}",
         "preview": f"Preview: {proposal.title}",
     }
     argument = [{"proposal": proposal.id}]
-    return [lsp.Command(well_formed(title), f"lspAgent.{name}", arguments=argument) for name, title in titles.items()]
+    return [lsp.Command(title, f"lspAgent.{name}", arguments=argument) for name, title in titles.items()]

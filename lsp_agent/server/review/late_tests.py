@@ -14,7 +14,7 @@ _MOST_FINDINGS = 2
 
 
 class LateTests:
-    """`on_change` is called when a verdict has been completed."""
+    """Runs deferred tests in the background, and calls `on_change` when they have completed a verdict."""
 
     def __init__(self, client: Client, on_change: Callable[[], None]) -> None:
         self._client, self._on_change = client, on_change
@@ -22,7 +22,7 @@ class LateTests:
         self._told: dict[str, list[str]] = {}  # by proposal, so that typing does not repeat a message
 
     def follow(self, proposals: Iterable[tuple[Service, Proposal]]) -> None:
-        """Has the tests running for those of these proposals that await them, and for no others."""
+        """Starts the tests of the proposals that await them, and cancels those of any other."""
         waiting = {
             each.id: (service, each) for service, each in proposals if each.verdict and each.verdict.awaits_tests
         }

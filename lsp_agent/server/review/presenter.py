@@ -1,4 +1,4 @@
-"""Keeps the editor's picture of the pending proposals true, as they and the text under them change."""
+"""Keeps the editor's display of the pending proposals up to date, as they and the text under them change."""
 
 import asyncio
 import time
@@ -26,6 +26,8 @@ _LONGEST_PAUSE = 30  # seconds
 
 
 class Presenter:
+    """Shows pending hunks as diagnostics, lenses, hovers and drawings, and has stale ones checked again."""
+
     def __init__(self, client: Client, documents: Documents, folders: Folders, questions: Questions) -> None:
         self._client, self._documents, self._folders, self._questions = client, documents, folders, questions
         self.pending: list[tuple[Service, Proposal]] = []
@@ -40,6 +42,7 @@ class Presenter:
         self._late_tests = LateTests(client, self.refresh)
 
     async def watch(self) -> None:
+        """Polls for proposals and files that other processes have changed, until it is cancelled."""
         complaint = ""
         while True:
             try:
@@ -51,7 +54,7 @@ class Presenter:
             await asyncio.sleep(_POLL_SECONDS)
 
     def refresh(self) -> None:
-        """Takes in any change to the stored proposals."""
+        """Reads the stored proposals again, and redraws if they have changed."""
         before, self.pending = self.pending, self._folders.pending()
         if before == self.pending:
             return
@@ -62,6 +65,7 @@ class Presenter:
         self._redraw_all(now=True)
 
     def typed(self, path: Path) -> None:
+        """Marks the proposals that a change to a buffer affects as stale."""
         if self._folders.is_ours(path):
             return
         self._folders.service_for(path)
@@ -76,6 +80,7 @@ class Presenter:
         return f"{words} (stale)" if proposal.id in self._stale else words
 
     def hunks_in(self, path: Path) -> list[PendingHunk]:
+        """Lists the pending hunks of all proposals in one file."""
         return [
             PendingHunk(proposal, self.verdict(proposal), path, file, hunk)
             for service, proposal in self.pending
@@ -84,12 +89,14 @@ class Presenter:
         ]
 
     def hover(self, params: lsp.HoverParams) -> lsp.Hover | None:
+        """Handles `textDocument/hover`."""
         found = [hunk for hunk in self._hunks_of(params.text_document.uri) if params.position.line in hunk.rows]
         text = "\n\n---\n\n".join(hunk.hover() for hunk in found)
         content = lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
         return lsp.Hover(content, found[0].span(self._client.can.encoding)) if found else None
 
     def lenses(self, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
+        """Handles `textDocument/codeLens`. A proposal's first hunk also gets the commands for all of it."""
         lenses = []
         introduced = set()
         for hunk in self._hunks_of(params.text_document.uri):
@@ -101,7 +108,7 @@ class Presenter:
         return lenses
 
     def redraw(self, path: Path) -> None:
-        """Soon, so that a burst of typing costs one redraw."""
+        """Redraws a file after a short delay, so that a burst of typing costs one redraw."""
         if not self._dirty:
             asyncio.get_running_loop().call_later(_REDRAW_SECONDS, self._publish)
         self._dirty.add(path)

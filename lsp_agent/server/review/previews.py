@@ -9,11 +9,13 @@ from lsp_agent.workspace.proposals import Proposal
 
 
 class Previews:
+    """Writes preview files, and remembers which hunk is on which of their rows."""
+
     def __init__(self) -> None:
         self._written: dict[Path, tuple[str, list[tuple[range, str]]]] = {}
 
     def write(self, service: Service, proposal: Proposal, verdict: str) -> tuple[Path, str]:
-        """The file, and the diff in it."""
+        """Writes a proposal's preview. Returns the file, and the diff in it."""
         notes = [f"{proposal.title} — {verdict}", *(failures(proposal.verdict) if proposal.verdict else ())]
         head = "".join(f"# {' '.join(note.split())}\n" for note in notes)
         sections = list(service.review.sections(proposal))
@@ -33,12 +35,13 @@ class Previews:
         return path, diff
 
     def hunk_at(self, path: Path, row: int) -> tuple[str, str | None] | None:
-        """The ids of the proposal that `path` previews, and of the hunk on `row`."""
+        """Returns the ids of the proposal that `path` previews, and of the hunk on `row`."""
         if path not in self._written:
             return None
         proposal, places = self._written[path]
         return proposal, next((id for rows, id in places if row in rows), None)
 
     def close(self) -> None:
+        """Deletes the preview files."""
         for path in self._written:
             path.unlink(missing_ok=True)

@@ -22,6 +22,8 @@ def for_plugin(event: Event) -> object:
 
 
 class TaskFrontend:
+    """Implements the core's `Frontend` protocol for one task in an editor."""
+
     def __init__(
         self, id: str, client: Client, ask: Callable[[Question], Awaitable[str | None]], on_change: Callable[[], None]
     ) -> None:
@@ -68,7 +70,7 @@ class TaskFrontend:
             self._updates.put_nowait(update)
 
     async def _send_progress(self, updates: "asyncio.Queue[object]") -> None:
-        """Apart from the task, which need not wait for the editor to take the token."""
+        """Sends the updates in the background, so that the task need not wait for the editor to take the token."""
         await self._client.request(lsp.WINDOW_WORK_DONE_PROGRESS_CREATE, lsp.WorkDoneProgressCreateParams(self._id))
         update = None
         while not isinstance(update, lsp.WorkDoneProgressEnd):

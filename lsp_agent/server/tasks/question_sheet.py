@@ -12,23 +12,26 @@ _BOX = re.compile(r"^- \[(.?)\] (\d+)\. .*\n?", re.MULTILINE)
 
 
 def sheet_for(question: Question) -> str:
+    """Returns the Markdown that shows a question, with room for its answer."""
     parts = ["# A question from the agent", inert(to_lf(question.detail).strip()), fenced(question.text, "text")]
     if question.proposal:
         parts += [f"A yes applies this ({question.proposal.check}):", fenced(question.proposal.diff, "diff")]
     ways = ["Choose an answer from the code actions."]
-    ways += ["To give several, put an x in their boxes first."] * question.multiple
+    if question.multiple:
+        ways.append("To give several, put an x in their boxes first.")
     if question.free_text:
         ways.append("To use your own words, write them at the end first.")
     elif NO in question.options:
         ways.append("To say no with a reason, write it at the end first.")
     boxes = (f"- [ ] {number}. {one_line(option)}" for number, option in enumerate(question.options, 1))
     listed = "\n".join(box if question.multiple else box.removeprefix("- [ ] ") for box in boxes)
-    parts += [" ".join(ways), "" if question.multiple else inert(listed), _HEADING, inert(listed) * question.multiple]
+    parts.append(" ".join(ways))
+    parts += [_HEADING, inert(listed)] if question.multiple else [inert(listed), _HEADING]
     return harmless("\n\n".join(filter(None, parts))) + "\n\n\n"
 
 
 def written_answer(question: Question, sheet: str) -> str:
-    """What the user has ticked and written, if the question takes it."""
+    """Returns what the user has ticked and written, as far as the question takes such an answer."""
     _, heading, form = to_lf(sheet).rpartition(f"\n{_HEADING}\n")
     if not heading:
         return ""

@@ -24,6 +24,8 @@ _MOST_IN_A_DIALOG = 400
 
 @dataclass(frozen=True)
 class OpenQuestion:
+    """A question that is shown as a diagnostic, and waits for a code action to answer it."""
+
     id: str
     question: Question
     path: Path
@@ -33,13 +35,17 @@ class OpenQuestion:
 
 
 class Questions:
-    def __init__(self, client: Client, documents: Documents) -> None:
+    """Asks the user in the best way that the editor supports."""
+
+    def __init__(self, client: Client, documents: Documents, on_change: Callable[[Path], None]) -> None:
+        """`on_change` is called with each file whose open questions have changed."""
         self._client, self._documents = client, documents
         self._numbers = itertools.count(1)
         self.open: dict[str, OpenQuestion] = {}
-        self.on_change: Callable[[Path], None] = lambda path: None
+        self._on_change = on_change
 
     async def ask(self, question: Question, task: str, path: Path | None, row: int) -> str | None:
+        """Asks a task's question, and returns the answer, or None if nobody can give one."""
         can = self._client.can
         if can.plugin:
             answer = await self._client.request("lspAgent/ask", {"task": task, **msgspec.to_builtins(question)})
@@ -53,7 +59,7 @@ class Questions:
         return await self._as_a_diagnostic(question, path, row) if path and has_actions else None
 
     def choices(self, path: Path) -> Iterator[tuple[str, str, str]]:
-        """The code actions to offer in `path`: each one's question, title and answer."""
+        """Yields the code actions to offer in `path`: each one's question, title and answer."""
         here = [asked for asked in self.open.values() if asked.sheet == path]
         for asked in here or self.open.values():
             question, gist = asked.question, _gist(asked.question.text)
@@ -65,6 +71,7 @@ class Questions:
                 yield asked.id, f"{one_line(option)}: {gist}", option
 
     def answer(self, id: str, answer: str) -> None:
+        """Takes the answer that a code action gives to an open question."""
         asked = self.open.get(id)
         if not asked or asked.answer.done() or answer not in (*asked.question.options, _READ, self._written(asked)):
             raise AgentError("That question is no longer open, or has no such answer.")
@@ -85,21 +92,21 @@ class Questions:
         id, sheet = str(next(self._numbers)), storage.home("state") / "questions" / f"{storage.new_id()}.md"
         storage.write_private(sheet, sheet_for(question).encode())
         self.open[id] = OpenQuestion(id, question, path, row, sheet, asyncio.get_running_loop().create_future())
-        self.on_change(path)
+        self._on_change(path)
         self._client.tell(f"Answer with a code action. {_gist(question.text)}", lsp.MessageType.Warning)
         try:
             return await self.open[id].answer
         finally:
             del self.open[id]
             sheet.unlink(missing_ok=True)
-            self.on_change(path)
+            self._on_change(path)
 
     def _written(self, asked: OpenQuestion) -> str:
         return written_answer(asked.question, self._documents.buffers.get(asked.sheet, ""))
 
 
 def _fits_a_dialog(question: Question) -> bool:
-    """A dialog has only buttons, and room for a few lines."""
+    """Whether a dialog can show the question. A dialog has only buttons, and room for a few lines."""
     short = len(question.text) <= _MOST_IN_A_DIALOG and question.text.count("\n") < 4
     return short and not (question.detail or question.multiple or question.free_text)
 

@@ -27,7 +27,7 @@ _MOST_FINDINGS = 2  # in a message; a hunk's hover has the rest
 
 @dataclass(frozen=True)
 class Running:
-    """A task of the service's, and ours that follows it to its end."""
+    """The service's running task, and the asyncio task that reports its result to the editor."""
 
     task: RunningTask
     outcome: "asyncio.Task[Result]"

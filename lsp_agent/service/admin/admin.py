@@ -1,4 +1,4 @@
-"""The way to the service's rarely used parts, each of which is imported only when it is needed."""
+"""The service's rarely used parts, each of which is imported only when it is needed."""
 
 from typing import TYPE_CHECKING
 

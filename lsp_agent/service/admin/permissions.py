@@ -66,7 +66,10 @@ def meant_call(session: Session, text: str) -> tuple[str, Effects]:
 
 
 def _example(schema: dict[str, Any], words: list[str]) -> object:
-    """A value that fits. The first word may pick a choice or name a switch; the rest fill what is required."""
+    """Makes a value that fits a schema.
+
+    The first word may pick a choice or name a switch; the rest fill what is required.
+    """
     schema = schema.get("anyOf", [schema])[0]
     if "enum" in schema:
         return words[0] if words[0] in schema["enum"] else schema["enum"][0]

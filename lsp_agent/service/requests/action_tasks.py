@@ -31,6 +31,7 @@ class Comment(NamedTuple):
 
 
 def ai_comment(line: str) -> Comment | None:
+    """Parses a line's `ai:` comment, if it has one."""
     found = _AI_COMMENT.search(bare(line)) if "ai:" in line.lower() and len(line) < 2000 else None
     if not found or not (instruction := (found["line"] or found["block"] or "").strip()):
         return None
@@ -39,26 +40,31 @@ def ai_comment(line: str) -> Comment | None:
 
 
 def edit(workspace: Workspace, region: Region, instruction: str, title: str | None = None) -> Task:
+    """Makes the quick action that changes a region as `instruction` says."""
     prompt = f"{_quote(workspace, region)}\n\n{instruction} {ONE_BLOCK}"
     return Task(prompt, title or title_of(instruction), quick=region)
 
 
 def refactor(workspace: Workspace, region: Region) -> Task:
+    """Makes the quick action that simplifies a region."""
     instruction = "Refactor this code to be simpler and clearer. Keep its behaviour and its interface."
     return edit(workspace, region, instruction, f"Refactor {_place(workspace, region)}")
 
 
 def document(workspace: Workspace, region: Region) -> Task:
+    """Makes the quick action that writes a region's documentation comments."""
     instruction = "Add or improve this code's documentation comments, in its language's usual style. Change no code."
     return edit(workspace, region, instruction, f"Document {_place(workspace, region)}")
 
 
 def explain(workspace: Workspace, region: Region) -> Task:
+    """Makes the read-only task that explains a region."""
     prompt = f"{_quote(workspace, region)}\n\nExplain in brief Markdown what this code does, and anything surprising."
     return Task(prompt, f"Explain {_place(workspace, region)}", read_only=True, focus=region)
 
 
 def write_tests(workspace: Workspace, region: Region) -> Task:
+    """Makes the task that writes tests for a region."""
     instruction = "Write tests for this code, edge cases included, where and how the project keeps its other tests."
     return Task(
         f"{_quote(workspace, region)}\n\n{instruction}", f"Write tests for {_place(workspace, region)}", focus=region
@@ -66,10 +72,13 @@ def write_tests(workspace: Workspace, region: Region) -> Task:
 
 
 def ask(workspace: Workspace, region: Region, prompt: str) -> Task:
+    """Makes an open task of the user's prompt, with the region quoted."""
     return Task(f"{prompt}\n\nI am looking at {_quote(workspace, region)}", title_of(prompt), focus=region)
 
 
 def follow_comment(workspace: Workspace, region: Region, comment: Comment) -> Task:
+    """Makes the task that does what an `ai:` comment asks, and then removes the comment."""
+
     def remove_comment(stage: Stage) -> None:
         lines = split_lines(stage.find(region.path) or "")
         found = [(row, c) for row, line in enumerate(lines) if (c := ai_comment(line)) and c[0] == comment[0]]
@@ -92,6 +101,7 @@ def follow_comment(workspace: Workspace, region: Region, comment: Comment) -> Ta
 
 
 def finish_change(view: View, path: Path, changes: Sequence[SignatureChange], uses: Sequence[tuple[Path, int]]) -> Task:
+    """Makes the task that updates the `uses` of signatures that the user has changed."""
     name = view.workspace.name
     altered = "\n".join(f"- `{change.old}` is now `{change.new}`" for change in changes)
     lines = {used: split_lines(view.find(used) or "") for used in {used for used, _ in uses}}
@@ -131,12 +141,15 @@ def redo(proposal: Proposal, workspace: Workspace, ids: Collection[str] | None) 
 
 
 def in_cell(notebook: str, cell: tuple[int, str] | None, action: str, prompt: str) -> Task:
-    """A notebook's lines are JSON's, so every action on one is an open task for NotebookEdit."""
-    wishes = {"fix": "Fix this error: ", "explain": "Explain this code.", "refactor": "Refactor this code."}
-    wishes |= {"document": "Document this code.", "tests": "Write tests for this code."}
+    """Makes the task for an action on a notebook.
+
+    A notebook's lines are those of its JSON, so it is always an open task, in which the model uses NotebookEdit.
+    """
+    instructions = {"fix": "Fix this error: ", "explain": "Explain this code.", "refactor": "Refactor this code."}
+    instructions |= {"document": "Document this code.", "tests": "Write tests for this code."}
     where = f"cell-{cell[0]} of {notebook}:\n{fenced(cell[1])}" if cell else notebook
-    wish = wishes.get(action, "") + prompt
-    return Task(f"{wish}\n\nI am looking at {where}", title_of(wish), read_only=action == "explain")
+    instruction = instructions.get(action, "") + prompt
+    return Task(f"{instruction}\n\nI am looking at {where}", title_of(instruction), read_only=action == "explain")
 
 
 def _place(workspace: Workspace, region: Region) -> str:

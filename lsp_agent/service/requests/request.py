@@ -23,7 +23,7 @@ class TaskRequest(ABC):
 
     @abstractmethod
     async def run(self, session: Session, frontend: Frontend) -> Result:
-        """Carries the task out."""
+        """Runs the task to its end, and returns its result."""
 
     def findings(self, workspace: Workspace, result: Result) -> Iterable[Finding] | None:
         """Lists what to report as SARIF once the task has ended. None stands for its change's verdict."""

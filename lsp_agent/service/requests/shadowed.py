@@ -19,7 +19,10 @@ from lsp_agent.service.requests.request import TaskRequest
 
 @dataclass(frozen=True)
 class RunInShadow(TaskRequest):
-    """The program has the user's terminal and whole environment. Its changes pass the rules as a model's edits do."""
+    """Runs a program on a private copy of the workspace, and makes a checked proposal of its changes.
+
+    The program has the user's terminal and whole environment. Its changes pass the rules as a model's edits do.
+    """
 
     command: tuple[str, ...]
     stdout: int | None = None  # a file descriptor for its output, if not our own

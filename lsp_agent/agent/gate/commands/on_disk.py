@@ -19,7 +19,10 @@ class Counting:
 
     @asynccontextmanager
     async def around(self, context: Context, effects: Effects) -> AsyncIterator[None]:
-        """Holds a call. What the user runs with `!` is their own doing, and no part of the task."""
+        """Takes a checkpoint around a call that runs on the real files.
+
+        What the user runs with `!` is their own doing, and no part of the task.
+        """
         async with AsyncExitStack() as stack:
             if effects.runs_code and context.place == "disk" and not (context.only_reads or context.by_user):
                 await stack.enter_async_context(self._draft.counting_changes())

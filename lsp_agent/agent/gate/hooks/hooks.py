@@ -110,7 +110,10 @@ class Hooks:
     def _for_call(
         self, event: HookEvent, valid: Valid, context: Context, **more: object
     ) -> Iterator[tuple[Hook, dict[str, Any]]]:
-        """A hook for Edit, Write or Bash also sees the other tools that edit or run a command, as that tool."""
+        """Yields each hook that matches a call, with its input.
+
+        A hook for Edit, Write or Bash also sees the other tools that edit or run a command, as that tool.
+        """
         if context.by_user or not (hooks := self._of(event)):
             return
         effects, tool = valid.effects, valid.tool.name
@@ -131,7 +134,7 @@ class Hooks:
                     yield hook, {"tool_name": name, "tool_input": arguments, "tool_use_id": context.call, **more}
 
     def _meets_condition(self, hook: Hook, valid: Valid) -> bool:
-        """The condition is met where, as a deny rule, it would stop the call."""
+        """Whether a call meets a hook's condition, which it does if that condition, as a deny rule, would stop it."""
         if not hook.when:
             return True
         policy = replace(self._turn.scope.policy, mode="bypass", deny=(), ask=(), jail=False, sandbox=False)
