@@ -121,7 +121,8 @@ class Outcome(msgspec.Struct, frozen=True):
     path: str
     line: int
     message: str
-    outcome: str
+    outcome: str  # in words
+    fixed: bool = False
 
     @property
     def headline(self) -> str:

@@ -156,7 +156,10 @@ class Model(Protocol):
 
     @property
     def reads_slowly(self) -> bool:
-        """Every token of a request costs time that the user notices, so quick actions leave the tools out."""
+        """Whether the user would notice the time that a longer request takes.
+
+        Quick actions then leave the tools out.
+        """
 
     def body(self, request: Request) -> bytes:
         """Exactly what `reply` would send."""

@@ -20,10 +20,15 @@ class NoArguments(msgspec.Struct):
 
 
 def regular_expression(pattern: str, *, ignore_case: bool = False, multiline: bool = False) -> "Pattern[str]":
-    """A model's pattern, for `matching_rows`."""
+    """Compiles a pattern that a model wrote. Raises `Refusal` if it is not valid."""
     import regex
 
+    flags = regex.MULTILINE
+    if ignore_case:
+        flags |= regex.IGNORECASE
+    if multiline:
+        flags |= regex.DOTALL
     try:
-        return regex.compile(pattern, regex.M | regex.I * ignore_case | regex.S * multiline)
+        return regex.compile(pattern, flags)
     except regex.error as error:
         raise Refusal(f"The pattern is not a valid regular expression: {error}. Escape what is literal.") from error

@@ -103,7 +103,7 @@ class Checkpoints:
         return Step(back, new_folders, self._shortened(irreversible | lost))
 
     async def close(self) -> None:
-        """Gives up the copies."""
+        """Deletes the copies of the files."""
         self._snapshots.close()
 
     def _scan(self, also: Collection[str]) -> _Tree:

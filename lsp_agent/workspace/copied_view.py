@@ -18,6 +18,8 @@ class CopiedView(View):
         self.source = source
 
     async def edit(self, change: Callable[[Stage], T]) -> T:
+        """Edits the draft, and refuses any file outside the worktree."""
+
         def confined(stage: Stage) -> T:
             result = change(stage)
             if not all(path.is_relative_to(self.workspace.root) for path in stage.draft):

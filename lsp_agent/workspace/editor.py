@@ -40,10 +40,10 @@ class Editor(Protocol):
         """
 
     async def expect_writes(self, draft: Draft) -> None:
-        """Its last chance to see these files as they are, before they change on disk."""
+        """Warns the editor that these closed files are about to change on disk, so that it can load them first."""
 
     def applied(self, change: Applied) -> None:
-        """Lets its own undo reach all of the change."""
+        """Tells the editor of a finished change, so that its own undo can reach all of it."""
 
     async def save(self, paths: Sequence[Path]) -> None:
         """Returns once these buffers, and no others, have been saved."""

@@ -18,5 +18,5 @@ _SIGNATURES = {
 
 
 def media_type(data: bytes) -> str | None:
-    """The first 2 kB are enough."""
+    """Returns the media type of an image, a PDF or a video, or None. The first 2 kB of `data` are enough."""
     return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)

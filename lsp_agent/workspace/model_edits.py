@@ -1,4 +1,4 @@
-"""Guards a file against the usual slips in text that a model wrote. Every tool that takes such text calls it."""
+"""Guards a file against the usual mistakes in text that a model wrote. Every tool that takes such text calls it."""
 
 from pathlib import Path
 

@@ -66,7 +66,7 @@ class Snapshots:
         return [os.path.join(root, os.path.normpath(name)) for name in os.fsdecode(listed or b"").split("\0")[:-1]]
 
     def close(self) -> None:
-        """Gives up the copies."""
+        """Deletes the copies."""
         if self._pack:
             self._pack.close()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from lsp_agent.agent.region import Region
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.models.messages import Attachment
-from lsp_agent.text.lines import fenced, split_lines, to_lf, well_formed
+from lsp_agent.text.lines import fenced, split_lines, to_lf
 from lsp_agent.workspace.files import read_bytes
 from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
 from lsp_agent.workspace.view import View
@@ -35,7 +35,7 @@ def attached(path: Path, view: View, rows: range | None = None) -> str | Attachm
 
     One row stands for the definition around it.
     """
-    name = well_formed(view.workspace.name(path))
+    name = view.workspace.name(path)
     try:
         on_disk = None if path in view.overlay() else read_bytes(path)
         if on_disk and (kind := media_type(on_disk[0])):

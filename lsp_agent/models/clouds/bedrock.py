@@ -55,7 +55,7 @@ class AwsAuth:
     """Signs each request with whatever AWS's usual chain finds: variables, a profile, SSO or a role."""
 
     def __init__(self, region: str) -> None:
-        """It may run a program or make a request, so call it in a thread."""
+        """Finds the credentials. That may run a program or make a request, so call it in a thread."""
         self._region, self._credentials = region, _find_credentials()
 
     @property

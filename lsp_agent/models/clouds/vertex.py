@@ -58,7 +58,7 @@ class GoogleAuth:
     origin = "Google's Application Default Credentials"
 
     def __init__(self) -> None:
-        """It may run a program or make a request, so call it in a thread."""
+        """Finds the credentials. That may run a program or make a request, so call it in a thread."""
         self._credentials, self.project = _find_credentials()
         self._refreshing = asyncio.Lock()
 

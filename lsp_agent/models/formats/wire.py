@@ -30,7 +30,7 @@ from lsp_agent.models.messages import (
     UserMessage,
 )
 from lsp_agent.models.presets import UNKNOWN_WINDOW, Effort, Preset
-from lsp_agent.text.lines import well_formed
+from lsp_agent.text.clean import well_formed_data
 
 Json = dict[str, Any]
 CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
@@ -82,11 +82,12 @@ class Reply(ABC):
 
     @property
     def usage(self) -> Usage:
+        """The tokens and the cost that the server has reported so far."""
         return self._usage
 
     @usage.setter
     def usage(self, given: Usage) -> None:
-        """Some servers count in floats, which the journal would not read back."""
+        """Stores whole numbers: some servers count in floats, which the journal would not read back."""
         counts = {name: int(count) for name, count in asdict(given).items() if name != "cost"}
         self._usage = msgspec.convert({**counts, "cost": given.cost}, Usage, strict=False)
 
@@ -151,24 +152,24 @@ class Reply(ABC):
         self.stop = "length" if is_cut_off else "end"
 
     def _show_text(self, text: str) -> None:
-        self._report(TextDelta(well_formed(text)))
+        self._report(TextDelta(text))
 
     def _show_reasoning(self, thought: str) -> None:
-        self._report(ReasoningDelta(well_formed(thought)))
+        self._report(ReasoningDelta(thought))
 
     def add_call(self, id: str | None, name: str, arguments: Any) -> None:
         """Adds a whole call, under an id of its own."""
         if not id or any(call.id == id for call in self.calls):
             id = new_call_id()
         written = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
-        self.calls.append(ToolCall(well_formed(id), well_formed(name), well_formed(written or "{}")))
+        self.calls.append(well_formed_data(ToolCall(id, name, written or "{}")))
 
     def message(self) -> AssistantMessage:
         """Builds the message from all that was taken."""
-        text, tagged = split_thinking(well_formed("".join(self.text)))
-        reasoning = well_formed("".join(self.reasoning)) + tagged
-        replay = json.loads(well_formed(json.dumps(self.replay, ensure_ascii=False))) if self.replay else ()
-        return AssistantMessage(text, tuple(self.calls), reasoning, self.stop or "end", self.usage, "", tuple(replay))
+        text, tagged = split_thinking("".join(self.text))
+        reasoning, stop = "".join(self.reasoning) + tagged, self.stop or "end"
+        message = AssistantMessage(text, tuple(self.calls), reasoning, stop, self.usage, "", tuple(self.replay))
+        return well_formed_data(message)  # a server's JSON may spell half of a surrogate pair
 
 
 class Wire(ABC):

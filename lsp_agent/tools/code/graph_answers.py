@@ -19,18 +19,20 @@ _LANGUAGES = "Python, JavaScript, TypeScript, Go, Rust, Java, C and C++"
 
 
 def document_symbols(view: View, path: Path) -> str:
+    """Lists a file's definitions as an indented outline."""
     lines, ends = [], [0]
     for each in _defined_in(view, path):
         ends = [end for end in ends if end > each.start]
         lines.append(f"{'  ' * len(ends)}{_rows(each)}: {each.signature}")
         if not ends and each.container not in each.signature:  # as in a Rust `impl`
             lines[-1] += f"  (in {each.container})"
-        ends += [each.end] * (each.kind not in ("variable", "constant", "field"))
+        if each.kind not in ("variable", "constant", "field"):
+            ends.append(each.end)
     return "\n".join(dict.fromkeys(lines)) or "The file defines nothing."
 
 
 class Question:
-    """About `symbol`, as seen at `row` of `path` if those are given."""
+    """Answers one call of the tool about `symbol`, as seen at `row` of `path` if those are given."""
 
     def __init__(self, snapshot: Snapshot, view: View, symbol: str, path: Path | None, row: int | None) -> None:
         self._snapshot, self._view, self._row = snapshot, view, row
@@ -44,10 +46,13 @@ class Question:
         *self._owners, self._name = parts
 
     def answer(self, operation: str) -> str:
+        """Returns the text for an operation, with a note on any files that could not be searched."""
         answers = {"goToDefinition": self._definitions, "findReferences": self._references}
         text = answers.get(operation, self._symbols)()
         if skipped := self._snapshot.skipped():
-            names = ", ".join(map(self._view.workspace.name, skipped[:3])) + ", …" * (len(skipped) > 3)
+            names = ", ".join(map(self._view.workspace.name, skipped[:3]))
+            if len(skipped) > 3:
+                names += ", …"
             text += f"\n[Not searched, being binary, unreadable or over {LARGEST_SOURCE >> 20} MB: {names}]"
         return text
 
@@ -83,7 +88,9 @@ class Question:
         return self._listed(found) or f"No symbol's name is like {self._name}."
 
     def _meant(self, found: list[Found]) -> list[Found]:
-        """Those that fit the qualifier if any do, and the nearest to where the symbol was seen first."""
+        """Keeps the definitions that fit the qualifier, if any do, and puts the nearest to where the symbol was seen
+        first.
+        """
         found = [each for each in found if not self._folder or each.path.is_relative_to(self._folder)]
         if self._owners:
             owner = self._owners[-1]
@@ -108,7 +115,8 @@ class Question:
         with suppress(Refusal, OSError):
             source = source_of(self._view.read(path))
             indent = source[source.rfind(b"\n", 0, each.start) + 1 : each.start]
-            text = (indent * indent.isspace() + source[each.start : each.end]).decode("utf-8", "replace")
+            start = each.start - len(indent) if indent.isspace() else each.start
+            text = source[start : each.end].decode("utf-8", "replace")
             lines, first = split_lines(text[:_MOST_CHARACTERS])[:_MOST_LINES], source.count(b"\n", 0, each.start) + 1
             heading += "\n" + numbered(lines, first)
             if sum(map(len, lines)) < len(text):
@@ -119,7 +127,9 @@ class Question:
     def _listed(self, found: list[Found]) -> str:
         name = self._view.workspace.name
         lines = [f"{name(path)}:{each.row + 1}: {each.kind} {each.qualified}" for path, each in found[:_MOST_SYMBOLS]]
-        return "\n".join(lines + ["[There are more. Qualify the name, as in Class.name.]"] * (len(found) > len(lines)))
+        if len(found) > len(lines):
+            lines.append("[There are more. Qualify the name, as in Class.name.]")
+        return "\n".join(lines)
 
 
 def _defined_in(view: View, path: Path) -> list[Definition]:

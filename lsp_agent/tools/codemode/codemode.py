@@ -19,7 +19,8 @@ class Arguments(msgspec.Struct):
 
 def _effects(args: Arguments) -> Effects:
     first, _, rest = args.code.strip().partition("\n")
-    return Effects(first[:100] + " …" * bool(rest or first[100:]), alone=True)
+    is_cut = rest or len(first) > 100
+    return Effects(f"{first[:100]} …" if is_cut else first, alone=True)
 
 
 @tool("Codemode", effects=_effects, limit=SHELL_LIMIT)

@@ -21,22 +21,30 @@ _DECODER: msgspec.json.Decoder[Said] = msgspec.json.Decoder(Said)
 
 
 class Machine:
+    """The process that holds a JavaScript VM, and the pipes to it."""
+
     def __init__(self, child: asyncio.subprocess.Process) -> None:
         assert child.stdin and child.stdout
         self._child, self._input, self._output = child, child.stdin, child.stdout
 
     @property
     def is_alive(self) -> bool:
+        """Whether its process still runs."""
         return self._child.returncode is None
 
     def send(self, message: object) -> None:
+        """Sends a message to the script."""
         self._input.write(framed(json.dumps(message).encode()))
 
     def renew(self) -> None:
-        """It makes the next script's instance while nobody waits."""
+        """Ends the script, so that the process makes the next one's instance while nobody waits."""
         self._input.write(framed(b""))
 
     async def receive(self) -> Said:
+        """Waits for the script's next message.
+
+        Raises `Refusal` if the process has ended or the message is unreadable.
+        """
         try:
             (length,) = LENGTH.unpack(await self._output.readexactly(LENGTH.size))
             if length > _LARGEST_MESSAGE:
@@ -48,17 +56,20 @@ class Machine:
             raise Refusal("The script sent something that cannot be read. Pass plain JSON values.") from None
 
     async def close(self) -> None:
+        """Ends the process."""
         # A child is not seen to have ended while its output lies unread.
         await asyncio.gather(end(self._child), self._output.read())
 
 
 class Machines:
+    """Lends out VM processes, and keeps one spare."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._spare: Machine | None = None
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[Machine]:
-        """A VM that has run nothing. It is killed if the borrower raises."""
+        """Lends a VM that has run nothing. It is killed if the borrower raises."""
         machine, self._spare = self._spare, None
         if machine and not machine.is_alive:
             await machine.close()
@@ -78,6 +89,7 @@ class Machines:
                 await machine.close()
 
     async def close(self) -> None:
+        """Ends the spare process."""
         if self._spare:
             await self._spare.close()
 

@@ -10,24 +10,32 @@ MEMORY = 256 << 20
 
 
 class Message(msgspec.Struct, tag_field="type", tag=str.lower):
-    """From a script, which can forge any of them, so none is trusted."""
+    """A message from a script. A script can forge any of them, so none is trusted."""
 
 
 class Print(Message):
+    """The script has printed something."""
+
     text: str
 
 
 class Ask(Message):
+    """The script wants a tool called or found, or a text classified. The answer carries the same `id`."""
+
     id: int
     verb: str
     body: dict[str, Any]
 
 
 class Done(Message):
+    """The script has returned, and left this `state`."""
+
     state: str  # JSON
 
 
 class Failed(Message):
+    """The script has thrown an error, or the VM has stopped."""
+
     error: str
     fatal: bool = False  # the process is ending
 
@@ -40,4 +48,5 @@ Said = Print | Ask | Done | Failed | Idle
 
 
 def framed(message: bytes) -> bytes:
+    """Puts a message's length in front of it."""
     return LENGTH.pack(len(message)) + message

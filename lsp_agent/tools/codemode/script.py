@@ -17,6 +17,8 @@ _UNAWAITED = (
 
 
 class Script:
+    """Runs one script: answers its calls, gathers what it prints, and holds it to its limits."""
+
     def __init__(self, services: Services, seconds: float) -> None:
         self.printed: list[str] = []
         self._services, self._seconds, self._left = services, seconds, seconds
@@ -26,7 +28,7 @@ class Script:
         self._outcome: Done | Failed | None = None
 
     async def run(self, machine: Machine, code: str, state: str) -> Done | Failed:
-        """Raises `Refusal` where the VM must be killed."""
+        """Runs the code until it and its calls have ended. Raises `Refusal` where the VM must be killed."""
         await self._step(machine, {"code": code, "state": state, "names": self._services.names})
         unawaited = False
         while self._running and not isinstance(self._outcome, Failed):
@@ -47,6 +49,7 @@ class Script:
         await asyncio.gather(*self._running)
 
     async def cancel(self) -> None:
+        """Cancels the calls that still run."""
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)

@@ -40,6 +40,8 @@ class _Classify(msgspec.Struct):
 
 
 class Services:
+    """Answers a script's requests: to call a tool, to find tools, or to classify a text."""
+
     def __init__(self, context: AgentContext) -> None:
         self._context = context
         self.partial: dict[str, str] = {}  # by tool: its first note that a result is not whole, which no script reads
@@ -47,9 +49,11 @@ class Services:
 
     @property
     def names(self) -> list[str]:
+        """The tools that the script may call."""
         return [name for name in self._context.catalogue.names if name != self._context.tool]
 
     async def answer(self, verb: str, body: dict[str, Any]) -> object:
+        """Returns the answer to one request. Raises `Refusal`."""
         try:
             if verb == "find":
                 return await self._find(msgspec.convert(body, _Find))

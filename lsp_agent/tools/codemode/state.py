@@ -11,19 +11,24 @@ _VERSION, _LONGEST = 1, 1_000_000
 
 
 class States:
-    """Each is kept as the text that JavaScript wrote, so that nothing is lost in translation."""
+    """Stores each conversation's `state`, as the very text that JavaScript wrote so that nothing is altered."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._folder = workspace.state / "scripts"
         self._unsaved: dict[str, str] = {}
 
     def read(self, conversation: str) -> str:
+        """Returns a conversation's state."""
         if conversation in self._unsaved:
             return self._unsaved[conversation]
         path = self._path(conversation)
         return storage.load(path, str, _VERSION) if path.exists() else "{}"
 
     def commit(self, conversation: str, state: str, *, save: bool) -> None:
+        """Replaces a conversation's state, on disk if `save` is set.
+
+        Raises `Refusal` if it is too large or no object.
+        """
         if len(state) > _LONGEST:
             raise Refusal(f"`state` is over {_LONGEST:,} characters of JSON. Keep less in it.")
         try:
@@ -39,6 +44,7 @@ class States:
             self._unsaved[conversation] = state
 
     async def close(self) -> None:
+        """Forgets the states that were not saved."""
         self._unsaved.clear()
 
     def _path(self, conversation: str) -> Path:

@@ -33,7 +33,7 @@ def _configure_engine(folder: Path) -> None:
 
 
 def _serve_one_script(inbox: BinaryIO, outbox: BinaryIO) -> None:
-    """An empty message ends the script."""
+    """Passes messages to and from one script. An empty message ends the script."""
 
     def emit(message: str) -> None:
         outbox.write(framed(message.encode()))
@@ -66,6 +66,7 @@ def _cause(trap: str) -> str:
 
 
 def main() -> None:
+    """Runs one script after another, until standard input closes."""
     outbox = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the VM inherits stdout
     _configure_engine(Path(sys.argv[1]))

@@ -11,7 +11,7 @@ class Arguments(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def _effects(args: Arguments) -> Effects:
-    """Reading needs a yes too: people copy passwords."""
+    """Has reading ask for permission too, since people copy passwords."""
     return Effects("read" if args.text is None else f"write {args.text}", acts=True)
 
 

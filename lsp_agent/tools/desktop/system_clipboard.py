@@ -43,7 +43,10 @@ _WINDOWS = _Programs(
 
 
 async def read_clipboard(workspace: Workspace) -> str | Attachment:
-    """Its text, or else its image. Office programs offer a picture of any text that is copied."""
+    """Returns the clipboard's text, or else its image.
+
+    Text comes first because office programs also offer a picture of any text that is copied.
+    """
     programs = _programs(workspace)
     data = await _output(workspace, programs.paste) or await _output(workspace, programs.paste_image)
     if kind := media_type(data):
@@ -52,7 +55,10 @@ async def read_clipboard(workspace: Workspace) -> str | Attachment:
 
 
 async def write_clipboard(workspace: Workspace, text: str) -> None:
-    """On X11 and Wayland the program is the clipboard until something else is copied, so it has to outlive us."""
+    """Copies `text` to the clipboard.
+
+    On X11 and Wayland the program is the clipboard until something else is copied, so it has to outlive us.
+    """
     name, *arguments = _programs(workspace).copy
     try:
         done = await asyncio.to_thread(
@@ -74,12 +80,15 @@ async def write_clipboard(workspace: Workspace, text: str) -> None:
 
 def _programs(workspace: Workspace) -> _Programs:
     environment = os.environ
-    offered = [
-        *[_MACOS] * (sys.platform == "darwin"),
-        *[_WAYLAND] * bool(environment.get("WAYLAND_DISPLAY")),
-        *_X11 * bool(environment.get("DISPLAY")),
-        *[_WINDOWS] * (sys.platform == "win32" or "WSL_DISTRO_NAME" in environment),
-    ]
+    offered: list[_Programs] = []
+    if sys.platform == "darwin":
+        offered.append(_MACOS)
+    if environment.get("WAYLAND_DISPLAY"):
+        offered.append(_WAYLAND)
+    if environment.get("DISPLAY"):
+        offered += _X11
+    if sys.platform == "win32" or "WSL_DISTRO_NAME" in environment:
+        offered.append(_WINDOWS)
     if not offered:
         raise AgentError("There is no clipboard here, since there is no desktop. Paste the text, or name a file.")
     for programs in offered:
@@ -89,7 +98,7 @@ def _programs(workspace: Workspace) -> _Programs:
 
 
 async def _output(workspace: Workspace, command: tuple[str, ...]) -> bytes:
-    """Empty if the clipboard holds nothing of that kind."""
+    """Runs a paste program and returns its output, which is empty if the clipboard holds nothing of that kind."""
     if not (command and (program := find_program(command[0], not_under=workspace.untrusted_roots))):
         return b""
     try:

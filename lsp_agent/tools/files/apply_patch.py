@@ -59,7 +59,7 @@ def _apply(stage: Stage, operation: Operation) -> str:
 
 
 def _move_or_delete_whole(stage: Stage, operation: Operation) -> str | None:
-    """Does it for a binary file, or for a symlink and not what it leads to. Returns None for any other file."""
+    """Moves or deletes a binary file, or a symlink itself. Returns None for any other file."""
     spelled = stage.workspace.spelled(operation.path)
     path = stage.resolve(str(spelled.parent)) / spelled.name
     entry = stage.entry(path)

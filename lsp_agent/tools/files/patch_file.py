@@ -27,7 +27,10 @@ _PADDED = re.compile(rb"^diff --git [^\r\n]+ \r?\n", re.MULTILINE)
 
 
 async def load_patch(session: Session, path: Path, frontend: Frontend) -> Result:
-    """It passes the gate as a model's patch would, since whoever made it is no more to be trusted."""
+    """Loads a patch file as a checked proposal.
+
+    It passes the gate as a model's patch would, since whoever made it is no more to be trusted.
+    """
     try:
         found = read_bytes(path)
         if found is None:

@@ -23,7 +23,7 @@ class Function(msgspec.Struct):
     name: Annotated[str, msgspec.Meta(pattern=r"^\w{0,40}$")] = ""
 
     def call(self, argument: str) -> tuple[str, dict[str, Any]]:
-        """The tool call that applies it to `argument`, an expression in its own language."""
+        """Returns the tool call that applies it to `argument`, an expression in its own language."""
         if self.language == "sh":
             return "Bash", {"command": f"f() {{\n{self.code}\n}}\nf {argument}"}
         return "Python", {"script": f"{self.code}\n\nif (result := f({argument}\n)) is not None:\n    print(result)\n"}
@@ -34,10 +34,12 @@ class Call(msgspec.Struct):
 
 
 def functions_file(workspace: Workspace) -> Path:
+    """Returns the file that stores a workspace's functions."""
     return workspace.state / "functions.json"
 
 
 def saved_functions(workspace: Workspace) -> dict[str, Function]:
+    """Loads a workspace's functions, by name."""
     path = functions_file(workspace)
     return storage.load(path, dict[str, Function], _VERSION) if path.exists() else {}
 

@@ -40,5 +40,7 @@ async def save_memory(args: Arguments, context: Context) -> str:
 
 def _with_fact(text: str, fact: str) -> str:
     lines = text.rstrip().splitlines()
-    gap = "\n" if lines and lines[-1].startswith("- ") else "\n\n" * bool(lines)
+    gap = ""
+    if lines:
+        gap = "\n" if lines[-1].startswith("- ") else "\n\n"
     return with_endings_of(text, f"{text.rstrip()}{gap}- {' '.join(fact.split())}\n")

@@ -18,6 +18,7 @@ _AUDIO = {
 
 
 def open_image(data: bytes, name: str) -> Image.Image:
+    """Decodes a PNG, JPEG or WebP image. Raises `Refusal` if it is damaged or of another kind."""
     try:
         image = Image.open(io.BytesIO(data), formats=list(IMAGE_FORMATS.values()))
         image.load()
@@ -27,7 +28,10 @@ def open_image(data: bytes, name: str) -> Image.Image:
 
 
 def image_as(data: bytes, extension: str) -> tuple[bytes, tuple[int, int]]:
-    """Converted only if it came in another format, since that drops the vendor's provenance marks."""
+    """Returns an image in the format of `extension`, and its size.
+
+    It is converted only if it came in another format, since that drops the vendor's provenance marks.
+    """
     image, wanted = open_image(data, "What came back"), IMAGE_FORMATS[extension]
     if image.format != wanted:
         keeps_alpha = image.has_transparency_data and wanted != "JPEG"
@@ -37,7 +41,7 @@ def image_as(data: bytes, extension: str) -> tuple[bytes, tuple[int, int]]:
 
 
 def is_whole_mp4(data: bytes) -> bool:
-    """Its boxes fill it exactly, and hold both the index and the frames."""
+    """Whether an MP4 file is complete: its boxes fill it exactly, and hold both the index and the frames."""
     position, boxes = 0, set()
     while position + 8 <= len(data):
         size, kind = struct.unpack_from(">I4s", data, position)
@@ -50,6 +54,7 @@ def is_whole_mp4(data: bytes) -> bool:
 
 
 def audio_as(data: bytes, extension: str) -> bytes:
+    """Returns audio that is checked to be in the format of `extension`, with a WAV header's lengths filled in."""
     head = re.match(_AUDIO[extension], data, re.DOTALL)
     if not head or (extension == "pcm" and len(data) % 2):
         raise Refusal(f"What came back is not {extension} audio, so nothing was saved.")

@@ -24,6 +24,7 @@ class Arguments(msgspec.Struct, forbid_unknown_fields=True):
 
     @property
     def edges(self) -> tuple[int, int] | None:
+        """The width and the height, or None for `auto`."""
         width, _, height = self.size.partition("x")
         return (int(width), int(height)) if height else None
 
@@ -68,7 +69,7 @@ def _for_openai(args: Arguments, kind: str) -> dict[str, object]:
 
 
 def _for_xai(args: Arguments) -> dict[str, object]:
-    """It has no sizes, but shapes, each at about 1 or 4 megapixels."""
+    """Returns the options for xAI, which has no sizes but shapes, each at about 1 or 4 megapixels."""
     width, height = args.edges or (1, 1)
 
     def distance(ratio: str) -> float:

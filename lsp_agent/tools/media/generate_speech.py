@@ -34,7 +34,7 @@ async def generate_speech(args: Arguments, context: Context) -> str:
     Only qwen has Opus, volume, pitch and instruction."""
     require_text("text", args.text, 15_000)
     vendor = choose("speech", args.provider, context.settings)
-    kind = extension(args.file_path, ["mp3", "wav", *["opus"] * (vendor.name == "qwen"), "pcm"])
+    kind = extension(args.file_path, ["mp3", "wav", "opus", "pcm"] if vendor.name == "qwen" else ["mp3", "wav", "pcm"])
     require_among(vendor, "sample_rate", args.sample_rate, _OPUS_RATES if kind == "opus" else _SAMPLE_RATES)
     options = _for_qwen(args, kind) if vendor.name == "qwen" else _for_xai(args, kind)
     async with ordering(context, vendor, args.file_path, paid(args.text, f"{len(args.text):,} characters")) as output:
@@ -42,7 +42,7 @@ async def generate_speech(args: Arguments, context: Context) -> str:
         speak = qwen_speech.speak if vendor.name == "qwen" else _xai_speak
         data = audio_as(await speak(vendor, args.text, options), kind)
         await asyncio.to_thread(output.save, data)
-    layout = ", 16-bit mono" * (kind == "pcm")
+    layout = ", 16-bit mono" if kind == "pcm" else ""
     return f"Saved {output.name} ({args.sample_rate} Hz{layout}, {len(data):,} bytes), made by {vendor}."
 
 

@@ -14,7 +14,7 @@ from lsp_agent.tools.media.formats import is_whole_mp4, open_image
 from lsp_agent.tools.media.order import Charge, extension, ordering, paid, require_text
 from lsp_agent.tools.media.vendor import Declined, Uncertain, Vendor, choose
 from lsp_agent.tools.media.video_tasks import VideoTask, VideoTasks
-from lsp_agent.tools.media.video_wire import TASK_ID, Film
+from lsp_agent.tools.media.video_wire import TASK_ID, VideoRequest
 from lsp_agent.workspace.files import read_bytes
 from lsp_agent.workspace.new_file import NewFile
 from lsp_agent.workspace.workspace import Workspace
@@ -47,8 +47,10 @@ async def generate_video(args: Arguments, context: Context) -> str:
     extension(args.file_path, ["mp4"])
     workspace, settings = context.view.workspace, context.settings
     tasks = VideoTasks(workspace, workspace.resolve(args.file_path))
-    film = Film(args.prompt, args.resolution, args.ratio, args.duration, args.first_frame, args.reference_images)
-    request, earlier = storage.digest(*film), tasks.own()
+    video = VideoRequest(
+        args.prompt, args.resolution, args.ratio, args.duration, args.first_frame, args.reference_images
+    )
+    request, earlier = storage.digest(*video), tasks.own()
     if earlier and earlier.id:
         if earlier.id != args.task_id and (args.task_id or (args.prompt and request != earlier.request)):
             raise Refusal(f"{args.file_path} awaits another video. {_recovery(earlier)} Or choose a new name.")
@@ -62,15 +64,16 @@ async def generate_video(args: Arguments, context: Context) -> str:
     what, images, in_doubt = f"resuming task {task.id} at no charge", [], bool(earlier and not task.id)
     if not task.id:
         require_text("prompt", args.prompt, 5000)
-        video_wire.require_possible(vendor, film)
+        video_wire.require_possible(vendor, video)
         images = [args.first_frame] if args.first_frame else list(args.reference_images)
         what = paid(args.prompt, f"{args.duration} s", args.resolution, *(f"sends {name}" for name in images))
-        what = "AGAIN (the last request got no answer, and may have been charged), " * in_doubt + what
+        if in_doubt:
+            what = f"AGAIN (the last request got no answer, and may have been charged), {what}"
     async with ordering(context, vendor, args.file_path, what, images, always_asks=in_doubt) as output:
         if tasks.own() != earlier:
             raise Refusal(f"Another call has just ordered {output.name}. Repeat this call to resume it.")
         if not task.id:
-            task = await _submit(vendor, await asyncio.to_thread(_with_images, film, vendor, workspace), task, tasks)
+            task = await _submit(vendor, await asyncio.to_thread(_with_images, video, vendor, workspace), task, tasks)
         stored = await asyncio.to_thread(tasks.keep, task)
         note = "" if stored else f" Its id could not be stored. {_recovery(task)}"
         context.frontend.emit(Notice(f"{output.name} is {vendor.name}'s task {task.id}.{note}"))
@@ -89,7 +92,7 @@ def _recovery(task: VideoTask) -> str:
     return f"To get it without paying again, call GenerateVideo with provider {task.provider} and task_id {task.id}."
 
 
-def _with_images(film: Film, vendor: Vendor, workspace: Workspace) -> Film:
+def _with_images(video: VideoRequest, vendor: Vendor, workspace: Workspace) -> VideoRequest:
     def data_url(name: str, shortest_edge: int) -> str:
         if not (found := read_bytes(workspace.resolve(name))):
             raise Refusal(f"{name} does not exist.")
@@ -101,14 +104,14 @@ def _with_images(film: Film, vendor: Vendor, workspace: Workspace) -> Film:
         kind = "jpeg" if image.format == "MPO" else str(image.format).lower()  # as phones save a JPEG
         return f"data:image/{kind};base64,{base64.b64encode(found[0]).decode()}"
 
-    first_frame = film.first_frame and data_url(film.first_frame, 300)
-    return film._replace(first_frame=first_frame, references=[data_url(name, 400) for name in film.references])
+    first_frame = video.first_frame and data_url(video.first_frame, 300)
+    return video._replace(first_frame=first_frame, references=[data_url(name, 400) for name in video.references])
 
 
-async def _submit(vendor: Vendor, film: Film, task: VideoTask, tasks: VideoTasks) -> VideoTask:
+async def _submit(vendor: Vendor, video: VideoRequest, task: VideoTask, tasks: VideoTasks) -> VideoTask:
     await asyncio.to_thread(tasks.keep, task)  # with no id, so that a lost reply is not followed by a blind retry
     try:
-        id = await video_wire.submit(vendor, film)
+        id = await video_wire.submit(vendor, video)
         if not id:
             raise Uncertain(f"{vendor.name} gave no task id.")
     except Declined:
@@ -120,7 +123,10 @@ async def _submit(vendor: Vendor, film: Film, task: VideoTask, tasks: VideoTasks
 
 
 async def _collect(vendor: Vendor, task_id: str, output: NewFile, context: Context) -> int:
-    """Asking and downloading are free, so these alone are retried. The link is short-lived and is used at once."""
+    """Waits for a video, saves it, and returns its size.
+
+    Polling and downloading are free, so these alone are retried. The link is short-lived and is used at once.
+    """
     start, pause, faults = time.monotonic(), _FIRST_PAUSE, 0
     while (elapsed := time.monotonic() - start) < _PATIENCE:
         state = None

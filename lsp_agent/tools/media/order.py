@@ -17,11 +17,12 @@ _DOLLARS_PER_TICK = 1e-10
 
 
 class Charge(msgspec.Struct):
-    """xAI's `usage`. The others give no price."""
+    """What a request cost, from xAI's `usage`. The other vendors give no price."""
 
     cost_in_usd_ticks: int = 0
 
     def record(self, context: Context) -> None:
+        """Counts the cost toward the task's limits."""
         if self.cost_in_usd_ticks:
             context.meter.charge(Usage(cost=self.cost_in_usd_ticks * _DOLLARS_PER_TICK))
 
@@ -30,7 +31,11 @@ class Charge(msgspec.Struct):
 async def ordering(
     context: Context, vendor: Vendor, file_path: str, what: str, reads: Sequence[str] = (), *, always_asks: bool = False
 ) -> AsyncIterator[NewFile]:
-    """The question comes here, not before the call, so that it names who is paid and follows the checks."""
+    """Gets permission for a paid request, signs in, and reserves the output file for the length of the block.
+
+    The user is asked here, not before the call, so that the question names who is paid and comes after the options have
+    been checked.
+    """
     workspace = context.view.workspace
     path = workspace.resolve(file_path)
     if workspace.root_of(path):
@@ -46,10 +51,12 @@ async def ordering(
 
 
 def paid(prompt: str, *details: object) -> str:
+    """Describes a paid request, for the permission question."""
     return f"paid ({', '.join(str(each) for each in details if each)}): {one_line(prompt, 300)}"
 
 
 def extension(file_path: str, choices: Collection[str]) -> str:
+    """Returns a file's extension. Raises `Refusal` unless it is one of `choices`."""
     found = PurePath(file_path).suffix.lower()[1:]
     if found not in choices or file_path.endswith(("/", "\\")):
         raise Refusal(f"`file_path` must end in {' or '.join(f'.{each}' for each in choices)}.")
@@ -57,14 +64,17 @@ def extension(file_path: str, choices: Collection[str]) -> str:
 
 
 def require_among(vendor: Vendor, option: str, value: object, choices: Collection[object]) -> None:
+    """Raises `Refusal` if an option has a value that the vendor does not take."""
     if value is not None and value not in choices:
         raise Refusal(f"{vendor.name} takes no `{option}` of {value}. Use one of {', '.join(map(str, choices))}.")
 
 
 def require_text(option: str, text: str, longest: int) -> None:
+    """Raises `Refusal` if a text is blank or too long."""
     if not text.strip() or len(text) > longest:
         raise Refusal(f"`{option}` must have 1 to {longest:,} characters.")
 
 
 def given(**fields: object) -> dict[str, object]:
+    """Returns the keyword arguments that are not None."""
     return {name: value for name, value in fields.items() if value is not None}

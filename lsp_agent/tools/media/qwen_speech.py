@@ -33,6 +33,7 @@ class _Connect(connect):
 
 
 async def speak(vendor: Vendor, text: str, parameters: Mapping[str, object]) -> bytes:
+    """Has Qwen speak `text`, and returns the audio."""
     url = vendor.address("/api-ws/v1/inference")
     url = url.copy_with(scheme=url.scheme.replace("http", "ws"))
     proxy = None if vendor.route.is_nearby else proxy_for(vendor.route.url)
@@ -40,7 +41,8 @@ async def speak(vendor: Vendor, text: str, parameters: Mapping[str, object]) -> 
         socket = await _Connect(str(url), additional_headers=vendor.headers, max_size=LARGEST_OUTPUT, proxy=proxy)
     except InvalidStatus as error:
         status = error.response.status_code
-        raise Refusal(f"qwen answered {status}." + f" {vendor.route.key_remedy}" * (status in (401, 403))) from None
+        remedy = f" {vendor.route.key_remedy}" if status in (401, 403) else ""
+        raise Refusal(f"qwen answered {status}.{remedy}") from None
     except (OSError, WebSocketException) as error:
         raise Refusal(f"{vendor.route.shown} cannot be reached ({cause(error)}). Check the network.") from None
     task_id = str(uuid.uuid4())

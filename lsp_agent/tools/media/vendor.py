@@ -38,6 +38,8 @@ class Uncertain(Refusal):
 
 
 class Vendor(Endpoint):
+    """Sends requests to one provider of images, video or speech."""
+
     def __init__(self, name: str, model: str, route: Route) -> None:
         super().__init__(route)
         self.name, self.model, self.route = name, model, route
@@ -47,14 +49,18 @@ class Vendor(Endpoint):
         return f"{self.name}/{self.model}".rstrip("/")
 
     async def sign_in(self) -> None:
+        """Reads the key, for the requests that follow."""
         self.headers = {"Authorization": f"Bearer {await self.route.key.read()}", **dict(self.route.headers)}
 
     def address(self, path: str) -> httpx.URL:
-        """Qwen's address is that of its chat API, which lies beside its own."""
+        """Returns the URL of an API path.
+
+        Qwen's configured address is that of its chat API, which lies beside this one.
+        """
         return self.url(path, "/compatible-mode/v1" if self.name == "qwen" else "")
 
     async def send(self, path: str, body: Any = None, headers: Mapping[str, str] = {}) -> httpx.Response:
-        """A GET, or with a body a POST. It is sent once, and follows no redirect."""
+        """Sends a GET, or with a body a POST. It is sent once, and follows no redirect."""
         client, method = await self.open(), "GET" if body is None else "POST"
         doubt = "" if body is None else " It may have been charged, so it was not sent again."
         try:
@@ -71,9 +77,12 @@ class Vendor(Endpoint):
             text = f"{self.name} answered {reply.status_code}: {error_text(reply.text) or reply.reason_phrase}."
         if reply.is_server_error:
             raise Uncertain(text + doubt)
-        raise Declined(text + f" {self.route.key_remedy}" * (reply.status_code in (401, 403)), reply.status_code)
+        if reply.status_code in (401, 403):
+            text += f" {self.route.key_remedy}"
+        raise Declined(text, reply.status_code)
 
     async def ask(self, path: str, kind: type[T], body: Any = None, headers: Mapping[str, str] = {}) -> T:
+        """Sends a request, and decodes its JSON reply as `kind`."""
         reply = await self.send(path, body, headers)
         try:
             return msgspec.json.decode(reply.content, type=kind)
@@ -81,7 +90,7 @@ class Vendor(Endpoint):
             raise Uncertain(f"{self.name} gave a reply that is not of its usual form ({cause(error)}).") from None
 
     async def download(self, url: str) -> bytes:
-        """With a client of its own, which has no key."""
+        """Fetches a finished file, with a separate client that has no key."""
 
         async def require_remote(request: httpx.Request) -> None:
             if self.route._replace(url=str(request.url)).is_nearby and not self.route.is_nearby:
@@ -108,7 +117,7 @@ class Vendor(Endpoint):
 
 
 def choose(kind: Kind, asked: str | None, settings: Settings) -> Vendor:
-    """The provider that the call names, else the setting's, else the first that has a key."""
+    """Picks the provider that the call names, else the setting's, else the first that has a key."""
     preferred, _, model = (getattr(settings.media, kind) or "").partition("/")
     own_addresses = replace(settings, base_url=None)  # that one is the chat model's
     candidates = [asked or preferred] if asked or preferred else MODELS[kind]
@@ -121,4 +130,5 @@ def choose(kind: Kind, asked: str | None, settings: Settings) -> Vendor:
 
 
 def cause(error: BaseException) -> str:
+    """Describes an error in a few words, with keys masked."""
     return error_text(error) or type(error).__name__

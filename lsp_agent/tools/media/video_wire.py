@@ -16,7 +16,9 @@ _QWEN_RATIOS = ("16:9", "9:16", "1:1", "4:3", "3:4", "4:5", "5:4", "21:9", "9:21
 _XAI_RATIOS = ("16:9", "9:16", "1:1", "4:3", "3:4", "3:2", "2:3")
 
 
-class Film(NamedTuple):
+class VideoRequest(NamedTuple):
+    """What video to make."""
+
     prompt: str
     resolution: str
     ratio: str | None
@@ -26,6 +28,8 @@ class Film(NamedTuple):
 
 
 class State(NamedTuple):
+    """How far a video task has got."""
+
     word: str
     percent: int | None = None
     url: str | None = None
@@ -58,43 +62,46 @@ class _XaiReply(msgspec.Struct):
     usage: Charge | None = None
 
 
-def require_possible(vendor: Vendor, film: Film) -> None:
-    if film.first_frame and film.references:
+def require_possible(vendor: Vendor, video: VideoRequest) -> None:
+    """Raises `Refusal` for options that the vendor does not take."""
+    if video.first_frame and video.references:
         raise Refusal("Give `first_frame` or `reference_images`, not both.")
-    if vendor.name == "qwen" and film.first_frame and film.ratio:
+    if vendor.name == "qwen" and video.first_frame and video.ratio:
         raise Refusal("qwen takes no `ratio` with a `first_frame`, whose shape the video has. Leave it out.")
-    require_among(vendor, "ratio", film.ratio, _QWEN_RATIOS if vendor.name == "qwen" else _XAI_RATIOS)
-    require_among(vendor, "resolution", film.resolution, ["480P"] * (vendor.name == "xai") + ["720P", "1080P"])
-    if vendor.name == "qwen" and film.duration < 3:
-        raise Refusal(f"qwen takes no `duration` of {film.duration}. Use 3 to 15 seconds.")
+    require_among(vendor, "ratio", video.ratio, _QWEN_RATIOS if vendor.name == "qwen" else _XAI_RATIOS)
+    resolutions = ("480P", "720P", "1080P") if vendor.name == "xai" else ("720P", "1080P")
+    require_among(vendor, "resolution", video.resolution, resolutions)
+    if vendor.name == "qwen" and video.duration < 3:
+        raise Refusal(f"qwen takes no `duration` of {video.duration}. Use 3 to 15 seconds.")
 
 
-async def submit(vendor: Vendor, film: Film) -> str:
-    """The task's id. Here the film's images are data URLs."""
+async def submit(vendor: Vendor, video: VideoRequest) -> str:
+    """Orders a video, and returns the task's id. The images must be data URLs by now."""
     if vendor.name == "xai":
         body = given(
             model=vendor.model,
-            prompt=film.prompt,
-            duration=film.duration,
-            resolution=film.resolution.lower(),
-            aspect_ratio=film.ratio,
-            image={"url": film.first_frame} if film.first_frame else None,
-            reference_images=[{"url": url} for url in film.references] or None,
+            prompt=video.prompt,
+            duration=video.duration,
+            resolution=video.resolution.lower(),
+            aspect_ratio=video.ratio,
+            image={"url": video.first_frame} if video.first_frame else None,
+            reference_images=[{"url": url} for url in video.references] or None,
         )
         return (await vendor.ask("/videos/generations", _XaiReply, body)).request_id
-    media = [{"type": "first_frame", "url": film.first_frame}] if film.first_frame else []
-    media += [{"type": "reference_image", "url": url} for url in film.references]
-    variant = "i2v" if film.first_frame else "r2v" if film.references else "t2v"
+    media = [{"type": "first_frame", "url": video.first_frame}] if video.first_frame else []
+    media += [{"type": "reference_image", "url": url} for url in video.references]
+    variant = "i2v" if video.first_frame else "r2v" if video.references else "t2v"
     body = {
         "model": vendor.model if re.search(r"-([tir]2v|video)\b", vendor.model) else f"{vendor.model}-{variant}",
-        "input": given(prompt=film.prompt, media=media or None),
-        "parameters": given(resolution=film.resolution, ratio=film.ratio, duration=film.duration),
+        "input": given(prompt=video.prompt, media=media or None),
+        "parameters": given(resolution=video.resolution, ratio=video.ratio, duration=video.duration),
     }
     path = "/api/v1/services/aigc/video-generation/video-synthesis"
     return (await vendor.ask(path, _QwenReply, body, {"X-DashScope-Async": "enable"})).output.task_id
 
 
 async def poll(vendor: Vendor, task_id: str) -> State:
+    """Asks the vendor for a task's state."""
     if vendor.name == "qwen":
         task = (await vendor.ask(f"/api/v1/tasks/{task_id}", _QwenReply)).output
         if task.task_status == "UNKNOWN":

@@ -20,6 +20,8 @@ _VERSION = 1
 
 
 class Job(msgspec.Struct, frozen=True):
+    """A scheduled prompt, with the settings that it runs under."""
+
     id: str
     cron: str
     prompt: str
@@ -35,12 +37,18 @@ class Job(msgspec.Struct, frozen=True):
         return f"{self.id}  `{self.cron}`  {'next' if self.recurring else 'once,'} at {when}: {self.prompt}"
 
     def after_running(self, now: float) -> "Job | None":
-        """Counted from now, so that the runs missed in a downtime come to one."""
+        """Returns the job with its next time, or None if it runs only once.
+
+        That time is counted from `now`, so that the runs missed in a downtime come to one.
+        """
         return replace(self, due=next_time(self.cron, now)) if self.recurring else None
 
 
 def next_time(cron: str, after: float) -> float:
-    """In local time. As in cron, a time that a clock change skips runs right after it, and one that it repeats once."""
+    """Returns the first time after `after` that a cron expression names, in the local time zone.
+
+    As in cron, a time that a clock change skips runs right after it, and one that it repeats runs once.
+    """
     try:
         if len(cron.split()) != 5:
             raise cronsim.CronSimError("it needs five fields: minute, hour, day of month, month, day of week")
@@ -51,7 +59,7 @@ def next_time(cron: str, after: float) -> float:
 
 
 def _local_zone() -> tzinfo:
-    """Looked up each time, since a laptop travels while its daemon runs."""
+    """Looks the time zone up afresh, since a laptop travels while its daemon runs."""
     try:
         return tzlocal.reload_localzone()
     except (LookupError, ValueError) as error:
@@ -59,31 +67,41 @@ def _local_zone() -> tzinfo:
 
 
 class ScheduleStore:
+    """Stores the scheduled prompts of all workspaces, one file each."""
+
     def __init__(self) -> None:
         self._folder = storage.home("state") / "cron"
 
     def ids(self) -> list[str]:
+        """Lists the ids of the stored jobs."""
         return sorted(path.stem for path in self._folder.glob("*.json"))
 
     def get(self, id: str) -> Job | None:
+        """Loads a job, if it exists."""
         with suppress(FileNotFoundError):
             return storage.load(self._path(id), Job, _VERSION)
         return None
 
     def all(self) -> list[Job]:
+        """Loads every job, the next one due first."""
         return sorted(filter(None, map(self.get, self.ids())), key=lambda job: job.due)
 
     def put(self, job: Job) -> None:
+        """Stores a job."""
         storage.write_private(self._path(job.id), storage.encode(job, _VERSION), sync=True)
 
     def delete(self, id: str) -> bool:
+        """Deletes a job. Returns whether it existed."""
         with self._changing():
             existed = self._path(id).exists()
             self._path(id).unlink(missing_ok=True)
         return existed
 
     def take_if_due(self, id: str, now: float) -> Job | None:
-        """The job is moved on before it runs, so it never runs twice, whoever else is looking or dies."""
+        """Returns a job if it is due, and moves it on to its next time.
+
+        That is done before it runs, so it never runs twice, even with several daemons or after a crash.
+        """
         with self._changing():
             if not ((job := self.get(id)) and job.due <= now):
                 return None

@@ -57,6 +57,7 @@ async def run_job(job: Job, tools: Catalogue, log: Callable[[str], None]) -> Res
 
 
 def standing_rules(root: Path) -> tuple[str, ...]:
+    """Lists the allow rules that are in a workspace's settings files, or saved with "Always"."""
     return (*load_configuration(root, {}, source="settings").settings.allow, *saved_rules(root))
 
 
@@ -92,10 +93,12 @@ class TransientJobs:
         self._tasks: list[asyncio.Task[None]] = []
 
     def add(self, job: Job, tools: Catalogue, log: Callable[[str], None]) -> None:
+        """Starts running a job on its schedule, in the background."""
         self.jobs[job.id] = job
         self._tasks.append(asyncio.create_task(self._keep(job.id, tools, log)))
 
     async def close(self) -> None:
+        """Stops every job."""
         self.jobs.clear()
         for task in self._tasks:
             task.cancel()
@@ -113,6 +116,7 @@ class TransientJobs:
 
 
 def outcome(job: Job, result: Result) -> str:
+    """Sums up one scheduled run in a line."""
     proposal = f"; proposal to review ({result.proposal.check})" if result.proposal else ""
     which = f"Scheduled prompt {job.id}, conversation {result.conversation}"
     return f"{which}: {result.status}{proposal}. {shortened(' '.join(result.text.split()), 300, ' … ')}"

@@ -58,7 +58,7 @@ async def agent(args: Arguments, context: AgentContext) -> str:
 
 
 def _transcript(history: History) -> list[Record]:
-    """Without what it cost, which the parent has counted."""
+    """Copies a conversation for a fork, without its cost, which the parent has counted."""
     messages = [replace(m, usage=Usage()) if isinstance(m, AssistantMessage) else m for m in history.messages]
     return [*filter(None, [history.prefix]), *messages]
 

@@ -92,7 +92,10 @@ async def task_update(args: Update, context: AgentContext) -> str:
 
 
 def _new_owner(item: Item, args: Update, me: str, *, lead: bool) -> str | None:
-    """Its owner or the lead may give a task up. Nobody may take it from another."""
+    """Returns a task's owner after an update.
+
+    Its owner or the lead may give a task up. Nobody may take it from another.
+    """
     wanted = item.owner
     if args.owner is not None:
         wanted = args.owner
@@ -116,5 +119,9 @@ def _unfinished(team: Team, ids: list[str]) -> list[str]:
 
 def _line(team: Team, item: Item) -> str:
     waits = _unfinished(team, item.blocked_by)
-    notes = [item.status, f"owner {item.owner}" * bool(item.owner), f"blocked by {', '.join(waits)}" * bool(waits)]
-    return f"{item.id}. {item.subject} [{'; '.join(filter(None, notes))}]"
+    notes: list[str] = [item.status]
+    if item.owner:
+        notes.append(f"owner {item.owner}")
+    if waits:
+        notes.append(f"blocked by {', '.join(waits)}")
+    return f"{item.id}. {item.subject} [{'; '.join(notes)}]"

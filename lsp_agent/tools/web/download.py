@@ -104,7 +104,10 @@ def _client(destination: Destination) -> httpx.AsyncClient:
 
 
 async def _send(client: httpx.AsyncClient, destination: Destination, headers: Mapping[str, str]) -> httpx.Response:
-    """The name goes into the header and the handshake alone, so a second look-up cannot lead elsewhere."""
+    """Sends the request to an address that was looked up before.
+
+    The host's name goes into the header and the handshake alone, so a second look-up cannot lead elsewhere.
+    """
     url, found = destination.url, destination.found
     request = client.build_request("GET", url, headers=headers)
     for address in found:
@@ -119,7 +122,10 @@ async def _send(client: httpx.AsyncClient, destination: Destination, headers: Ma
 
 
 async def _body(response: httpx.Response) -> bytes:
-    """httpx would inflate each piece whole, so that a small answer could fill the memory."""
+    """Reads and decompresses a body within the size limit.
+
+    httpx would inflate each piece whole, so that a small answer could fill the memory.
+    """
     used = [name.lower() for name in response.headers.get_list("content-encoding", split_commas=True)]
     if unasked := _UNASKED_COMPRESSIONS.intersection(used):
         raise Refusal(f"The server compressed its answer with {min(unasked)}, unasked. Download it with a command.")
