@@ -36,6 +36,7 @@ class Environment:
 
     @property
     def site_packages(self) -> list[Path]:
+        """The folders that hold its Python packages."""
         if not self.python:
             return []
         return [*self.python.glob("lib/*/site-packages"), *self.python.glob("Lib/site-packages")]

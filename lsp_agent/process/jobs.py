@@ -19,20 +19,18 @@ J = TypeVar("J", bound=Job)
 MOST_JOBS = 256
 
 
-class Folders(Protocol):
+class HasState(Protocol):
     """What this layer knows of a workspace."""
 
     @property
-    def roots(self) -> tuple[Path, ...]: ...
-
-    @property
-    def state(self) -> Path: ...
+    def state(self) -> Path:
+        """The folder where the workspace's own records are kept."""
 
 
 class Jobs:
     """Starts jobs, finds them again, and ends them all with the session."""
 
-    def __init__(self, workspace: Folders) -> None:
+    def __init__(self, workspace: HasState) -> None:
         self._logs = workspace.state / "overflow"
         self._mark = f"job-{os.urandom(8).hex()}-"
         self._ids = itertools.count(1)
@@ -98,6 +96,7 @@ class Jobs:
         await asyncio.gather(*(job.stop() for job in self.running if job.launch.conversation == conversation))
 
     async def close(self) -> None:
+        """Ends every job, and removes the scratch folder."""
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, *(job.stop() for job in self.running), return_exceptions=True)

@@ -34,6 +34,7 @@ class ShadowFolder:
         self._lock.acquire()
 
     async def remove(self) -> None:
+        """Removes the folder. The caches stay."""
         self._lock.release()
         await remove_scratch(self.path)
 

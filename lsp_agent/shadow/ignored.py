@@ -51,9 +51,11 @@ class IgnoreRules:
         return is_object_store(folder) if is_gits(folder) else self.ignores_folder(folder)
 
     def ignores_folder(self, folder: str) -> bool:
+        """Whether a folder is ignored, and holds no tracked file."""
         return self._excludes_folder(folder) and folder not in self._tracked
 
     def ignores_file(self, path: str) -> bool:
+        """Whether a file is ignored, and not tracked."""
         excluded = self._excludes_folder(os.path.dirname(path)) or self._matches(path, "")
         return excluded and path not in self._tracked
 

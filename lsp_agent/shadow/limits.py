@@ -24,11 +24,13 @@ def require_room(folder: Path, files: int, size: int) -> None:
 
 
 def require_few_changes(files: int) -> None:
+    """Raises `OverLimit` if too many files would come back."""
     if files > MOST_CHANGED_FILES:
         raise OverLimit(f"it changed over {MOST_CHANGED_FILES:,} files that are not ignored")
 
 
 def require_small_changes(size: int) -> None:
+    """Raises `OverLimit` if too many bytes would come back."""
     if size > MOST_CHANGED_BYTES:
         raise OverLimit(f"it wrote over {MOST_CHANGED_BYTES >> 20} MB in files that are not ignored")
 

@@ -78,6 +78,7 @@ class Shadows:
         await self._closed()
 
     async def close(self) -> None:
+        """Removes every shadow."""
         self._close_soon(list(self._shadows))
         await self._closed()
 

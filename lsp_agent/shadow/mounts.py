@@ -78,6 +78,7 @@ class Mounts:
         return replace(invocation, cwd=Path("/"), before_exec=joining(namespaces, invocation.cwd))
 
     async def close(self) -> None:
+        """Ends the namespaces, and waits until they have gone."""
         self.unmount()
         await asyncio.gather(*self._unmounting)
         if isinstance(self._loopback, Namespaces):

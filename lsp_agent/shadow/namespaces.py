@@ -46,6 +46,7 @@ class Namespaces:
 
     @property
     def alive(self) -> bool:
+        """Whether the process that keeps them still runs."""
         return self._keeper.returncode is None
 
     def has_own(self, kind: str) -> bool:
@@ -57,6 +58,7 @@ class Namespaces:
         return [f"/proc/{self._pid}/ns/{kind}" for kind in kinds if self.has_own(kind)]
 
     async def close(self) -> None:
+        """Ends that process."""
         await children.end(self._keeper)
 
 

@@ -54,6 +54,7 @@ class Notifications:
         return unwatched | {self._folders[watch] for watch in watches if watch in self._folders}
 
     def close(self) -> None:
+        """Gives up the watches. From then on, any folder may have changed."""
         if self._queue is not None:
             self._queue.close()
         self._queue, self._usable = None, False

@@ -84,6 +84,7 @@ class Scanner:
         return now != known
 
     def close(self) -> None:
+        """Gives up its watches."""
         if self._notifications:
             self._notifications.close()
 

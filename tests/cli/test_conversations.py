@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.model import Turn, bash, call, edit, say, write
+from tests.support.model import Turn, bash, call, edit, outside, say, write
 from tests.support.project import eventually
 from tests.support.texts import numbered_lines
 
@@ -111,7 +111,7 @@ def test_an_approved_call_runs_once_even_when_two_processes_answer(project):
 
 
 def test_a_denial_from_any_folder_goes_to_the_model_and_the_next_question_waits_too(project):
-    id = project.run(bash("touch a"), bash("touch b"), flags=WAIT).result["conversation"]
+    id = project.run(outside("touch a"), outside("touch b"), flags=WAIT).result["conversation"]
     root, project.root = project.root, project.home
     assert project.cli("deny", id, "--reason", "not that one").returncode == 4
     assert "not that one" in project.model.results[0]
@@ -120,7 +120,7 @@ def test_a_denial_from_any_folder_goes_to_the_model_and_the_next_question_waits_
 
 
 def test_resuming_instead_of_answering_drops_the_call(project):
-    id = project.run(bash("touch a"), flags=WAIT).result["conversation"]
+    id = project.run(outside("touch a"), flags=WAIT).result["conversation"]
     assert project.run(flags=["--resume", id]).returncode == 0
     assert (project.cli("approve", id).returncode, project.tree()) == (2, {})
 
@@ -167,19 +167,21 @@ def test_an_approval_does_not_cover_a_later_call_with_the_same_id(project):
     def numbered_from_zero(turn):
         return Turn(raw=re.sub(rb'"id": "c\d+"', b'"id": "call_0"', turn.body()))
 
-    id = project.run(*map(numbered_from_zero, [bash("touch a"), bash("touch b")]), flags=WAIT).result["conversation"]
+    id = project.run(*map(numbered_from_zero, [outside("touch a"), outside("touch b")]), flags=WAIT).result[
+        "conversation"
+    ]
     assert (project.cli("approve", id).returncode, list(project.tree())) == (4, ["a"])
 
 
 def test_a_branch_of_a_waiting_conversation_does_not_wait(project):
-    id = project.run(bash("touch a"), flags=WAIT).result["conversation"]
+    id = project.run(outside("touch a"), flags=WAIT).result["conversation"]
     branch = project.cli("conversations", "branch", id).stdout.strip()
     assert (project.cli("approve", branch).returncode, project.tree()) == (2, {})
 
 
 def test_an_address_with_a_password_is_not_stored_and_is_asked_for_again(project):
     address = project.model.url.replace("//", "//me:hunter2@")
-    id = project.run(bash("touch a"), flags=[*WAIT, "--base-url", address]).result["conversation"]
+    id = project.run(outside("touch a"), flags=[*WAIT, "--base-url", address]).result["conversation"]
     assert not any(b"hunter2" in path.read_bytes() for path in project.home.rglob("*") if path.is_file())
     del project.env["LSP_AGENT_BASE_URL"]
     assert "`base_url`" in project.cli("approve", id).stderr and project.tree() == {}
@@ -210,7 +212,7 @@ def test_lines_past_the_end_of_a_file_attach_all_of_it(project):
 
 
 def test_a_call_that_was_killed_after_its_approval_is_not_run_again(project):
-    id = project.run(bash("echo once >> log; sleep 5"), flags=WAIT).result["conversation"]
+    id = project.run(outside("echo once >> log; sleep 5"), flags=WAIT).result["conversation"]
     with project.start("approve", id) as process:
         eventually(lambda: project.tree().get("log"))
         process.kill()
@@ -220,6 +222,6 @@ def test_a_call_that_was_killed_after_its_approval_is_not_run_again(project):
 
 
 def test_a_waiting_question_takes_any_of_its_options(project):
-    id = project.run(bash("touch a"), flags=WAIT).result["conversation"]
+    id = project.run(outside("touch a"), flags=WAIT).result["conversation"]
     assert project.cli("approve", id, "--answer", "Always").returncode == 0
     assert (list(project.tree()), project.cli("permissions", "saved").stdout) == (["a"], "Bash(touch a)\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.model import bash, call, edit, held, say
+from tests.support.model import call, edit, held, outside, say
 from tests.support.project import eventually, require
 
 CONFIG = Path(__file__).parents[2] / "editors/helix/languages.toml"
@@ -139,7 +139,11 @@ def test_an_ai_comment_typing_meanwhile_preview_partial_accept_and_undo(project,
 
 def test_a_chat_asks_before_a_command_and_waits_for_the_save(project, helix):
     script = f"cp a.py copy.txt\necho second line >> copy.txt # {'wide ' * 40}the-end"
-    project.write({"a.py": CODE}).model.script[:] = [edit("a.py", "LAST = 2", "LAST = 3"), bash(script), say("Copied.")]
+    project.write({"a.py": CODE}).model.script[:] = [
+        edit("a.py", "LAST = 2", "LAST = 3"),
+        outside(script),
+        say("Copied."),
+    ]
     helix.open("a.py")
     helix.choose("Open a chat")
     helix.expect("## You")

@@ -5,7 +5,7 @@ import pytest
 from lsp_agent.agent.questions import Question
 from lsp_agent.server.tasks.question_sheet import sheet_for, written_answer
 from tests.support.editor import at
-from tests.support.model import bash, call, edit, held, say, write
+from tests.support.model import bash, call, edit, held, outside, say, write
 from tests.support.project import eventually
 
 CODE = "import os\n\n\ndef total(items):\n    return sum(itemz)\n\n\ndef other():\n    pass\n"
@@ -126,7 +126,9 @@ def test_a_long_question_is_read_whole_and_refused_with_a_reason(project, editor
     e.command("run", prompt="Do it.")
     sheet = read_question(e)
     assert SCRIPT.replace("\x1b", r"\x1b") in e.buffers[sheet]
-    assert all(title.startswith(("Yes", "No", "This", "Always", "Cancel", "Send")) for title in e.actions(sheet, 0))
+    assert all(
+        title.startswith(("Yes", "No", "This", "Always", "Trust", "Cancel", "Send")) for title in e.actions(sheet, 0)
+    )
     assert all(len(title) < 110 and "\n" not in title for title in e.actions("f", 0))
     e.type(sheet, "## Your answer\n\n", "## Your answer\n\nUse Write.")
     e.choose(sheet, 0, "Answer: No: Use Write.")
@@ -155,7 +157,7 @@ def test_a_sheet_shows_the_detail_and_takes_only_the_answers_that_the_question_a
 
 
 def test_hunks_that_a_question_is_about_are_reviewed_by_answering_it(project, editor):
-    project.write({"f": "a\n"}).model.script[:] = [edit("f", "a", "b"), bash("touch g")]
+    project.write({"f": "a\n"}).model.script[:] = [edit("f", "a", "b"), outside("touch g")]
     e = editor(window=SHOWS).open("f")
     e.command("run", prompt="Do it.")
     assert "-a\n+b" in e.buffers[read_question(e)]

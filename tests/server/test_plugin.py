@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.test_conversations import PNG
 from tests.support.editor import at
-from tests.support.model import bash, call, edit, held, say
+from tests.support.model import call, edit, held, outside, say
 from tests.support.project import eventually
 from tests.support.texts import numbered_lines
 
@@ -119,13 +119,13 @@ def test_before_a_command_the_tasks_buffers_are_saved_and_no_others(project, plu
     plugin.open("t.sh").open("other").type("other", "o", "unsaved")
     plugin.answers["lspAgent/ask"] = "Yes, once"
     plugin.answers["lspAgent/save"] = lambda asked: [plugin.save(plugin.name(uri)) for uri in asked["uris"]]
-    plugin.run(edit("t.sh", "before", "after"), bash("sh t.sh"))
+    plugin.run(edit("t.sh", "before", "after"), outside("sh t.sh"))
     assert "after" in project.model.results[1] and "changes to: other" in project.model.results[1]
     assert project.read("other") == "o\n"
 
 
 def test_without_a_plugin_the_user_is_asked_to_save(project, editor):
-    project.write({"t.sh": "echo before\n"}).model.script[:] = [edit("t.sh", "before", "after"), bash("sh t.sh")]
+    project.write({"t.sh": "echo before\n"}).model.script[:] = [edit("t.sh", "before", "after"), outside("sh t.sh")]
     e = editor().open("t.sh")
     e.command("run", prompt="Do it.")
     e.choose("t.sh", 0, "Yes, once")

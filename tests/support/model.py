@@ -68,6 +68,11 @@ def bash(command):
     return call("Bash", command=command)
 
 
+def outside(command):
+    """A command that the model means for the real files."""
+    return call("Bash", command=command, outside=True)
+
+
 def held(turn):
     """The same turn, sent only once its `gate` is set."""
     turn.gate = threading.Event()

@@ -35,6 +35,7 @@ class PathMap:
         return Path(self.to_real(str(place)))
 
     def is_copied(self, path: Path) -> bool:
+        """Whether `path` lies in a folder that has a copy."""
         return any(path.is_relative_to(top) for top in self.tops)
 
     def to_copy(self, text: str) -> str:

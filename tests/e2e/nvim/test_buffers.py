@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.support.model import bash, edit
+from tests.support.model import edit, outside
 from tests.support.texts import numbered_lines
 
 ROWS = numbered_lines()
@@ -95,7 +95,10 @@ def test_a_diagnostic_below_a_carriage_return_is_found(project, neovim):
 
 
 def test_typing_cannot_agree_to_save_over_a_change_on_disk(project, neovim):
-    project.write({"t.sh": "echo before\n"}).model.script[:] = [edit("t.sh", "before", "after"), bash("sh t.sh > out")]
+    project.write({"t.sh": "echo before\n"}).model.script[:] = [
+        edit("t.sh", "before", "after"),
+        outside("sh t.sh > out"),
+    ]
     os.utime(project.root / "t.sh", (1, 1))
     nvim = neovim("t.sh")
     nvim.keys("Otrue<Esc>")

@@ -1,12 +1,12 @@
 from tests.cli.test_conversations import PNG
-from tests.support.model import Turn, bash, call, held, say
+from tests.support.model import Turn, bash, call, held, outside, say
 
 WINBAR = "vim.wo[vim.fn.bufwinid('lsp-agent://chat')].winbar"
 
 
 def test_tool_output_is_live_then_folded_and_a_message_steers(project, neovim):
     script = "echo first-line; while [ ! -e go ]; do sleep 0.05; done; echo last-line\n"
-    project.write({"wait.sh": script}).model.script[:] = [bash("sh wait.sh"), Turn("All %{1+1}.", usage=(1500, 20))]
+    project.write({"wait.sh": script}).model.script[:] = [outside("sh wait.sh"), Turn("All %{1+1}.", usage=(1500, 20))]
     nvim = neovim()
     nvim.keys(":LspAgent<CR>Run<C-j>it<CR>")
     nvim.shows("? Allow Bash")
@@ -93,8 +93,8 @@ def test_todos_and_richer_questions(project, neovim):
     nvim.command("answer")
     nvim.shows("? And then?")
     nvim.keys(":LspAgent answer 4<CR>Blue<CR>")
-    nvim.shows("5 No, because")
-    nvim.keys(":LspAgent answer 5<CR>it is late<CR>")
+    nvim.shows("6 No, because")
+    nvim.keys(":LspAgent answer 6<CR>it is late<CR>")
     nvim.shows("Done.")
     *_, several, own, refusal = project.model.results
     assert (several, own) == ("Which?\nRed\nGreen", "And then?\nBlue") and "said no: it is late" in refusal

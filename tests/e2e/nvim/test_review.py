@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.support.model import bash, edit, held, patch, say, write
+from tests.support.model import bash, edit, held, outside, patch, say, write
 from tests.support.project import children_of
 from tests.support.texts import numbered_lines
 
@@ -172,7 +172,7 @@ def test_a_proposal_outlives_a_restart_and_a_crash(project, neovim):
 
 def test_a_command_saves_the_tasks_buffers_only_and_its_changes_are_loaded(project, neovim):
     project.write({"t.sh": "echo before\n", "other": "o\n", "out": "old\n"})
-    project.model.script[:] = [edit("t.sh", "before", "after"), bash("sh t.sh > out")]
+    project.model.script[:] = [edit("t.sh", "before", "after"), outside("sh t.sh > out")]
     nvim = neovim("out")
     nvim.keys(":edit other<CR>Aunsaved<Esc>:edit t.sh<CR>")
     nvim.command("ask Go")

@@ -14,7 +14,7 @@ from lsp_agent.service.chat.schedule_commands import _parsed
 from lsp_agent.tools.schedules import jobs
 from lsp_agent.tools.schedules.unattended import TransientJobs
 from tests.support.chat import talk
-from tests.support.model import Turn, bash, call, edit, say
+from tests.support.model import Turn, bash, call, edit, outside, say
 from tests.support.project import Listener, eventually
 
 CREATE = call("CronCreate", cron="0 9 * * *", prompt="Tidy up.")
@@ -83,7 +83,7 @@ def test_after_downtime_two_daemons_run_it_once(project, recurring):
 def test_it_has_no_more_permission_than_when_it_was_made_and_a_question_parks_it(project):
     schedule(project, flags=["--mode", "bypass", "--allow", "Bash(touch old)"])
     (project.home / "agent/config.toml").write_text('mode = "bypass"\nallow = ["Bash"]\n')
-    project.model.script[:] = [bash("touch old"), bash("touch new")]
+    project.model.script[:] = [outside("touch old"), outside("touch new")]
     assert ": waiting" in project.cli("cron", "daemon", "--once").stdout
     assert list(project.tree()) == ["old"]
     assert project.cli("approve", project.cli("conversations", "--json").result[0]["id"]).returncode == 0

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.support.chat import offered, talk
-from tests.support.model import Turn, bash, call, held, say, write
+from tests.support.model import Turn, bash, call, held, outside, say, write
 from tests.support.project import Listener, eventually
 
 
@@ -69,7 +69,7 @@ def test_a_childs_failure_is_its_report_and_plan_mode_holds_for_it(project, team
 
 def test_a_childs_question_reaches_the_user_with_the_leads_draft(project):
     user = Listener("Yes, once")
-    project.act(write("t.sh", "echo ran"), agent("kid"), bash("sh t.sh"), frontend=user, mode="default")
+    project.act(write("t.sh", "echo ran"), agent("kid"), outside("sh t.sh"), frontend=user, mode="default")
     assert user.questions[0].text.startswith("Agent kid: Apply 1 hunk")
     assert "ran" in str(project.model.requests[-2]["messages"][-1])
 

@@ -1,6 +1,6 @@
 import asyncio
 
-from tests.support.model import Turn, bash, call, held, say, write
+from tests.support.model import Turn, bash, call, held, outside, say, write
 from tests.support.project import Listener
 from tests.tools.teams.test_agents import agent
 
@@ -28,7 +28,7 @@ def test_a_yes_applies_only_what_the_question_showed(project):
             await asyncio.sleep(0.5)
             return "Yes, once"
 
-    script = scripts(lead=[write("seen", "x"), agent("a") + agent("b")], a=[bash("touch ran")], b=[late])
+    script = scripts(lead=[write("seen", "x"), agent("a") + agent("b")], a=[outside("touch ran")], b=[late])
     result = project.act(*script, frontend=Slow(), mode="default")
     assert sorted(project.tree()) == ["ran", "seen"] and "unseen" in result.proposal.diff
 
