@@ -135,3 +135,15 @@ def test_a_far_test_that_does_not_end(shop, is_slow_anyway, state):
 
 def test_a_change_that_makes_the_runner_exit_early_is_blamed(shop):
     assert shop.verdict({PRICES: ("return a + b", "__import__('os')._exit(0)")}).state == "problems"
+
+
+def test_a_test_that_never_passes_alone_is_still_blamed(shop):
+    shared = f"{IMPORT}seen = []\ndef test_first():\n    seen.append(total(2, 3))\n"
+    shop.write({"tests/test_prices.py": shared + "def test_second():\n    assert seen == [5]\n"})
+    assert [test.id for test in shop.verdict(BREAKS).broken_tests] == ["tests/test_prices.py::test_second"]
+
+
+def test_a_test_whose_id_differs_in_each_run(shop):
+    random = f"import os, pytest\n{IMPORT}@pytest.mark.parametrize('id', [os.urandom(4).hex()])\n"
+    shop.write({"tests/test_prices.py": random + "def test_adds(id):\n    assert total(2, 3) == 5\n"})
+    assert shop.verdict(BREAKS).state == "problems"

@@ -10,24 +10,22 @@ from pathlib import Path
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.tests.execution import Executor
 from lsp_agent.checks.backends.tests.history import History
+from lsp_agent.checks.backends.tests.locations import as_broken_test, file_of
 from lsp_agent.checks.backends.tests.nearest import rank
 from lsp_agent.checks.backends.tests.project import Project, file_names, fingerprint
-from lsp_agent.checks.backends.tests.reports import Outcome
 from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
-from lsp_agent.checks.backends.tests.suite_check import Findings, Memory, SuiteCheck
+from lsp_agent.checks.backends.tests.suite_check import Memory, SuiteCheck
 from lsp_agent.checks.backends.tests.suites import Suite, find_suites
 from lsp_agent.checks.backends.tests.typed_runs import TypedRun, credit_for
 from lsp_agent.checks.kinds import is_prose
 from lsp_agent.errors import Refusal
 from lsp_agent.shadow.shadow import Shadow
-from lsp_agent.text.lines import shortened, well_formed
-from lsp_agent.workspace.verdict import BrokenTest, Gap, SuiteResult
+from lsp_agent.workspace.verdict import Gap, SuiteResult
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 RULE = "Tests"  # as an allow rule, it lets tests run where they cannot be confined
 _MAY_RUN_TESTS = re.compile(r"test|jest|mocha|\bava\b|check|spec|tox")  # spares other commands a look at every file
-_LONGEST_MESSAGE = 2000
 
 
 class TestBackend:
@@ -66,6 +64,8 @@ class TestBackend:
         try:
             shadow = await self._get_shadow(change.workspace)
             unconfined = await shadow.why_unconfined()
+            if unconfined and (change.settings.sandbox or change.settings.jail):
+                return Report(gaps=[Gap("tests-not-run", f"tests must be confined, and cannot be: {unconfined}")])
             if unconfined and not await self._may_run_unconfined(change, suites, unconfined):
                 remedy = f"`--allow {RULE}` runs them all the same"
                 return Report(gaps=[Gap("tests-not-run", f"tests cannot be confined here ({unconfined}). {remedy}")])
@@ -91,26 +91,28 @@ class TestBackend:
 
     async def _run(self, project: Project, suites: list[Suite], shadow: Shadow, *, confined: bool) -> Report:
         deadline = time.monotonic() + project.change.settings.test_timeout
-        checks = []
-        results: dict[str, Findings] = {}
+        checks: list[SuiteCheck] = []
+        # Every suite's nearest tests come before any suite's others.
         for suite in suites:
-            executor = Executor(project, suite, shadow, confined=confined)
-            checks.append(check := await asyncio.to_thread(self._prepare, project, suite, executor))
-            results[suite.key] = await check.nearest(deadline)
-            if results[suite.key].broken:
-                break
+            if not any(check.findings.broken for check in checks):
+                executor = Executor(project, suite, shadow, confined=confined)
+                checks.append(await asyncio.to_thread(self._prepare, project, suite, executor))
+                await checks[-1].run_nearest(deadline)
+        for check in checks:
+            if not any(each.findings.broken for each in checks):
+                await check.run_the_rest()
+        broken, gaps = [], []
         for suite, check in zip(suites, checks, strict=False):
-            if not any(each.broken for each in results.values()):
-                results[suite.key] = await check.rest()
             history = self._memories[suite.key].history
-            history.note_failures([_file_of(project, suite, each) for each in results[suite.key].broken])
+            history.note_failures([file_of(project, suite, each) for each in check.findings.broken])
             history.save(suite.key)
-        found = list(results.values())
-        broken = [_broken(project, suite, each) for suite in suites[: len(found)] for each in results[suite.key].broken]
-        gaps = [gap for each in found for gap in each.gaps] + [gap for check in checks for gap in check.remarks()]
+            broken += [as_broken_test(project, suite, each) for each in check.findings.broken]
+            gaps += [*check.findings.gaps, *check.remarks()]
+        found = [check.findings for check in checks]
         passed, fixed = sum(each.passed for each in found), sum(each.fixed for each in found)
-        tests = SuiteResult(passed, fixed, sum(each.not_run for each in found), tuple(broken))
-        return Report(gaps=gaps, tests=tests if passed or broken or not any(g.rules_out_clean for g in gaps) else None)
+        if not passed and not broken and any(gap.rules_out_clean for gap in gaps):
+            return Report(gaps=gaps)
+        return Report(gaps=gaps, tests=SuiteResult(passed, fixed, sum(each.not_run for each in found), tuple(broken)))
 
     def _prepare(self, project: Project, suite: Suite, executor: Executor) -> SuiteCheck:
         change = project.change
@@ -140,27 +142,3 @@ def _tests_with_no_runner(project: Project, changed: list[Path]) -> list[Gap]:
     if any(project.test_files(project.root, language) for language in languages):
         return [Gap("tests-off", "no known runner runs this project's tests. Set `test_command` to the one that does")]
     return []
-
-
-def _file_of(project: Project, suite: Suite, outcome: Outcome) -> str:
-    """Returns the file that defines a test. Some runners do not say, so it is looked for by the test's name."""
-    if outcome.file in suite.files:
-        return outcome.file
-    name = _short_name(outcome.id)
-    candidates = [each for each in suite.files if outcome.file in ("", ".") or each.startswith(f"{outcome.file}/")]
-    return next((each for each in candidates if name in (project.read(suite.folder / each) or "")), "")
-
-
-def _short_name(id: str) -> str:
-    for separator in ("::", " > ", " › ", ": "):
-        id = id.rpartition(separator)[2]
-    return id.partition("/")[0] if id.startswith(("Test", "Example")) else id
-
-
-def _broken(project: Project, suite: Suite, outcome: Outcome) -> BrokenTest:
-    message = well_formed(shortened(outcome.message, _LONGEST_MESSAGE)) or "it fails"
-    if not (name := _file_of(project, suite, outcome)):
-        return BrokenTest(well_formed(outcome.id), message)
-    text = project.read(suite.folder / name) or ""
-    line = outcome.line or text.count("\n", 0, max(text.find(_short_name(outcome.id)), 0)) + 1
-    return BrokenTest(well_formed(outcome.id), message, well_formed(project.change.name(suite.folder / name)), line)

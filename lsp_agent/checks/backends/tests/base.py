@@ -26,7 +26,7 @@ class Base:
         if run := self._runs.get(selection):
             return run
         run = await self._executor.run(self._project.base(), selection, seconds)
-        if not run.timed_out:
+        if not run.timed_out and not run.failures:  # a failure may end with an install, which no fingerprint shows
             self._runs[selection] = run
         return run
 

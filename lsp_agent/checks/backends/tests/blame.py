@@ -30,6 +30,7 @@ class Blame:
 
     @property
     def excused(self) -> frozenset[str]:
+        """The ids of the failures that have been judged, and not blamed."""
         return frozenset({*self.old, *self.flaky, *self.undecided, *self.offline})
 
     async def broken_in(self, run: Run, selection: Selection, seconds: float, *, confirmed: str = "") -> list[Outcome]:
@@ -39,26 +40,37 @@ class Blame:
         failures = [failure for failure in run.failures if failure.id not in excused]
         if not failures:
             return []
-        narrow = self._narrowed(failures, selection)
-        suspects = await self._new_among(failures, narrow, run)
-        if twice := [each for each in suspects if f"FAILED {each.id}" in confirmed]:
-            return twice
-        if broken := await self._failing_again(suspects, narrow):
-            return broken
-        if suspects and narrow != selection:  # they may fail only after other tests have run
-            wide = replace(selection, stop_early=False)
-            if broken := await self._new_among(await self._failing_again(suspects, wide), wide, run):
+        # A test may pass or fail only after others have run, so a scope that settles nothing is widened.
+        scopes = self._scopes(failures, selection)
+        for scope in scopes:
+            suspects = await self._new_among(failures, scope, run)
+            if twice := [each for each in suspects if f"FAILED {each.id}" in confirmed]:
+                return twice
+            if broken := await self._failing_again(suspects, scope):
                 return broken
-        self.flaky.update(each.id for each in suspects if each.id not in self.excused)
+            old = [each for each in failures if each.id in self.old] if scope.tests else []
+            for each in old:  # without the tests before it in its file, it may fail for another reason
+                del self.old[each.id]
+            failures = [each for each in [*suspects, *old] if each.id not in self.undecided]
+        if failures and (first := replace(selection, stop_early=False)) not in scopes:
+            # This is the slowest, so the draft goes first. If time runs out, passing alone has to do.
+            again = await self._failing_again(failures, first)
+            for each in failures:
+                self.undecided.pop(each.id, None)
+            if broken := await self._new_among(again, first, run):
+                return broken
+        self.flaky.update({each.id for each in failures} - self.excused)
         return []
 
-    def _narrowed(self, failures: list[Outcome], selection: Selection) -> Selection:
-        if self._suite.runner.selects == "nothing" or not all(failure.file for failure in failures):
-            return replace(selection, stop_early=False)
-        files = tuple(sorted({failure.file for failure in failures}))
-        if self._suite.runner.selects == "request" and all(failure.status == "failed" for failure in failures):
-            return Selection(files, tests=frozenset(failure.id for failure in failures))
-        return Selection(files)
+    def _scopes(self, failures: list[Outcome], selection: Selection) -> list[Selection]:
+        """Returns the selections to run the failures in: alone and then with their files, as far as the runner can."""
+        scopes = []
+        if self._suite.runner.selects != "nothing" and all(failure.file for failure in failures):
+            files = tuple(sorted({failure.file for failure in failures}))
+            if self._suite.runner.selects == "request" and all(failure.status == "failed" for failure in failures):
+                scopes.append(Selection(files, tests=frozenset(failure.id for failure in failures)))
+            scopes.append(Selection(files))
+        return scopes or [replace(selection, stop_early=False)]
 
     async def _new_among(self, failures: list[Outcome], selection: Selection, run: Run) -> list[Outcome]:
         if not failures:
@@ -81,8 +93,12 @@ class Blame:
             return []
         again = await self._executor.run(self._project.change.after, selection, self._deadline - time.monotonic())
         failing = {failure.id for failure in again.failures}
+        missing = [each for each in suspects if each.id not in again.report.outcomes]
         if again.timed_out:
-            self.undecided |= {each.id: each for each in suspects if each.id not in again.report.outcomes}
+            self.undecided |= {each.id: each for each in missing}
+        else:  # an id may hold a random parameter
+            causes = {(failure.file, _cause(failure)) for failure in again.failures}
+            failing.update(each.id for each in missing if (each.file, _cause(each)) in causes)
         return [each for each in suspects if each.id in failing]
 
 

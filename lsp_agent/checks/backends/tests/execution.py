@@ -57,10 +57,12 @@ class Run:
 
     @property
     def failures(self) -> list[Outcome]:
+        """The tests that failed, and the files that did not load."""
         return [outcome for outcome in self.report.outcomes.values() if outcome.failed]
 
     @property
     def passed(self) -> set[str]:
+        """The ids of the tests that passed."""
         return {id for id, outcome in self.report.outcomes.items() if outcome.status == "passed"}
 
 

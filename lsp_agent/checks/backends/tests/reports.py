@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
 
     @property
     def failed(self) -> bool:
+        """Whether it failed, or could not be loaded."""
         return self.status in ("failed", "unloadable")
 
 

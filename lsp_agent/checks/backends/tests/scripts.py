@@ -83,6 +83,11 @@ def find_test_script(manifest: dict[str, Any]) -> TestScript | None:
     return None
 
 
+def starts_a_runner(name: str, scripts: dict[str, str]) -> bool:
+    """Tells whether a script has a step that starts a known test runner."""
+    return any(map(_parse, steps_of(name, scripts)))
+
+
 def _parse(step: str) -> TestScript | None:
     try:
         words = shlex.split(step)

@@ -45,7 +45,7 @@ class Findings:
 
 
 class SuiteCheck:
-    """Used once. `credits` are the runs that the model has made on this same draft."""
+    """Tests one draft with one suite. `credits` are the runs that the model has made on this same draft."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class SuiteCheck:
         self._ran_everything = False
         self._seconds = 0.0  # that the files in `_done` took
 
-    async def nearest(self, deadline: float) -> Findings:
+    async def run_nearest(self, deadline: float) -> None:
         """Runs the tests nearest to the change."""
         self._deadline = deadline
         await self._avoid_old_builds()
@@ -77,30 +77,30 @@ class SuiteCheck:
             await self._take_credit()
         files = tuple(name for name in self._ranking.nearest if name not in self._done)
         if self._found.gaps or self._ran_everything or (self._done and not files):
-            return self._findings()
+            return
         is_most = self._suite.runner.selects != "request" and self._size(files) > self._size(self._suite.files) / 2
         whole = self._suite.runner.selects == "nothing" or not files or (is_most and not self._done)
         self._progress("the tests" if whole else "the nearest tests")
         run = await self._work_through(Selection(None if whole else files))
         if not self._found.broken:
             self._explain_nearest(run)
-        return self._findings()
 
-    async def rest(self) -> Findings:
+    async def run_the_rest(self) -> None:
         """Runs the other tests, and counts those that the change makes pass."""
         if not self._found.gaps:
             kept_back = min(2 * self._seconds, self._left() / 4)  # for the count
             self._deadline -= kept_back
-            await self._run_the_rest()
+            await self._run_others()
             self._deadline += kept_back
         if not self._found.broken and not self._found.gaps:
             self._explain_failures()
             self._explain_no_result()
         if not self._found.broken and not self._found.gaps:
             await self._count_fixed()
-        return self._findings()
 
-    def _findings(self) -> Findings:
+    @property
+    def findings(self) -> Findings:
+        """What it has found so far."""
         waiting = [] if self._ran_everything else [name for name in self._suite.files if name not in self._done]
         not_run = sum(self._project.count_tests(self._suite.folder / name) for name in waiting)
         self._found.not_run = not_run + len(self._blame.undecided) + len(self._blame.offline)
@@ -167,7 +167,7 @@ class SuiteCheck:
         units = set(map(self._executor.unit_of, selection.files))
         return [name for name in self._suite.files if self._executor.unit_of(name) in units]
 
-    async def _run_the_rest(self) -> None:
+    async def _run_others(self) -> None:
         while not (self._ran_everything or self._found.broken or self._found.gaps) and self._left() > 0:
             if (selection := self._next_selection()) is None:
                 return
@@ -254,12 +254,13 @@ class SuiteCheck:
         cannot_run += [each for each in blame.old.values() if NEEDS_THE_NETWORK.search(each.message)]
         changed = {name for name in self._ranking.nearest if self._suite.folder / name in self._project.change.files}
         closest = {self._executor.unit_of(name) for name in (*changed, *self._ranking.nearest[:1])}
+        blocked = [each for each in cannot_run if each.status == "unloadable" and each.file in closest]
+        if not self._passed:
+            blocked = cannot_run
         if run.timed_out and (not self._ranking.nearest or not self._done.issuperset(self._ranking.nearest)):
             what = "the build and the nearest tests" if self._executor.builds else "the nearest tests"
             self._gap(f"{what} did not end in {self._budget:g} s. {_MORE_TIME}, unless one now hangs")
-        elif blocked := [
-            each for each in cannot_run if not self._passed or (each.status == "unloadable" and each.file in closest)
-        ]:
+        elif blocked:
             cause = one_line(blocked[0].message.partition("\n")[0], 200)
             remedy = "Install what the tests need, or set `test_command`"
             self._gap(f"{blocked[0].id} cannot run here, even without the change ({cause}). {remedy}")

@@ -50,6 +50,7 @@ class Suite:
 
     @property
     def key(self) -> str:
+        """Names it among all suites."""
         return f"{self.runner.name} in {self.folder}"
 
 
@@ -121,6 +122,11 @@ class _Finder:
             return self._python(folder, files)
         if language == "javascript":
             return self._javascript(folder, files)
+        if language == "go":  # a folder with a go.mod of its own is another module
+            names = self._project.names_under(folder)
+            inner = [name.removesuffix("go.mod") for name in names if name.endswith("/go.mod")]
+            if not (files := tuple(name for name in files if not name.startswith(tuple(inner)))):
+                return None
         program = "go" if language == "go" else "cargo"
         suite = self._suite(built_in_runners()[f"{program} test"], folder, files)
         return _with_program(suite, [program], f"{program} is not installed")

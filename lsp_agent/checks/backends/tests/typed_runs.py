@@ -13,6 +13,7 @@ from lsp_agent.checks.backends.tests.suites import Suite
 
 _LAUNCHERS = re.compile(r"(?:(?:uv|poetry|pipenv|pdm) run|npx(?: --no-install)?|pnpm exec|pnpm|yarn) ")
 _TEST_SCRIPT = re.compile(r"(?:npm|pnpm|yarn)(?: run)?(?: -s| --silent)? test(?: -s| --silent)?")
+_IN_ANOTHER_PACKAGE = re.compile(r"/(?:Cargo\.toml|[^/]*_test\.go)$")
 _ENDING = re.compile(r"(?: +2>&1)?( *\| *tail(?: +-n)? +-?\d+)? *$")
 
 
@@ -47,11 +48,11 @@ def credit_for(run: TypedRun, project: Project, suite: Suite) -> Credit | None:
     runner, output = suite.runner, without_colour(run.output)
     # After a pipe, the exit status is not the runner's.
     succeeded = bool(runner.succeeded and re.search(runner.succeeded, output)) if is_piped else run.status == 0
+    passed = _count(runner.passed, output) - _count(runner.skipped, output)
     if not runner.command:
         passed = 1
-    else:
-        passed = _count(runner.passed, output) - _count(runner.skipped, output)
-        passed = passed or len(re.findall(r"(?m)^ok\s", output) if runner.report == "go" else ())
+    elif not passed and runner.report == "go":  # without `-v` it names no test
+        passed = sum(project.count_tests(suite.folder / name) for name in suite.files)
     covers_all = not named or set(named) >= set(suite.files)
     return Credit(None if covers_all else tuple(named), passed if succeeded else 0, output)
 
@@ -63,12 +64,13 @@ def _named_files(command: str, project: Project, suite: Suite) -> list[str] | No
         return [] if command == runner.name else None
     if runner.language == "javascript" and _TEST_SCRIPT.fullmatch(command):
         package = scripts.scripts_of(scripts.manifest_of(project.read(suite.folder / "package.json")))
-        return [] if "test" in package and scripts.find_test_script({"scripts": {"test": ""} | package}) else None
+        return [] if scripts.starts_a_runner("test", package) else None
     if re.search(r"[;&|<>$`*\n]", command) or suite.builds or (runner.language == "javascript" and suite.arguments):
         return None
     if launcher := _LAUNCHERS.match(command):
         command = command[launcher.end() :]
-    command = re.sub(r"^\S*/(?=\S+)", "", command) if not command.startswith("./manage") else f"python {command[2:]}"
+    command = re.sub(r"^\./(?=manage\.py|runtests\.py)", "python ", command)
+    command = re.sub(r"^\S*/(?=\S+)", "", command)  # the program's folder
     command = re.sub(r"^python[\d.]*", "python", command)
     start = next((each for each in runner.typed_as if f"{command} ".startswith(f"{each} ")), None)
     if start is None:
@@ -80,10 +82,8 @@ def _named_files(command: str, project: Project, suite: Suite) -> list[str] | No
     if runner.everything and words == list(runner.everything):
         return []
     if runner.everything:  # without those words, it runs only the package in this folder
-        is_alone = not any(
-            name.endswith(("/Cargo.toml", "_test.go")) and "/" in name for name in project.names_under(suite.folder)
-        )
-        return [] if is_alone and words in ([], ["."]) else None
+        has_others = any(map(_IN_ANOTHER_PACKAGE.search, project.names_under(suite.folder)))
+        return [] if not has_others and words in ([], ["."]) else None
     named = []
     for word in words:
         place = os.path.normpath(word).replace(os.sep, "/")
