@@ -29,10 +29,8 @@ def altered_names(files: Draft) -> list[str]:
 def removed_names(changed: Draft, project: Iterable[Path], after: Files) -> list[str]:
     """Returns the names that a change removes, and that no file of `project` defines any longer."""
     gone = {name for path, file in changed.items() for name in _defined(path, file.base) - _defined(path, file.text)}
-    for path in project if gone else ():
-        text = after.text(path) or ""
-        if any(name in text for name in gone):
-            gone -= _defined(path, text, local=True)
+    for path in after.containing(project, gone):
+        gone -= _defined(path, after.text(path), local=True)
     return sorted(gone)
 
 
@@ -45,7 +43,7 @@ def _defined(path: Path, text: str | None, *, local: bool = False) -> set[str]:
 def callers_of(names: list[str], paths: Iterable[Path], files: Files) -> dict[Path, str]:
     """Returns those of `paths` that use one of `names`, each with such a name."""
     found = {}
-    for path in paths:
+    for path in files.containing(paths, names):
         text = files.text(path) or ""
         used = next((name for name in names if name in text and _uses(path, source_of(text), name)), None)
         if used and not (is_notebook(path) and is_foreign(text)):

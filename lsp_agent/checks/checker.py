@@ -85,13 +85,13 @@ class Checker:
 
     async def format(self, view: View) -> None:
         """Formats the draft with the project's formatters, in the files that they had formatted before."""
-        from lsp_agent.checks.judge import plan_change
+        from lsp_agent.checks.formatting import formatters_of
 
         for language in self._languages_of(view.draft):
             change = self._change(view)
             async with self._runner.turn(change.workspace, self._languages):
-                plan = await asyncio.to_thread(plan_change, language, change, self._runner.sources, alone=True)
-            for job in (job for job in plan.jobs if job.spec.role == "format"):
+                jobs = await asyncio.to_thread(formatters_of, language, change, self._runner.sources)
+            for job in jobs:
                 change = self._change(view)
                 if texts := await self._formatter.formatted(job, change, self._runner.sources.version):
                     await view.edit(partial(_rewrite, change, texts))

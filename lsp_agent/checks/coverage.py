@@ -166,7 +166,7 @@ class Coverage:
         language, project = self._plan.language, self._plan.files
         changed = {path: self._change.files[path] for path in self._changed}
         unseen = {path for _, report in self._reports for path in report.unseen} - self._seen_by_types
-        unseen |= {path for path in self._sources.listed if language.is_related(path)}
+        unseen |= set(filter(language.is_related, self._sources.listed))
         unseen |= project - {path for job in self._plan.jobs if job.spec.role == "types" for path in job.files}
         callers = callers_of(self._altered, unseen - self._changed, self._files)
         if language.name == "python":

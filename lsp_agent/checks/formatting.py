@@ -8,7 +8,11 @@ from lsp_agent.checks.backend import Change
 from lsp_agent.checks.backends.command.backend import run_on_text
 from lsp_agent.checks.backends.runner import deadline
 from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic
-from lsp_agent.checks.project.plan import Job
+from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.project.plan import Job, plan_for
+from lsp_agent.checks.project.projects import Project
+from lsp_agent.checks.project.sources import Sources
+from lsp_agent.checks.specs import Language
 from lsp_agent.process.children import usable_cores
 from lsp_agent.storage import digest
 from lsp_agent.text.diff import changes_between, with_endings_of
@@ -17,6 +21,15 @@ from lsp_agent.workspace.files import has_foreign_bytes
 
 _MOST_REMEMBERED = 64
 _log = logging.getLogger(__name__)
+
+
+def formatters_of(language: Language, change: Change, sources: Sources) -> list[Job]:
+    """Returns the jobs that format a change's files, in the order in which they are to run."""
+    changed = set(filter(language.reads, change.texts_changed))
+    holding = [each for each in sources.projects(language, changed) if not each.files.isdisjoint(changed)]
+    only_formatters = Language(language.name, tuple(spec for spec in language.specs if spec.role == "format"))
+    projects = [Project(project.folder, project.files & changed) for project in holding]
+    return plan_for(only_formatters, projects, Files(change.workspace, change.drafted), changed).jobs
 
 
 class Formatter:

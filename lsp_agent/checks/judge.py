@@ -31,14 +31,12 @@ _MOST_ADVICE = 50
 _log = logging.getLogger(__name__)
 
 
-def plan_change(language: Language, change: Change, sources: Sources, *, alone: bool = False) -> Plan:
-    """Plans the checks of the projects that can depend on a change, or `alone` of those that hold it."""
+def plan_change(language: Language, change: Change, sources: Sources) -> Plan:
+    """Plans the checks of the projects that can depend on a change."""
     changed = [path for path in change.texts_changed if language.reads(path) or language.is_supported_by(path)]
     # A draft that deletes a checker's settings is still judged by that checker.
     files = Files(change.workspace, {path: change.base[path] if t is None else t for path, t in change.drafted.items()})
     projects = sources.projects(language, [*changed, *filter(language.reads, change.workspace.buffers)])
-    if alone:
-        projects = [project for project in projects if not project.files.isdisjoint(changed)]
     return plan_for(language, affected(language, projects, changed, files), files, changed)
 
 
@@ -110,7 +108,7 @@ class Judge:
         if not plan.out_of_scope.issuperset(sources):
             return bool(sources)
         stems = [path.parent.name if path.stem in ("index", "__init__") else path.stem for path in sources]
-        return any(stem in (self._after.text(path) or "") for path in job.files for stem in stems)
+        return bool(self._after.containing(job.files, stems))
 
     async def _run(self, job: Job, plan: Plan) -> Report | CheckerFailed:
         change = self._change

@@ -19,7 +19,11 @@ from lsp_agent.workspace.verdict import Inputs, Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import is_saved
 
-_NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib")
+_IMPORT = re.compile(
+    r"""(?mx) ^[ \t]*(?: (?:from|import)\b[^(\n]*(?:\([^)]*)? | (?:\#\s*include|(?:pub\ )?(?:use|mod)|source)\ .* )
+    | (?:from\ |require\(|import\()["'].* | \bcrate::\w+"""
+)
+_NAMED_BY_FOLDER = ("__init__", "index", "mod")
 _SHARE_THEIR_FOLDER = (".go", ".java")  # its files use each other's names without an import
 
 
@@ -67,28 +71,34 @@ def may_affect(view: View, verdict: Verdict, languages: Sequence[Language], path
     name = view.workspace.name(path)
     if not is_source or name in [each.path for each in verdict.added] + [gap.path for gap in verdict.gaps]:
         return True
-    typed = _words_typed(view.workspace.buffers.get(path) or text_on_disk(path) or "")
+    typed = view.workspace.buffers.get(path) or text_on_disk(path) or ""
+    words, imported = _words_typed(typed)
     for changed, file in view.draft.items():
         if changed.parent == path.parent and path.suffix in _SHARE_THEIR_FOLDER:
             return True
-        if _module(changed) in typed or _module(path) in _words(file.text or ""):
+        if _module(changed) in imported or _module(path) in _imported_by_draft(file.text or ""):
             return True
-        if not typed.isdisjoint(_altered(changed, file.base, file.text)):
+        if not words.isdisjoint(_altered(changed, file.base, file.text)):
             return True
     return False
 
 
 def _module(path: Path) -> str:
-    name = path.parent.name if path.stem in _NAMED_BY_FOLDER else path.stem
+    name = path.parent.name if path.stem in _NAMED_BY_FOLDER or path.suffix == ".go" else path.stem
     return re.split(r"\W", name)[0]
 
 
-def _words_in(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text))
+def _imported(text: str) -> frozenset[str]:
+    """The words in a source's imports, in any language."""
+    return frozenset(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
 
 
-_words = lru_cache(maxsize=512)(_words_in)  # of drafts, which last
-_words_typed = lru_cache(maxsize=1)(_words_in)
+_imported_by_draft = lru_cache(maxsize=1024)(_imported)
+
+
+@lru_cache(maxsize=1)
+def _words_typed(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    return frozenset(re.findall(r"\w+", text)), _imported(text)
 
 
 @lru_cache(maxsize=1024)

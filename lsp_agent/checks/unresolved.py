@@ -46,7 +46,8 @@ def excuse_missing_imports(
         if (module := missing_module(spec, error))
         and (module in absent or (is_declared(module, error.path) and not _is_own(module, change)))
     ]
-    blind = [error for error in report.after if (m := missing_module(spec, error)) in absent and _is_own(m, change)]
+    own = {module for module in absent if _is_own(module, change)}
+    blind = [error for error in report.after if missing_module(spec, error) in own]
     if spec.missing_import_cascades:
         unfollowed = [error for error in report.after if missing_module(spec, error) in absent or error in excused]
         affected = {error.path for error in unfollowed} & {*change.files, *(error.path for error in added)}

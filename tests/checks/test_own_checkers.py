@@ -287,3 +287,14 @@ def test_it_says_what_is_running_and_checks_the_base_only_once(project):
         assert (said, log.read_text()) == (["Running count"], "xx")
 
     scenario(project, steps, servers=servers)
+
+
+def test_a_later_run_still_counts_what_a_change_fixes(project):
+    project.write({**SHOP, "shop/old.py": WRONG, "mypy.ini": "[mypy]\n"})
+
+    async def fixed(check, _):
+        await check({"shop/old.py": "x = 1\n"})
+        return check.verdict.fixed
+
+    assert judged(project, {"shop/lib.py": ONE + "\n"}) == ["clean"]
+    assert scenario(project, fixed) == 1

@@ -40,7 +40,7 @@ def test_typing_calls_for_a_new_verdict_only_where_it_is_tied_to_the_change(proj
             checker.workspace.buffers[project.root / name] = text
             return checker.may_affect(view, verdict, project.root / name)
 
-        assert not (typed("other.py", "x = 1\n") or typed("README.md", CALLER) or typed("main.go", "f(1)"))
+        assert not (typed("other.py", "x = 1  # lib\n") or typed("README.md", CALLER) or typed("main.go", "f(1)"))
         assert await checker.is_stale(view, verdict)  # so accepting checks again all the same
         assert typed("other.py", CALLER) and typed("other.py", "shop.f(1)") and typed("pyproject.toml", "")
 

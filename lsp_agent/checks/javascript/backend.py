@@ -57,13 +57,10 @@ class NamesBackend:
         old, new = Files(change.workspace, change.base), Files(change.workspace, change.drafted)
         stems = {path.parent.name if path.stem == "index" else path.stem for path in change.texts_changed}
         folders = {path.parent for path in change.texts_changed if path.stem == "index"}
-        paths = {
-            path
-            for path in self._job.files
-            if path in change.texts_changed
-            or not folders.isdisjoint(path.parents)  # it can import an index file as `.` or `..`
-            or any(stem in (new.text(path) or "") for stem in stems)
-        }
+        paths = self._job.files & change.texts_changed
+        paths.update(new.containing(self._job.files, stems))
+        # An index file can also be imported as `.` or `..`.
+        paths.update(path for path in self._job.files if folders and not folders.isdisjoint(path.parents))
         before, after = self._errors(old, paths), self._errors(new, paths)
         # A name is reported at its first use. If that is all that moved, nothing is new.
         same = {(e.path, e.message) for e in before} & {(e.path, e.message) for e in after}
@@ -164,10 +161,9 @@ class _Scripts:
 
     def _mentioning(self, name: str) -> list[Path]:
         word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
-        texts = ((path, self._files.text(path) or "") for path in self._project)
-        return [path for path, text in texts if len(text) <= _LARGEST and name in text and word.search(text)][
-            :_MOST_WITNESSES
-        ]
+        texts = {path: self._files.text(path) or "" for path in self._files.containing(self._project, [name])}
+        found = [path for path, text in texts.items() if len(text) <= _LARGEST and word.search(text)]
+        return found[:_MOST_WITNESSES]
 
     def _root(self, path: Path) -> "Node":
         if path not in self._roots:

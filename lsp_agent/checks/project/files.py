@@ -1,16 +1,17 @@
 """The project's files as one check sees them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.files import read_text
+from lsp_agent.workspace.files import LARGEST_FILE, read_text
 from lsp_agent.workspace.workspace import Workspace
 
 Texts = Mapping[Path, str | None]  # in place of what is on disk; None where there is no such file
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 def text_on_disk(path: Path) -> str | None:
@@ -18,6 +19,12 @@ def text_on_disk(path: Path) -> str | None:
     with suppress(Refusal, OSError):
         return found[0] if (found := read_text(path)) else None
     return None
+
+
+def _bytes_on_disk(path: Path) -> bytes:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.readall() if os.fstat(file.fileno()).st_size <= LARGEST_FILE else b""
+    return b""
 
 
 def folder_prefix(folder: Path) -> str:
@@ -39,6 +46,20 @@ class Files:
         if path not in self._read:
             self._read[path] = text_on_disk(path)
         return self._read[path]
+
+    def containing(self, paths: Iterable[Path], words: Collection[str]) -> list[Path]:
+        """Returns the paths whose text has one of `words` in it. Files are searched as bytes, which is far quicker."""
+        encoded, found = [word.encode("utf-8", "surrogateescape") for word in words], []
+        for path in paths if words else ():
+            data = None if path in self.texts or path in self._read else _bytes_on_disk(path)
+            if data is None or data.startswith(_UTF_16_MARKS):
+                text = self.text(path) or ""
+                has_one = any(word in text for word in words)
+            else:
+                has_one = any(word in data for word in encoded)
+            if has_one:
+                found.append(path)
+        return sorted(found)
 
     def is_file(self, path: Path) -> bool:
         return self.texts[path] is not None if path in self.texts else os.path.isfile(path)

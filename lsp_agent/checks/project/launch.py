@@ -11,6 +11,7 @@ from typing import NamedTuple
 from lsp_agent import storage
 from lsp_agent.checks.diagnostics import CheckerFailed
 from lsp_agent.checks.project.c_headers import header_variables
+from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.specs import Spec
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.process.environment import Environment, environment_of
@@ -106,12 +107,23 @@ def _candidates(spec: Spec, folder: Path, environment: Environment, any_version:
     found = own + [Path(each) for each in on_path if each]
     versions = [_major_version(program, spec.package) for program in found]
     first, last = spec.versions
-    wanted = versions[0] if own and not any_version else None
+    wanted = None if any_version else versions[0] if own else _declared_version(spec.package, folder)
     return [
         program
         for program, version in zip(found, versions, strict=True)
         if first <= version <= last and wanted in (None, version)
     ]
+
+
+def _declared_version(package: str, folder: Path) -> int | None:
+    """The major version that the project asks for, where it has not installed the package."""
+    asked = re.compile(rf'"{re.escape(package)}"\s*:\s*"[~^]?(\d+)')
+    for place in (folder, *folder.parents):
+        if found := asked.search(text_on_disk(place / "package.json") or ""):
+            return int(found[1])
+        if (place / ".git").exists():
+            break
+    return None
 
 
 def _major_version(program: Path, package: str) -> int:

@@ -157,7 +157,7 @@ class _Planner:
         return at_the_top(launch, self._files) if spec.serves_all_projects else launch
 
     def _files_of(self, spec: Spec, usage: Usage | None) -> set[Path]:
-        own = set(filter(spec.reads, self._project.files))
+        own = self._project.read_by(spec)
         if usage is None:
             return own
         inside = set(filter(usage.scope, own))

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
-from lsp_agent.checks.specs import Language
+from lsp_agent.checks.specs import Language, Spec
 from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
@@ -22,6 +22,13 @@ class Project:
 
     folder: Path
     files: set[Path] = field(default_factory=set)
+    _read: dict[tuple[str, ...], frozenset[Path]] = field(default_factory=dict)
+
+    def read_by(self, spec: Spec) -> set[Path]:
+        """Returns the files that a checker reads."""
+        if spec.extensions not in self._read:
+            self._read[spec.extensions] = frozenset(filter(spec.reads, self.files))
+        return set(self._read[spec.extensions])
 
 
 def whole_project(workspace: Workspace) -> Workspace:
@@ -71,8 +78,8 @@ def affected(language: Language, projects: list[Project], changed: Collection[Pa
         names = _names_of(language, project, sources, files)
         naming = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])")
         for other in list(others):
-            texts = (files.text(path) or "" for path in (*_markers_of(language, other, files), *other.files))
-            if any(any(name in text for name in names) and naming.search(text) for text in texts):
+            paths = files.containing([*_markers_of(language, other, files), *other.files], names)
+            if any(naming.search(files.text(path) or "") for path in paths):
                 others.remove(other)
                 found.append(other)
     return found

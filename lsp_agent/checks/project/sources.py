@@ -38,6 +38,7 @@ class Sources:
         self.listed: list[Path] = []  # those that are part of the project: tracked, or not ignored
         self.overlooked: list[Path] = []  # those among them that a language server would not find by itself
         self.version = 0  # rises whenever a file changes
+        self._listed_set: set[Path] = set()
         self._roots: dict[Path, _Root] = {}
         self._projects: dict[str, tuple[object, list[Project]]] = {}
 
@@ -51,16 +52,20 @@ class Sources:
             self.version += 1
             self.stamps = {name: stamp for root in roots for name, stamp in root.stamps.items()}
             self.listed = [path for root in roots for path in root.listed]
+            self._listed_set = set(self.listed)
             self.overlooked = [path for path in self.listed if "." not in path.name or path.suffix == ".ipynb"]
             self.overlooked += [path for root in roots for path in root.tracked_but_ignored]
 
     def projects(self, language: Language, also: Collection[Path] = ()) -> list[Project]:
         """Returns a language's projects. `also` are files to count though they are ignored, or not on disk."""
-        paths = {*self.listed, *also}
-        question = language, self.workspace.roots, paths
+        unlisted = set(also) - self._listed_set
+        question = language, self.workspace.roots, self._listed_set, unlisted
         known = self._projects.get(language.name)
         if known is None or known[0] != question:
-            known = self._projects[language.name] = question, divide(language, self.workspace, paths)
+            known = self._projects[language.name] = (
+                question,
+                divide(language, self.workspace, self._listed_set | unlisted),
+            )
         return known[1]
 
 

@@ -18,7 +18,7 @@ def broken_uses(changed: Draft, project: Collection[Path], after: Files) -> dict
     """Returns the files whose use of a method is broken by its removal or its new signature, each with its name."""
     found = {}
     for name, old, new in _changed_methods(changed):
-        texts = {path: text for path in project if name in (text := after.text(path) or "")}
+        texts = {path: after.text(path) or "" for path in after.containing(project, [name])}
         definitions = sum(text.count(f"def {name}(") + text.count(f"{name} = ") for text in texts.values())
         if definitions > (new is not None):  # a use may be of the namesake
             continue

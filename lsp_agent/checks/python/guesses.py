@@ -106,7 +106,7 @@ class Guesses:
         if not called or any(note.path not in self._project for note in error.related):
             return False
         definition = re.compile(rf"\b(def|class) {called[1]}\b")
-        return any(called[1] in text and definition.search(text) for text in self._texts())
+        return any(map(definition.search, self._texts_with(called[1])))
 
     def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt]) -> bool:
         """It is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
@@ -123,17 +123,18 @@ class Guesses:
     def _is_set(self, attribute: str) -> bool:
         """Whether any class defines it, as a subclass of a mixin may, or any code assigns it."""
         defines = re.compile(rf"""\b{attribute}\s*(:[^=\n]+)?=(?!=)|def {attribute}\b|["']{attribute}["']""")
-        return any(attribute in text and defines.search(text) for text in self._texts())
+        return any(map(defines.search, self._texts_with(attribute)))
 
     def _is_plain_class(self, name: str) -> bool:
         if name.endswith(("Mixin", "Base")):
             return False
         start = re.compile(rf"^\s*class {name}\b(\((?:object)?\))?:", re.MULTILINE)
-        homes = [text for text in self._texts() if f"class {name}" in text and start.search(text)]
+        homes = list(filter(start.search, self._texts_with(f"class {name}")))
         return bool(name and homes) and not any(map(_LOOKS_UP_BY_NAME.search, homes))
 
-    def _texts(self) -> Iterator[str]:
-        return (self._files.text(path) or "" for path in self._project)
+    def _texts_with(self, word: str) -> Iterator[str]:
+        # A project may have hundreds of such errors, so each file is read once and kept.
+        return (text for path in self._project if word in (text := self._files.text(path) or ""))
 
 
 def _contradicts_a_type(error: Diagnostic, around: list[ast.stmt]) -> bool:

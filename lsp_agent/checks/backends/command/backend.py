@@ -1,6 +1,7 @@
 """A command as a checker. It runs in a shadow, unless it reads one file from standard input."""
 
 import asyncio
+import json
 import logging
 import os
 import re
@@ -58,6 +59,7 @@ class CommandBackend:
     def __init__(self, job: Job, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable) -> None:
         self._job, self._spec, self._launch = job, job.spec, job.launch
         self._shadow, self._answers = shadow, answers
+        self._had_errors = job.launch.cache / "had-errors"
         self._context = storage.digest(disk, job.launch, job.launch.installed(), job.usage.options, job.usage.targets)
         self._judges_files_alone = self._spec.given == "stdin" or (self._spec.given, self._spec.role) == (
             "files",
@@ -67,8 +69,11 @@ class CommandBackend:
     async def check(self, change: Change) -> Report:
         if self._spec.role == "lint":
             return await self._lint(change)
-        before = await self._answer(change.before, self._job.files)
+        # Most projects pass their checker, and so do most drafts. Then a run on the base would tell nothing new.
+        before = await self._base(change.before) if self._had_errors.exists() else None
         after = await self._answer(change.after, self._job.files)
+        if before is None:
+            before = await self._base(change.before, only_known=not (after.errors or after.unseen))
         report = Report(before.errors, after.errors, set(after.unseen), set(before.unseen))
         if before.gave_up:
             report.unseen_before = report.unseen
@@ -76,11 +81,21 @@ class CommandBackend:
         return report
 
     async def errors(self, view: View) -> list[Diagnostic]:
-        return (await self._answer(view, self._job.files)).errors
+        answer = await (self._answer(view, self._job.files) if view.draft else self._base(view))
+        return answer.errors
 
     async def warm(self, view: View) -> None:
         if self._spec.role == "types":
             await self.errors(view)
+
+    async def _base(self, view: View, *, only_known: bool = False) -> Answer:
+        """Checks the files without the draft, and notes for later runs whether they have errors to fix."""
+        answer = await self._answer(view, self._job.files, only_known=only_known)
+        if answer.errors and self._spec.role == "types":
+            storage.write_private(self._had_errors, b"")
+        elif not only_known:
+            self._had_errors.unlink(missing_ok=True)
+        return answer
 
     async def _lint(self, change: Change) -> Report:
         """Most drafts pass. Then the base is not run, though what is known of it still counts."""
@@ -150,7 +165,8 @@ class CommandBackend:
         command = [*launch.command(), *self._job.usage.options, *self._arguments(paths)]
         if any("{file_list}" in word for word in command):
             listing = shadow.scratch / f"{storage.digest(self._spec.name, launch.folder)}.txt"
-            listing.write_bytes(b"".join(b'"%s"\n' % os.fsencode(self._relative(path)) for path in paths))
+            quoted = (json.dumps(self._relative(path), ensure_ascii=False) for path in paths)
+            listing.write_bytes(os.fsencode("\n".join(quoted)))
             command = [word.replace("{file_list}", str(listing)) for word in command]
         async with shared_cache(launch, shadow, view):
             done = await shadow.run(view, command, cwd=launch.folder, env=launch.variables(), confined=False)

@@ -49,10 +49,12 @@ class ServerBackend:
         # Most files are as they were, and need no comparing. An import that leads nowhere bears on the verdict.
         differing = {path for path, items in after.items() if items and items != before.get(path, [])} | changed
         differing.update(path for path, items in before.items() if items and not after.get(path))
+        old, new = ({path: side[path] for path in differing if path in side} for side in (before, after))
         if self._spec.missing_import:
             missing = re.compile(self._spec.missing_import)
-            differing.update(path for path, items in after.items() if any(missing.match(i["message"]) for i in items))
-        old, new = ({path: side[path] for path in differing if path in side} for side in (before, after))
+            for path in after.keys() - differing:
+                if unresolved := [item for item in after[path] if missing.match(item["message"])]:
+                    old[path] = new[path] = unresolved
         unseen_before = self._present(change.base) - before.keys()
         return Report(errors_of(self._spec, old), errors_of(self._spec, new), unseen, unseen_before)
 
@@ -197,7 +199,7 @@ class ServerBackend:
         """Whether no other file could import a new one, as with most new tests."""
         if new.stem == "__init__" or not new.parent.is_dir():
             return False
-        return not any(new.stem in (files.text(path) or "") for path in self._files | self._headers if path != new)
+        return not files.containing((self._files | self._headers) - {new}, [new.stem])
 
     def _present(self, texts: Texts) -> set[Path]:
         return self._files - {path for path, text in texts.items() if text is None}
