@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
@@ -58,6 +59,7 @@ def _uses(path: Path, source: bytes, name: str) -> bool:
     return not language or any(mentions(name, source, parse_source(language, source).root_node))
 
 
+@lru_cache(maxsize=16)
 def _offered(path: Path, language: str, source: bytes) -> set[tuple[str, ...]]:
     offered: set[tuple[str, ...]] = {
         (

@@ -48,7 +48,7 @@ class Checker:
     async def check(self, view: View, progress: OnProgress = silent, *, tests: bool = True) -> Verdict:
         """Judges the draft of `view`. Without `tests` it is quicker, and `add_tests` can follow."""
         from lsp_agent.checks.judge import Judge
-        from lsp_agent.checks.staleness import inputs_now
+        from lsp_agent.checks.staleness import inputs_now, with_ties
 
         change = self._change(view, progress)
         if not change.files:
@@ -57,6 +57,8 @@ class Checker:
         async with self._runner.turn(change.workspace, self._languages if touched else ()):
             inputs = await inputs_now(touched, self._runner.sources)
             verdict = await Judge(change, self._runner, self._formatter).verdict(touched)
+            if touched:
+                inputs = await asyncio.to_thread(with_ties, inputs, change, self._runner.sources)
         verdict = msgspec.structs.replace(verdict, revision=change.revision, inputs=inputs)
         return await self.add_tests(view, verdict, progress) if tests else verdict
 
@@ -188,7 +190,8 @@ class Checker:
 
         read = self._read_by(earlier)
         async with self._runner.turn(self._whole_project(), self._languages if read or earlier.everything else ()):
-            return await inputs_now(read, self._runner.sources, everything=earlier.everything)
+            now = await inputs_now(read, self._runner.sources, everything=earlier.everything)
+        return msgspec.structs.replace(earlier, stamp=now.stamp)
 
     def _languages_of(self, paths: Iterable[Path], *, with_settings: bool = False) -> list[Language]:
         paths = list(paths)

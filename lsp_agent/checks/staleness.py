@@ -8,12 +8,15 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PurePath
 
+from msgspec.structs import replace
+
+from lsp_agent.checks.backend import Change
+from lsp_agent.checks.callers import altered_names
 from lsp_agent.checks.kinds import is_prose
 from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.project.sources import Sources, name_pattern
 from lsp_agent.checks.specs import Language
 from lsp_agent.storage import digest
-from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.listing import list_saved_files
 from lsp_agent.workspace.verdict import Inputs, Verdict
 from lsp_agent.workspace.view import View
@@ -43,6 +46,13 @@ async def inputs_now(languages: Sequence[Language], sources: Sources, *, everyth
     return Inputs(tuple(language.name for language in languages), everything, digest(sorted(stamps.items())))
 
 
+def with_ties(inputs: Inputs, change: Change, sources: Sources) -> Inputs:
+    """Adds the names that tie other files to a change, so that `may_affect` need not read the draft."""
+    words = {word for path in change.texts_changed for word in _imported(change.drafted[path] or "")}
+    modules = {_module(path) for path in sources.listed if path.stem in words or path.parent.name in words} & words
+    return replace(inputs, altered=tuple(altered_names(change.files)), imported=tuple(sorted(modules)))
+
+
 def _pattern_of(languages: Sequence[Language]) -> re.Pattern[str]:
     return name_pattern(frozenset(pattern for language in languages for pattern in language.patterns))
 
@@ -63,7 +73,7 @@ def may_affect(view: View, verdict: Verdict, languages: Sequence[Language], path
     `languages` are those that the verdict read. This misses a tie through a third file, so accepting does not rely on
     it, and goes by every file that was read.
     """
-    if path in view.draft:
+    if path in view.draft or (inputs := verdict.inputs) is None:
         return True
     if not _pattern_of(languages).match(path.name):
         return False
@@ -73,14 +83,11 @@ def may_affect(view: View, verdict: Verdict, languages: Sequence[Language], path
         return True
     typed = view.workspace.buffers.get(path) or text_on_disk(path) or ""
     words, imported = _words_typed(typed)
-    for changed, file in view.draft.items():
-        if changed.parent == path.parent and path.suffix in _SHARE_THEIR_FOLDER:
-            return True
-        if _module(changed) in imported or _module(path) in _imported_by_draft(file.text or ""):
-            return True
-        if not words.isdisjoint(_altered(changed, file.base, file.text)):
-            return True
-    return False
+    if _module(path) in inputs.imported or not words.isdisjoint(inputs.altered):
+        return True
+    if path.suffix in _SHARE_THEIR_FOLDER and any(changed.parent == path.parent for changed in view.draft):
+        return True
+    return any(_module(changed) in imported for changed in view.draft)
 
 
 def _module(path: Path) -> str:
@@ -93,16 +100,6 @@ def _imported(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
 
 
-_imported_by_draft = lru_cache(maxsize=1024)(_imported)
-
-
 @lru_cache(maxsize=1)
 def _words_typed(text: str) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(re.findall(r"\w+", text)), _imported(text)
-
-
-@lru_cache(maxsize=1024)
-def _altered(path: Path, base: str | None, text: str | None) -> list[str]:
-    from lsp_agent.checks.callers import altered_names
-
-    return altered_names({path: FileDraft.between(path, base, text)})

@@ -46,7 +46,7 @@ class ServerSettings(Table, frozen=True, kw_only=True):
     missing_import_cascades: bool = False  # the other errors of such a file then say nothing
     blind_spot: str = ""  # what it never sees
 
-    # For a command. `{file}`, `{file_list}` and `{cache}` in it are filled in.
+    # For a command. `{file}`, `{file_list}`, `{cache}` and `{python}` in it are filled in.
     given: Literal["files", "targets", "stdin", "nothing"] = "files"
     keeps_options: str = ""  # a pattern for the options to take over from the project's own command line
     output: str = ""  # "eslint", "cargo", or a pattern for one error; the default is `path:line:column: message`

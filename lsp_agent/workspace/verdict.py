@@ -81,6 +81,8 @@ class Inputs(msgspec.Struct, frozen=True):
     languages: tuple[str, ...] = ()  # their sources, settings and manifests
     everything: bool = False  # any other file too, since tests ran
     stamp: str = ""  # stands for those files as they were, with their unsaved buffers
+    altered: tuple[str, ...] = ()  # the names whose definitions the draft removes or alters
+    imported: tuple[str, ...] = ()  # the project's modules that the drafted files import
 
 
 class Verdict(msgspec.Struct, frozen=True):

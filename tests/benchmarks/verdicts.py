@@ -155,7 +155,7 @@ async def measure(language, folder, each, seed):
             stage = Stage(checker.workspace, {})
             stage.write(path, text)
             start = time.perf_counter()
-            verdict = await checker.check(stage)
+            verdict = await checker.check(stage, tests=False)
             times.append(time.perf_counter() - start)
             states[label][verdict.state] += 1
             if verdict.state != ("problems" if broken else "clean"):

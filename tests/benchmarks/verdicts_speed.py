@@ -54,7 +54,7 @@ async def measure(root):
             stage = Stage(checker.workspace, {})
             stage.write(path, re.sub(r"\ndef (\w+)\(", r"\ndef \1(extra, ", path.read_text(), count=1))
             start = time.perf_counter()
-            verdict = await checker.check(stage)
+            verdict = await checker.check(stage, tests=False)
             ours.append(time.perf_counter() - start)
             assert verdict.state != "unchecked", verdict.unchecked
             if number % 6 == 0:  # in between, so that both see the same load

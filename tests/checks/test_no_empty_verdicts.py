@@ -106,6 +106,7 @@ PYTHON = {
     "try:\n    import fast\nexcept ImportError:\n    pass": "clean",
     "if sys.argv:\n    import winonly": "clean",
     "def g(self):\n    with self.assertRaises(TypeError):\n        typed()": "clean",
+    "def g():\n    e = {'a': 'b'}\n    Model.fill(e)\n    e['c'].write()": "clean",
     "Plain().sise": "problems lib.py",
     "'a'.uper()": "problems lib.py",
     "typed('a')": "problems lib.py",

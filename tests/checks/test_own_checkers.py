@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,7 @@ def test_what_it_leaves_out_is_advice_but_a_broken_caller_there_is_not_clean(pro
         ("tox.ini", "[testenv:types]\ndeps =\n  mypy\ncommands =\n  python -m mypy --strict shop {posargs}\n"),
         ("Makefile", "types:\n\t@$(VENV)/bin/mypy --strict -p shop  # not tools\n"),
         (".github/workflows/ci.yml", "jobs:\n  a:\n    steps:\n      - run: uv run --frozen mypy --strict shop\n"),
+        ("scripts/check", 'export FILES="shop"\n${PREFIX}mypy --strict $FILES\n'),
         ("noxfile.py", 'def types(session):\n    session.run("mypy", "--strict", "shop")\n'),
         (".pre-commit-config.yaml", "repos: [{hooks: [{id: mypy, args: [--strict], files: ^shop/}]}]\n"),
     ],
@@ -298,3 +300,11 @@ def test_a_later_run_still_counts_what_a_change_fixes(project):
 
     assert judged(project, {"shop/lib.py": ONE + "\n"}) == ["clean"]
     assert scenario(project, fixed) == 1
+
+
+def test_a_mypy_on_path_reads_the_projects_environment(project):
+    venv.create(project.root / ".venv", symlinks=True)
+    packages = next(project.root.glob(".venv/lib/*/site-packages")).relative_to(project.root)
+    project.write({**SHOP, "mypy.ini": "[mypy]\n", f"{packages}/big/__init__.py": ONE, f"{packages}/big/py.typed": ""})
+    drafts = [{"shop/use.py": f"import big\n\nbig.f({value})\n"} for value in ("1", "''")]
+    assert judged(project, *drafts) == ["clean", "problems shop/use.py"]

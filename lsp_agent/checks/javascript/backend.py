@@ -15,7 +15,7 @@ from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.checks.javascript.modules import COMPONENTS, Import, exports, script_of, text_of
 from lsp_agent.checks.javascript.names import Names, names_in
 from lsp_agent.checks.project.files import Files
-from lsp_agent.checks.project.imports import resolve
+from lsp_agent.checks.project.imports import relative_imports, resolve
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.index.grammars import parse_source
 from lsp_agent.index.parsing.syntax import broken_nodes
@@ -55,12 +55,11 @@ class NamesBackend:
 
     def _compare(self, change: Change) -> Report:
         old, new = Files(change.workspace, change.base), Files(change.workspace, change.drafted)
-        stems = {path.parent.name if path.stem == "index" else path.stem for path in change.texts_changed}
-        folders = {path.parent for path in change.texts_changed if path.stem == "index"}
         paths = self._job.files & change.texts_changed
-        paths.update(new.containing(self._job.files, stems))
-        # An index file can also be imported as `.` or `..`.
-        paths.update(path for path in self._job.files if folders and not folders.isdisjoint(path.parents))
+        if offering_otherwise := {path for path in change.texts_changed if _offer(path, old) != _offer(path, new)}:
+            for path in self._job.files - paths:
+                if any(not offering_otherwise.isdisjoint(relative_imports(path, side)) for side in (old, new)):
+                    paths.add(path)
         before, after = self._errors(old, paths), self._errors(new, paths)
         # A name is reported at its first use. If that is all that moved, nothing is new.
         same = {(e.path, e.message) for e in before} & {(e.path, e.message) for e in after}
@@ -174,6 +173,14 @@ class _Scripts:
         if path not in self._names:
             self._names[path] = names_in(self._root(path))
         return self._names[path]
+
+
+def _offer(path: Path, files: Files) -> object:
+    """What a file's importers depend on: that it exists, and what it exports."""
+    text = files.text(path)
+    if text is None or "export" not in text or len(text) > _LARGEST:
+        return text is None
+    return exports(parse_source(*script_of(path, text)).root_node) or False
 
 
 def _is_in_try(node: "Node | None") -> bool:

@@ -57,8 +57,15 @@ def _read(folder: Path, name: str, text: str) -> list[Invocation]:
     elif name.endswith((".json", ".toml", ".ini")):
         scripts = list(_tasks(parsed(name, text)))
     else:
-        scripts = [re.sub(r"uses: [\w-]+/(\w+)(-action)?@.*", r"\1", text)]  # an action is named after its program
+        # An action is named after its program.
+        scripts = [_with_variables(re.sub(r"uses: [\w-]+/(\w+)(-action)?@.*", r"\1", text))]
     return [Invocation(line, folder) for script in scripts for line in _command_lines(script)]
+
+
+def _with_variables(text: str) -> str:
+    """Fills in the variables to which a script or a Makefile gives plain words, as in `SOURCES="src tests"`."""
+    values = dict(re.findall(r"""(?m)^(?:export +)?(\w+) *[:?]?= *["']?([\w./* -]+?)["']? *$""", text))
+    return re.sub(r"\$[({](\w+)[)}]|\$(\w+)", lambda found: values.get(found[1] or found[2], found[0]), text)
 
 
 def _tasks(data: Any, is_task: bool = False) -> Iterator[str]:

@@ -53,7 +53,10 @@ class Launch(NamedTuple):
         return word.replace("{cache}", str(storage.private_folder(self.cache))) if "{cache}" in word else word
 
     def command(self) -> list[str]:
-        return [str(self.program), *map(self.filled, self.spec.command[1:])]
+        """Returns its command line. A word with `{python}` is left out where the project has no interpreter."""
+        python = self.environment.find("python")
+        words = [word for word in self.spec.command[1:] if python or "{python}" not in word]
+        return [str(self.program), *(self.filled(word).replace("{python}", str(python)) for word in words)]
 
     def variables(self) -> dict[str, str]:
         """Its environment variables. A checker runs programs of its own, so PATH leaves out what we would not run."""

@@ -94,7 +94,7 @@ class Guesses:
         if error.code == "unresolved-reference":
             return not (_MAKES_NAMES.search(text) or _FOR_ANOTHER_PYTHON.search(conditions))
         if error.code == "missing-attribute":
-            return self._lacks_attribute(error, around)
+            return self._lacks_attribute(error, around, is_typed=is_typed)
         is_typed = is_typed and not _is_test(error.path)
         if is_certain:  # a call that does not fit its function's signature
             return is_typed or self._calls_own_function(error)
@@ -108,7 +108,7 @@ class Guesses:
         definition = re.compile(rf"\b(def|class) {called[1]}\b")
         return any(map(definition.search, self._texts_with(called[1])))
 
-    def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt]) -> bool:
+    def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt], *, is_typed: bool) -> bool:
         """It is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
         if member := re.match(r"Module `([\w.]+)` has no member `(\w+)`", error.message):
             return not any(isinstance(statement, ast.If) for statement in around) and not self._is_set(member[2])
@@ -116,8 +116,8 @@ class Guesses:
             return False
         classes = [statement.name for statement in around if isinstance(statement, ast.ClassDef)]
         owner = missing[1] or "".join(classes[-1:])
-        if owner in _CLOSED_TYPES:
-            return True
+        if owner in _CLOSED_TYPES:  # without annotations it may be inferred from one item of a mixed dict
+            return is_typed or "Literal" in owner
         return self._is_plain_class(owner) and not self._is_set(missing[2])
 
     def _is_set(self, attribute: str) -> bool:
