@@ -155,6 +155,7 @@ class Checker:
         await self.service.safe_fixes(view, list(paths))
 
     async def close(self) -> None:
+        """Stops the servers, and removes the shadows that the checks used."""
         for task in self._warming:
             task.cancel()
         await asyncio.gather(*self._warming, return_exceptions=True)

@@ -1,13 +1,14 @@
 """Works out what the checkers of one language did not see. A checker is as silent about that as about sound code."""
 
 import asyncio
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
 from lsp_agent.checks.callers import callers_of, removed_names
-from lsp_agent.checks.diagnostics import CheckerFailed
+from lsp_agent.checks.diagnostics import CheckerFailed, TimedOut
 from lsp_agent.checks.project.config import changes_settings
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, Plan
@@ -27,7 +28,7 @@ class Answered(NamedTuple):
 
 
 class Coverage:
-    """`altered` are the names whose definitions the change removes or alters."""
+    """Finds the gaps in one language. `altered` are the names whose definitions the change removes or alters."""
 
     def __init__(self, plan: Plan, answers: list[Answered], change: Change, altered: list[str], sources: Sources):
         self._plan, self._change, self._altered, self._sources = plan, change, altered, sources
@@ -38,6 +39,8 @@ class Coverage:
         self._failures = [(job, outcome) for job, outcome in answers if not isinstance(outcome, Report)]
         self._has_types = any(spec.role == "types" for spec in plan.language.specs)
         self._seen_by_types = self._seen("types")
+        own = [job for job, _ in self._reports if job.spec.role == "types" and not job.stands_in]
+        self._seen_by_own = {path for job in own for path in job.files}  # by the project's own type checkers
         # Where the project checks no types, a linter's answer is all that its CI would get.
         linted = self._seen("lint")
         self.unanswered = (
@@ -46,7 +49,7 @@ class Coverage:
 
     def gaps(self) -> list[Gap]:
         """Returns what went unchecked in the changed files, and what limits the checkers that ran."""
-        gaps = [*self._of_absent_checkers(), *self._of_settings()]
+        gaps = [*self._of_missing_checkers(), *self._of_failures(), *self._of_settings()]
         explained = {gap.path for gap in gaps if gap.rules_out_clean}
         for job, report in self._reports:
             gaps += self._of_skipped_files(job, report)
@@ -89,40 +92,35 @@ class Coverage:
                 seen |= job.files - report.unseen - deleted
         return seen
 
-    def _of_absent_checkers(self) -> list[Gap]:
+    def _of_missing_checkers(self) -> Iterator[Gap]:
         """A type checker's absence rules out `clean`, unless another of the project's own has answered."""
-        by_own = {
-            path for job, _ in self._reports if job.spec.role == "types" and not job.stands_in for path in job.files
-        }
-        absent: list[tuple[GapKind, str, bool, set[Path], str]] = [
-            (
-                "no-checker",
-                each.spec.role or "",
-                each.is_configured or each.spec.use == "always",
-                each.files,
-                each.cause,
-            )
-            for each in self._plan.missing
-        ]
-        absent += [("checker-failed", job.spec.role or "", True, job.files, str(why)) for job, why in self._failures]
-        gaps = []
-        for kind, role, is_needed, files, cause in absent:
-            own = files & self._changed
-            if role == "types" and is_needed:
-                holes = own - by_own
-                # It was to look for broken callers in these.
-                if (
-                    not own
-                    and self._changed - self._plan.out_of_scope
-                    and not files <= by_own | self._plan.out_of_scope
-                ):
-                    gaps.append(Gap(kind, cause))
+        for missing in self._plan.missing:
+            own = missing.files & self._changed
+            is_wanted = missing.is_configured or missing.spec.use == "always"
+            if missing.spec.role == "types" and is_wanted:
+                holes = own - self._seen_by_own
+                has_callers = self._changed - self._plan.out_of_scope and missing.files - self._seen_by_own
+                if has_callers and not own:
+                    yield Gap("no-checker", missing.cause)
             else:
-                holes = own & self.unanswered if role != "format" else set()
-            gaps += [Gap(kind, cause, name) for name in sorted(map(self._change.name, holes))[:_MOST_NAMED]]
-            if own and is_needed and not holes:
-                gaps.append(Gap("limit", cause))
-        return gaps
+                holes = own & self.unanswered if missing.spec.role != "format" else set()
+            yield from self._for_each("no-checker", missing.cause, holes)
+            if own and is_wanted and not holes:
+                yield Gap("limit", missing.cause)
+
+    def _of_failures(self) -> Iterator[Gap]:
+        """A linter that cannot even load the project's settings is taken as missing. Any other failure counts."""
+        for job, failure in self._failures:
+            own = job.files & self._changed
+            if job.spec.role == "lint" and not isinstance(failure, TimedOut) and own.isdisjoint(self.unanswered):
+                yield Gap("limit", str(failure))
+            elif own:
+                yield from self._for_each("checker-failed", str(failure), own)
+            else:
+                yield Gap("checker-failed", str(failure))
+
+    def _for_each(self, kind: GapKind, cause: str, paths: set[Path]) -> list[Gap]:
+        return [Gap(kind, cause, name) for name in sorted(map(self._change.name, paths))]
 
     def _of_settings(self) -> list[Gap]:
         """The first settings of a new project have nothing to hide."""

@@ -20,6 +20,10 @@ class CheckerFailed(AgentError):
     """A checker could not start, stopped, ran out of time, or answered with an error."""
 
 
+class TimedOut(CheckerFailed):
+    """A checker gave no answer within `check_timeout`."""
+
+
 class Related(NamedTuple):
     """Another place that an error points to, such as the definition that a call does not fit."""
 

@@ -33,7 +33,7 @@ def formatters_of(language: Language, change: Change, sources: Sources) -> list[
 
 
 class Formatter:
-    """Remembers its last results, since a draft is formatted and then checked."""
+    """Runs formatters. It remembers its last results, since a draft is formatted and then checked."""
 
     def __init__(self) -> None:
         self._known: dict[str, str | None] = {}

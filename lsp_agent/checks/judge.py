@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_agent.checks import syntax
-from lsp_agent.checks.advice import Rule
+from lsp_agent.checks.advice import Findings, weigh
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
 from lsp_agent.checks.callers import altered_names
 from lsp_agent.checks.coverage import Answered, Coverage
-from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, is_on_written_line, merged
+from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, merged
 from lsp_agent.checks.formatting import Formatter
 from lsp_agent.checks.kinds import needs_no_checker
 from lsp_agent.checks.project.config import changes_settings
@@ -20,14 +21,13 @@ from lsp_agent.checks.project.plan import Job, Plan, plan_for
 from lsp_agent.checks.project.projects import affected
 from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.python.exports import stranded
-from lsp_agent.checks.sparse import excuse_sparse_imports
 from lsp_agent.checks.specs import Language, Spec
-from lsp_agent.checks.unresolved import excuse_missing_imports
 from lsp_agent.index.grammars import source_of
 from lsp_agent.text.lines import is_minified
 from lsp_agent.workspace.verdict import Gap, Problem, Verdict
 
 _MOST_ADVICE = 50
+_LOCK_FILE = re.compile(r"[-.]lock\b")
 _log = logging.getLogger(__name__)
 
 
@@ -56,7 +56,7 @@ class Judge:
         self._unanswered: set[Path] = set()  # changed code that no checker looked at
 
     async def verdict(self, languages: Sequence[Language]) -> Verdict:
-        """`languages` are those that the change touches."""
+        """Checks the change in each of `languages`, which are those that it touches."""
         coverages = [await self._check_language(language) for language in languages]
         await asyncio.to_thread(self._parse, languages)
         if not self._added:  # otherwise it is not clean anyway, and this takes time
@@ -87,7 +87,7 @@ class Judge:
         answers = [Answered(job, outcome) for job, outcome in zip(jobs, outcomes, strict=True)]
         for job, outcome in answers:
             if isinstance(outcome, Report):
-                await asyncio.to_thread(self._weigh, job, plan, outcome)
+                self._add(job, await asyncio.to_thread(weigh, job, plan, outcome, change))
         coverage = Coverage(plan, answers, change, names, self._runner.sources)
         self._gaps += await asyncio.to_thread(coverage.gaps)
         self._unanswered |= coverage.unanswered
@@ -130,40 +130,17 @@ class Judge:
         if self._running:
             self._change.progress(f"Running {', '.join(dict.fromkeys(self._running))}")
 
-    def _weigh(self, job: Job, plan: Plan, report: Report) -> None:
-        change = self._change
-        gone, new = compare(report.before, report.after, change.files)
-        excused, gaps = excuse_missing_imports(job, plan.language, report, new, change)
-        left_out, sparse_gaps = excuse_sparse_imports([error for error in new if error not in excused], change)
-        excused, gaps = excused + left_out, gaps + sparse_gaps
-        old_rule, rule = Rule(job, plan, self._before), Rule(job, plan, self._after)
-        # With a version that the project did not choose, a rule that its code already breaks may be one that is new.
-        unenforced = (
-            {error.code for error in report.before} if job.launch.is_bundled and job.spec.role == "lint" else ()
-        )
-        added: list[Diagnostic] = []
-        advice = list(report.advice)
-        for error in (error for error in new if error not in excused):
-            was_sound = not is_on_written_line(error, change.files)
-            weight = rule.weight(error, was_sound=was_sound)
-            if weight == "error" and error.code in unenforced and not job.spec.is_certain(error):
-                weight = "advice"
-            if job.spec.role == "format" and not _enforces_format(job):
-                weight = "advice"
-            if weight != "nothing":
-                (added if weight == "error" else advice).append(error)
-            if weight == "advice" and job.stands_in and job.spec.is_certain(error) and was_sound:
-                cause = f"the project does not check this file, but the change seems to break it: {error.message}"
-                gaps.append(Gap("unchecked-caller", cause, change.name(error.path)))
-        self._fixed = merged(self._fixed, [error for error in gone if old_rule.weight(error) == "error"])
-        self._added, self._advice = merged(self._added, added), merged(self._advice, advice)
-        self._gaps += [*report.gaps, *gaps]
-        if job.spec.role != "format" or added:
+    def _add(self, job: Job, findings: Findings) -> None:
+        self._fixed = merged(self._fixed, findings.fixed)
+        self._added = merged(self._added, findings.added)
+        self._advice = merged(self._advice, findings.advice)
+        self._gaps += findings.gaps
+        if job.spec.role != "format" or findings.added:
             self._checkers.append(job.spec.label)
 
     def _parse(self, languages: Sequence[Language]) -> None:
         """Judges the changed files that no checker has answered for."""
-        change = self._change
+        change, manifests = self._change, {name for language in languages for name in language.manifests}
         for path, file in change.files.items():
             if path in self._unanswered:
                 self._parse_code(path)
@@ -174,7 +151,7 @@ class Judge:
                 continue
             elif syntax.data_format(path):
                 self._parse_data(path)
-            elif not needs_no_checker(path, file) and not any(path.name in each.manifests for each in languages):
+            elif not needs_no_checker(path, file) and not (self._checkers and path.name in manifests):
                 self._gaps.append(Gap("no-checker", "no checker for it", change.name(path)))
                 self._parse_code(path)
         if any(language.name == "python" for language in languages):
@@ -220,9 +197,4 @@ def _affects_checker(spec: Spec, path: Path, change: Change) -> bool:
     file = change.files[path]
     if changes_settings(spec, path, file.base, file.text):
         return True
-    return not needs_no_checker(path, file) and "lock" not in path.name and spec.language != "python"
-
-
-def _enforces_format(job: Job) -> bool:
-    """Whether the project's CI would reject a file that this formatter, in this version, would alter."""
-    return job.usage.is_invoked and not job.launch.is_bundled
+    return not needs_no_checker(path, file) and not _LOCK_FILE.search(path.name) and spec.language != "python"

@@ -14,7 +14,9 @@ _PROSE_NAME = re.compile(
     re.IGNORECASE,
 )
 # Lists of names or patterns, with no syntax that could be wrong.
-_LIST_NAME = re.compile(r"\.\w*ignore|\.git(attributes|keep)|\.keep|\.mailmap|CODEOWNERS|py\.typed|\.editorconfig")
+_LIST_NAME = re.compile(
+    r"\.\w*ignore|\.git(attributes|keep)|\.keep|\.mailmap|CODEOWNERS|py\.typed|yarn\.lock|go\.sum|\.editorconfig"
+)
 
 
 def is_prose(path: PurePath) -> bool:

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 class Service:
-    """`workspace` is the whole project, also where the user works in a subfolder."""
+    """Answers for the checkers. `workspace` is the whole project, also where the user works in a subfolder."""
 
     def __init__(self, runner: Runner, workspace: Workspace, languages: Sequence[Language], timeout: float) -> None:
         self._runner, self._workspace, self._languages, self._timeout = runner, workspace, languages, timeout

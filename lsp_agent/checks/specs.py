@@ -59,6 +59,7 @@ class Spec(ServerSettings, frozen=True, kw_only=True):
         return [place.partition(":")[0] for place in self.configured_in]
 
     def reads(self, path: Path) -> bool:
+        """Whether a file is one of its sources."""
         return _has_extension(path, self.extensions)
 
     def is_certain(self, error: Diagnostic) -> bool:
@@ -66,6 +67,7 @@ class Spec(ServerSettings, frozen=True, kw_only=True):
         return bool(re.fullmatch(self.certain, f"{error.code or 'invalid-syntax'} {error.severity}".strip()))
 
     def language_id(self, path: Path) -> str:
+        """Returns the LSP language id of a file."""
         return _LANGUAGE_ID_OF.get(path.suffix) or self.language
 
 
@@ -79,18 +81,22 @@ class Language:
 
     @cached_property
     def extensions(self) -> tuple[str, ...]:
+        """The extensions that any of its checkers reads."""
         return tuple({each for spec in self.specs if spec.role != "format" for each in spec.extensions})
 
     @cached_property
     def related_extensions(self) -> tuple[str, ...]:
+        """The extensions of files that may use its code."""
         return (*self.former_extensions, *(each for spec in self.specs for each in spec.related_extensions))
 
     @cached_property
     def markers(self) -> set[str]:
+        """The names of the files that make a folder a project."""
         return {name for spec in self.specs for name in spec.markers}
 
     @cached_property
     def manifests(self) -> set[str]:
+        """Patterns for the files that list a project's dependencies."""
         return {name for spec in self.specs for name in spec.manifests}
 
     @cached_property
@@ -105,6 +111,7 @@ class Language:
         return self.support_files | {f"*{suffix}" for suffix in suffixes if suffix.startswith(".")}
 
     def reads(self, path: Path) -> bool:
+        """Whether a file is one of its sources."""
         return _has_extension(path, self.extensions)
 
     def is_related(self, path: Path) -> bool:
@@ -112,6 +119,7 @@ class Language:
         return _has_extension(path, self.related_extensions) and not self.reads(path)
 
     def is_supported_by(self, path: Path) -> bool:
+        """Whether a file is one of `support_files`."""
         return any(fnmatchcase(path.name, pattern) for pattern in self.support_files)
 
 

@@ -23,6 +23,7 @@ _WAS_MAGIC = re.compile(r"^[ \t]*In +$", re.MULTILINE)
 
 
 def by_cell(path: Path, text: str, errors: Sequence[Diagnostic]) -> Iterator[tuple[Region, list[Diagnostic]]]:
+    """Groups a notebook's errors by the cell that they are in."""
     script = Script(text)
     in_order = sorted(errors, key=lambda error: (error.row, error.column))
     for _, group in groupby(in_order, lambda error: script.spot(error.row, error.column).number):

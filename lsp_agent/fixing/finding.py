@@ -16,4 +16,5 @@ class Finding:
 
     @property
     def is_fixed(self) -> bool:
+        """Whether the error is gone, by its own fix or by another."""
         return self.outcome.startswith("fixed")

@@ -46,6 +46,7 @@ class Fixer:
     findings: list[Finding] = field(default_factory=list)
 
     async def run(self, turn: Turn) -> str:
+        """Fills the draft with the fixes that hold, and returns a sentence on how many there are."""
         await turn.begin(TITLE)
         turn.frontend.emit(Progress("Looking for errors"))
         chosen, everything = await select(turn.session, self.selection)

@@ -25,6 +25,8 @@ _LONGEST_JOINED = 60  # lines
 
 @dataclass(frozen=True)
 class Selection:
+    """Which errors to fix: those under `paths`, narrowed by the rest."""
+
     paths: Sequence[Path]
     since: str | None = None  # only the errors that were added since this git revision
     shard: tuple[int, int] = (1, 1)  # which part, counted from 1, of how many

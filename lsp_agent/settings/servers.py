@@ -42,6 +42,7 @@ class ServerSettings(Table, frozen=True, kw_only=True):
 
     # What its errors mean
     certain: str = ""  # a pattern for the codes (then any severity) that count even when it is only a stand-in
+    lasting_defaults: str = ""  # a pattern for the codes that every version of a bundled linter checks by default
     missing_import: str = ""  # a pattern for the message about an import that is not found; its group is the name
     missing_import_cascades: bool = False  # the other errors of such a file then say nothing
     blind_spot: str = ""  # what it never sees

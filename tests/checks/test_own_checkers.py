@@ -308,3 +308,16 @@ def test_a_mypy_on_path_reads_the_projects_environment(project):
     project.write({**SHOP, "mypy.ini": "[mypy]\n", f"{packages}/big/__init__.py": ONE, f"{packages}/big/py.typed": ""})
     drafts = [{"shop/use.py": f"import big\n\nbig.f({value})\n"} for value in ("1", "''")]
     assert judged(project, *drafts) == ["clean", "problems shop/use.py"]
+
+
+def test_our_ruff_holds_a_project_only_to_the_rules_that_its_own_version_would_have(project):
+    project.write({"ruff.toml": 'lint.extend-select = ["B006"]\n', "a.py": ""})
+    texts = "import os\n", "def f(a=[]): ...\n", "import typing\n\na: typing.List[int] = []\n"
+    assert judged(project, *({"a.py": text} for text in texts)) == ["problems a.py", "problems a.py", "clean"]
+
+
+def test_a_manifest_that_the_checker_cannot_build_is_not_clean(project):
+    require("cargo")
+    manifest = '[package]\nname = "m"\nedition = "2021"\n'
+    project.write({"Cargo.toml": manifest, "src/lib.rs": "\n"})
+    assert judged(project, {"Cargo.toml": manifest + '[dependencies]\ngone = { path = "gone" }\n'}) == ["unchecked"]

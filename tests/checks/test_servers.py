@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import venv
 
 import pytest
 
@@ -226,6 +227,7 @@ asyncio.run(main())
 
 
 def test_safe_fixes_mend_and_never_silence(project):
+    venv.create(project.root / ".venv")  # or ty would offer the packages of whichever Python is on PATH
     project.write({"a.py": 'x = input() is "a"\ny: int = ""\n', "ruff.toml": 'lint.select = ["F"]\n'})
     project.write({"b.py": "print(tomllib)\n", "c.py": "only_here = 1\n", "d.py": "print(only_here)\n"})
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import venv
 from contextlib import aclosing
 
 from lsp_agent.agent.loop.runner import run_task
@@ -100,3 +101,14 @@ def test_diagnostics_include_what_the_editor_forwarded(project, model):
     model.script[:] = [ask("diagnostics", "a.xyz")]
     asyncio.run(main())
     assert model.results[0].startswith("a.xyz:1: Too short")
+
+
+def test_rename_reaches_the_other_packages_of_a_workspace(project):
+    venv.create(project.root / ".venv")
+    packages = next(project.root.glob(".venv/lib/*/site-packages"))
+    (packages / "util.pth").write_text(f"{project.root}/util/src\n")
+    project.write({"util/pyproject.toml": "", "util/src/util/__init__.py": "def pad(): ...\n"})
+    project.write({"web/pyproject.toml": "", "web/page.py": "from util import pad\n\npad()\n"})
+    project.act(ask("rename", "util/src/util/__init__.py", line=1, symbol="pad", new_name="fill"))
+    assert project.read("web/page.py") == "from util import fill\n\nfill()\n"
+    assert project.read("util/src/util/__init__.py") == "def fill(): ...\n"

@@ -11,7 +11,7 @@ from lsp_agent.checks.backend import StaticBackend
 from lsp_agent.checks.backends.command.backend import Answers, CommandBackend
 from lsp_agent.checks.backends.lsp.backend import ServerBackend
 from lsp_agent.checks.backends.lsp.pool import Pool
-from lsp_agent.checks.diagnostics import CheckerFailed
+from lsp_agent.checks.diagnostics import CheckerFailed, TimedOut
 from lsp_agent.checks.javascript.backend import NamesBackend
 from lsp_agent.checks.project.plan import Job, Plan
 from lsp_agent.checks.project.sources import Sources
@@ -22,7 +22,7 @@ from lsp_agent.workspace.workspace import Workspace
 
 
 class Runner:
-    """There is one for each workspace."""
+    """Runs the checkers of one workspace."""
 
     def __init__(self, workspace: Workspace, shadows: Shadows) -> None:
         self.sources, self._shadows = Sources(workspace), shadows
@@ -39,6 +39,7 @@ class Runner:
             yield
 
     def backend(self, job: Job, plan: Plan) -> StaticBackend:
+        """Returns the backend that runs a job."""
         if job.spec.backend == "built-in":
             return NamesBackend(job, plan.files)
         if job.spec.backend == "command":
@@ -47,10 +48,12 @@ class Runner:
         return self.server(job)
 
     def server(self, job: Job) -> ServerBackend:
+        """Returns the backend for a job whose checker is a language server."""
         shadow = partial(self._shadows.get, "servers", self.sources.workspace, even_if_off=True)
         return ServerBackend(job, self._pool, shadow, self._shadow_turn)
 
     async def close(self) -> None:
+        """Stops the servers."""
         await self._pool.close()
 
 
@@ -62,7 +65,7 @@ async def deadline(job: Job, seconds: float) -> AsyncIterator[None]:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise CheckerFailed(f"{name} gave no answer in {seconds:g} s. Raise `check_timeout`") from None
+        raise TimedOut(f"{name} gave no answer in {seconds:g} s. Raise `check_timeout`") from None
     except (OSError, Refusal) as error:  # the latter from its shadow
         raise CheckerFailed(f"{name} could not run: {explain(error)}") from error
     except msgspec.MsgspecError as error:

@@ -39,7 +39,7 @@ _Finding = tuple["Node", str, str]  # where, the code, and the message
 
 
 class NamesBackend:
-    """`project` is every script of the project. Any of them may show that a name is a global."""
+    """Checks a job's scripts. `project` is every script, since any of them may show that a name is a global."""
 
     def __init__(self, job: Job, project: set[Path]) -> None:
         self._job, self._project = job, project

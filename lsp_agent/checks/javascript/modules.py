@@ -88,4 +88,5 @@ def _specifiers(statement: "Node") -> Iterator["Node"]:
 
 
 def text_of(node: "Node | None") -> str:
+    """Returns a node's source, or nothing if there is no node."""
     return node.text.decode(errors="replace") if node and node.text else ""

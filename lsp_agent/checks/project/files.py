@@ -41,6 +41,7 @@ class Files:
         self._names: dict[Path, list[str]] = {}
 
     def text(self, path: Path) -> str | None:
+        """Returns a file's text, or None if it is missing or not text."""
         if path in self.texts:
             return self.texts[path]
         if path not in self._read:
@@ -62,9 +63,11 @@ class Files:
         return sorted(found)
 
     def is_file(self, path: Path) -> bool:
+        """Whether there is a file at `path`."""
         return self.texts[path] is not None if path in self.texts else os.path.isfile(path)
 
     def is_folder(self, path: Path) -> bool:
+        """Whether there is a folder at `path`, on disk or around a drafted file."""
         inside = folder_prefix(path)
         return os.path.isdir(path) or any(str(each).startswith(inside) for each in self.texts)
 

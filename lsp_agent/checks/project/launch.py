@@ -36,6 +36,7 @@ class Launch(NamedTuple):
 
     @property
     def trusted(self) -> bool:
+        """Whether the folder that it runs in is trusted."""
         return not _is_under(self.folder, self.untrusted)
 
     @property

@@ -26,6 +26,7 @@ class Job:
 
     @property
     def spec(self) -> Spec:
+        """The checker."""
         return self.launch.spec
 
     def rank(self) -> tuple[int, bool]:

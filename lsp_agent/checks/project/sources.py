@@ -43,6 +43,7 @@ class Sources:
         self._projects: dict[str, tuple[object, list[Project]]] = {}
 
     async def refresh(self, languages: Collection[Language]) -> None:
+        """Looks at the disk again."""
         before = [root.stamps for root in self._roots.values()]
         self._roots = {path: self._roots.get(path) or _Root(path) for path in self.workspace.roots}
         roots = list(self._roots.values())
@@ -80,6 +81,7 @@ class _Root:
         self._hidden = not Path.home().resolve().is_relative_to(root)  # the home folder's hidden ones are no project
 
     async def refresh(self, languages: Collection[Language], workspace: Workspace) -> None:
+        """Looks at the disk again."""
         pattern = name_pattern(frozenset({".gitignore"}.union(*(language.patterns for language in languages))))
         if pattern != self._pattern:
             self._pattern, self._folders = pattern, {}

@@ -27,6 +27,7 @@ class Usage:
     options: tuple[str, ...] = ()  # from the project's own command line
     targets: tuple[str, ...] | None = None  # the paths that it is given; None if they follow from `scope` alone
     is_invoked: bool = False  # CI, a script or a hook runs it
+    settings: Any = None
 
 
 class Usages:
@@ -89,7 +90,7 @@ class Usages:
         if runs and all(run.is_hook for run in runs):
             required += [matching_regex(runs[0].folder, pattern) for pattern in runs[0].includes]
             excluded += [matching_regex(runs[0].folder, pattern) for pattern in runs[0].excludes]
-        return Usage(folder, narrowed(required, excluded), options, targets, bool(runs))
+        return Usage(folder, narrowed(required, excluded), options, targets, bool(runs), settings)
 
     def _paths_in(self, spec: Spec, folder: Path, run: Invocation) -> list[str]:
         """The words of a command line that name sources in `folder`."""

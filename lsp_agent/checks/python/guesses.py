@@ -55,6 +55,7 @@ def tree_of(text: str) -> ast.Module:
 
 
 def is_annotated(function: Function) -> bool:
+    """Whether a function has any type annotation."""
     arguments = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
     return bool(function.returns) or any(argument.annotation for argument in arguments)
 
@@ -70,7 +71,7 @@ def enclosing(tree: ast.AST, line: int) -> Iterator[ast.stmt]:
 
 
 class Guesses:
-    """`project` is all the Python files of the project."""
+    """Weighs ty's errors. `project` is all the Python files of the project."""
 
     def __init__(self, files: Files, project: Collection[Path]) -> None:
         self._files, self._project = files, project

@@ -38,15 +38,17 @@ _FINE_IN_IPYTHON = re.compile(
 
 
 def is_notebook(path: Path) -> bool:
+    """Whether a path names a Jupyter notebook."""
     return path.name.endswith(".ipynb")
 
 
 def uri_of(path: Path) -> str:
     """The name that a server knows a file by."""
-    return path.as_uri() + _SUFFIX * is_notebook(path)
+    return path.as_uri() + _SUFFIX if is_notebook(path) else path.as_uri()
 
 
 def file_of(uri: str) -> Path | None:
+    """Returns the file that a server's URI stands for."""
     return path_of(uri.removesuffix(_SUFFIX) if uri.endswith(f".ipynb{_SUFFIX}") else uri)
 
 
@@ -68,6 +70,8 @@ class Spot(NamedTuple):
 
 
 class Script:
+    """A notebook's code cells, joined into one Python file."""
+
     def __init__(self, notebook: str) -> None:
         """Raises `Refusal` unless it is a valid notebook, in Python."""
         every = cells(notebook)
@@ -87,11 +91,13 @@ class Script:
         self._line_starts = [0, *accumulate(map(len, self._lines))]
 
     def place(self, position: Json) -> Json:
+        """Returns where an LSP position in the script is in the notebook's JSON."""
         offset = self._offsets[self._index(position)]
         row = bisect_right(self._row_starts, offset) - 1
         return {"line": row, "character": width(self._notebook[self._row_starts[row] : offset], "utf-16")}
 
     def cell_at(self, position: Json) -> str:
+        """Returns the id of the cell at an LSP position in the script."""
         return self._spot(self._index(position)).cell.id
 
     def spot(self, row: int, character: int) -> Spot:

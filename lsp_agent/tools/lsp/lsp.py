@@ -5,7 +5,7 @@ from lsp_agent.tools.lsp.arguments import Arguments
 def _effects(args: Arguments) -> Effects:
     edits = args.operation == "rename" or (args.operation == "codeAction" and bool(args.action))
     subject = f"{args.operation} {args.symbol or args.file_path}"
-    return Effects(subject, reads=[args.file_path], edits=[args.file_path] * edits)
+    return Effects(subject, reads=[args.file_path], edits=[args.file_path] if edits else [])
 
 
 @tool("LSP", effects=_effects, limit=SEARCH_LIMIT)

@@ -32,6 +32,7 @@ class Operations:
             self._view.live(path)
 
     async def run(self) -> str:
+        """Returns the answer for the model."""
         match self._args.operation:
             case "diagnostics":
                 return await self._diagnostics()

@@ -43,18 +43,20 @@ class Answers:
         self._known: OrderedDict[Hashable, Answer] = OrderedDict()
 
     def get(self, question: Hashable) -> Answer | None:
+        """Returns the remembered answer, if there is one."""
         if question in self._known:
             self._known.move_to_end(question)
         return self._known.get(question)
 
     def put(self, question: Hashable, answer: Answer) -> None:
+        """Remembers an answer, and forgets the oldest."""
         self._known[question] = answer
         while len(self._known) > _MOST_REMEMBERED:
             self._known.popitem(last=False)
 
 
 class CommandBackend:
-    """`disk` stands for the state of the files on disk."""
+    """Runs one job's command. `disk` stands for the state of the files on disk."""
 
     def __init__(self, job: Job, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable) -> None:
         self._job, self._spec, self._launch = job, job.spec, job.launch

@@ -54,12 +54,15 @@ class Connection:
 
     @property
     def alive(self) -> bool:
+        """Whether the server is still running, and making sense."""
         return not self._listener.done()
 
     def notify(self, method: str, params: object) -> None:
+        """Sends a notification."""
         self._send({"method": method, "params": params})
 
     async def request(self, method: str, params: object) -> Any:
+        """Sends a request and returns its result. Raises `Declined` on an error."""
         while (error := (reply := await self._exchange(method, params)).get("error")) and error.get("code") in _RETRY:
             await asyncio.sleep(0.02)
         if error:

@@ -40,7 +40,7 @@ def is_read_at_start(spec: Spec, path: Path) -> bool:
 
 
 class Pool:
-    """Its users hold `turn`, since each shows the servers its own texts."""
+    """Keeps the servers. Its users hold `turn`, since each shows the servers its own texts."""
 
     def __init__(self, sources: Sources, turn: asyncio.Lock) -> None:
         self._sources, self._turn = sources, turn
@@ -67,6 +67,7 @@ class Pool:
             running.used = time.monotonic()
 
     async def close(self) -> None:
+        """Stops every server."""
         if self._sweeper:
             self._sweeper.cancel()
             await asyncio.wait([self._sweeper])

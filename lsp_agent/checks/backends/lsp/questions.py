@@ -24,9 +24,11 @@ class Document:
         return self
 
     async def ask(self, method: str, **params: object) -> Any:
+        """Sends the request `textDocument/METHOD` about this file."""
         return await self.server.ask(method, self.path, **params)
 
     async def diagnostics(self) -> list[Json]:
+        """Returns this file's LSP diagnostics."""
         return (await reports.of_files(self.server, self.texts, [self.path])).get(self.path, [])
 
     async def actions(self, span: Json, diagnostics: list[Json]) -> list[Json]:
@@ -35,6 +37,7 @@ class Document:
         return [each for each in offered or () if (each.get("edit") or each.get("data")) and not each.get("disabled")]
 
     async def edit_of(self, action: Json) -> Json:
+        """Returns a code action's workspace edit, which the server may work out only now."""
         if not action.get("edit"):
             action = await self.server.connection.request("codeAction/resolve", action)
         return dict(action.get("edit") or {})

@@ -181,6 +181,7 @@ class LanguageServer:
             self._scripts.pop(path, None)
 
     async def close_all(self) -> None:
+        """Closes every open file."""
         was_open = bool(self._open)
         self._close(set(self._open))
         if was_open and not self._versioned:  # its reply to the closing must not pass for the next answer
@@ -188,6 +189,7 @@ class LanguageServer:
             await self.quiet()
 
     def is_open(self, path: Path) -> bool:
+        """Whether the server has been sent this file, and not told to close it."""
         return path in self._open
 
     def _handle(self, method: str, params: Any) -> Any:
