@@ -12,6 +12,7 @@ from lsp_agent.text.markdown import inert, literal
 
 
 def as_markdown(records: list[Record]) -> str:
+    """Writes a conversation as a document."""
     return "\n\n".join([f"# {literal(History(records).title)}", *_sections(records)]) + "\n"
 
 
@@ -24,7 +25,8 @@ def _sections(records: list[Record]) -> Iterator[str]:
             case UserMessage():
                 yield "> " + inert(record.text).replace("\n", "\n> ")
             case AssistantMessage():
-                yield from [inert(record.text)] * bool(record.text)
+                if record.text:
+                    yield inert(record.text)
                 for call in record.calls:
                     yield f"**{literal(call.name)}**\n\n{fenced(_pretty(call.arguments), 'json')}"
             case ToolResult():

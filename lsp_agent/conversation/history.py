@@ -28,6 +28,8 @@ _ATTACHMENT_TOKENS = 2000
 
 
 class History:
+    """Holds the state of a conversation, built up record by record."""
+
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.title = ""
         self.name = ""  # its title, if one was chosen for it
@@ -54,11 +56,12 @@ class History:
             self.take(record)
 
     def request(self, force_tool: str | None = None) -> Request:
+        """Builds the next request to the model."""
         assert self.prefix
         return Request(self.prefix.system, self.prefix.tools, self.messages, force_tool)
 
     def unanswered(self) -> list[ToolCall]:
-        """The last reply's calls that have no result."""
+        """Lists the last reply's calls that have no result."""
         answered = set()
         for message in reversed(self.messages):
             if not isinstance(message, ToolResult):
@@ -68,6 +71,7 @@ class History:
         return []
 
     def take(self, record: Record) -> None:
+        """Adds one record."""
         if usage := usage_of(record):
             self.spending.append(usage)
         match record:
@@ -133,17 +137,19 @@ class History:
 
 
 def tokens_in(message: Message) -> int:
-    """An estimate."""
+    """Estimates a message's tokens."""
     if isinstance(message, AssistantMessage):
         return int((len(message.text) + sum(len(call.arguments) for call in message.calls)) / _CHARACTERS_PER_TOKEN)
     return int(len(message.text) / _CHARACTERS_PER_TOKEN) + _ATTACHMENT_TOKENS * len(message.attachments)
 
 
 def characters_for(tokens: int) -> int:
+    """Estimates how many characters make that many tokens."""
     return int(tokens * _CHARACTERS_PER_TOKEN)
 
 
 def compacted(messages: list[Message], how: Compacted) -> list[Message]:
+    """Returns the messages that the model gets after a compaction."""
     kept = messages[max(len(messages) - how.kept, 0) :]
     summary: list[Message] = [UserMessage(how.summary)] if how.summary else []
     return summary + [

@@ -19,14 +19,17 @@ _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
 def journal_path(state: Path, id: str) -> Path:
+    """Returns the file of a conversation's journal."""
     return state / "conversations" / f"{storage.valid_id(id)}.jsonl"
 
 
 def unknown_conversation(id: str) -> UsageError:
+    """Makes the error for an id that names no conversation."""
     return UsageError(f"There is no conversation {id} here. `lsp-agent conversations` lists them.")
 
 
 def read_header(path: Path) -> Header:
+    """Reads a journal's first line, and refuses a newer format."""
     try:
         with open(path, "rb") as file:
             line = file.readline()
@@ -48,12 +51,13 @@ def read_records(path: Path) -> list[Record]:
 
 
 def create_journal(path: Path, root: Path, records: Iterable[Record] = ()) -> None:
+    """Writes a new journal."""
     header = Header(VERSION, time.time(), os.fsencode(root).decode(errors="replace"))
     storage.write_private(path, msgspec.json.Encoder().encode_lines([header, *records]))
 
 
 class Journal:
-    """The caller has claimed the conversation. With no path, the journal is in memory alone."""
+    """Appends to a conversation that the caller has claimed. With no path, it is in memory alone."""
 
     def __init__(self, id: str, path: Path | None, records: Iterable[Record] = ()) -> None:
         self.id = id
@@ -81,15 +85,17 @@ class Journal:
         self.history.take(record)
 
     def answer_the_rest(self, text: str) -> None:
+        """Gives each call that has no result a failed one."""
         for call in self.history.unanswered():
             self.append(ToolResult(call.id, text, failed=True))
 
     def sync(self) -> None:
-        """Every record survives our being killed; after this it survives a power cut too."""
+        """Makes the records survive a power cut. They survive a kill without this."""
         if self._file:
             os.fsync(self._file.fileno())
 
     def close(self) -> None:
+        """Closes the file. The next record opens it again."""
         if self._file:
             self._file.close()
             self._file = None

@@ -10,6 +10,8 @@ Status = Literal["done", "failed", "cancelled", "waiting"]
 
 
 class Header(Tagged, frozen=True, tag="header"):
+    """The first line of a journal."""
+
     version: int
     started: float
     root: str
@@ -84,6 +86,8 @@ class Began(Tagged, frozen=True, tag="began"):
 
 
 class Ended(Tagged, frozen=True, tag="ended"):
+    """The end of a turn."""
+
     status: Status
     text: str
     unanswered_request: bool = False  # the model failed to answer
@@ -92,6 +96,8 @@ class Ended(Tagged, frozen=True, tag="ended"):
 
 
 class Renamed(Tagged, frozen=True, tag="renamed"):
+    """The user has given the conversation a title."""
+
     title: str
 
 

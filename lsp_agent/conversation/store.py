@@ -29,6 +29,8 @@ _TRACES = ("overflow", "answers", "offers", "snapshots", "teams", "scripts")  # 
 
 
 class Summary(msgspec.Struct, frozen=True):
+    """Describes a conversation in a list."""
+
     id: str
     title: str
     updated: float
@@ -49,22 +51,27 @@ class ConversationStore:
         self._saves = saves
 
     def path(self, id: str) -> Path:
+        """Returns the file of a conversation's journal."""
         return journal_path(self._workspace.state, id)
 
     def has(self, id: str) -> bool:
+        """Says whether the conversation exists."""
         return id in self._unsaved or self.path(id).is_file()
 
     def is_saved(self, id: str) -> bool:
+        """Says whether the conversation's new records go to the disk."""
         return id not in self._unsaved
 
     def records(self, id: str) -> list[Record]:
+        """Reads the records that are in force."""
         return self._unsaved[id].records if id in self._unsaved else read_records(self.path(id))
 
     def history(self, id: str | None) -> History:
-        """Empty where there is no such conversation."""
+        """Reads a conversation's state, which is empty where there is no such conversation."""
         return History(self.records(id) if id and self.has(id) else ())
 
     def create(self, id: str, records: Iterable[Record] = ()) -> Journal:
+        """Starts a journal, and opens it."""
         if self._saves():
             create_journal(self.path(id), self._workspace.root, records)
         else:
@@ -72,7 +79,7 @@ class ConversationStore:
         return self.open(id)
 
     def open(self, id: str) -> Journal:
-        """The caller has claimed the conversation."""
+        """Opens the journal of a conversation that the caller has claimed."""
         if not self._saves() and id not in self._unsaved:
             self._unsaved[id] = Journal(id, None, self.records(id))
             self._saved_traces.update(self._traces(id))
@@ -84,14 +91,16 @@ class ConversationStore:
             journal.append(record)
 
     def latest(self, most: int | None = None) -> list[str]:
-        """Ids, the latest first. A subagent's has its lead's id, `_` and its name, and is left out."""
+        """Lists ids, the latest first. A subagent's has its lead's id, `_` and its name, and is left out."""
         paths = [path for path in self.path("any").parent.glob("*.jsonl") if "_" not in path.stem]
         return [path.stem for path in sorted(paths, key=lambda path: -path.stat().st_mtime)[:most]]
 
     def summaries(self, most: int | None = None) -> list[Summary]:
+        """Describes the conversations, the latest first."""
         return [self.summary(id) for id in self.latest(most)]
 
     def summary(self, id: str) -> Summary:
+        """Describes one conversation."""
         if not self.has(id):
             raise unknown_conversation(id)
         updated = self.path(id).stat().st_mtime if self.is_saved(id) else time.time()
@@ -107,13 +116,14 @@ class ConversationStore:
         return Summary(id, history.title, updated, turns, status, question, spent_in(records))
 
     def rename(self, id: str, title: str) -> None:
+        """Gives a conversation a title."""
         if not title.strip():
             raise UsageError("The title is empty.")
         with self._proposals.claim(id), closing(self._journal(id)) as journal:
             journal.append(Renamed(" ".join(title.split())))
 
     def delete(self, id: str) -> None:
-        """With its pending draft. What it applied can still be undone."""
+        """Deletes a conversation with its pending draft. What it applied can still be undone."""
         with self._proposals.claim(id):
             if not self.path(id).exists():
                 raise unknown_conversation(id)
@@ -122,7 +132,7 @@ class ConversationStore:
                 path.unlink()
 
     def branch(self, id: str, turns: int | None = None) -> str:
-        """A new conversation with the first `turns` turns of this one, or all of them, and an empty draft."""
+        """Makes a new conversation from the first `turns` turns of this one, or all of them, with an empty draft."""
         records = self.records(id)
         starts = turn_starts(records)
         if turns is not None and not 1 <= turns <= len(starts):
@@ -147,7 +157,7 @@ class ConversationStore:
             self._unsaved[id] = Journal(id, None, [*records[:kept], *lasting])
 
     def last_request(self, id: str) -> History:
-        """The history as it was when the model was last asked."""
+        """Returns the history as it was when the model was last asked."""
         records = self.records(id)
         for index, record in reversed(list(enumerate(records))):
             if isinstance(record, AssistantMessage) or (isinstance(record, Ended) and record.unanswered_request):
@@ -155,7 +165,7 @@ class ConversationStore:
         raise AgentError(f"Conversation {id} has made no request.")
 
     def close(self) -> None:
-        """Nothing stays of the turns that were not saved."""
+        """Removes every trace of the turns that were not saved."""
         for path in {path for id in self._unsaved for path in self._traces(id)} - self._saved_traces:
             path.unlink(missing_ok=True)
 
@@ -169,6 +179,6 @@ class ConversationStore:
 
 
 def workspace_of(id: str) -> Path | None:
-    """The root of the workspace that holds a conversation, wherever that is."""
+    """Finds the root of the workspace that holds a conversation, wherever that is."""
     found = next(storage.home("state").glob(f"workspaces/*/conversations/{storage.valid_id(id)}.jsonl"), None)
     return Path(read_header(found).root) if found else None

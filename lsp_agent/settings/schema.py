@@ -1,6 +1,6 @@
 """Every setting. A key is its command-line option with underscores."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -86,6 +86,8 @@ class Settings(Table, frozen=True, kw_only=True):
     # The terminal chat
     tool_style: Literal["boxed", "flat", "compact"] = "boxed"
     collapse_tools: bool = True
+    vi_keys: bool = False
+    bell_after: Annotated[float, msgspec.Meta(ge=0)] = 10
 
     # Checks
     require_check: bool = False

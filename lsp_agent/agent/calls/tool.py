@@ -228,3 +228,8 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
     if "enum" in own:
         own["type"] = "string"
     return {**(choices[0] if len(choices) == 1 else {"anyOf": choices} if choices else {}), **own}
+
+
+def exit_words(status: int | None) -> str:
+    """Tells the model how a command ended."""
+    return f"Exit status {status}."

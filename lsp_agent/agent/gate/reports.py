@@ -1,6 +1,6 @@
 """The events that tell a front end of a tool call."""
 
-from lsp_agent.agent.calls.tool import Effects
+from lsp_agent.agent.calls.tool import Effects, exit_words
 from lsp_agent.agent.calls.validation import Valid
 from lsp_agent.agent.events import ToolFinished, ToolKind, ToolStarted
 from lsp_agent.models.messages import ToolCall, ToolResult
@@ -24,14 +24,18 @@ def started_event(call: ToolCall, valid: Valid | Exception) -> ToolStarted:
 def finished_event(
     started: ToolStarted, result: ToolResult, diff: str = "", exit_status: int | None = None
 ) -> ToolFinished:
-    """Describes how a call ended."""
+    """Describes how a call ended. The model is told a command's exit status in words, which front ends do not need."""
+    output = result.text
+    if exit_status is not None:
+        before, _, after = output.rpartition(f"[{exit_words(exit_status)}]")
+        output = before + after.removeprefix("\n")
     return ToolFinished(
         call=started.call,
         tool=started.tool,
         subject=started.subject,
         failed=result.failed,
-        summary=result.text[:300].partition("\n")[0],
-        output=shortened(result.text, _LONGEST_OUTPUT),
+        summary=output[:300].partition("\n")[0],
+        output=shortened(output, _LONGEST_OUTPUT),
         kind=started.kind,
         locations=started.locations,
         diff=diff,

@@ -4,19 +4,19 @@ import asyncio
 import time
 
 from prompt_toolkit.document import Document
-from rich.text import Text
 
 from lsp_agent.agent.questions import Question
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.menu import Menu
 from lsp_agent.cli.chat.screen import Screen
-from lsp_agent.cli.display.drawings import plain
 from lsp_agent.cli.display.markdown import Markdown
 
 _PAUSE_SECONDS = 1.0
 
 
 class Asker:
+    """Shows a question as a menu, and keeps the message that the user was typing."""
+
     def __init__(self, screen: Screen, feed: Feed) -> None:
         self._screen, self._feed = screen, feed
         self._one_at_a_time = asyncio.Lock()
@@ -25,6 +25,7 @@ class Asker:
         screen.input.on_text_changed += self._typed
 
     async def ask(self, question: Question, *, echo_words: bool = True) -> str:
+        """Returns the answer. Without `echo_words`, an answer in the user's own words is not printed."""
         box = self._screen.input
         async with self._one_at_a_time:
             while box.text and (left := self._typed_at + _PAUSE_SECONDS - time.monotonic()) > 0:
@@ -32,6 +33,7 @@ class Asker:
             self._show(question)
             draft = box.document
             box.reset()
+            self._screen.start_inserting()
             self.menu = Menu(question, interrupts=bool(draft.text))
             try:
                 answer = await self.menu.answer
@@ -40,19 +42,17 @@ class Asker:
                 box.reset(Document(draft.text, draft.cursor_position))
                 self._screen.paper.changed()
         if echo_words or answer in question.options:
-            self._screen.paper.print(plain("  " + answer.replace("\n", ", "), "cyan"), group="question")
+            self._feed.answered(answer)
         return answer
 
     def _show(self, question: Question) -> None:
-        """On the paper, where a long command can be read in full."""
         self._feed.end_text()
         if question.detail:
             self._screen.paper.print(Markdown(question.detail))
         if question.proposal:
             self._feed.show(question.proposal)
-        first, newline, rest = question.text.partition("\n")
-        self._screen.paper.end_group()
-        self._screen.paper.print(Text.assemble(plain(first, "bold"), newline, plain(rest)), group="question")
+        self._feed.asked(question.text)
+        self._screen.ring()
 
     def _typed(self, _: object) -> None:
         self._typed_at = time.monotonic()

@@ -1,6 +1,7 @@
 """A chat's tool calls: above the input while they run, and then on the paper."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from rich.console import RenderableType
 
@@ -10,11 +11,13 @@ from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.tool_calls import Call, draw_call
 from lsp_agent.service.service import Service
 
-_QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
+_DRAWN_APART = ("TodoWrite", "AskUserQuestion", "ExitPlanMode")
 _RUNNING_OUTPUT = 4000  # characters kept on show
 
 
 class CallLog:
+    """Keeps the calls that are running, and prints each once it has finished."""
+
     def __init__(self, paper: Paper, service: Callable[[], Service]) -> None:
         self._paper, self._service = paper, service
         self.running: dict[str, Call] = {}
@@ -24,26 +27,32 @@ class CallLog:
         self._collapsed_are_old = False
 
     def forget(self) -> None:
+        """Drops the collapsed calls, since they belong to another conversation."""
         self._collapsed = []
 
     def begin(self) -> None:
+        """Notes that a new turn begins."""
         self._collapsed_are_old = True
 
     def start(self, event: ToolStarted) -> None:
-        self.running[event.call] = Call(event.tool, event.subject)
+        """Shows a call as running."""
+        self.running[event.call] = Call(event.tool, event.subject, event.kind)
 
     def add_output(self, event: ToolOutput) -> None:
+        """Adds to a running call's output."""
         if call := self.running.get(event.call):
             call.output = (call.output + event.text)[-_RUNNING_OUTPUT:]
 
-    def finish(self, event: ToolFinished, *, replayed: bool) -> None:
-        """A list of todos is drawn as one, and a question was drawn when it was asked."""
+    def finish(self, event: ToolFinished) -> None:
+        """Notes a call's result. A list of todos and a question have drawings of their own."""
         self.running.pop(event.call, None)
-        drawn_already = event.tool == "TodoWrite" or (event.tool in _QUESTIONS and not replayed)
-        if event.failed or not drawn_already:
-            self._finished = Call(event.tool, event.subject, event.output, event.failed)
+        if event.failed or event.tool not in _DRAWN_APART:
+            self._finished = Call(
+                event.tool, event.subject, event.kind, event.output, event.failed, event.exit_status, event.diff
+            )
 
     def print_finished(self, *, collapsible: bool = True) -> None:
+        """Prints the latest finished call, unless it has been printed."""
         call, self._finished = self._finished, None
         if not call:
             return
@@ -55,21 +64,23 @@ class CallLog:
             images.show_named(self._paper, self._service().workspace, call)
 
     def print_as(self, result: Result) -> bool:
-        """The result of the user's own command is its call's whole output. Whether it was, and so is printed once."""
+        """Prints the user's own command in full, if `result` only repeats its output. Returns whether it did."""
         unfenced = result.text if result.status == "failed" else "\n".join(result.text.split("\n")[1:-1])
         if not (self._finished and unfenced and unfenced.startswith(self._finished.output[:200].rstrip())):
             return False
-        self._finished.output = unfenced
+        if len(unfenced) > _RUNNING_OUTPUT:  # the event has only a part of it
+            self._finished.output = unfenced
         self.print_finished(collapsible=False)
         return True
 
     def fail_the_rest(self) -> None:
+        """Prints the calls that the turn's end has stopped."""
         for call in self.running.values():
-            self._print(Call(call.tool, call.subject, call.output, failed=True))
+            self._print(replace(call, failed=True, was_stopped=True))
         self.running.clear()
 
     def toggle(self) -> None:
-        """Scrollback cannot be redrawn, so the calls that were collapsed are drawn again below."""
+        """Expands or collapses calls. Scrollback cannot be redrawn, so those that were collapsed are printed again."""
         self.expanded = not self.expanded
         if self.expanded:
             calls, self._collapsed = self._collapsed, []
@@ -77,6 +88,7 @@ class CallLog:
                 self._print(call)
 
     def live(self) -> Iterator[RenderableType]:
+        """Yields the drawings of the calls that are not printed yet."""
         for call in filter(None, (self._finished, *self.running.values())):
             yield self._drawn(call, collapsed=self._collapses)
 

@@ -16,6 +16,8 @@ OWN_COMMANDS = {"/review": "Reviews the pending change, whole or hunk by hunk.",
 
 
 class ChatCompleter(Completer):
+    """Offers completions for the input, while they are `wanted`."""
+
     def __init__(self, service: Callable[[], Service], wanted: Callable[[], bool]) -> None:
         self._service, self._wanted = service, wanted
 

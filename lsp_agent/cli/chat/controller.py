@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rich.rule import Rule
 from rich.text import Text
 
-from lsp_agent.agent.events import Event, Result, Started, Steered, ToolFinished
+from lsp_agent.agent.events import Event, Redraw, Result, Started, Steered, ToolFinished
 from lsp_agent.agent.questions import Question
 from lsp_agent.cli.chat import images, keys
 from lsp_agent.cli.chat.asker import Asker
@@ -44,7 +45,7 @@ class Controller:
     ) -> None:
         self._state = state = ChatState(service, conversation)
         self._open_folder = open_folder
-        self.screen = screen = Screen()
+        self.screen = screen = Screen(lambda: state.service.settings)
         self.feed = Feed(screen.paper, lambda: state.service)
         self.asker = Asker(screen, self.feed)
         self.drops = Drops(lambda: state.service.workspace)
@@ -82,6 +83,9 @@ class Controller:
             state.steering.remove(event.text)
         if isinstance(event, ToolFinished) and event.tool in _SEEN_IN_FOOTER and state.turn:
             state.read_journal(state.turn.conversation)
+        if isinstance(event, Redraw):
+            self.screen.paper.print(Rule("Rewound", style="bright_black"))
+            self._draw_conversation()
         self.feed.draw(event)
 
     async def ask(self, question: Question) -> str | None:
@@ -145,6 +149,7 @@ class Controller:
                     await self._attempt(self._review(result.proposal.id))
                 else:
                     self.feed.note("Not applied. /review comes back to it.")
+                    self.screen.ring()
 
     async def _next_line(self) -> str:
         while not self._state.queue:
@@ -197,6 +202,7 @@ class Controller:
         put_off = service.review.summary(earlier) if earlier else None
         show_image = partial(images.show, self.screen.paper)
         result = await self._run(ChatLine(line, Prompt(line, files), self._move, show_image, conversation=conversation))
+        is_for_review = result.proposal and not result.proposal.applied and result.proposal != put_off
         state.conversation = result.conversation or None
         state.read_journal(state.conversation)
         if state.service is not service:
@@ -205,17 +211,21 @@ class Controller:
         elif not state.turn and state.conversation != conversation:
             self._draw_conversation()
         self.emit(result)
+        if result.status == "failed" and result.error_kind and state.turn:
+            self.feed.note("/retry tries again, and /model chooses another model.")
+        if not state.queue and not is_for_review:  # a review rings with its question
+            self.screen.ring()
         if line.strip() == "/help":
             own = "\n".join(f"- `{name}` {help}" for name, help in OWN_COMMANDS.items())
             self.screen.paper.print(Markdown(f"{own}\n\n**Keys**\n{keys.HELP}"))
-        return result if result.proposal and not result.proposal.applied and result.proposal != put_off else None
+        return result if is_for_review else None
 
     async def _run(self, request: ChatLine) -> Result:
         state = self._state
         self._task = state.service.tasks.start(request, self)
         result = await self._task.outcome  # cancelling the wait cancels the task, which still gives its result
         state.steering.clear()
-        if result.status == "done":  # a line that came too late for its turn starts the next
+        if result.status == "done" and state.turn:  # a line that came too late for its turn starts the next
             state.queue[:0] = result.unsent
         else:
             self._give_back(result.unsent)

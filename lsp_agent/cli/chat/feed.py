@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from rich.console import RenderableType
 from rich.spinner import Spinner
 from rich.table import Table
+from rich.text import Text
 
 from lsp_agent.agent.events import (
     Checked,
     Event,
     Fixes,
     Proposed,
+    Replied,
     Result,
     Spent,
     Started,
@@ -23,6 +26,7 @@ from lsp_agent.agent.events import (
     ToolStarted,
 )
 from lsp_agent.agent.summary import ProposalSummary
+from lsp_agent.cli.chat import images
 from lsp_agent.cli.chat.call_log import CallLog
 from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.prose import Prose
@@ -39,6 +43,8 @@ _THINKING = Progress("Thinking")
 
 
 class Feed:
+    """Turns events into drawings."""
+
     def __init__(self, paper: Paper, service: Callable[[], Service]) -> None:
         self._paper = paper
         self.prose, self.calls = Prose(paper), CallLog(paper, service)
@@ -52,19 +58,28 @@ class Feed:
 
     def replay(self, events: Iterable[Event], spent: Usage) -> None:
         """Goes on with another conversation, whose stored events these are."""
-        self._todos, self.spent = (), spent
+        self._todos = ()
         self.calls.forget()
         for event in events:
             if isinstance(event, Started):
                 self.said(event.prompt or event.title)
-            self.draw(event, replayed=True)
+                for attached in event.attachments:
+                    if attached.path:
+                        images.show(self._paper, Path(attached.path))
+            elif isinstance(event, Replied):  # a live one is drawn as it is asked and answered
+                self.asked(event.question)
+                self.answered(event.answer)
+            self.draw(event)
+        self.spent = spent
 
     def begin(self) -> None:
+        """Starts the clock for a new piece of work."""
         self._status, self._began = _THINKING, time.monotonic()
         self.prose.begin()
         self.calls.begin()
 
     def said(self, line: str) -> None:
+        """Prints a message of the user's."""
         self.end_text()
         row = Table.grid(padding=(0, 1))
         row.add_column(style="bold cyan")
@@ -72,11 +87,24 @@ class Feed:
         row.add_row("›", plain(line, "bold"))
         self._paper.print(row)
 
+    def asked(self, question: str) -> None:
+        """Prints a question, where a long command can be read in full."""
+        self.end_text()
+        first, newline, rest = question.partition("\n")
+        self._paper.end_group()
+        self._paper.print(Text.assemble(plain(first, "bold"), newline, plain(rest)), group="question")
+
+    def answered(self, answer: str) -> None:
+        """Prints the answer under its question."""
+        self._paper.print(plain("  " + answer.replace("\n", ", "), "cyan"), group="question")
+
     def note(self, text: str, style: str = "dim") -> None:
+        """Prints a remark."""
         self.end_text()
         self._paper.print(plain(text, style), group="notes")
 
-    def draw(self, event: Event, *, replayed: bool = False) -> None:
+    def draw(self, event: Event) -> None:
+        """Draws one event."""
         if not isinstance(event, Result | Proposed):
             self.calls.print_finished()
         match event:
@@ -104,7 +132,7 @@ class Feed:
                 self.calls.add_output(event)
             case ToolFinished():
                 self._status = _THINKING
-                self.calls.finish(event, replayed=replayed)
+                self.calls.finish(event)
                 if not self._by_command:
                     self.calls.print_finished()
             case Spent():
@@ -124,23 +152,28 @@ class Feed:
         self._paper.changed()
 
     def show(self, proposal: ProposalSummary) -> None:
+        """Prints a proposal's diff and verdict."""
         self.end_text()
         self._shown_diff = proposal.diff
         text = proposal_text(proposal, self._said)
         self._paper.print(text[1:] if text.plain.startswith("\n") else text, soft_wrap=True)
 
     def show_diff(self, diff: str) -> None:
+        """Prints a diff alone."""
         self._paper.print(coloured_diff(diff)[1:-1], soft_wrap=True)
 
     def toggle(self) -> None:
+        """Expands or collapses tool calls and reasoning."""
         self.calls.toggle()
         self.prose.keeps_reasoning = self.calls.expanded
 
     def end_text(self) -> None:
+        """Prints what has been streamed so far."""
         self.calls.print_finished()
         self.prose.end()
 
     def live(self, *, working: bool) -> Iterator[RenderableType]:
+        """Yields what is drawn above the input."""
         yield from self.prose.live()
         if working:
             yield from self.calls.live()
@@ -152,7 +185,7 @@ class Feed:
     def _status_row(self) -> RenderableType:
         running = self.calls.running.values()
         more = f" · {time.monotonic() - self._began:.0f}s · Esc cancels"
-        if any(call.tool in ("Bash", "PowerShell") for call in running):
+        if any(call.kind == "execute" for call in running):
             more += " · Ctrl+B for background"
         status = Progress("Running") if running and self._status is _THINKING else self._status
         return status_row(self._spinner, status, more)
@@ -173,7 +206,7 @@ class Feed:
             self._paper.print(todo_list(self._todos))
             self._todos = ()
         if result.proposal and result.proposal.applied:
-            if result.proposal.diff != self._shown_diff:
+            if result.proposal.diff != self._shown_diff or not self._shown_diff:
                 self.show(result.proposal)
             self.note("Applied. /undo reverses it.")
         for line in cautions(result):

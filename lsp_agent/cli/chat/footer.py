@@ -19,11 +19,16 @@ def greeting(root: Path) -> Text:
     return Text.assemble(("lsp-agent", "bold cyan"), " in ", plain(str(folder)))
 
 
-def footer(mode: str, marks: list[str], model: str, spent: Usage, width: int) -> RenderableType:
-    """In a narrow window the model's name gives way first, and the mode last."""
+def footer(mode: str, marks: list[str], model: str, spent: Usage, context: str, width: int) -> RenderableType:
+    """Draws the footer. In a narrow window the model's name gives way first, and the mode last."""
     parts = [Text(mode, _MODE_STYLES[mode])] if mode in _MODE_STYLES else []
     parts += [*(Text(mark, "yellow") for mark in marks), Text(flattened(model), "dim")]
-    left, right = one_line(Text(" · ", "dim").join(parts)), Text(_spending(spent), "dim")
+    left, right = (
+        one_line(Text(" · ", "dim").join(parts)),
+        Text(" · ".join(filter(None, [context, _spending(spent)])), "dim"),
+    )
+    if len(right) + 24 > width:
+        right = Text(context, "dim")
     if len(right) + 24 > width:
         return left
     row = Table.grid(expand=True, padding=(0, 2))
@@ -31,6 +36,11 @@ def footer(mode: str, marks: list[str], model: str, spent: Usage, width: int) ->
     row.add_column(justify="right", no_wrap=True)
     row.add_row(left, right)
     return row
+
+
+def fullness(used: int, window: int) -> str:
+    """Says how full the context is, once that is known."""
+    return f"context {round(100 * used / window)}%" if window else ""
 
 
 def _spending(spent: Usage) -> str:

@@ -1,10 +1,16 @@
-"""The chat's keys. Those for editing are prompt-toolkit's, which are readline's."""
+"""The chat's keys. Those for editing are prompt-toolkit's, which are readline's or vi's."""
 
 import time
 from typing import Protocol
 
 from prompt_toolkit.buffer import CompletionState
-from prompt_toolkit.filters import Condition, has_completions, has_focus
+from prompt_toolkit.filters import (
+    Condition,
+    has_completions,
+    has_focus,
+    vi_mode,
+    vi_navigation_mode,
+)
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import ConditionalKeyBindings, KeyBindings, KeyBindingsBase, KeyPressEvent
 from prompt_toolkit.keys import Keys
@@ -56,6 +62,7 @@ def key_bindings(chat: Controls) -> KeyBindingsBase:
     keys, box, asker = KeyBindings(), chat.screen.input, chat.asker
     empty, asking = Condition(lambda: not box.text), Condition(lambda: asker.menu is not None)
     ticking = Condition(lambda: asker.menu is not None and asker.menu.question.multiple)
+    busy = Condition(lambda: chat.busy)
     interrupted = -float("inf")
 
     @keys.add("enter")
@@ -71,10 +78,11 @@ def key_bindings(chat: Controls) -> KeyBindingsBase:
             asker.menu.confirm(box.text)
         elif (line := box.text).strip():
             box.reset(append_to_history=True)
+            chat.screen.start_inserting()
             chat.enter(line)
 
     @keys.add("c-j")
-    @keys.add("escape", "enter")
+    @keys.add("escape", "enter", filter=~vi_mode)
     def new_line(_: KeyPressEvent) -> None:
         box.newline(copy_margin=False)
 
@@ -96,7 +104,8 @@ def key_bindings(chat: Controls) -> KeyBindingsBase:
         else:
             box.start_completion(select_first=True)
 
-    @keys.add("escape")
+    # With vi's keys, Esc leaves insert mode while there is text to edit.
+    @keys.add("escape", filter=~vi_mode | vi_navigation_mode | (empty & busy))
     def escape(_: KeyPressEvent) -> None:
         if box.complete_state:
             box.cancel_completion()
@@ -125,7 +134,7 @@ def key_bindings(chat: Controls) -> KeyBindingsBase:
         box.insert_text("".join(f"{chat.drops.label(path)} " for path in files) or harmless(text))
 
     keys.add("c-d", filter=empty)(lambda _: chat.leave())
-    keys.add("c-b", filter=Condition(lambda: chat.busy))(lambda _: chat.detach())
+    keys.add("c-b", filter=busy)(lambda _: chat.detach())
     keys.add("c-o")(lambda _: chat.feed.toggle())
     keys.add("c-v", filter=~asking)(lambda _: chat.enter("/paste"))
     keys.add("s-tab", filter=~has_completions & ~asking)(lambda _: chat.next_mode())

@@ -8,12 +8,14 @@ from rich.text import Text
 
 from lsp_agent.agent.questions import NO, Question
 from lsp_agent.cli.display.answers import answer_hints, chosen
-from lsp_agent.cli.display.drawings import flattened, plain
+from lsp_agent.cli.display.drawings import flattened
 
 _MOST_SHOWN = 9
 
 
 class Menu:
+    """Holds the state of an open question, and draws its options."""
+
     def __init__(self, question: Question, *, interrupts: bool) -> None:
         """If it `interrupts` a message, no option is lit, so that an Enter meant for the message agrees to nothing."""
         self.question = question
@@ -22,41 +24,46 @@ class Menu:
         self._ticked: set[str] = set()
 
     def move(self, rows: int) -> None:
+        """Lights another option."""
         if self.question.options:
             self._row = 0 if self._row is None else (self._row + rows) % len(self.question.options)
 
     def tick(self) -> None:
+        """Ticks the lit option, or takes its tick away."""
         if self._row is not None:
             self._ticked ^= {self.question.options[self._row]}
 
     def confirm(self, typed: str) -> None:
+        """Answers with what was typed, or else with the ticked or lit options."""
         if (answer := self._meant(typed)) and not self.answer.done():
             self.answer.set_result(answer)
 
     def hints(self) -> list[str]:
-        return [
-            "↑↓ Enter",
-            *["Space ticks"] * self.question.multiple,
-            *answer_hints(self.question),
-            "Esc cancels",
-        ]
+        """Lists the keys, for the footer."""
+        keys = ["↑↓ Enter", "Space ticks"] if self.question.multiple else ["↑↓ Enter"]
+        return [*keys, *answer_hints(self.question), "Esc cancels"]
 
     def draw(self, typed: str) -> RenderableType:
+        """Draws the options, with those lit that `typed` would choose."""
         options, meant = self.question.options, self._meant(typed) or ""
         lit, ticked = self._row, self._ticked
         if typed.strip():
-            ticked = {meant, *meant.split("\n"), *[NO] * meant.startswith(f"{NO}: ")}
+            ticked = {NO} if meant.startswith(f"{NO}: ") else {meant, *meant.split("\n")}
             lit = next((row for row, option in enumerate(options) if option in ticked), None)
         first = max(min((lit or 0) - _MOST_SHOWN // 2, len(options) - _MOST_SHOWN), 0)
         table = Table.grid(padding=(0, 1))
         table.add_column(no_wrap=True)
         table.add_column(overflow="fold")
         for row, option in list(enumerate(options))[first : first + _MOST_SHOWN]:
-            box = (" [x]" if option in ticked else " [ ]") * self.question.multiple
+            box = ""
+            if self.question.multiple:
+                box = " [x]" if option in ticked else " [ ]"
             label = Text(f"{'❯' if row == lit else ' '} {row + 1}.{box}")
-            table.add_row(label, plain(flattened(option)), style="bold cyan" if row == lit else "")
+            description = flattened(self.question.choices[row].description)
+            words = Text.assemble(flattened(option), (f"  {description}".rstrip(), "not bold dim"))
+            table.add_row(label, words, style="bold cyan" if row == lit else "")
         below = len(options) - first - _MOST_SHOWN
-        return Group(table, *[Text(f"  {below} more", "dim")] * (below > 0))
+        return Group(table, Text(f"  {below} more", "dim")) if below > 0 else table
 
     def _meant(self, typed: str) -> str | None:
         ticked = [option for option in self.question.options if option in self._ticked]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from prompt_toolkit.filters import vi_navigation_mode
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.feed import Feed
-from lsp_agent.cli.chat.footer import footer
+from lsp_agent.cli.chat.footer import footer, fullness
 from lsp_agent.cli.chat.screen import Screen
 from lsp_agent.cli.chat.state import ChatState
 from lsp_agent.cli.display.drawings import flattened, one_line
@@ -38,14 +39,16 @@ class Panel:
             return Text(" · ".join(menu.hints()), "dim")
         state, service = self._state, self._state.service
         marks = {
+            "NORMAL": vi_navigation_mode(),
             "jail": service.settings.jail,
             "worktree": state.standing.in_worktree,
             "a change awaits /review": not state.working and service.review.find(state.conversation),
             "expanded": self._feed.calls.expanded,
         }
         model = service.settings.model or state.model or "no model"
+        context = fullness(state.standing.context_used, state.standing.context_window)
         shown = [mark for mark, holds in marks.items() if holds]
-        return footer(state.mode, shown, model, self._feed.spent, self._screen.paper.width)
+        return footer(state.mode, shown, model, self._feed.spent, context, self._screen.paper.width)
 
     def _prompt(self) -> str:
         box = "" if self._asker.menu else flattened(self._state.service.assist.toolbox())

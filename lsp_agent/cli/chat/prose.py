@@ -13,6 +13,8 @@ _REASONING_SHOWN = 300  # characters
 
 
 class Prose:
+    """Shows a reply as it streams, and prints each block of Markdown once it is whole."""
+
     def __init__(self, paper: Paper) -> None:
         self._paper = paper
         self._unfinished = self._reasoning = ""  # neither is on the paper yet
@@ -20,20 +22,25 @@ class Prose:
         self.keeps_reasoning = False
 
     def begin(self) -> None:
+        """Starts a new turn's text."""
         self._reply = ""
 
     def say(self, text: str) -> None:
+        """Adds to the reply."""
         self._end_reasoning()
         self._unfinished += text
         self._reply += text
 
     def think(self, text: str) -> None:
+        """Adds to the reasoning."""
         self._reasoning += text
 
     def discard(self) -> None:
+        """Drops what is not printed yet, since the request is sent again."""
         self._unfinished = self._reasoning = self._reply = ""
 
     def ends_with(self, text: str) -> bool:
+        """Says whether this turn's text has ended in `text`."""
         return self._reply.rstrip().endswith(text.strip())
 
     def settle(self) -> None:
@@ -44,12 +51,14 @@ class Prose:
                 self._paper.print(Markdown(done))
 
     def end(self) -> None:
+        """Prints the rest."""
         self._end_reasoning()
         text, self._unfinished = self._unfinished, ""
         if text.strip():
             self._paper.print(Markdown(text))
 
     def live(self) -> Iterator[RenderableType]:
+        """Yields what is not printed yet."""
         if self._reasoning.strip():
             latest = " ".join(self._reasoning[-_REASONING_SHOWN:].split())
             yield plain(f"…{latest}" if len(self._reasoning) > _REASONING_SHOWN else latest, "dim italic")

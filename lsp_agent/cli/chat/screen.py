@@ -1,12 +1,15 @@
 """The bottom of the terminal: what is going on, the input, and the footer. All else scrolls away above it."""
 
+import time
 from collections.abc import Callable, Iterable
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.filters import Condition, has_completions, is_searching
+from prompt_toolkit.enums import EditingMode
+from prompt_toolkit.filters import Condition, has_completions, is_searching, vi_navigation_mode
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindingsBase
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.layout import (
     AnyContainer,
     BufferControl,
@@ -26,10 +29,12 @@ from prompt_toolkit.widgets import SearchToolbar
 from rich.console import RenderableType
 
 from lsp_agent.cli.chat.paper import Paper
+from lsp_agent.settings.schema import Settings
 
 _INPUT_ROWS, _MENU_ROWS = 10, 8
 _FRAME_SECONDS = 0.04
 _ESCAPE_SECONDS = 0.05  # how long to wait for the rest of a key that starts as Esc does
+_VI_SEQUENCE_SECONDS = 1.0  # for the second key of `dd` or `cw`
 _STYLE = Style.from_dict(
     {
         "faint": "ansibrightblack",
@@ -43,9 +48,11 @@ _STYLE = Style.from_dict(
 
 
 class Screen:
-    """Its owner sets the functions that say what to draw."""
+    """Runs the prompt. Its owner sets the functions that say what to draw around it."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
+        self._pressed_at = time.monotonic()
         self.paper = Paper(lambda: self.app.invalidate())
         self.input = Buffer(multiline=True, complete_while_typing=True, tempfile_suffix=".md")
         self.live: Callable[[], Iterable[RenderableType]] = tuple
@@ -65,10 +72,22 @@ class Screen:
             before_render=lambda _: self._prepare(),
         )
         self.app.ttimeoutlen = self.app.timeoutlen = _ESCAPE_SECONDS
+        self.app.key_processor.before_key_press += self._pressed
 
     async def run(self, keys: KeyBindingsBase) -> None:
+        """Reads keys until the chat ends."""
         self.app.key_bindings = keys
         await self.app.run_async()
+
+    def ring(self) -> None:
+        """Rings the terminal's bell, if the user has been away from the keys for long enough."""
+        seconds = self._settings().bell_after
+        if seconds and time.monotonic() - self._pressed_at >= seconds:
+            self.app.output.bell()
+
+    def start_inserting(self) -> None:
+        """Leaves vi's normal mode, so that keys are text again."""
+        self.app.vi_state.input_mode = InputMode.INSERT
 
     def flush(self) -> None:
         """Writes in raw mode, within one frame. `run_in_terminal` would flicker, and echo the keys typed meanwhile."""
@@ -78,8 +97,13 @@ class Screen:
             self.app.output.write_raw(text)
             self.app.output.flush()
 
+    def _pressed(self, _: object) -> None:
+        self._pressed_at = time.monotonic()
+
     def _prepare(self) -> None:
-        paper = self.paper
+        paper, has_vi_keys = self.paper, self._settings().vi_keys
+        self.app.editing_mode = EditingMode.VI if has_vi_keys else EditingMode.EMACS
+        self.app.timeoutlen = _VI_SEQUENCE_SECONDS if vi_navigation_mode() else _ESCAPE_SECONDS
         self._below = paper.render(self.footer()).rstrip("\n")
         rows = "".join(f"\n{paper.render(part)}" for part in self.live()).split("\n")[:-1]
         room = paper.height - min(self.input.document.line_count, _INPUT_ROWS) - self._below.count("\n") - 5

@@ -1,6 +1,5 @@
 """A tool call, drawn boxed, flat or compact."""
 
-import re
 from dataclasses import dataclass
 
 from rich import box
@@ -9,62 +8,82 @@ from rich.padding import Padding
 from rich.panel import Panel
 from rich.text import Text
 
+from lsp_agent.cli.display.coloured_diff import coloured_diff
 from lsp_agent.cli.display.drawings import one_line, plain, tool_heading
 from lsp_agent.text.lines import count_of, to_lf
 
-_EXIT_STATUS = re.compile(r"^\[Exit status (-?\d+)\.\]$", re.MULTILINE)
-_LINES_WHILE_RUNNING = 8
+_LINES_WHILE_RUNNING, _LINES_OF_A_FAILURE, _LINES_OF_A_DIFF = 8, 6, 12
 
 
 @dataclass
 class Call:
+    """What is shown of one tool call."""
+
     tool: str
     subject: str
+    kind: str = "other"
     output: str = ""
     failed: bool | None = None  # None while it runs
+    exit_status: int | None = None
+    diff: str = ""
+    was_stopped: bool = False
 
 
 def draw_call(call: Call, style: str, *, collapsed: bool, width: int) -> RenderableType:
-    output, status = _without_status(to_lf(call.output))
-    failed = None if call.failed is None else call.failed or status != "0"
-    heading = tool_heading(call.tool, call.subject, failed=failed)
-    ending = Text(f" · exit {status}" * (status != "0"), "red")
-    cut = heading.cell_len + len(ending) > width - 6 or "\n" in call.subject.strip()
-    heading.truncate(max(width - 6 - len(ending), 4), overflow="ellipsis")
-    heading.append_text(ending)
-    heading.stylize_before("default")  # or it would take the border's colour
-
-    lines = output.strip("\n").rstrip().split("\n") if output.strip() else []
-    shown = lines[-1:] if collapsed else lines[-_LINES_WHILE_RUNNING:] if failed is None else lines
-    if collapsed and call.failed:
-        shown = lines[:1]  # a refusal gives its cause first
-    tint = "red" if failed else "dim"
-    body = [one_line(plain(line.strip(), tint)) if collapsed else plain(line, tint) for line in shown]
-    if cut and not collapsed and failed is not None:
+    """Draws a call's heading, and below it an edit's diff or else the output."""
+    failed = None if call.failed is None else call.failed or bool(call.exit_status)
+    heading, is_cut = _heading(call, failed, width - 6)
+    lines = _diff_lines(call.diff) if call.diff else _output_lines(call.output, "red" if failed else "dim")
+    shown = _chosen(call, lines, collapsed=collapsed)
+    more = f"+{count_of(len(lines) - len(shown), 'line')}" if len(lines) > len(shown) else ""
+    body = [one_line(line) for line in shown] if collapsed else list(shown)
+    if is_cut and not collapsed and failed is not None:
         body.insert(0, plain(call.subject))
-    more = f"+{count_of(len(lines) - len(shown), 'line')}" * (len(lines) > len(shown))
 
     if style == "boxed" and body:
-        note = Text(f"{more} · Ctrl+O") if more else None
         return Panel(
             Group(*body),
             box.ROUNDED,
             title=heading,
             title_align="left",
-            subtitle=note,
+            subtitle=Text(f"{more} · Ctrl+O") if more else None,
             subtitle_align="right",
             border_style="red" if failed else "bright_black",
         )
     if style == "compact" and collapsed:
-        return one_line(heading, "  ", *body)
-    return Group(
-        one_line(heading, (f"  {more}".rstrip(), "dim")), *(Padding(line, (0, 0, 0, 2), expand=False) for line in body)
-    )
+        return one_line(heading, "  ", *([] if call.diff else body[-1:]))
+    indented = (Padding(line, (0, 0, 0, 2), expand=False) for line in body)
+    return Group(one_line(heading, (f"  {more}".rstrip(), "dim")), *indented)
 
 
-def _without_status(output: str) -> tuple[str, str]:
-    """A command's exit status belongs in the heading, so that the last line is the command's own."""
-    found = list(_EXIT_STATUS.finditer(output))
-    if not found:
-        return output, "0"
-    return output[: found[-1].start()] + output[found[-1].end() :].lstrip("\n"), found[-1][1]
+def _heading(call: Call, failed: bool | None, width: int) -> tuple[Text, bool]:
+    """The heading, and whether it lacks some of the subject."""
+    heading = tool_heading(call.tool, call.subject, failed=failed)
+    ending = Text(f" · exit {call.exit_status}" if call.exit_status else "", "red")
+    is_cut = heading.cell_len + len(ending) > width or "\n" in call.subject.strip()
+    heading.truncate(max(width - len(ending), 4), overflow="ellipsis")
+    heading.append_text(ending)
+    heading.stylize_before("default")  # or it would take the border's colour
+    return heading, is_cut
+
+
+def _output_lines(output: str, style: str) -> list[Text]:
+    text = to_lf(output).strip("\n").rstrip()
+    return [plain(line, style) for line in text.split("\n")] if text else []
+
+
+def _diff_lines(diff: str) -> list[Text]:
+    """The heading names the file already, if there is only one."""
+    lines = [line for line in coloured_diff(diff).split("\n") if line]
+    is_one_file = diff.count("\n+++ ") == 1
+    return lines[1:] if is_one_file else lines
+
+
+def _chosen(call: Call, lines: list[Text], *, collapsed: bool) -> list[Text]:
+    if not collapsed:
+        return lines[-_LINES_WHILE_RUNNING:] if call.failed is None else lines
+    if call.diff:
+        return lines[:_LINES_OF_A_DIFF]
+    if call.exit_status or call.was_stopped:
+        return lines[-_LINES_OF_A_FAILURE:]
+    return lines[:1] if call.failed else lines[-1:]  # a refusal gives its cause first

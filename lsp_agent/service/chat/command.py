@@ -14,6 +14,8 @@ Choices = Callable[[Session], Iterable[str]]
 
 @dataclass(frozen=True)
 class Command:
+    """A slash command."""
+
     name: str
     usage: str  # its argument, as /help shows it
     help: str
@@ -22,7 +24,7 @@ class Command:
 
 
 def command(name: str, usage: str = "", choices: Choices | None = None) -> Callable[[Run], Command]:
-    """The function's docstring is the command's help. It returns Markdown to show, or a turn's result."""
+    """Makes a command from a function, whose docstring is its help. It returns Markdown, or a turn's result."""
     return lambda run: Command(name, usage, (run.__doc__ or "").strip(), run, choices)
 
 

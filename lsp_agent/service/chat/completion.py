@@ -15,7 +15,7 @@ _SYMBOL_SECONDS = 0.3
 
 
 async def complete(session: Session, text: str) -> list[Completion]:
-    """`text` is the message up to the cursor."""
+    """Returns the completions for a message, given up to the cursor."""
     if named := re.fullmatch(r"/([\w-]*)(?: +(.*))?", text):
         commands = all_commands(session)
         if named[2] is None:

@@ -54,6 +54,7 @@ async def fns(chat: Chat, _: str) -> str:
 
 
 def made_commands(session: Session) -> Iterator[Command]:
+    """Yields the commands of saved functions, skills and MCP servers' prompts."""
     from lsp_agent.tools.mcp.hub import Hub
     from lsp_agent.tools.mcp.prompts import prompts_of
 

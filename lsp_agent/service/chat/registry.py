@@ -32,6 +32,7 @@ Also `py`, `pyuv`, `clip`, `html`, `cmd`, `'PROGRAM'` and any tool's name.
 
 
 def all_commands(session: Session) -> dict[str, Command]:
+    """Returns the commands by name. A built-in one wins over a skill of its name."""
     modules = (
         setting_commands,
         conversation_commands,

@@ -18,7 +18,7 @@ _BOX = (*_TOOL_LISTS, "programs")  # the settings that make up the toolbox
 
 
 def status(session: Session) -> str:
-    """What a prompt shows of the toolbox."""
+    """Describes the toolbox in a few words, for a prompt."""
     settings = session.settings
     parts = [
         *(name for name in settings.tools if name not in settings.ask_tools),
@@ -32,6 +32,7 @@ def status(session: Session) -> str:
 
 
 async def carry_out(chat: Chat, line: str, task: Task) -> str | Result:
+    """Does what a line that starts with `!` says."""
     session = chat.session
     if line == "!clear":
         session.config.override(**{key: [] for key in _BOX})

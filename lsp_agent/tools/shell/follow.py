@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from lsp_agent.agent.calls.tool import Context
+from lsp_agent.agent.calls.tool import Context, exit_words
 from lsp_agent.agent.events import ToolOutput
 from lsp_agent.conversation.live import Conversation
 from lsp_agent.process.job import Job
@@ -69,7 +69,7 @@ async def announce_end(job: Job, conversation: Conversation) -> None:
 
 def ending(job: Job) -> str:
     """Says how a job ended."""
-    return "Stopped." if job.stopped else f"Exit status {job.status}."
+    return "Stopped." if job.stopped else exit_words(job.status)
 
 
 def with_state(output: str, state: str) -> str:

@@ -34,10 +34,12 @@ def test_a_stream_is_cut_only_between_blocks(step):
     assert all(any(block in piece for piece in (*done, rest)) for block in blocks)
 
 
-def test_a_collapsed_call_shows_its_last_line_and_its_failure_and_expands(chat):
-    terminal = chat(bash("seq 101 105; exit 3"), say("It failed."), flags=BYPASS)
+def test_a_collapsed_call_shows_its_last_lines_and_its_failure_and_expands(chat):
+    terminal = chat(bash("seq 101 110; exit 3"), say("It failed."), flags=BYPASS)
     terminal.send("go", "It failed.")
-    assert re.search(r"╭─ ✗ Bash seq 101 105; exit 3 · exit 3 ─+╮\n│ 105 +│\n╰─+ \+4 lines", terminal.screen)
+    assert re.search(
+        r"╭─ ✗ Bash seq 101 110; exit 3 · exit 3 ─+╮\n(│ 1\d\d +│\n){5}│ 110 +│\n╰─+ \+4 lines", terminal.screen
+    )
     assert "103" not in terminal.screen
     terminal.type(ctrl("o"))
     terminal.see("│ 103")

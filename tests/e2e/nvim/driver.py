@@ -68,7 +68,7 @@ class Neovim:
     def until(self, condition):
         deadline = time.monotonic() + 40
         while not (value := condition()):
-            assert time.monotonic() < deadline, "\n".join([self.messages, self.status, self.panel, self.text])
+            assert time.monotonic() < deadline, "\n".join([self.messages, self.status, self.panel, self.screen])
             time.sleep(0.03)
         return value
 
@@ -112,6 +112,20 @@ class Neovim:
         return self.buffer("lsp-agent://chat")
 
     @property
+    def screen(self):
+        """The characters that are drawn, virtual text included."""
+        code = """
+            vim.cmd.redraw()
+            local rows = {}
+            for row = 1, vim.o.lines do
+              local cells = {}
+              for column = 1, vim.o.columns do cells[column] = vim.fn.screenstring(row, column) end
+              rows[row] = table.concat(cells)
+            end
+            return table.concat(rows, "\\n")"""
+        return self.lua(code)
+
+    @property
     def messages(self):
         return self.get("vim.fn.execute('messages')")
 
@@ -129,7 +143,9 @@ class Neovim:
 
     @property
     def labels(self):
-        return "".join(text for *_, details in self.marks for text, _ in details.get("virt_text", ()))
+        beside = [details.get("virt_text", ()) for *_, details in self.marks]
+        below = [line for *_, details in self.marks for line in details.get("virt_lines", ()) if len(line) == 1]
+        return "".join(text for line in beside + below for text, _ in line)
 
     def close(self):
         try:

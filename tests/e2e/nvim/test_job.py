@@ -1,13 +1,14 @@
 """A feature in several files, with its tests run until they pass."""
 
+import os
+import re
 import subprocess
-import sys
 
 from tests.support.model import bash, call, edit, say
 from tests.support.project import eventually
 from tests.support.relay import PATIENCE, or_real
 
-TESTS = f"{sys.executable} -B -m unittest -q"
+TESTS = "python -B -m unittest -q"
 FILES = {
     "prices.py": "def total(cents: list[int]) -> int:\n    return sum(cents)\n",
     "receipt.py": "from prices import total\n\n\ndef receipt(cents: list[int]) -> str:\n    return str(total(cents))\n",
@@ -26,28 +27,49 @@ class Discount(unittest.TestCase):
 }
 
 
-def test_a_feature_takes_one_question(project, neovim):
+def trusted(project):
+    project.write({**FILES, "pyproject.toml": "[tool.ruff]\n"}).git("init", "-q")
+    assert project.cli("trust").returncode == 0
+    return project.tree()
+
+
+def test_a_feature_is_edited_tested_and_formatted_with_no_question_before_its_review(project, neovim):
     first_try = (
         edit("prices.py", "list[int]) ->", "list[int], percent: int = 0) ->")
         + edit("prices.py", "sum(cents)", "sum(cents) - sum(cents) * percent // 100")
         + edit("receipt.py", "list[int]) ->", "list[int], percent: int = 0) ->")
         + edit("receipt.py", "total(cents)", "total(cents, percent)")
     )
-    second_try = edit("prices.py", "sum(cents) - sum(cents) * percent", "sum(cents) * (100 - percent)")
-    look = call("Read", file_path="prices.py") + bash("grep -rn percent .")
-    project.write(FILES).model.script[:] = or_real(look, first_try, bash(TESTS), second_try, bash(TESTS), say("Added."))
+    second_try = edit("prices.py", "sum(cents) - sum(cents) * percent", "sum(cents)*(100-percent)")
+    look = call("Read", file_path="prices.py") + bash("grep -rn percent *.py")
+    finish = bash("ruff format prices.py") + bash(TESTS)
+    before = trusted(project)
+    project.model.script[:] = or_real(look, first_try, bash(TESTS), second_try, finish, say("Added."))
     nvim = neovim("prices.py")
-    nvim.command(f"ask Add the discount that test_receipt.py wants, in prices.py. Run {TESTS} until it passes.")
+    nvim.command(f"ask Add the discount that test_receipt.py wants. Run {TESTS} until it passes, then ruff format.")
 
-    def questions_answered_at_the_end():
-        if "<CR> on an answer" in nvim.panel:
-            answered = nvim.panel.count("You answered")
-            nvim.choose("2 For this task" if "2 For this task" in nvim.panel else "1 Yes")
-            nvim.until(lambda: nvim.panel.count("You answered") > answered)
-        return " applied in " in nvim.panel and nvim.panel.count("You answered")
+    def is_up_for_review():
+        assert "your answer" not in nvim.status and project.tree() == before
+        return "To review" in nvim.panel and "working" not in nvim.status
 
-    assert eventually(questions_answered_at_the_end, PATIENCE) == 1
-    assert "No new errors" in nvim.panel
+    eventually(is_up_for_review, PATIENCE)
+    assert "tests pass" in nvim.status and nvim.text == FILES["prices.py"]
+    if not os.environ.get("JOBS_URL"):
+        assert "✗ exit 1" in nvim.panel and "│ FAILED (failures=1)" in nvim.panel
+        assert "return sum(cents) * (100 - percent) // 100" in nvim.screen
+    nvim.command("accept-all")
+    nvim.has_hunks(0)
+    nvim.keys(":wall<CR>")
+    nvim.until(lambda: project.read("prices.py") != FILES["prices.py"])
     assert subprocess.run(TESTS.split(), cwd=project.root, capture_output=True).returncode == 0
     assert project.read("test_receipt.py") == FILES["test_receipt.py"]
-    assert nvim.buffer("prices.py") == project.read("prices.py")
+
+
+def test_a_broken_test_is_shown_under_the_hunk_and_leads_to_its_line(project, neovim):
+    trusted(project)
+    project.model.script[:] = [edit("prices.py", "sum(cents)", "sum(cents) + 1")]
+    nvim = neovim("prices.py")
+    nvim.command("ask Add one.")
+    nvim.until(lambda: re.search(r"sum\(cents\) \+ 1.*\n(.*\n)? *✗ \S*test_none", nvim.screen))
+    nvim.choose("test_none")
+    nvim.until(lambda: nvim.text == FILES["test_receipt.py"])

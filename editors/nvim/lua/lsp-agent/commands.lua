@@ -119,11 +119,18 @@ local commands = {
   diff = review.diff,
   hunks = require("lsp-agent.review.quickfix").open,
   restart = client.restart,
+  log = function()
+    client.request(client.root(), "lspAgent/status", {}, function(status)
+      vim.cmd.sview({ vim.fn.fnameescape(status.log), mods = { tab = vim.fn.tabpagenr() } })
+      vim.bo.filetype = "log"
+      vim.cmd("normal! G")
+    end)
+  end,
 }
 for _, name in ipairs({ "edit", "fix", "explain", "document", "tests", "refactor", "finish" }) do
   commands[name] = action(name)
 end
-for _, name in ipairs({ "model", "mode", "resume", "new", "paste" }) do
+for _, name in ipairs({ "model", "mode", "resume", "new", "paste", "retry", "rewind" }) do
   commands[name] = slash(name)
 end
 for _, verb in ipairs({ "accept", "reject" }) do

@@ -7,6 +7,7 @@ local M = {}
 ---@field root_markers? string[]
 ---@field keys? boolean
 ---@field width? number
+---@field bell_after? number
 
 local defaults = {
   cmd = { "lsp-agent", "--stdio" },
@@ -15,6 +16,7 @@ local defaults = {
   root_markers = { ".git", ".lsp-agent" },
   keys = false, -- true: the default keys
   width = 0.4, -- of the chat: a share of the screen, or columns
+  bell_after = 10, -- seconds without a key before it rings; 0: never
 }
 
 M.options = defaults

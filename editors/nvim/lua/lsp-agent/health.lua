@@ -30,6 +30,7 @@ function M.check()
   else
     health.ok(("Model: %s, in %s mode"):format(status.model, status.mode))
   end
+  health.info(("Log: %s (:LspAgent log opens it)"):format(status.log))
   health.info("`lsp-agent doctor` reports on the checkers and the sandbox.")
 end
 

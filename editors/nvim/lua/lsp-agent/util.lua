@@ -7,12 +7,37 @@ function M.say(text, level)
   vim.notify("lsp-agent: " .. text:gsub("^lsp%-agent: ", ""), level or vim.log.levels.WARN)
 end
 
----For news that may come while the user types. A message over one line would end in a prompt that eats a key.
+---For what may come while the user types. A message over one line would end in a prompt that eats a key.
 ---@param text string
 ---@param level? integer
 function M.mention(text, level)
   local line = text:gsub("^lsp%-agent: ", ""):gsub("%c+", " ")
   M.say(M.fit(line, vim.v.echospace - #"lsp-agent: "), level or vim.log.levels.INFO)
+end
+
+---Rings the terminal's bell.
+function M.bell()
+  if vim.api.nvim_ui_send then
+    vim.api.nvim_ui_send("\a")
+  else -- Neovim 0.11
+    vim.api.nvim_chan_send(vim.v.stderr, "\a")
+  end
+end
+
+---Breaks a text between words, into lines that fit.
+---@param text string
+---@param width integer
+---@return string[]
+function M.wrap(text, width)
+  local lines = {}
+  for word in text:gmatch("%S+") do
+    if lines[1] and vim.fn.strdisplaywidth(lines[#lines] .. " " .. word) <= width then
+      lines[#lines] = lines[#lines] .. " " .. word
+    else
+      table.insert(lines, M.fit(word, width))
+    end
+  end
+  return lines
 end
 
 ---@param text string

@@ -10,7 +10,7 @@ local M = {}
 
 ---@type lsp_agent.Turn[]
 M.turns = {}
----@type {model?: string, mode?: string, problem?: string}
+---@type {model?: string, mode?: string, problem?: string, context_used?: integer, context_window?: integer}
 M.status = {}
 
 ---The next message goes here. Until the user has written in the chat, it follows the latest action.
@@ -27,9 +27,23 @@ local held
 ---@type lsp_agent.Turn|true|nil
 local awaited
 
+local typed_at = vim.uv.now()
+
 vim.on_key(function(_, typed)
-  awaited = typed == "" and awaited or nil
+  if typed ~= "" then
+    awaited, typed_at = nil, vim.uv.now()
+  end
 end)
+
+---Calls back a user who has not typed for a while.
+---@param text string
+local function ring(text)
+  local seconds = require("lsp-agent.config").options.bell_after
+  if seconds > 0 and vim.uv.now() - typed_at >= seconds * 1000 then
+    util.mention(text)
+    util.bell()
+  end
+end
 
 local function in_order(work)
   if held then
@@ -99,10 +113,11 @@ function M.send(line, place, sent)
   local started = client.request(root, "lspAgent/chat", params, function(reply)
     local turn = turn_of(root, reply.task)
     turn.in_chat, awaited = turn.in_chat or not reply.steered, awaited and turn
-    local names = vim.tbl_map(function(attachment)
-      return "\n+ " .. attachment.name
-    end, files)
-    turns.add(turn, "prompt", line .. table.concat(names))
+    if reply.steered then
+      table.insert(turn.steering, line)
+    else
+      turns.add(turn, "prompt", turns.with_names(line, files))
+    end
     attachments.waiting = vim.list_slice(attachments.waiting, #files + 1)
     conversation = { root = root, id = context.conversation, chosen = true }
     if sent then
@@ -173,10 +188,14 @@ function M.hear(root, task, event)
       running[root][task] = nil
       questions.drop(root, task)
       local id = event.conversation ~= "" and event.conversation or nil
-      if turn.in_chat and event.status == "done" and id ~= conversation.id then
+      if turn.redraw or (turn.in_chat and event.status == "done" and id ~= conversation.id) then
         conversation = { root = root, id = id, chosen = id ~= nil }
         switch(root, id, turn)
       end
+      if event.unsent and event.unsent[1] then
+        panel.give_back(table.concat(event.unsent, "\n"))
+      end
+      ring(event.status == "done" and "The task is done." or "The task has stopped.")
       announce(turn, event)
       if panel.is_open() and client.running(root) then
         M.refresh_status()
@@ -192,13 +211,8 @@ end
 function M.ask(root, question, reply)
   in_order(function()
     local turn = turn_of(root, question.task)
-    question.root, question.ticked = root, {}
-    question.reply = function(answer)
-      if answer and turn.started then
-        turns.add(turn, "note", "You answered: " .. answer:gsub("\n", ", "), "LspAgentMuted")
-      end
-      reply(answer)
-    end
+    question.root, question.ticked, question.reply = root, {}, reply
+    ring("A question waits. :LspAgent answer")
     table.insert(questions.open, question)
     panel.open()
     if awaited == turn and not turn.started then
@@ -225,6 +239,9 @@ end
 function M.interrupt(root)
   release()
   for _, turn in pairs(running[root]) do
+    if turn.steering[1] then
+      panel.give_back(table.concat(turn.steering, "\n"))
+    end
     turns.take(turn, { type = "result", status = "failed", text = "The server stopped. Send a message to go on." })
   end
   running[root] = nil

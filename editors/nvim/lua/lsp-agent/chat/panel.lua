@@ -186,6 +186,25 @@ function M.open()
   draw()
 end
 
+---Puts a message that was not sent back in the message window, after what is there.
+---@param text string
+function M.give_back(text)
+  if vim.fn.getcmdwintype() ~= "" then
+    vim.defer_fn(function()
+      M.give_back(text)
+    end, 200)
+    return
+  end
+  M.open()
+  local is_empty = vim.deep_equal(vim.api.nvim_buf_get_lines(input, 0, -1, true), { "" })
+  local lines = util.lines(text)
+  vim.api.nvim_buf_set_lines(input, is_empty and 0 or -1, -1, true, lines)
+  local win = window(input)
+  if win and is_empty then
+    vim.api.nvim_win_set_cursor(win, { #lines, #lines[#lines] })
+  end
+end
+
 ---Goes to the chat, or closes it if the cursor is there.
 function M.toggle()
   if M.has_focus() then

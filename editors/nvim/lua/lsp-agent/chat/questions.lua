@@ -7,6 +7,7 @@ local M = {}
 ---@field task string
 ---@field text string
 ---@field options string[]
+---@field choices? {description: string}[]
 ---@field detail string
 ---@field multiple boolean
 ---@field free_text boolean
@@ -17,6 +18,7 @@ local M = {}
 
 ---@class lsp_agent.Choice
 ---@field label string
+---@field description string
 ---@field choose fun()
 
 ---@type lsp_agent.Question[]
@@ -38,7 +40,8 @@ end
 function M.choices(question)
   local choices, ticked = {}, {}
   local function offer(label, choose)
-    table.insert(choices, { label = label, choose = choose })
+    local description = vim.tbl_get(question, "choices", #choices + 1, "description") or ""
+    table.insert(choices, { label = label, description = description, choose = choose })
   end
   local function offer_words(label, prefix)
     offer(label .. "…", function()
@@ -83,7 +86,8 @@ function M.pick(question, dismissed)
     prompt = util.lines(question.text)[1],
     kind = "lsp-agent",
     format_item = function(choice)
-      return (choice.label:gsub("%c", " "))
+      local text = choice.description == "" and choice.label or choice.label .. " · " .. choice.description
+      return (text:gsub("%c", " "))
     end,
   }
   vim.ui.select(M.choices(question), options, function(choice, index)

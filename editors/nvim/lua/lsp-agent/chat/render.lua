@@ -6,7 +6,7 @@ local util = require("lsp-agent.util")
 
 local M = {}
 
-local LIVE_LINES = 6
+local LAST_LINES, DIFF_LINES = 6, 10
 local MUTED = "LspAgentMuted"
 
 ---@type table<string, fun(page: lsp_agent.Page, block: lsp_agent.Block)>
@@ -41,19 +41,52 @@ function draw.reasoning(page, block)
   end
 end
 
+local DIFF_LOOKS = { ["+"] = "LspAgentAddSign", ["-"] = "LspAgentDeleteSign" }
+
+---@param call table
+---@return [string, string]
+local function state_of(call)
+  if call.type == "tool_started" then
+    return { " …", MUTED }
+  elseif (call.exit_status or 0) ~= 0 then
+    return { (" ✗ exit %d"):format(call.exit_status), "LspAgentBad" }
+  end
+  return call.failed and { " ✗", "LspAgentBad" } or { " ✓", "LspAgentGood" }
+end
+
+---What a folded call shows: the start of a diff, the end of a command's output, or why it was refused.
+---@param call table
+---@param lines string[]
+---@return string[]
+local function excerpt(call, lines)
+  if (call.diff or "") ~= "" then
+    return vim.list_slice(lines, 1, DIFF_LINES)
+  elseif call.failed and call.summary then
+    return { call.summary }
+  elseif call.exit_status == 0 then
+    return { lines[#lines] }
+  elseif call.kind == "execute" or call.type == "tool_started" then
+    return vim.list_slice(lines, math.max(#lines - LAST_LINES + 1, 1))
+  end
+  return {}
+end
+
 function draw.tool(page, block)
   local call = assert(block.event)
-  local live, subject = call.type == "tool_started", util.lines(call.subject)
-  local state = live and { " …", MUTED } or call.failed and { " ✗", "LspAgentBad" } or { " ✓", "LspAgentGood" }
+  local subject, is_diff = util.lines(call.subject), (call.diff or "") ~= ""
   local title = block.unfolded and subject[1] or util.fit(subject[1] .. (subject[2] and " …" or ""), 100)
   local arrow = { block.unfolded and "▾ " or "▸ ", MUTED }
-  page:line({ arrow, { call.tool, "LspAgentTool" }, { " " .. title }, state }, folder(block))
-  local output = block.text ~= "" and util.lines(block.text) or {}
-  local shown = block.unfolded and vim.list_extend(vim.list_slice(subject, 2), output)
-    or live and vim.list_slice(output, math.max(#output - LIVE_LINES + 1, 1))
-    or { call.failed and call.summary or nil }
+  page:line({ arrow, { call.tool, "LspAgentTool" }, { " " .. title }, state_of(call) }, folder(block))
+  local lines = block.text ~= "" and util.lines(block.text) or {}
+  if is_diff then
+    lines = vim.list_slice(util.lines(call.diff), #call.locations == 1 and 4 or 1) -- the title names one file
+  end
+  local shown = block.unfolded and vim.list_extend(vim.list_slice(subject, 2), lines) or excerpt(call, lines)
   for _, line in ipairs(shown) do
-    page:line({ { "  │ " .. line, MUTED } }, folder(block))
+    page:line({ { "  │ ", MUTED }, { line, is_diff and DIFF_LOOKS[line:sub(1, 1)] or MUTED } }, folder(block))
+  end
+  if is_diff and #lines > #shown then
+    page:line({ { ("  │ … %s"):format(util.count(#lines - #shown, "more line")), MUTED } }, folder(block))
   end
 end
 
@@ -72,16 +105,16 @@ local function draw_question(page, question)
     page:markdown(question.detail)
     page:line({})
   end
-  local looks = { ["+"] = "LspAgentAddSign", ["-"] = "LspAgentDeleteSign" }
   for _, line in ipairs(question.proposal and util.lines(question.proposal.diff) or {}) do
-    page:line({ { line, looks[line:sub(1, 1)] or MUTED } })
+    page:line({ { line, DIFF_LOOKS[line:sub(1, 1)] or MUTED } })
   end
   for index, line in ipairs(util.lines(question.text)) do
     page:line({ { index == 1 and "? " or "  ", "LspAgentWarning" }, { line, index == 1 and "LspAgentWarning" or nil } })
   end
   page:line({})
   for index, choice in ipairs(questions.choices(question)) do
-    page:line({ { ("  %d "):format(index), "LspAgentOption" }, { choice.label } }, choice.choose)
+    local description = { choice.description ~= "" and "  " .. choice.description or "", MUTED }
+    page:line({ { ("  %d "):format(index), "LspAgentOption" }, { choice.label }, description }, choice.choose)
   end
   page:line({})
   page:line({ { "  <CR> on an answer, or :LspAgent answer", MUTED } })
@@ -98,20 +131,14 @@ local function draw_proposal(page, proposal)
   page:line({})
   page:line({ { "To review: ", "LspAgentPrompt" }, { proposal.title } })
   page:line({ { "  " .. verdict, look } })
-  for _, problem in ipairs(proposal.check.added) do
-    page:line({ { ("  %s:%d: %s"):format(problem.path, problem.line, problem.message), "LspAgentBad" } })
-  end
-  for _, test in ipairs(vim.tbl_get(proposal.check, "tests", "broken") or {}) do
-    page:line({ { ("  %s: %s"):format(test.id, test.message:match("[^\n]*")), "LspAgentBad" } })
-  end
-  for index, reason in ipairs(proposal.check.unchecked) do
-    local kind = vim.tbl_get(proposal.check, "gaps", index, "kind")
-    if kind == "limit" or kind == "tests-off" then
-      first_said_of[reason] = first_said_of[reason] or proposal.id
-    end
-    if kind ~= "tests-pending" and (first_said_of[reason] or proposal.id) == proposal.id then
-      page:line({ { "  " .. reason, MUTED } })
-    end
+  for _, failure in ipairs(proposals.failures(proposal)) do
+    page:line({ { "  ✗ " .. failure.text, "LspAgentBad" } }, failure.path and function()
+      vim.api.nvim_set_current_win(util.code_window())
+      local buf = vim.fn.bufadd(vim.fs.joinpath(proposal.root, failure.path))
+      vim.bo[buf].buflisted = true
+      vim.cmd("silent hide buffer " .. buf)
+      vim.fn.cursor(failure.line or 1, 1)
+    end)
   end
   for _, file in ipairs(proposal.files) do
     local added, removed = 0, 0
@@ -121,6 +148,17 @@ local function draw_proposal(page, proposal)
       end
     end
     local counts = { { " +" .. added, "LspAgentAddSign" }, { " -" .. removed, "LspAgentDeleteSign" } }
+    local notes = vim
+      .iter(file.hunks)
+      :map(function(hunk)
+        return hunk.note ~= "" and hunk.note or nil
+      end)
+      :join(", ")
+    if added + removed == 0 and notes ~= "" then
+      counts = { { " " }, { notes } }
+    elseif notes ~= "" then
+      counts[2][1] = counts[2][1] .. " " .. notes
+    end
     page:line(
       { { "  " .. file.name }, counts[1], counts[2], { "  " .. util.count(#file.hunks, "hunk"), MUTED } },
       function()
@@ -159,6 +197,12 @@ local function foot(chat)
     draw_question(page, questions.open[1])
     return page
   end
+  local last = chat.turns[#chat.turns]
+  if last and last.failed and last.in_chat then
+    page:line({ { "  [Retry]", "LspAgentOption" } }, function()
+      chat.send("/retry")
+    end)
+  end
   for _, proposal in ipairs(proposals.all()) do
     draw_proposal(page, proposal)
   end
@@ -166,6 +210,9 @@ local function foot(chat)
   for _, turn in ipairs(chat.turns) do
     if turn.running then
       page:line({ { "● ", "LspAgentWarning" }, { turn.progress or "Working…", MUTED } })
+      for _, message in ipairs(turn.steering) do
+        page:line({ { "↳ " .. message, MUTED } })
+      end
     end
   end
   return page
@@ -208,6 +255,10 @@ function M.winbars()
   end
   local spent = tokens >= 1000 and ("%.1fk tokens"):format(tokens / 1000) or tokens > 0 and tokens .. " tokens" or ""
   spent = spent .. (cost and (" · $%.3f"):format(cost) or "")
+  if (chat.status.context_window or 0) > 0 then
+    local full = literal(("context %.0f%%"):format(100 * chat.status.context_used / chat.status.context_window))
+    spent = spent == "" and full or full .. " · " .. spent
+  end
   local hint = questions.open[1] and "<CR> alone: answer" or chat.is_busy() and "a message steers · <C-c> cancels"
   for _, attachment in ipairs(require("lsp-agent.chat.attachments").waiting) do
     hint = (hint or "") .. " + " .. attachment.name

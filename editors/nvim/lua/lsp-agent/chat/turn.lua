@@ -7,6 +7,7 @@ local M = {}
 ---@field look? string the highlight of a note
 ---@field event? table the last event of a tool call or a todo list
 ---@field unfolded? boolean
+---@field whole? boolean its reply has ended, so it neither grows nor goes with a retry
 ---@field page? lsp_agent.Page as it was last drawn; nil once it has changed
 
 ---@class lsp_agent.Turn
@@ -16,12 +17,15 @@ local M = {}
 ---@field in_chat? boolean it was typed in the chat, rather than started by an action
 ---@field started? boolean
 ---@field spoke? boolean
+---@field failed? boolean
+---@field redraw? boolean its command has changed the conversation's past
+---@field steering string[] messages that the model has yet to get
 ---@field progress? string
 ---@field usage? table
 
 ---@return lsp_agent.Turn
 function M.new()
-  return { blocks = {}, calls = {}, running = true }
+  return { blocks = {}, calls = {}, running = true, steering = {} }
 end
 
 ---@param turn lsp_agent.Turn
@@ -37,25 +41,54 @@ end
 ---@type table<string, fun(turn: lsp_agent.Turn, event: table)>
 local on = {}
 
+---@param text string
+---@param attachments? {name: string}[]
+---@return string
+function M.with_names(text, attachments)
+  for _, attachment in ipairs(attachments or {}) do
+    text = text .. "\n+ " .. attachment.name
+  end
+  return text
+end
+
 function on.started(turn, event)
   turn.started = true
   if not turn.in_chat then
-    table.insert(turn.blocks, 1, { kind = "prompt", text = event.prompt ~= "" and event.prompt or event.title })
+    local text = M.with_names(event.prompt ~= "" and event.prompt or event.title, event.attachments)
+    table.insert(turn.blocks, 1, { kind = "prompt", text = text })
   end
+end
+
+function on.steered(turn, event)
+  table.remove(turn.steering, 1)
+  M.add(turn, "prompt", event.text)
+end
+
+function on.answered(turn, event)
+  M.add(
+    turn,
+    "note",
+    ("%s\nYou answered: %s"):format(event.question:match("[^\n]*"), (event.answer:gsub("\n", ", "))),
+    "LspAgentMuted"
+  )
+end
+
+function on.redraw(turn)
+  turn.redraw = true
 end
 
 function on.text(turn, event)
   local last = turn.blocks[#turn.blocks]
-  local block = last and last.kind == event.type and last or M.add(turn, event.type, "")
+  local block = last and last.kind == event.type and not last.whole and last or M.add(turn, event.type, "")
   block.text, block.page = block.text .. event.text, nil
   turn.spoke, turn.progress = turn.spoke or event.type == "text", nil
 end
 on.reasoning = on.text
 
 function on.retrying(turn, event)
-  while #turn.blocks > 0 and vim.list_contains({ "text", "reasoning" }, turn.blocks[#turn.blocks].kind) do
-    table.remove(turn.blocks)
-  end
+  turn.blocks = vim.tbl_filter(function(block)
+    return block.whole or (block.kind ~= "text" and block.kind ~= "reasoning")
+  end, turn.blocks)
   turn.progress = event.text
 end
 
@@ -84,6 +117,9 @@ end
 
 function on.usage(turn, event)
   turn.usage = event.total
+  for _, block in ipairs(turn.blocks) do
+    block.whole = true
+  end
 end
 
 function on.todos(turn, event)
@@ -100,9 +136,10 @@ function on.fixes(turn, event)
 end
 
 function on.result(turn, event)
-  turn.running = false
-  for call, block in pairs(turn.calls) do
-    on.tool_finished(turn, vim.tbl_extend("force", block.event, { type = "tool_finished", failed = true, call = call }))
+  turn.running, turn.failed = false, turn.started and event.status == "failed"
+  for _, block in pairs(turn.calls) do
+    local stopped = { type = "tool_finished", failed = true, output = block.text }
+    on.tool_finished(turn, vim.tbl_extend("force", block.event, stopped))
   end
   if event.status ~= "done" then
     M.add(turn, "note", event.text, event.status == "failed" and "LspAgentBad" or "LspAgentMuted")

@@ -43,7 +43,7 @@ function M.update(root, pending)
 end
 
 vim.api.nvim_create_autocmd(
-  { "BufReadPost", "BufNewFile", "VimResized" },
+  { "BufReadPost", "BufNewFile", "BufWinEnter", "VimResized", "WinResized" },
   { group = "lsp-agent", callback = vim.schedule_wrap(draw) }
 )
 
@@ -79,12 +79,27 @@ local function hunks_on(rows)
   return found
 end
 
----The hunk at the cursor, else one in this file, else one of this project's newest proposal.
+---The hunk that is closest to the cursor, of those on the screen.
+---@return lsp_agent.Hunk?
+local function nearest_in_view()
+  local win, placed = here()
+  local cursor, top, bottom = vim.api.nvim_win_get_cursor(win)[1], vim.fn.line("w0", win), vim.fn.line("w$", win)
+  local best, least = nil, math.huge
+  for _, each in ipairs(placed) do
+    local distance = math.max(each.first - cursor, cursor - each.last, 0)
+    if each.last >= top and each.first <= bottom and distance < least then
+      best, least = each.hunk, distance
+    end
+  end
+  return best
+end
+
+---The nearest hunk on the screen, else one in this file, else one of this project's newest proposal.
 ---@return lsp_agent.Hunk?
 local function nearest()
   local _, placed = here()
   local root = client.root()
-  return hunks_on()[1]
+  return nearest_in_view()
     or placed[1] and placed[1].hunk
     or vim.iter(proposals.hunks()):find(function(hunk)
       return hunk.proposal.root == root
@@ -95,12 +110,16 @@ end
 ---@param scope "hunk"|"file"|"all"
 ---@param rows? lsp_agent.Rows
 function M.decide(verb, scope, rows)
-  local chosen = scope == "hunk" and hunks_on(rows) or { nearest() }
+  local chosen = { nearest() }
+  if scope == "hunk" then
+    chosen = hunks_on(rows)
+    chosen[1] = chosen[1] or not rows and nearest_in_view() or nil
+  end
   local first = chosen[1]
   if #proposals.all() == 0 or (scope == "all" and not first) then
     return util.say("There is nothing to review.")
   elseif not first or (scope == "file" and #select(2, here()) == 0) then
-    return util.say("There is no hunk here. :LspAgent next goes to one.")
+    return util.say("There is no hunk in sight. :LspAgent next goes to one.")
   end
   local ids = {}
   for _, hunk in ipairs(scope == "file" and first.file.hunks or chosen) do

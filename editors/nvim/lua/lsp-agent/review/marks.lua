@@ -1,8 +1,12 @@
 -- Draws hunks in a buffer. They are extmarks, so they follow the typing until the server's next word.
 local new_lines = require("lsp-agent.review.new_lines")
 local proposals = require("lsp-agent.review.proposals")
+local util = require("lsp-agent.util")
 
 local M = {}
+
+local MOST_FAILURES = 3
+local SIGN_WIDTH = 2 -- the column for the hunks' signs may be yet to appear
 
 local namespace = vim.api.nvim_create_namespace("lsp-agent.hunks")
 
@@ -81,15 +85,64 @@ local function draw_changes(buf, hunk)
   end
 end
 
+---The columns for text in the narrowest window that shows a buffer.
+---@param buf integer
+---@return integer
+local function text_width(buf)
+  local width = vim.o.columns
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    local info = vim.fn.getwininfo(win)[1]
+    width = math.min(width, info.width - info.textoff - SIGN_WIDTH)
+  end
+  return math.max(width, 20)
+end
+
 ---@param hunk lsp_agent.Hunk
----@return [string, string][]
+---@return string which hunk it is
+---@return string verdict
+---@return string highlight
 local function label(hunk)
   if hunk.conflict then
-    return { { " conflict · :LspAgent redo ", "LspAgentWarning" } }
+    return "", "conflict · :LspAgent redo", "LspAgentWarning"
   end
   local kind = ({ create = "new file · ", delete = "delete this file · " })[hunk.file.kind] or ""
-  local verdict, look = proposals.verdict(hunk.proposal)
-  return { { (" %s%d/%d "):format(kind, hunk.number, hunk.proposal.size), "LspAgentMuted" }, { verdict .. " ", look } }
+  local note = (hunk.note or "") ~= "" and hunk.note .. " · " or ""
+  return ("%s%s%d/%d "):format(kind, note, hunk.number, hunk.proposal.size), proposals.verdict(hunk.proposal)
+end
+
+---The label stands beside the hunk's first line if it fits there, and otherwise below the hunk.
+---What fails is listed under a file's first hunk.
+---@param buf integer
+---@param hunk lsp_agent.Hunk
+---@param width integer
+local function draw_label(buf, hunk, width)
+  local first, last = proposals.rows(hunk)
+  local which, verdict, look = label(hunk)
+  local code = vim.api.nvim_buf_get_lines(buf, first - 1, first, false)[1] or ""
+  local below = {}
+  local function add(text, highlight)
+    for _, line in ipairs(util.wrap(text, width)) do
+      table.insert(below, { { line, highlight } })
+    end
+  end
+  if vim.fn.strdisplaywidth(code:gsub("%c", "        ") .. which .. verdict) + 2 <= width then
+    local beside = { { " " .. which, "LspAgentMuted" }, { verdict .. " ", look } }
+    mark(buf, first - 1, 0, { virt_text = beside, virt_text_pos = "eol_right_align", hl_mode = "combine" })
+  else
+    add(which .. verdict, look)
+  end
+  if hunk == hunk.file.hunks[1] and not hunk.proposal.stale then
+    local failures = proposals.failures(hunk.proposal)
+    for _, failure in ipairs(vim.list_slice(failures, 1, MOST_FAILURES)) do
+      add("✗ " .. util.fit(failure.text, 2 * width), "LspAgentBad")
+    end
+    if #failures > MOST_FAILURES then
+      add(("and %d more, in the chat"):format(#failures - MOST_FAILURES), "LspAgentBad")
+    end
+  end
+  if below[1] then
+    mark(buf, last - 1, 0, { virt_lines = below })
+  end
 end
 
 ---@param buf integer
@@ -102,12 +155,13 @@ function M.draw(buf, hunks)
     vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   end
   spans[buf] = hunks[1] and {}
+  local width = hunks[1] and text_width(buf) or 0
   for _, hunk in ipairs(hunks) do
     local first, last = proposals.rows(hunk)
     if not hunk.conflict then
       draw_changes(buf, hunk)
     end
-    mark(buf, first - 1, 0, { virt_text = label(hunk), virt_text_pos = "eol_right_align", hl_mode = "combine" })
+    draw_label(buf, hunk, width)
     spans[buf][key(hunk)] = mark(buf, first - 1, 0, {
       end_row = math.min(last, vim.api.nvim_buf_line_count(buf)) - 1,
       end_right_gravity = true,

@@ -8,6 +8,7 @@ local M = {}
 ---@field line integer
 ---@field end integer
 ---@field conflict boolean
+---@field note? string what its lines do not show, such as a binary file's change
 ---@field changes {line: integer, old: lsp_agent.Line[], new: lsp_agent.Line[]}[]
 ---@field file lsp_agent.File
 ---@field proposal lsp_agent.Proposal
@@ -82,12 +83,29 @@ function M.verdict(proposal)
   return proposal.verdict, looks[proposal.check.state]
 end
 
+---The errors that a proposal adds and the tests that it breaks.
+---@param proposal lsp_agent.Proposal
+---@return {text: string, path?: string, line?: integer}[]
+function M.failures(proposal)
+  local failures = {}
+  for _, problem in ipairs(proposal.check.added) do
+    local text = ("%s:%d: %s"):format(problem.path, problem.line, problem.message:match("[^\n]*"))
+    table.insert(failures, { text = text, path = problem.path, line = problem.line })
+  end
+  for _, test in ipairs(vim.tbl_get(proposal.check, "tests", "broken") or {}) do
+    local text = ("%s: %s"):format(test.id, test.message:match("[^\n]*"))
+    table.insert(failures, { text = text, path = test.path ~= "" and test.path or nil, line = test.line })
+  end
+  return failures
+end
+
 ---The lines that a hunk is shown on, from 1. One that only adds is on the line before.
 ---@param hunk lsp_agent.Hunk
 ---@return integer first
 ---@return integer last
 function M.rows(hunk)
-  local first = math.max(hunk.line + (#hunk.changes[1].old > 0 and 1 or 0), 1)
+  local change = hunk.changes[1] -- a binary file, a symlink or a mode has none
+  local first = math.max(hunk.line + (change and #change.old > 0 and 1 or 0), 1)
   return first, hunk.conflict and first or math.max(hunk["end"], first)
 end
 

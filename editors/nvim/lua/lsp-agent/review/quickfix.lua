@@ -10,8 +10,8 @@ local list_id
 ---@param hunk lsp_agent.Hunk
 ---@return vim.quickfix.entry
 local function entry(hunk)
-  local change = hunk.changes[1]
-  local text = hunk.conflict and "conflict: " or #change.new > 0 and "+ " or "- "
+  local change = hunk.changes[1] or { old = {}, new = {} }
+  local text = hunk.conflict and "conflict: " or #change.new > 0 and "+ " or #change.old > 0 and "- " or hunk.note or ""
   for _, piece in ipairs(change.new[1] or change.old[1] or {}) do
     text = text .. piece[1]
   end
