@@ -22,9 +22,9 @@ def test_rewind_draws_the_rest_and_gives_the_message_back(project, chat):
     terminal.send("Name a bird", "A heron.")
     terminal.send("Edit it", "Applied. /undo")
     terminal.send("/rewind", "❯ 1. Edit it  Turn 2 · ")
-    terminal.send("", "Took back its changes to a.txt")
+    terminal.send("", "Took back its changes to a.txt", "─\n› Edit it\n─")
     after = terminal.screen.partition("Rewound")[2]
-    assert "A heron." in after and "Edited." not in after and "─\n› Edit it\n─" in after
+    assert "A heron." in after and "Edited." not in after
     assert project.read("a.txt") == "old\n"
 
 
@@ -39,7 +39,7 @@ def test_vi_keys_edit_and_esc_still_cancels(project, chat):
     terminal.send("/settings vi_keys true", "vi_keys = true")
     terminal.type("wrong words here" + ESC)
     terminal.see("NORMAL")
-    terminal.type("0cwright" + ENTER)
+    terminal.type("0ceright" + ENTER)
     terminal.see("› right words here", "Type to steer", without="NORMAL")
     terminal.type(ESC)
     terminal.see("Cancelled")
@@ -50,8 +50,8 @@ def test_it_rings_only_for_a_user_who_is_away(chat):
     terminal = chat(say("Quick."), bash("touch x"), say("Slow."))
     terminal.send("/settings bell_after 600", "bell_after = 600")
     terminal.send("go", "Quick.")
+    assert "\a" not in terminal.raw.partition("bell_after = 600")[2]
     terminal.send("/settings bell_after 0.000001", "bell_after = 1e-06")
-    assert "\a" not in terminal.raw.partition("Quick.")[2].partition("bell_after 0")[0]
     rung = terminal.raw.count("\a")
     terminal.send("again", "Allow Bash")
     terminal.until(lambda: terminal.raw.count("\a") > rung)

@@ -2,7 +2,7 @@ import pytest
 
 from lsp_agent.agent.questions import Question
 from lsp_agent.cli.display.answers import chosen
-from tests.support.model import bash, edit, held, say
+from tests.support.model import bash, call, edit, held, say
 from tests.support.project import eventually
 from tests.support.terminal import DOWN, ENTER, ESC, ctrl
 
@@ -61,13 +61,14 @@ def test_a_change_is_offered_again_after_a_no_but_not_after_later(project, chat)
     terminal.send("l", "a change awaits /review")
     terminal.send("!echo $((6 * 7))", "│ 42", "a change awaits /review")
     terminal.send("why?", "Because.", "a change awaits /review")
-    assert terminal.screen.count("+two") == 2
+    assert terminal.screen.count("\n+two") == 2
 
 
 def test_a_command_on_a_draft_shows_the_draft_and_takes_a_reason(project, chat):
     project.write({"a.txt": "one\n"})
-    terminal = chat(edit("a.txt", "one", "two"), bash("touch made"), bash("touch other"), say("Finished."))
-    terminal.send("go", "+two", "then run Bash: touch made", "or type why not")
+    commands = [call("Bash", command=f"touch {name}", outside=True) for name in ("made", "other")]
+    terminal = chat(edit("a.txt", "one", "two"), *commands, say("Finished."))
+    terminal.send("go", "\n+two", "then run Bash: touch made", "or type why not")
     terminal.send("use another name", "then run Bash: touch other")
     assert "the user said no: use another name" in project.model.results[-1]
     terminal.send("", "Finished.")

@@ -74,7 +74,9 @@ def test_whole_file_hunks_are_described_and_the_log_opens(project, neovim):
     nvim = neovim("run.sh")
     nvim.command("ask Go")
     nvim.choose("1 Yes")
-    nvim.until(lambda: re.search(r"logo.bin .*binary", nvim.panel) and re.search(r"echo hi .*executable", nvim.screen))
+    nvim.until(
+        lambda: re.search(r"logo.bin .*binary", nvim.panel) and re.search(r"echo hi .*644 becomes 755", nvim.screen)
+    )
     nvim.keys("<C-w>h:LspAgent hunks<CR>")
     nvim.until(lambda: re.search(r"logo.bin\|1\| .*binary", nvim.screen))
     nvim.keys(":cclose<CR>:LspAgent log<CR>")

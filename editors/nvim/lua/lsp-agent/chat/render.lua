@@ -140,6 +140,15 @@ local function draw_proposal(page, proposal)
       vim.fn.cursor(failure.line or 1, 1)
     end)
   end
+  for index, reason in ipairs(proposal.check.unchecked) do
+    local kind = vim.tbl_get(proposal.check, "gaps", index, "kind")
+    if kind == "limit" or kind == "tests-off" then
+      first_said_of[reason] = first_said_of[reason] or proposal.id
+    end
+    if kind ~= "tests-pending" and (first_said_of[reason] or proposal.id) == proposal.id then
+      page:line({ { "  " .. reason, MUTED } })
+    end
+  end
   for _, file in ipairs(proposal.files) do
     local added, removed = 0, 0
     for _, hunk in ipairs(file.hunks) do

@@ -141,7 +141,8 @@ local function draw_label(buf, hunk, width)
     end
   end
   if below[1] then
-    mark(buf, last - 1, 0, { virt_lines = below })
+    local line = vim.api.nvim_buf_get_lines(buf, last - 1, last, false)[1] or ""
+    mark(buf, last - 1, #line, { virt_lines = below }) -- from the line's end, so that it follows the new lines
   end
 end
 
@@ -158,10 +159,10 @@ function M.draw(buf, hunks)
   local width = hunks[1] and text_width(buf) or 0
   for _, hunk in ipairs(hunks) do
     local first, last = proposals.rows(hunk)
+    draw_label(buf, hunk, width)
     if not hunk.conflict then
       draw_changes(buf, hunk)
     end
-    draw_label(buf, hunk, width)
     spans[buf][key(hunk)] = mark(buf, first - 1, 0, {
       end_row = math.min(last, vim.api.nvim_buf_line_count(buf)) - 1,
       end_right_gravity = true,
