@@ -114,6 +114,10 @@ class Conversation:
         """The turns that have ended."""
         grouped: list[list[Event]] = []
         for event in self._service.conversations.transcript(self.id) if self.id else ():
+            last = grouped[-1][-1] if grouped else None
+            was_waiting = isinstance(last, Result) and last.status == "waiting"
+            if isinstance(event, Started) and was_waiting and not event.prompt:  # it goes on after an answer
+                continue
             if isinstance(event, Started) or not grouped:
                 grouped.append([])
             grouped[-1].append(event)

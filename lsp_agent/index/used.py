@@ -15,6 +15,7 @@ from lsp_agent.index.parsing.definitions import Definition, definitions, sites
 from lsp_agent.index.parsing.imports import imported_files
 from lsp_agent.index.parsing.kinds import CALLABLE, DATA, TYPES
 from lsp_agent.index.parsing.mentions import WORD, is_code, words
+from lsp_agent.index.parsing.parameters import is_parameter
 from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.index.stored.store import IndexStore
 from lsp_agent.workspace.view import View
@@ -64,7 +65,9 @@ class Search:
             is_member = source.endswith((b".", b"->", b"::"), 0, word.start())
             if source.startswith((b"(", b"!"), word.end()):
                 self._called.add(name)
-            if not self._wanted.get(name) and len(self._wanted) < _MOST_NAMES and is_code(source, root, *word.span()):
+            if self._wanted.get(name) or len(self._wanted) >= _MOST_NAMES or not is_code(source, root, *word.span()):
+                continue
+            if is_member or not is_parameter(root, *word.span()):
                 self._wanted[name] = is_member
         own = [site.definition for site in sites(language, source, root)]
         for each in own:

@@ -67,7 +67,7 @@ class App:
         self._presenter = presenter = Presenter(client, documents, folders, questions)
         self._previews = Previews()
         self._tasks = Tasks(client, documents, questions, presenter.refresh)
-        unfinished = UnfinishedChanges(client, documents)
+        unfinished = UnfinishedChanges(client, documents, folders)
         parts = Parts(
             client, documents, editor, undo, folders, presenter, self._previews, questions, self._tasks, unfinished
         )

@@ -64,6 +64,12 @@ class Assist:
         found = await self._session.home.index.symbols(View(self._session.workspace), query, most)
         return [FoundSymbol(each.name, SYMBOL_KINDS[each.kind], each.container, each.path, each.row) for each in found]
 
+    async def committed_text(self, path: Path) -> str | None:
+        """Returns a file's text at git's HEAD, or None if git has none."""
+        from lsp_agent.service.unfinished import committed_text
+
+        return await committed_text(self._session.workspace, path)
+
     def skill_actions(self) -> dict[str, str]:
         """Returns the title of the code action of each skill that has one, by the skill's name."""
         skills = self._session.resource(Skills).all().values()

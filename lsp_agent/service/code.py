@@ -2,8 +2,8 @@
 
 from lsp_agent.agent.task import title_of
 from lsp_agent.index.grammars import language_of
-from lsp_agent.index.parsing.signatures import SignatureChange, changed_signatures
+from lsp_agent.index.parsing.signatures import SignatureChange, changed_since_any
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.service.requests.action_tasks import ai_comment
 
-__all__ = ["SignatureChange", "ai_comment", "changed_signatures", "is_secret", "language_of", "title_of"]
+__all__ = ["SignatureChange", "ai_comment", "changed_since_any", "is_secret", "language_of", "title_of"]

@@ -145,3 +145,55 @@ def test_a_new_cell_goes_through_the_plugin_or_else_the_saved_file(project, edit
     assert (len(notebook.sources), len(json.loads(project.read("n.ipynb"))["cells"])) == ((2, 1) if plugin else (1, 2))
     assert e.command("undo")["ok"]
     assert (len(notebook.sources), len(json.loads(project.read("n.ipynb"))["cells"])) == (1, 1)
+
+
+def committed(project, files):
+    project.write(files).git("init", "-q")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Start")
+
+
+def test_finish_is_offered_again_after_a_reject(project, editor):
+    e = editor().open("price.py", project.write(SHOP).read("price.py"))
+    e.type("price.py", "cents: int", "cents: int, rate: int")
+    for _ in range(2):
+        project.model.script[:] = [edit("cart.py", "(1)", "(1, 2)")]
+        e.choose("price.py", 0, "Finish my change to tax")
+        e.choose("price.py", 0, "Reject all")
+    assert len(project.model.requests) == 4
+
+
+@pytest.mark.parametrize("signature", ["tax(cents: int, rate: int)", "levy(cents: int)"])
+def test_finish_takes_its_base_from_git_and_lists_real_uses_from_the_callers_file(project, editor, signature):
+    committed(project, {**SHOP, "pyproject.toml": "", "other.py": "def f(tax):\n    return tax(3)\n"})
+    project.write({"price.py": PRICE.replace("tax(cents: int)", signature)})
+    e = editor().open("cart.py", project.read("cart.py"))
+    assert e.command("run", action="finish", uri=e.uri("cart.py"), wait=True)["status"] == "done"
+    assert f"is now `def {signature}" in project.model.told and "cart.py:5: return tax(1)" in project.model.told
+    assert "other.py:2" not in project.model.told
+
+
+def test_finish_is_offered_after_a_restart_and_knows_a_constructor_by_its_class(project, editor):
+    box = "class Box:\n    def __init__(self) -> None:\n        pass\n"
+    committed(project, {"pyproject.toml": "", "box.py": box, "use.py": "from box import Box\n\nBox()\n"})
+    e = editor().open("box.py", project.write({"box.py": box.replace("self", "self, size")}).read("box.py"))
+    e.choose("box.py", 1, "Finish my change to __init__")
+    eventually(lambda: project.model.requests)
+    assert "use.py:3: Box()" in project.model.told
+
+
+def test_a_parameter_is_not_taken_for_a_constant_of_its_name(project, editor):
+    code = "retry = 3\nLIMIT = 9\n\n\ndef get(retry, most=LIMIT):\n    return min(retry, most)\n"
+    e = editor().open("net.py", project.write({"net.py": code}).read("net.py"))
+    argument = {"action": "edit", "prompt": "Tidy.", "uri": e.uri("net.py"), "range": at(5), "wait": True}
+    e.command("run", **argument)
+    assert "LIMIT = 9" in project.model.told and "retry = 3" not in project.model.told
+
+
+def test_a_quick_fix_is_told_the_definitions_other_errors(project, editor):
+    e = editor().open("m.py", project.write({"m.py": "def f():\n    a\n    b\n\n\nc\n"}).read("m.py"))
+    errors = [{"range": at(row, row), "message": f"No {name}"} for row, name in ((1, "a"), (2, "b"), (5, "c"))]
+    e.notify("lspAgent/diagnostics", {"uri": e.uri("m.py"), "diagnostics": errors})
+    argument = {"action": "fix", "prompt": "No a", "uri": e.uri("m.py"), "range": at(1, 1), "wait": True}
+    e.command("run", **argument)
+    assert [project.model.told.count(f"No {name}") for name in "abc"] == [1, 1, 0]

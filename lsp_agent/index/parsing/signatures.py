@@ -1,7 +1,7 @@
 """Tells which signatures an edit has altered, so that their callers can be brought up to date."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
@@ -23,6 +23,8 @@ class SignatureChange(NamedTuple):
     old: str
     new: str
     old_name: str  # what callers still use; it differs from `name` after a rename
+    end_row: int = 0  # of the definition, inclusive
+    container: str = ""
 
 
 class _Shape(NamedTuple):
@@ -41,13 +43,19 @@ def changed_signatures(path: PurePath, old_text: str, new_text: str) -> list[Sig
     old, new = _shapes(language, old_text), _shapes(language, new_text)
     return sorted(
         (
-            SignatureChange(now.name, now.row, was.signature, now.signature, was.name)
+            SignatureChange(now.name, now.row, was.signature, now.signature, was.name, now.end_row, now.container)
             for before, after in _pairs(old, new)
             if before.header_parses and after.header_parses and after.errors <= before.errors
             for was, now in [(before.definition, after.definition)]
         ),
         key=lambda change: change.row,
     )
+
+
+def changed_since_any(path: PurePath, old_texts: Iterable[str], new_text: str) -> list[SignatureChange]:
+    """Finds the changes since any of several earlier texts. Where they differ on a definition, the last one counts."""
+    found = {change.row: change for old in old_texts for change in changed_signatures(path, old, new_text)}
+    return [found[row] for row in sorted(found)]
 
 
 def _pairs(old: list[_Shape], new: list[_Shape]) -> Iterator[tuple[_Shape, _Shape]]:

@@ -63,7 +63,7 @@ class Actions:
             yield QUICK_FIX, _run("Fix the errors here", "fix", params, params.range)
         if any((item.severity or 1) <= lsp.DiagnosticSeverity.Warning for item in theirs) and language_of(path):
             yield QUICK_FIX, _run("Fix all errors in this file", "fixAll", params, params.range)
-        if changes := self._parts.unfinished.found(path):
+        if changes := self._parts.unfinished.at(path, rows_of(params.range)):
             names = ", ".join(change.name for change in changes[:3])
             yield QUICK_FIX, _run(f"Finish my change to {names}", "finish", params, params.range)
 

@@ -106,12 +106,12 @@ class Commands:
 
         request = Fix((path,)) if argument.action == "fixAll" and path else code_action(argument, parts)
 
-        async def reset_unfinished(result: Result) -> None:
-            if argument.action == "finish" and path and result.status == "done":
-                parts.unfinished.reset(path)
+        async def note_finish(result: Result) -> None:
+            if argument.action == "finish" and path:
+                parts.unfinished.note_finish(service, path, result)
 
         place = (path, argument.range.start.line if argument.range else 0)
-        id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=reset_unfinished)
+        id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=note_finish)
         return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
 
     async def check(self, argument: CheckArgument) -> object:

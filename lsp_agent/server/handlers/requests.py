@@ -80,7 +80,7 @@ def code_action(run: Run, parts: Parts) -> CodeAction:
         has_selection=run.has_selection,
         is_notebook=notebook is not None,
         cell=cells[0] if cells else None,
-        changes=tuple(parts.unfinished.found(path)) if path and run.action == "finish" else (),
+        as_opened=parts.unfinished.as_opened if run.action == "finish" else {},
         attachments=tuple(each.load() for each in run.attachments),
         shows_at_once=not run.wait,
         conversation=run.conversation,

@@ -3,19 +3,22 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lsp_agent.agent.prompting.feedback import signed_lines
 from lsp_agent.agent.prompting.prompts import ONE_BLOCK
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import Refusal
-from lsp_agent.index.parsing.signatures import SignatureChange
 from lsp_agent.text.lines import bare, ending, fenced, split_lines, to_lf
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from lsp_agent.service.unfinished import Altered, Uses
+
+_MOST_USES = 60
 _AI_COMMENT = re.compile(
     r"(?:^|[ \t])[ \t]*(?:(?:#+|//+|--|;+|%+)[ \t]*ai:(?P<line>.*)|(?:/\*+|<!--)[ \t]*ai:(?P<block>.*?)(?:\*/|-->))",
     re.IGNORECASE,
@@ -31,7 +34,7 @@ class Comment(NamedTuple):
 
 
 def ai_comment(line: str) -> Comment | None:
-    """Parses a line's `ai:` comment, if it has one."""
+    """Returns the `ai:` comment on a line, if it has one."""
     found = _AI_COMMENT.search(bare(line)) if "ai:" in line.lower() and len(line) < 2000 else None
     if not found or not (instruction := (found["line"] or found["block"] or "").strip()):
         return None
@@ -40,7 +43,7 @@ def ai_comment(line: str) -> Comment | None:
 
 
 def edit(workspace: Workspace, region: Region, instruction: str, title: str | None = None) -> Task:
-    """Makes the quick action that changes a region as `instruction` says."""
+    """Makes the quick action that rewrites a region."""
     prompt = f"{_quote(workspace, region)}\n\n{instruction} {ONE_BLOCK}"
     return Task(prompt, title or title_of(instruction), quick=region)
 
@@ -52,7 +55,7 @@ def refactor(workspace: Workspace, region: Region) -> Task:
 
 
 def document(workspace: Workspace, region: Region) -> Task:
-    """Makes the quick action that writes a region's documentation comments."""
+    """Makes the quick action that documents a region."""
     instruction = "Add or improve this code's documentation comments, in its language's usual style. Change no code."
     return edit(workspace, region, instruction, f"Document {_place(workspace, region)}")
 
@@ -72,12 +75,12 @@ def write_tests(workspace: Workspace, region: Region) -> Task:
 
 
 def ask(workspace: Workspace, region: Region, prompt: str) -> Task:
-    """Makes an open task of the user's prompt, with the region quoted."""
+    """Makes an open task about a region."""
     return Task(f"{prompt}\n\nI am looking at {_quote(workspace, region)}", title_of(prompt), focus=region)
 
 
 def follow_comment(workspace: Workspace, region: Region, comment: Comment) -> Task:
-    """Makes the task that does what an `ai:` comment asks, and then removes the comment."""
+    """Makes the task that carries out an `ai:` comment, and then removes it."""
 
     def remove_comment(stage: Stage) -> None:
         lines = split_lines(stage.find(region.path) or "")
@@ -100,19 +103,25 @@ def follow_comment(workspace: Workspace, region: Region, comment: Comment) -> Ta
     )
 
 
-def finish_change(view: View, path: Path, changes: Sequence[SignatureChange], uses: Sequence[tuple[Path, int]]) -> Task:
-    """Makes the task that updates the `uses` of signatures that the user has changed."""
+def finish_change(view: View, altered: Sequence["Altered"], uses: "Uses") -> Task:
+    """Has the model bring the code that uses some altered signatures up to date."""
     name = view.workspace.name
-    altered = "\n".join(f"- `{change.old}` is now `{change.new}`" for change in changes)
-    lines = {used: split_lines(view.find(used) or "") for used in {used for used, _ in uses}}
-    places = "\n".join(
-        f"{name(used)}:{row + 1}: {''.join(lines[used][row : row + 1]).strip()[:200]}" for used, row in uses
-    )
-    prompt = (
-        f"I changed this in {name(path)}:\n{altered}\n\nKeep my change, and update the callers, overrides and tests to "
-        f"suit it. These lines use the same names, though some may mean something else:\n{places or 'none'}"
-    )
-    return Task(prompt, title_of(f"Finish my change to {', '.join(change.name for change in changes)}"))
+
+    def listed(places: Sequence[tuple[Path, int]]) -> str:
+        shown = places[:_MOST_USES]
+        lines = {path: split_lines(view.find(path) or "") for path in {path for path, _ in shown}}
+        rows = [f"{name(path)}:{row + 1}: {''.join(lines[path][row : row + 1]).strip()[:200]}" for path, row in shown]
+        if len(places) > len(shown):
+            rows.append(f"and {len(places) - len(shown)} more")
+        return "\n".join(rows)
+
+    changes = "\n".join(f"- {name(path)}: `{change.old}` is now `{change.new}`" for path, change in altered)
+    parts = [f"I changed this:\n{changes}", "Keep my change, and update the callers, overrides and tests to suit it."]
+    if uses.certain:
+        parts.append(f"The language server finds these uses. It cannot follow untyped code:\n{listed(uses.certain)}")
+    if uses.possible:
+        parts.append(f"These lines have the same names, though some may mean something else:\n{listed(uses.possible)}")
+    return Task("\n\n".join(parts), title_of(f"Finish my change to {', '.join(each.change.name for each in altered)}"))
 
 
 def redo(proposal: Proposal, workspace: Workspace, ids: Collection[str] | None) -> Task:
@@ -141,10 +150,7 @@ def redo(proposal: Proposal, workspace: Workspace, ids: Collection[str] | None) 
 
 
 def in_cell(notebook: str, cell: tuple[int, str] | None, action: str, prompt: str) -> Task:
-    """Makes the task for an action on a notebook.
-
-    A notebook's lines are those of its JSON, so it is always an open task, in which the model uses NotebookEdit.
-    """
+    """Makes an open task for any action in a notebook, since its lines are JSON's and need NotebookEdit."""
     instructions = {"fix": "Fix this error: ", "explain": "Explain this code.", "refactor": "Refactor this code."}
     instructions |= {"document": "Document this code.", "tests": "Write tests for this code."}
     where = f"cell-{cell[0]} of {notebook}:\n{fenced(cell[1])}" if cell else notebook

@@ -1,6 +1,7 @@
 """A task about a place in the code, as an editor asks for it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,6 @@ from lsp_agent.agent.task import Task, title_of
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.fixing.quick_fix import fix_task
-from lsp_agent.index.parsing.signatures import SignatureChange
 from lsp_agent.models.messages import Attachment
 from lsp_agent.permissions.paths import denying_rule
 from lsp_agent.permissions.policy import Access
@@ -32,7 +32,7 @@ _ON_CODE = {
     "document": action_tasks.document,
     "tests": action_tasks.write_tests,
 }
-_MOST_CALLERS = 40
+_MOST_OTHER_ERRORS = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class CodeAction(TaskRequest):
     has_selection: bool = False  # otherwise `rows` is only where the cursor is
     is_notebook: bool = False
     cell: tuple[int, str] | None = None  # in a notebook: the cell's index and its text
-    changes: tuple[SignatureChange, ...] = ()  # for `finish`: the signatures that the user has altered
+    as_opened: Mapping[Path, str] = field(default_factory=dict)  # for `finish`: the editor's files before any typing
     attachments: tuple[Path | Pasted, ...] = ()
     shows_at_once: bool = False  # a quick action's hunks, before their tests have run
 
@@ -120,16 +120,11 @@ class CodeAction(TaskRequest):
         return replace(action_tasks.ask(workspace, region, skill.prompt()), title=skill.code_action or skill.name)
 
     async def _finish(self, session: Session, path: Path) -> Task:
-        if not self.changes:
-            raise AgentError(f"No signature in {path.name} has changed since it was opened.")
-        view, index, policy = View(session.workspace), session.home.index, session.home.policy()
-        uses = [
-            (use.path, use.row)
-            for change in self.changes
-            for use in await index.references(view, change.old_name, _MOST_CALLERS, path)
-            if not is_restricted(policy, use.path)
-        ]
-        return action_tasks.finish_change(view, path, self.changes, uses)
+        from lsp_agent.service.unfinished import altered_signatures, uses_of
+
+        if not (altered := await altered_signatures(session, path, self.as_opened)):
+            raise AgentError("No signature differs from the last commit, or from when its file was opened.")
+        return action_tasks.finish_change(View(session.workspace), altered, await uses_of(session, altered))
 
 
 def _load(attached: Path | Pasted) -> Path | Attachment:
@@ -138,10 +133,14 @@ def _load(attached: Path | Pasted) -> Path | Attachment:
 
 async def _fix(session: Session, region: Region, message: str) -> Task:
     workspace, checker, around, path = session.workspace, session.home.checker, region.widened(), region.path
+    reported = [error for error in checker.forwarded.get(path, ()) if error.row in around.rows]
+    chosen = [error for error in reported if error.row in region.rows]
     if message:
-        return fix_task(workspace, around, [Diagnostic(path, region.rows.start, message, "")], ours=False)
-    if errors := [error for error in checker.forwarded.get(path, ()) if error.row in region.rows]:
-        return fix_task(workspace, around, errors, ours=False)
+        chosen = [Diagnostic(path, region.rows.start, message, "")]
+    if chosen:  # the definition's other errors often have the same cause
+        places = {(error.row, error.message) for error in chosen}
+        others = [error for error in reported if (error.row, error.message) not in places]
+        return fix_task(workspace, around, [*chosen, *others[:_MOST_OTHER_ERRORS]], ours=False)
     found = await checker.errors(workspace.root_of(path) or workspace.root, [path])
     if errors := [error for error in found if error.path == path and error.row in around.rows]:
         return fix_task(workspace, around, errors, ours=True)
