@@ -84,11 +84,13 @@ export class Composer {
   restore({ text, attachments }: Unsent): void {
     this.input.value = [text, this.input.value].filter(Boolean).join("\n");
     this.attachments.unshift(...attachments);
+    this.save();
     this.drawChips();
   }
 
   attach(attachments: Attachment[]): void {
     this.attachments.push(...attachments);
+    this.save();
     this.drawChips();
   }
 
@@ -110,6 +112,7 @@ export class Composer {
     this.recall.add(text);
     this.input.value = "";
     this.attachments = [];
+    this.save();
     this.completions.show([]);
     this.drawChips();
     this.onSubmit();
@@ -119,6 +122,7 @@ export class Composer {
     const chip = (title: string, act: () => void, ...content: (Node | string)[]) => {
       const onclick = () => {
         act();
+        this.save();
         this.drawChips();
         this.input.focus();
       };
@@ -136,6 +140,5 @@ export class Composer {
       chip("Remove", () => this.attachments.splice(at, 1), icon(uri ? "file" : "file-media"), name, icon("close")),
     );
     this.chips.replaceChildren(...(this.context ? [context] : []), ...files);
-    this.save();
   }
 }

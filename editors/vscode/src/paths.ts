@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 
 /** Finds the file that a path names: from the conversation's folder, or else from any folder of the workspace. */
 export async function findFile(path: string, root: string | undefined): Promise<vscode.Uri | undefined> {
+  if (/^[/\\]{2}/.test(path)) return undefined; // on Windows, looking for it would contact the host that it names
   const folders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
   const candidates = isAbsolute(path) ? [path] : [...(root ? [root] : []), ...folders].map((top) => resolve(top, path));
   for (const uri of candidates.map((candidate) => vscode.Uri.file(candidate))) {

@@ -138,12 +138,8 @@ export class Chat {
       }
     }
     // A turn that is still running is drawn from the events that we have heard, which are more than are stored yet.
-    const stored = this.own
-      ? events.slice(
-          0,
-          events.findLastIndex(({ type }) => type === "started"),
-        )
-      : events;
+    const lastTurn = events.findLastIndex(({ type }) => type === "started");
+    const stored = this.own ? events.slice(0, lastTurn) : events;
     let turn = 0;
     const past = stored.map((event): Entry => {
       if (event.type === "started") turn++;
@@ -183,8 +179,8 @@ export class Chat {
     this.record({ kind: "event", task, event, standing: state.standing, at: Date.now() });
     if (event.type === "notice" && !this.view.visible) void notify("warning", event.text);
     if (event.type !== "result") return;
-    if (event.unsent?.length)
-      this.view.post({ kind: "unsent", unsent: { text: event.unsent.join("\n"), attachments: [] } });
+    const unsent = event.unsent?.join("\n");
+    if (unsent) this.view.post({ kind: "unsent", unsent: { text: unsent, attachments: [] } });
     if (own && event.status === "done" && (state.redraws || event.conversation !== (this.conversation ?? ""))) {
       this.switchTo(event.conversation || undefined).catch((error: unknown) => notify("error", reasonOf(error)));
       if (event.conversation) this.view.reveal();
