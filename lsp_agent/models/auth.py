@@ -14,7 +14,7 @@ class Auth(Protocol):
         """Where the credentials come from, or None if there are none."""
 
     async def headers(self, url: str, body: bytes) -> dict[str, str]:
-        """The headers for one request."""
+        """Returns the headers for one request."""
 
     async def renew(self) -> bool:
         """Gets new credentials after a refusal. Returns False if there is no way to."""
@@ -41,5 +41,5 @@ class KeyAuth:
 
 
 def bearer(token: str) -> dict[str, str]:
-    """The usual header for a key or a token."""
+    """Returns the usual header for a key or a token."""
     return {"Authorization": f"Bearer {token}"}

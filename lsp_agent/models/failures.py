@@ -144,13 +144,13 @@ def _by_wording(text: str, detail: str, complaint: str, limited: bool) -> ModelE
 
 
 def declined(reason: str) -> ModelError:
-    """The error for a model or a filter that refuses to answer."""
+    """Returns the error for a model or a filter that refuses to answer."""
     text = f"The model declined to answer: {error_text(reason)}. Rephrase, or try another model."
     return ModelError(text, kind="declined")
 
 
 def bad_call(reason: str) -> BadReply:
-    """The error for a tool call that could not be read, or that the server would not pass on."""
+    """Returns the error for a tool call that could not be read, or that the server would not pass on."""
     feedback = (
         f"Your last tool call was not run: {reason}. Make it again, with arguments that fit the tool's schema. "
         "Call only the tools in your list; reach any other through CallTool, if you have it."
@@ -159,13 +159,13 @@ def bad_call(reason: str) -> BadReply:
 
 
 def empty_reply() -> BadReply:
-    """The error for a reply with neither an answer nor a call."""
+    """Returns the error for a reply with neither an answer nor a call."""
     feedback = "Your last reply held no answer and no tool call. Please answer now, or go on with the task."
     return BadReply("The model's reply was empty.", feedback)
 
 
 def asked_wait(headers: Mapping[str, str]) -> float | None:
-    """The seconds that the server asks us to wait before a retry."""
+    """Returns the seconds that the server asks us to wait before a retry."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) * unit
@@ -178,7 +178,7 @@ def asked_wait(headers: Mapping[str, str]) -> float | None:
 
 
 def error_text(error: Any) -> str:
-    """The message in a server's error, which each vendor nests in its own way. Keys are masked."""
+    """Returns the message in a server's error, which each vendor nests in its own way. Keys are masked."""
     return " ".join(well_formed(masked(_message(error))).split())[:500].rstrip(".")
 
 

@@ -26,7 +26,7 @@ class Fallback(NamedTuple):
 
 
 def fallbacks(target: Target, request: Request, complaint: str, accepted: Collection[int]) -> Iterator[Fallback]:
-    """The changes that may answer `complaint`, likeliest first.
+    """Yields the changes that may answer `complaint`, likeliest first.
 
     `accepted` holds the hashes of the attachments that the server has taken before.
     """

@@ -60,7 +60,10 @@ class Endpoint:
         self._has_answered = False
 
     def url(self, path: str, version: str = "") -> httpx.URL:
-        """The address of `path`. `version` starts `path`, and people give the base address with or without it."""
+        """Returns the address of `path`.
+
+        `version` starts `path`, and people give the base address with or without it.
+        """
         base, _, base_query = self._base.raw_path.decode().partition("?")
         path, _, query = path.partition("?")
         query = "&".join(filter(None, (base_query, query)))
@@ -91,7 +94,7 @@ class Endpoint:
         return wait
 
     async def fetch(self, url: httpx.URL, headers: Mapping[str, str], body: Any = None, seconds: float = 2) -> Any:
-        """The JSON answer to a quick question, or None if there is none."""
+        """Makes a small request, and returns its JSON answer, or None if that fails."""
         client = await self.open()
         try:
             method = "GET" if body is None else "POST"
@@ -107,7 +110,7 @@ class Endpoint:
             self._client = None
 
     async def open(self) -> httpx.AsyncClient:
-        """The client, which is made on first use."""
+        """Returns the client, which is made on first use."""
         async with self._opening:
             if not self._client:  # loading certificates takes 50 ms, and plain HTTP has no use for them
                 secure = self._base.scheme == "https"

@@ -69,13 +69,13 @@ def remember_secret(secret: str) -> None:
 
 
 def known_keys() -> frozenset[str]:
-    """Every provider's key in the environment, and each secret that was remembered."""
+    """Returns every provider's key in the environment, and each secret that was remembered."""
     found = {os.environ.get(name, "").strip() for preset in PRESETS.values() for name in preset.keys}
     return frozenset(key for key in found | _remembered if len(key) >= _SHORTEST_SECRET)
 
 
 def masked(text: str) -> str:
-    """`text` without any known key."""
+    """Returns `text` without any known key."""
     for key in sorted(known_keys(), key=len, reverse=True):
         text = text.replace(key, "[key]")
     return text

@@ -87,16 +87,16 @@ class Request:
     force_tool: str | None = None
 
     def with_note(self, text: str) -> "Request":
-        """This request with one more message, which the conversation does not keep."""
+        """Returns this request with one more message, which the conversation does not keep."""
         return Request(self.system, self.tools, [*self.messages, UserMessage(text)], self.force_tool)
 
     def attachments(self) -> list[Attachment]:
-        """The attachments of all its messages."""
+        """Returns the attachments of all its messages."""
         inputs = (message for message in self.messages if not isinstance(message, AssistantMessage))
         return [attachment for message in inputs for attachment in message.attachments]
 
     def new_attachments(self) -> list[Attachment]:
-        """The attachments that came after the model's last reply."""
+        """Returns the attachments that came after the model's last reply."""
         found: list[Attachment] = []
         for message in reversed(self.messages):
             if isinstance(message, AssistantMessage):
@@ -162,7 +162,7 @@ class Model(Protocol):
         """
 
     def body(self, request: Request) -> bytes:
-        """Exactly what `reply` would send."""
+        """Returns exactly what `reply` would send."""
 
     async def reply(self, request: Request, report: Report) -> AssistantMessage:
         """Gets the next reply, retrying what may pass. Raises `ContextOverflow`, or another `ModelError`."""

@@ -29,13 +29,13 @@ async def details_of(model: str, route: Route, key: str | None) -> Details:
 
 
 async def installed_models(route: Route, key: str | None) -> list[str] | None:
-    """The installed models, newest first, or None if no Ollama answers."""
+    """Returns the installed models, newest first, or None if no Ollama answers."""
     listed = await _ask(route, key, "/api/tags")
     return [model["name"] for model in listed["models"] or ()] if "models" in listed else None
 
 
 async def best_model(route: Route, key: str | None) -> str | None:
-    """The newest model that runs on that machine and calls tools, or else can chat."""
+    """Returns the newest model that runs on that machine and calls tools, or else can chat."""
     names = [name for name in await installed_models(route, key) or () if not name.endswith("cloud")][:_PROBED]
     able = {name: (await details_of(name, route, key)).capabilities or ("completion",) for name in names}
     return next((name for wanted in ("tools", "completion") for name in names if wanted in able[name]), None)

@@ -170,7 +170,7 @@ CAN_SKIP_CACHE = r"gpt-(5\.[6-9]|[6-9])"
 
 
 def models_that_view(kind: str) -> list[str]:
-    """The main providers' default models that take this kind of attachment."""
+    """Returns the main providers' default models that take this kind of attachment."""
     return [
         f"{name}/{PRESETS[name].default}" for name in ("anthropic", "openai", "gemini") if kind in PRESETS[name].media
     ]

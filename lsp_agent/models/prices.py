@@ -19,7 +19,7 @@ def prepare(target: Target) -> None:
 
 
 async def priced(usage: Usage, target: Target) -> Usage:
-    """`usage` with its cost, where that is known."""
+    """Returns `usage` with its cost, where that is known."""
     if usage.cost is not None or not _listing(target) or not (usage.input_tokens or usage.output_tokens):
         return usage
     return replace(usage, cost=await asyncio.to_thread(_cost, usage, target))

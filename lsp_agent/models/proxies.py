@@ -9,7 +9,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")  # a proxy cannot reach
 
 
 def proxy_for(url: str) -> str | None:
-    """The proxy that the environment or the system names for `url`, or None for a direct connection."""
+    """Returns the proxy that the environment or the system names for `url`, or None for a direct connection."""
     parts, proxies = urlsplit(url), urllib.request.getproxies()
     host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
     proxy = proxies.get(parts.scheme) or proxies.get("all")

@@ -130,7 +130,7 @@ def _cloud_url(preset: Preset, region: str) -> str:
 
 
 def first_variable(*names: str) -> str:
-    """The value of the first of these environment variables that is set."""
+    """Returns the value of the first of these environment variables that is set."""
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 

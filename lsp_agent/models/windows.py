@@ -18,7 +18,10 @@ _GPT_REPLY_TOKENS = 128_000  # GPT-5 and later keep this much of the listed wind
 
 
 def known_window(model: str, provider: str) -> int | None:
-    """The tokens that a request to `model` may hold. `provider` is its id in the list, or empty if it has none."""
+    """Returns the tokens that a request to `model` may hold.
+
+    `provider` is its id in the list, or empty if it has none.
+    """
     name = model.rpartition("/")[2].lower()
     window = _remembered(model, provider)
     if not window:

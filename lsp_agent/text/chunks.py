@@ -33,7 +33,7 @@ class Chunk:
 
 
 def apply_chunks(text: str, chunks: Sequence[Chunk]) -> str:
-    """The text with the chunks applied. Refuses one whose place is missing or ambiguous."""
+    """Returns the text with the chunks applied. Refuses one whose place is missing or ambiguous."""
     lines = text.removesuffix("\n").split("\n") if text else []
     final_newline = text.endswith("\n") or not text
     changes: list[Change] = []

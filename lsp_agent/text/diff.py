@@ -37,12 +37,12 @@ class Change(msgspec.Struct, frozen=True):
         return len(self.new) - len(self.old)
 
     def shifted(self, by: int) -> "Change":
-        """The same change, `by` items further on."""
+        """Returns the same change, `by` items further on."""
         return Change(self.start + by, self.old, self.new)
 
 
 def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
-    """The changes that turn `old` into `new`: in order, and with at least one unchanged item between any two."""
+    """Returns the changes that turn `old` into `new`: in order, and with at least one unchanged item between any two."""
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     changes = []
@@ -55,7 +55,7 @@ def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
 
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """How many items the two share at their start, and how many more at their end."""
+    """Returns how many items the two share at their start, and how many more at their end."""
     shorter = min(len(old), len(new))
     head = next(compress(count(), map(ne, old, new)), shorter)
     return head, min(next(compress(count(), map(ne, reversed(old), reversed(new))), shorter), shorter - head)
@@ -89,7 +89,7 @@ def _runs(a: list[int], b: list[int]) -> list[tuple[int, int, int]]:
 
 
 def apply_changes(items: Sequence[str], changes: Iterable[Change]) -> list[str]:
-    """The items with the changes made. The changes are in order."""
+    """Returns the items with the changes made. The changes are in order."""
     result: list[str] = []
     done = 0
     for change in changes:
@@ -112,7 +112,7 @@ def grouped(changes: Iterable[Change]) -> list[list[Change]]:
 
 
 def with_endings_of(original: str, text: str) -> str:
-    """`text`, where each line ends as the line of `original` that it keeps or replaces."""
+    """Returns `text`, where each line ends as the line of `original` that it keeps or replaces."""
     text = to_lf(text)
     if "\r" not in original:
         return text
@@ -122,7 +122,7 @@ def with_endings_of(original: str, text: str) -> str:
 
 
 def fit_endings(change: Change, lines: Sequence[str]) -> Change:
-    """`change` with the line endings that `lines` have at its place."""
+    """Returns `change` with the line endings that `lines` have at its place."""
     old = tuple(lines[change.start : change.end])
     nearby = newline_of("".join(old or lines[max(change.start - 1, 0) : change.start + 1]) + "".join(lines[:1]))
     endings = [ending(line) or nearby for line in old] + [nearby] * max(change.growth, 0)
@@ -132,7 +132,7 @@ def fit_endings(change: Change, lines: Sequence[str]) -> Change:
 
 
 def unified_hunk(lines: Sequence[str], changes: Sequence[Change], growth_before: int, room: range | None = None) -> str:
-    """One `@@` section of a unified diff. Its context stays within the rows of `room`."""
+    """Returns one `@@` section of a unified diff. Its context stays within the rows of `room`."""
     room = range(len(lines)) if room is None else room
     start, end = max(changes[0].start - CONTEXT, room.start), min(changes[-1].end + CONTEXT, room.stop)
     body: list[str] = []
@@ -150,7 +150,7 @@ def unified_hunk(lines: Sequence[str], changes: Sequence[Change], growth_before:
 
 
 def unified_hunks(lines: Sequence[str], groups: Iterable[Sequence[Change]]) -> Iterator[str]:
-    """The `@@` sections of a unified diff, one for each group."""
+    """Yields the `@@` sections of a unified diff, one for each group."""
     growth = 0
     for changes in groups:
         yield unified_hunk(lines, changes, growth)
@@ -158,7 +158,7 @@ def unified_hunks(lines: Sequence[str], groups: Iterable[Sequence[Change]]) -> I
 
 
 def word_diff(old: str, new: str) -> list[Segment]:
-    """The two texts as runs of words that are the same, removed or added."""
+    """Returns the two texts as runs of words that are the same, removed or added."""
     words = _WORD.findall(old)
     segments: list[Segment] = []
     done = 0

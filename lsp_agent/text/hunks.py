@@ -16,7 +16,7 @@ _LONGEST_HEAD = 300
 
 
 def hunks_of(lines: Sequence[str], changes: Iterable[Change]) -> list[list[Change]]:
-    """Changes that would share context lines in a diff go together, unless they are in different definitions."""
+    """Groups changes that would share context lines in a diff, unless they are in different definitions."""
     hunks: list[list[Change]] = []
     for first, *rest in grouped(changes):
         hunks.append([first])

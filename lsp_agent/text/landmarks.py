@@ -7,7 +7,7 @@ _MOST = 1000
 
 
 def landmarks(a: list[int], b: list[int]) -> list[tuple[int, int]]:
-    """Rising pairs of indexes of the rarest items that `a` and `b` hold equally often."""
+    """Returns rising pairs of indexes of the rarest items that `a` and `b` hold equally often."""
     in_a, in_b = Counter(a), Counter(b)
     rarest = min((times for item, times in in_a.items() if in_b.get(item) == times), default=0)
     places: dict[int, list[int]] = {item: [] for item, times in in_a.items() if times == rarest == in_b.get(item)}

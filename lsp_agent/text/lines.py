@@ -10,7 +10,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def split_lines(text: str) -> list[str]:
-    """The lines of `text` with their endings. `str.splitlines` would also split at form feeds and U+2028."""
+    """Returns the lines of `text` with their endings. `str.splitlines` would also split at form feeds and U+2028."""
     if len(text) > _LONG and not any(other in text for other in _OTHER_BREAKS):
         return text.splitlines(keepends=True)  # a `StringIO` would take four bytes for each character
     return io.StringIO(text, newline="").readlines()
@@ -22,54 +22,54 @@ def is_minified(source: bytes) -> bool:
 
 
 def bare(line: str) -> str:
-    """A line without its ending."""
+    """Returns a line without its ending."""
     return line.rstrip("\r\n")
 
 
 def ending(line: str) -> str:
-    """A line's ending, which the last line may lack."""
+    """Returns a line's ending, which the last line may lack."""
     return line[len(bare(line)) :]
 
 
 def indent_of(line: str) -> str:
-    """The spaces and tabs that a line starts with."""
+    """Returns the spaces and tabs that a line starts with."""
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def newline_of(text: str) -> str:
-    """The first line ending in `text`, or else LF."""
+    """Returns the first line ending in `text`, or else LF."""
     found = _LINE_END.search(text)
     return found[0] if found else "\n"
 
 
 def to_lf(text: str) -> str:
-    """`text` with LF for every line ending."""
+    """Returns `text` with LF for every line ending."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def numbered(lines: list[str], first: int = 1) -> str:
-    """The lines, each after its number and a tab."""
+    """Returns the lines, each after its number and a tab."""
     return "\n".join(f"{number}\t{bare(line)}" for number, line in enumerate(lines, first))
 
 
 def well_formed(text: str) -> str:
-    """`text` as valid Unicode, for display: a byte that was not UTF-8 becomes U+FFFD."""
+    """Returns `text` as valid Unicode, for display: a byte that was not UTF-8 becomes U+FFFD."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that nothing in `text` can close."""
+    """Returns a Markdown code block that nothing in `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{bare(text)}\n{fence}"
 
 
 def count_of(number: int, noun: str) -> str:
-    """A number and its noun, such as `1 hunk` or `2 hunks`."""
+    """Returns a number and its noun, such as `1 hunk` or `2 hunks`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def shortened(text: str, limit: int, gap: str = "\n[…]\n") -> str:
-    """At most `limit` characters: the start, and the end, where errors and totals are."""
+    """Returns at most `limit` characters: the start, and the end, where errors and totals are."""
     if len(text) <= limit:
         return text
     room = max(limit - len(gap), 0)
@@ -77,10 +77,10 @@ def shortened(text: str, limit: int, gap: str = "\n[…]\n") -> str:
 
 
 def clipped(text: str, most: int) -> str:
-    """The start of `text`. The `…` also tells masking that a secret may have been cut there."""
+    """Returns the start of `text`. The `…` also tells masking that a secret may have been cut there."""
     return f"{text[:most]}…" if len(text) > most else text
 
 
 def one_line(text: str, most: int = sys.maxsize) -> str:
-    """`text` with each run of white space as one space, cut to `most` characters."""
+    """Returns `text` with each run of white space as one space, cut to `most` characters."""
     return clipped(" ".join(text.split()), most)

@@ -11,17 +11,17 @@ _CODE_OR_EMBED = re.compile(
 
 
 def literal(text: str) -> str:
-    """`text` as one line of Markdown that shows just that text."""
+    """Returns `text` as one line of Markdown that shows just that text."""
     return re.sub(r"[\\`*_\[\]<>~&!#|$]", r"\\\g<0>", " ".join(text.split()))
 
 
 def inert(markdown: str) -> str:
-    """`markdown` without images and HTML, which a preview would fetch from anywhere."""
+    """Returns `markdown` without images and HTML, which a preview would fetch from anywhere."""
     return _CODE_OR_EMBED.sub(lambda found: found["code"] or {"!": "&#33;", "<": "&lt;"}[found[0]], markdown)
 
 
 def marked_words(old: str, new: str) -> str:
-    """A word-level diff that needs no colour, as `git diff --word-diff` writes it."""
+    """Returns a word-level diff that needs no colour, as `git diff --word-diff` writes it."""
     marks = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
     return "".join(
         re.sub(r"[^\r\n]+", lambda line, mark=marks[kind]: mark.format(line[0]), words)  # type: ignore[misc]

@@ -36,14 +36,14 @@ class Drift:
         self._lookalikes = Lookalikes(base, self._changes)
 
     def line(self, line: int) -> int | None:
-        """Where a line of the base is now, or None if it was changed."""
+        """Returns where a line of the base is now, or None if it was changed."""
         passed = bisect_left(self._ends, line + 1)
         if passed < len(self._changes) and self._changes[passed].start <= line:
             return None
         return line + self._growth[passed]
 
     def carry(self, change: Change, own: Mapping[int, Change]) -> tuple[Fate, Change]:
-        """`change` at its place in the live text. A conflict is put where the overlap starts.
+        """Returns `change` at its place in the live text. A conflict is put where the overlap starts.
 
         `own` holds all the changes that were made with it, by their start.
         """
@@ -67,7 +67,7 @@ class Drift:
         return "conflict" if unsure else "moved", moved
 
     def fitted(self, change: Change) -> Change:
-        """`change` with the live text's line endings."""
+        """Returns `change` with the live text's line endings."""
         plain = self._only_lf and "\r" not in "".join(change.new)
         if plain and tuple(self.lines[change.start : change.end]) == change.old:
             return change

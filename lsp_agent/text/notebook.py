@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 
 
 def cells(text: str) -> list[Cell]:
-    """The cells of a notebook. Refuses one that is not valid."""
+    """Returns the cells of a notebook. Refuses one that is not valid."""
     try:
         notebook = json.loads(text.strip() or EMPTY)
         if notebook["nbformat"] != 4:
@@ -46,7 +46,7 @@ def cells(text: str) -> list[Cell]:
 
 
 def language_of_kernel(text: str) -> str:
-    """In lower case; empty if the notebook does not say."""
+    """Returns the notebook's language in lower case, or nothing if it does not say."""
     with suppress(AttributeError):
         metadata = json.loads(text.strip() or EMPTY).get("metadata", {})
         name = metadata.get("language_info", {}).get("name") or metadata.get("kernelspec", {}).get("language")
@@ -55,7 +55,7 @@ def language_of_kernel(text: str) -> str:
 
 
 def source_offsets(text: str) -> Iterator[list[int]]:
-    """For each cell of a valid notebook, where in `text` each character of its source is, and where that ends."""
+    """Returns, for each cell of a valid notebook, the offset in `text` of each character of its source, and of its end."""
     if text.strip():
         top = Container.of(text)
         start, end = top.span_of("cells")
@@ -66,7 +66,7 @@ def source_offsets(text: str) -> Iterator[list[int]]:
 
 
 def position_of(text: str, id: str) -> int:
-    """The index of the cell with this id."""
+    """Returns the index of the cell with this id."""
     ids = [cell.id for cell in cells(text)]
     places = [at for at, each in enumerate(ids) if each == id]
     places = places or [at for at in range(len(ids)) if id in (f"cell-{at}", str(at))]
@@ -78,7 +78,7 @@ def position_of(text: str, id: str) -> int:
 
 
 def replace_cell(text: str, at: int, source: str, type: str | None = None) -> str:
-    """The notebook with a new source, and perhaps a new type, for the cell at index `at`."""
+    """Returns the notebook with a new source, and perhaps a new type, for the cell at index `at`."""
     notebook = _Notebook(text)
     parts = notebook.array.parts
     parts[at] = notebook.changed(at, type or notebook.cells[at].type, source)
@@ -86,7 +86,7 @@ def replace_cell(text: str, at: int, source: str, type: str | None = None) -> st
 
 
 def insert_cell(text: str, at: int, type: str, source: str) -> str:
-    """The notebook with a new cell at index `at`."""
+    """Returns the notebook with a new cell at index `at`."""
     notebook = _Notebook(text)
     parts = notebook.array.parts
     parts.insert(at, notebook.new(type, source, seed=text + source))
@@ -94,7 +94,7 @@ def insert_cell(text: str, at: int, type: str, source: str) -> str:
 
 
 def delete_cell(text: str, at: int) -> str:
-    """The notebook without the cell at index `at`."""
+    """Returns the notebook without the cell at index `at`."""
     notebook = _Notebook(text)
     parts = notebook.array.parts
     del parts[at]
@@ -102,7 +102,10 @@ def delete_cell(text: str, at: int) -> str:
 
 
 def with_cells(text: str, wanted: Sequence[tuple[str, str]]) -> str:
-    """The notebook with these (type, source) cells. One that was kept, moved or edited keeps its id and outputs."""
+    """Returns the notebook with these (type, source) cells.
+
+    One that was kept, moved or edited keeps its id and outputs.
+    """
     notebook = _Notebook(text)
     origins = cell_origins(
         [(cell.type, cell.source) for cell in notebook.cells], [(kind, body) for kind, body in wanted]
@@ -117,7 +120,7 @@ def with_cells(text: str, wanted: Sequence[tuple[str, str]]) -> str:
 
 
 def cell_origins(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> dict[int, int]:
-    """For each new cell, the old one that it came from."""
+    """Maps each new cell to the old one that it came from."""
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     origins = {to + n: at + n for step, at, end, to, _ in steps if step == "equal" for n in range(end - at)}
     unused = set(range(len(old))) - set(origins.values())

@@ -42,17 +42,19 @@ class Container(NamedTuple):
         return dict(zip(map(json.loads, parts[::2]), parts[1::2], strict=True))
 
     def span_of(self, key: str) -> tuple[int, int]:
-        """Where a key's value starts and ends."""
+        """Returns where a key's value starts and ends."""
         return dict(zip(map(json.loads, self.parts[::2]), self.spans[1::2], strict=True))[key]
 
     def with_member(self, key: str, value: str) -> str:
-        """The object's text with other JSON for a key's value."""
+        """Returns the object's text with other JSON for a key's value."""
         start, end = self.span_of(key)
         return self.text[:start] + value + self.text[end:]
 
 
 def character_offsets(text: str) -> list[int]:
-    """Where each character of a string, or of an array of strings, is spelled; and then where the last one ends."""
+    """Returns where each character of a string, or of an array of strings, is spelled; and then where the last one
+    ends.
+    """
     spans = Container.of(text).spans if text.startswith("[") else [(0, len(text))]
     found = [letter.span() for start, end in spans for letter in _CHARACTER.finditer(text, start + 1, end - 1)]
     return [*(start for start, _ in found), found[-1][1] if found else 0]
@@ -68,7 +70,7 @@ class Style(NamedTuple):
 
     @classmethod
     def of(cls, notebook: Container) -> "Style":
-        """The style in which a notebook is written."""
+        """Returns the style in which a notebook is written."""
         text, (key, value, *_) = notebook
         lead = text[text.index("{") + 1 : key[0]]
         newline = newline_of(lead) if lead.strip(" \t") else ""
@@ -76,11 +78,11 @@ class Style(NamedTuple):
         return cls(newline, lead.lstrip("\r\n") if newline else "", text[key[1] : value[0]], escapes)
 
     def string(self, value: str) -> str:
-        """The JSON of a string."""
+        """Returns the JSON of a string."""
         return json.dumps(value, ensure_ascii=self.escapes)
 
     def array(self, items: Sequence[str], depth: int, like: Container | None = None) -> str:
-        """The JSON of an array. It keeps the spacing of `like`, the one that it replaces."""
+        """Returns the JSON of an array. It keeps the spacing of `like`, the one that it replaces."""
         if not (like and like.spans and items):
             return f"[{self._inside(items, depth)}]"
         text, spans = like
@@ -91,7 +93,7 @@ class Style(NamedTuple):
         return f"[{lead}{items[0]}{rest}{text[spans[-1][1] :]}"
 
     def object(self, members: dict[str, str], depth: int) -> str:
-        """The JSON of an object, from that of its values."""
+        """Returns the JSON of an object, from that of its values."""
         return (
             "{" + self._inside([self.string(key) + self.colon + value for key, value in members.items()], depth) + "}"
         )

@@ -26,13 +26,13 @@ class TextEdit(NamedTuple):
 
 
 def width(text: str, encoding: str) -> int:
-    """How many columns `text` takes in a position encoding."""
+    """Returns how many columns `text` takes in a position encoding."""
     codec, unit = _CODECS[encoding]
     return len(text.encode(codec, "surrogatepass")) // unit
 
 
 def column(line: str, character: int, encoding: str) -> int:
-    """The index in `line` of an LSP column. One past the end means the end."""
+    """Returns the index in `line` of an LSP column. One past the end means the end."""
     content = bare(line)
     if not content.isascii():
         for index, letter in enumerate(content):
@@ -59,7 +59,7 @@ def splice(lines: list[str], edit: TextEdit, encoding: str) -> None:
 
 
 def text_edit(lines: Sequence[str], change: Change, encoding: str) -> TextEdit:
-    """The edit that makes `change` in `lines`."""
+    """Returns the edit that makes `change` in `lines`."""
     start, new = Position(change.start, 0), "".join(change.new)
     if change.end < len(lines) or not lines:
         return TextEdit(start, Position(change.end if lines else 1, 0), new)

@@ -8,7 +8,9 @@ Region = tuple[int, int, str]
 
 
 def differing_regions(old: str, new: str, offset: int = 0) -> Iterator[Region]:
-    """In order: a start and end in `old`, which span whole lines, and the lines that `new` has there."""
+    """Finds where two texts differ, in order: a start and an end in `old`, which span whole lines, and the lines that
+    `new` has there.
+    """
     if old == new:
         return
     shorter = min(len(old), len(new))

@@ -14,7 +14,7 @@ _LEAVES_THE_LINE = re.compile(r"\[\^|\(\?(?:<?[=!]|s)|\\[AZzWD]")
 
 
 def matching_rows(pattern: "Pattern[str]", text: str, *, multiline: bool) -> dict[int, int]:
-    """For each row that matches, the column where it does. `text` has LF endings. May raise TimeoutError."""
+    """Maps each row that matches to the column where it does. `text` has LF endings. May raise TimeoutError."""
     if not multiline and _LEAVES_THE_LINE.search(pattern.pattern):
         lines = text.removesuffix("\n").split("\n") if text else []
         matches = (pattern.search(line, timeout=_SECONDS, concurrent=True) for line in lines)
@@ -36,7 +36,7 @@ def matching_rows(pattern: "Pattern[str]", text: str, *, multiline: bool) -> dic
 
 
 def excerpt(name: str, text: str, rows: dict[int, int], before: int, after: int) -> Iterator[str]:
-    """The matching rows, with `before` and `after` lines of context."""
+    """Yields the matching rows, with `before` and `after` lines of context."""
     lines = text.removesuffix("\n").split("\n")
     shown = 0
     for match in rows:

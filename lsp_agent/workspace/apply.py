@@ -27,7 +27,7 @@ class Conflict(Refusal):
 
 
 def transaction_log(workspace: Workspace) -> Path:
-    """Where a write in progress is logged."""
+    """Returns where a write in progress is logged."""
     return workspace.state / "transaction.json"
 
 
@@ -93,7 +93,7 @@ async def apply(
 
 
 def chosen_hunks(draft: Draft, hunks: Collection[str] | None) -> set[str]:
-    """The ids asked for, or all. The two halves of a move go together, and so does a chain of moves."""
+    """Returns the ids asked for, or all. The two halves of a move go together, and so does a chain of moves."""
     known = {hunk.id for file in draft.values() for hunk in file.hunks}
     ids = known if hunks is None else set(hunks)
     if unknown := ids - known:

@@ -83,7 +83,7 @@ class Checkpoints:
     async def changes_since(
         self, checkpoint: Checkpoint, editor: Editor | None = None, not_ours: Collection[str] = ()
     ) -> Step:
-        """What has changed on disk, but for what the user saved in `editor` and the files in `not_ours`."""
+        """Returns what has changed on disk, but for what the user saved in `editor` and the files in `not_ours`."""
         before, after = checkpoint.tree, await asyncio.to_thread(self._scan, checkpoint.also)
         stamps = await asyncio.to_thread(_changed, checkpoint, after)
         stamps = {

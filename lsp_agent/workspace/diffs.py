@@ -24,12 +24,12 @@ _LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 def display_diff(workspace: Workspace, files: Draft) -> str:
-    """The diff to read."""
+    """Returns a draft as a unified diff for people to read."""
     return "".join(text for text, _ in diff_sections(workspace, files))
 
 
 def diff_sections(workspace: Workspace, files: Draft) -> Iterator[tuple[str, Hunk | None]]:
-    """The diff to read, in pieces: each file's header, then each of its hunks."""
+    """Yields the diff to read, in pieces: each file's header, then each of its hunks."""
     for path, file in files.items():
         name = workspace.name(path)
         before = "/dev/null" if file.kind == "create" else f"a/{name}"
@@ -61,7 +61,8 @@ def _rooms(file: FileDraft) -> list[range]:
 
 
 def git_patch(workspace: Workspace, files: Draft) -> bytes:
-    """The byte-exact diff, for `git apply`. Git takes its paths from the top of the repository, wherever it is run.
+    """Returns the byte-exact diff, for `git apply`. Git takes its paths from the top of the repository, wherever it is
+    run.
 
     As in git's own diffs, a file that git converts to LF is given with LF, so that the patch applies in any clone.
     """

@@ -58,7 +58,7 @@ class Hunk(msgspec.Struct, frozen=True):
 
     @classmethod
     def of_mode(cls, path: Path, before: int, after: int) -> "Hunk":
-        """The hunk that changes a text file's mode."""
+        """Returns the hunk that changes a text file's mode."""
         return cls(digest(path, "mode", after)[:10], (_NO_LINES,), mode=ModeChange(before, after))
 
     @property
@@ -77,7 +77,7 @@ class Hunk(msgspec.Struct, frozen=True):
         return str(self.whole or self.mode or "")
 
     def shifted(self, by: int) -> "Hunk":
-        """The same hunk, `by` lines further down."""
+        """Returns the same hunk, `by` lines further down."""
         if self.mode:
             return self
         return replace(self, changes=tuple(change.shifted(by) for change in self.changes))
@@ -95,7 +95,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
 
     @classmethod
     def between(cls, path: Path, base: str | None, text: str | None) -> "FileDraft":
-        """The draft that turns one text into another. None is a file that does not exist."""
+        """Returns the draft that turns one text into another. None is a file that does not exist."""
         old, new = split_lines(base or ""), split_lines(text or "")
         if (base is None) != (text is None):
             groups = [[Change(0, tuple(old), tuple(new))]]
@@ -112,7 +112,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
 
     @classmethod
     def between_entries(cls, path: Path, before: Entry | None, after: Entry | None) -> "FileDraft":
-        """The draft that turns one entry into another: by lines if they can express it, and else whole."""
+        """Returns the draft that turns one entry into another: by lines if they can express it, and else whole."""
         base, text = text_of(before), text_of(after)
         if before == after:
             return cls(base, ())
@@ -177,7 +177,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return None if self.deletes else "".join(apply_changes(self.lines, changes))
 
     def outcome(self, live: Entry | None) -> Entry | None:
-        """What its path will hold. `live` is what it holds now, whose encoding and mode are kept."""
+        """Returns what its path will hold. `live` is what it holds now, whose encoding and mode are kept."""
         if self.whole:
             return live if self.has_conflict else self.whole.after
         if self.text is None:
@@ -186,7 +186,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return Entry.of_text(self.text, replace(form, mode=self.mode.after) if self.mode else form)
 
     def over(self, live: str | None) -> "FileDraft":
-        """The same hunks on the text as it is now. Those that it already has are dropped."""
+        """Returns the same hunks on the text as it is now. Those that it already has are dropped."""
         if live == self.base or self.whole:
             return self
         if live == self.text:
@@ -205,7 +205,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return moved
 
     def over_entry(self, live: Entry | None) -> "FileDraft":
-        """Like `over`, for what the path holds now, with its mode."""
+        """Returns the same hunks on what the path holds now, with its mode."""
         if whole := self.whole:
             if same_content(live, whole.before) and live != whole.after:
                 return self
@@ -223,30 +223,30 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return replace(self, hunks=tuple(replace(hunk, conflict=True) if hunk.mode else hunk for hunk in self.hunks))
 
     def in_conflict(self) -> "FileDraft":
-        """The same hunks, all marked as conflicts."""
+        """Returns the same hunks, all marked as conflicts."""
         return replace(self, hunks=tuple(replace(hunk, conflict=True) for hunk in self.hunks))
 
     def only(self, ids: Collection[str]) -> "FileDraft":
-        """Just the hunks `ids`."""
+        """Returns this draft with just the hunks `ids`."""
         return replace(self, hunks=tuple(hunk for hunk in self.hunks if hunk.id in ids))
 
     def without(self, ids: Collection[str]) -> "FileDraft":
-        """All but the hunks `ids`."""
+        """Returns this draft without the hunks `ids`."""
         return replace(self, hunks=tuple(hunk for hunk in self.hunks if hunk.id not in ids))
 
     def without_mode(self) -> "FileDraft":
-        """All but its change of mode."""
+        """Returns this draft without its change of mode."""
         return self.without({hunk.id for hunk in self.hunks if hunk.mode})
 
     def with_mode(self, path: Path, before: int | None, after: int | None) -> "FileDraft":
-        """The same changes to the text, with this change of mode in place of any other."""
+        """Returns the same changes to the text, with this change of mode in place of any other."""
         file = self.without_mode()
         if before is None or after is None or before == after:
             return file
         return replace(file, hunks=(Hunk.of_mode(path, before, after), *file.hunks))
 
     def after(self, ids: Collection[str]) -> "FileDraft":
-        """What is left to review once the hunks `ids` are in the file."""
+        """Returns what is left to review once the hunks `ids` are in the file."""
         left = []
         growth = 0
         for hunk in self.hunks:
@@ -257,7 +257,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return replace(self, base=self.only(ids).text, hunks=tuple(left))
 
     def reversed(self) -> "FileDraft":
-        """The draft that takes this one back."""
+        """Returns the draft that takes this one back."""
         hunks = []
         growth = 0
         for hunk in self.hunks:
@@ -271,7 +271,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
         return FileDraft(self.text, tuple(hunks), deletes=self.base is None)
 
     def joined(self, other: "FileDraft") -> "FileDraft | None":
-        """The hunks of both, or None if they touch the same lines."""
+        """Returns the hunks of both, or None if they touch the same lines."""
         moved = other.over(self.base)
         hunks = sorted({*self.hunks, *moved.hunks}, key=lambda hunk: (not hunk.mode, hunk.start))
         of_lines = [hunk for hunk in hunks if not hunk.mode]
@@ -297,7 +297,7 @@ _was_foreign = lru_cache(maxsize=16)(has_foreign_bytes)
 
 
 def renamed(files: dict[str, FileDraft], old: Path, new: Path) -> dict[str, FileDraft]:
-    """A stored draft, after the file or folder `old` has become `new`. No file's hunks replace another's."""
+    """Returns a stored draft, after the file or folder `old` has become `new`. No file's hunks replace another's."""
 
     def moved(name: str) -> str:
         target = str(new / Path(name).relative_to(old)) if Path(name).is_relative_to(old) else name

@@ -11,7 +11,7 @@ def is_in(step: FileDraft, text: str | None) -> bool:
 
 
 def were_taken(steps: Sequence[FileDraft], text: str | None) -> list[bool]:
-    """For each of `steps`, whether it was on the way to `text`."""
+    """Says of each of `steps` whether it was on the way to `text`."""
     taken = []
     for step in reversed(steps):
         taken.append(is_in(step, text))
@@ -21,7 +21,7 @@ def were_taken(steps: Sequence[FileDraft], text: str | None) -> list[bool]:
 
 
 def steps_between(steps: Sequence[FileDraft], before: str | None, after: str) -> list[int]:
-    """The places of those `steps` that lead, in their order, from `before` to `after`."""
+    """Returns the places of those `steps` that lead, in their order, from `before` to `after`."""
     possible = {}
     for at, step in enumerate(steps):
         moved = step.over(before)

@@ -26,12 +26,12 @@ class Entry(msgspec.Struct, frozen=True, dict=True):
 
     @classmethod
     def of_text(cls, text: str, form: Form) -> "Entry":
-        """The file that holds `text` in this form."""
+        """Returns the file that holds `text` in this form."""
         return cls(form.encode(text), form.mode)
 
     @classmethod
     def link_to(cls, target: str) -> "Entry":
-        """A symlink."""
+        """Makes the entry of a symlink."""
         return cls(os.fsencode(target), is_link=True)
 
     @property
@@ -56,7 +56,7 @@ class Entry(msgspec.Struct, frozen=True, dict=True):
 
 
 def read_entry(path: Path) -> Entry | None:
-    """What the disk holds at `path`. A symlink is not followed."""
+    """Returns what the disk holds at `path`. A symlink is not followed."""
     if path.is_symlink():
         return Entry.link_to(os.readlink(path))
     found = read_bytes(path)
@@ -64,12 +64,12 @@ def read_entry(path: Path) -> Entry | None:
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    """The stamp of a file with this status."""
+    """Returns the stamp of a file with this status."""
     return status.st_size, status.st_mode, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
 def stamp_at(path: Path | str) -> Stamp | None:
-    """The stamp of the file or symlink at `path`, if there is one."""
+    """Returns the stamp of the file or symlink at `path`, if there is one."""
     try:
         return stamp_of(os.lstat(path))
     except OSError:
@@ -77,7 +77,7 @@ def stamp_at(path: Path | str) -> Stamp | None:
 
 
 def text_of(entry: Entry | None) -> str | None:
-    """An entry's text, or None if it is not a text file."""
+    """Returns an entry's text, or None if it is not a text file."""
     return entry.decoded[0] if entry and entry.decoded else None
 
 
@@ -89,7 +89,7 @@ def same_content(a: Entry | None, b: Entry | None) -> bool:
 
 
 def with_executable_bit(mode: int, like: int) -> int:
-    """`mode`, made executable or not as `like` is. That is all that git knows of a mode."""
+    """Returns `mode`, made executable or not as `like` is. That is all that git knows of a mode."""
     if (mode ^ like) & 0o100 == 0:
         return mode
     if like & 0o100:
@@ -98,7 +98,7 @@ def with_executable_bit(mode: int, like: int) -> int:
 
 
 def read_attributes(path: Path) -> Attributes:
-    """A file's extended attributes, where the system lets us read them."""
+    """Returns a file's extended attributes, where the system lets us read them."""
     found = []
     if hasattr(os, "listxattr") and not path.is_symlink():
         with suppress(OSError):

@@ -11,13 +11,13 @@ from lsp_agent.workspace.reversal import Reversal, Step
 
 
 def upgrade_proposal(stored: dict[str, Any]) -> dict[str, Any]:
-    """A proposal of version 1, in today's shape."""
+    """Returns a proposal of version 1, in today's shape."""
     steps = stored.get("applied")
     return {**stored, "applied": _reversal(steps, []) if steps else None}
 
 
 def upgrade_undo_record(stored: dict[str, Any]) -> dict[str, Any]:
-    """An undo record of version 1, in today's shape."""
+    """Returns an undo record of version 1, in today's shape."""
     return {"title": stored["title"], "reversal": _reversal(stored["reversals"], stored["new_folders"])}
 
 

@@ -44,7 +44,7 @@ class NewFile:
 
 
 def free_path(view: View, name: str) -> Path:
-    """The path that `name` stands for, if no entry, buffer or draft has it."""
+    """Returns the path that `name` stands for, if no entry, buffer or draft has it."""
     workspace = view.workspace
     path = workspace.resolve(name)
     if os.path.lexists(workspace.spelled(name)) or os.path.lexists(path):

@@ -35,28 +35,28 @@ class Proposal(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, id: str, title: str, draft: Draft, verdict: Verdict | None = None) -> "Proposal":
-        """The proposal that holds `draft`."""
+        """Returns the proposal that holds `draft`."""
         return cls(id, title, {str(path): file for path, file in draft.items()}, verdict)
 
     def view(self, workspace: Workspace) -> View:
-        """The files with its pending hunks made."""
+        """Returns the files with its pending hunks made."""
         return View(workspace, {Path(path): file for path, file in self.files.items()})
 
     def whole(self, workspace: Workspace) -> View:
-        """All of its task's change, pending or applied."""
+        """Returns all of its task's change, pending or applied."""
         return whole_change(self.view(workspace), self.applied)
 
     def with_draft(self, draft: Draft) -> "Proposal":
-        """The same proposal with `draft` as its pending hunks."""
+        """Returns the same proposal with `draft` as its pending hunks."""
         return msgspec.structs.replace(self, files={str(path): file for path, file in draft.items() if file.hunks})
 
     def renamed(self, old: Path, new: Path) -> "Proposal":
-        """The same proposal, after the file or folder `old` has become `new`."""
+        """Returns the same proposal, after the file or folder `old` has become `new`."""
         applied = self.applied and msgspec.structs.replace(self.applied, files=renamed(self.applied.files, old, new))
         return msgspec.structs.replace(self, files=renamed(self.files, old, new), applied=applied)
 
     def joined(self, other: "Proposal", workspace: Workspace) -> "Proposal":
-        """This proposal with the other's hunks too. Refuses where both change the same lines."""
+        """Returns this proposal with the other's hunks too. Refuses where both change the same lines."""
         draft = self.view(workspace).draft
         for path, file in other.view(workspace).draft.items():
             both = draft[path].joined(file) if path in draft else file
@@ -78,11 +78,11 @@ class Proposals:
         self._loaded: dict[str, tuple[tuple[int, int], Proposal]] = {}
 
     def path(self, id: str) -> Path:
-        """Where a proposal is stored."""
+        """Returns where a proposal is stored."""
         return self._folder / f"{storage.valid_id(id)}.json"
 
     def find(self, id: str) -> Proposal | None:
-        """A conversation's proposal, if it has one."""
+        """Returns a conversation's proposal, if it has one."""
         try:
             status = self.path(id).stat()
             stamp = (status.st_ino, status.st_mtime_ns)
@@ -94,13 +94,13 @@ class Proposals:
         return self._loaded[id][1]
 
     def pending(self) -> list[Proposal]:
-        """The proposals to review, newest first. A draft that a task is still working on is not among them."""
+        """Returns the proposals to review, newest first. A draft that a task is still working on is not among them."""
         ids = self._stored_ids()
         found = [p for id in ids if (p := self.find(id)) and p.files and (p.verdict or not self.is_claimed(id))]
         return sorted(found, key=lambda proposal: -proposal.made)
 
     def choose(self, id: str | None) -> Proposal:
-        """The proposal `id`, or else the newest that would change the files."""
+        """Returns the proposal `id`, or else the newest that would change the files."""
         found = self.find(id) if id else next((p for p in self.pending() if p.view(self._workspace).files()), None)
         if found and found.files:
             return found
@@ -110,16 +110,16 @@ class Proposals:
         raise AgentError(message)
 
     def dropped_path(self, id: str) -> Path:
-        """A new place to keep hunks that were rejected or undone, from where they can be restored."""
+        """Returns a new place to keep hunks that were rejected or undone, from where they can be restored."""
         storage.keep_newest(self._dropped, _MOST_DROPPED)
         return self._dropped / f"{time.time_ns()}.{self.path(id).name}"
 
     def last_dropped_path(self, id: str | None) -> Path | None:
-        """Where the hunks that were last rejected or undone are kept, of any proposal or of `id`."""
+        """Returns where the hunks that were last rejected or undone are kept, of any proposal or of `id`."""
         return max(self._dropped.glob(f"*.{self.path(id).name}" if id else "*.json"), default=None)
 
     def last_dropped(self, id: str | None) -> tuple[Path, Proposal]:
-        """That place, and the hunks in it."""
+        """Returns the hunks that were last rejected or undone, with the file that keeps them."""
         path = self.last_dropped_path(id)
         if path is None:
             raise AgentError("There is no rejected or undone change to restore.")
@@ -131,7 +131,7 @@ class Proposals:
             path.unlink(missing_ok=True)
 
     def encoded(self, proposal: Proposal) -> bytes | None:
-        """What its file should hold. An empty proposal has no file."""
+        """Returns what its file should hold. An empty proposal has no file."""
         if not (proposal.files or proposal.applied):
             return None
         head, _, tail = storage.encode(msgspec.structs.replace(proposal, files={}), _VERSION).partition(b'"files": {')
@@ -152,7 +152,7 @@ class Proposals:
         self._stored_ids()
 
     def offer(self, id: str) -> Proposal | None:
-        """What a conversation's last turn proposed."""
+        """Returns what a conversation's last turn proposed."""
         return _load(self._offer(id)) if self._offer(id).exists() else None
 
     def forget_offer(self, id: str) -> None:

@@ -37,11 +37,11 @@ class Reversal(msgspec.Struct, frozen=True):
     reviewed: bool = False  # the user accepted a part of the task, so rejecting the rest leaves it
 
     def view(self, workspace: Workspace) -> View:
-        """The files as they would be without the task. What was typed since is kept, or is a conflict."""
+        """Returns the files as they would be without the task. What was typed since is kept, or is a conflict."""
         return View(workspace, {Path(name): file for name, file in self.files.items()})
 
     def then(self, step: Step) -> "Reversal":
-        """The reversal that takes back `step` too. Typing between the steps is no part of it."""
+        """Returns the reversal that takes back `step` too. Typing between the steps is no part of it."""
         files, irreversible = dict(self.files), self.irreversible | step.irreversible
         for path, back in step.back.items():
             name = str(path)
@@ -55,12 +55,14 @@ class Reversal(msgspec.Struct, frozen=True):
         return replace(self, files=files, new_folders=new_folders, irreversible=irreversible)
 
     def with_draft(self, draft: Draft) -> "Reversal":
-        """The same, with only `draft` left to take back."""
+        """Returns this reversal with only `draft` left to take back."""
         return replace(self, files={str(path): file for path, file in draft.items() if file.hunks})
 
 
 def whole_change(view: View, applied: Reversal | None) -> View:
-    """What a task has applied and its pending draft together, against the files as they would be without either."""
+    """Returns what a task has applied and its pending draft together, against the files as they would be without
+    either.
+    """
     if not (applied and applied.files):
         return view
     draft = view.files()

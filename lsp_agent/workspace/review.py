@@ -168,12 +168,15 @@ class Review:
                 transaction.commit(self._log, writes)
 
     def last_applied(self) -> int:
-        """When the last change that can be undone was applied, in nanoseconds; 0 if there is none."""
+        """Returns when the last change that can be undone was applied, in nanoseconds; 0 if there is none."""
         paths = self.undo_stack.paths()
         return int(paths[-1].stem) if paths else 0
 
     def last_in_place(self) -> int:
-        """Like `last_applied`, but it reads the files, and passes over what is no longer in them."""
+        """Returns when the last change that is still in the files was applied.
+
+        Unlike `last_applied`, it reads the files.
+        """
         found = self.undo_stack.next_to_undo(in_editor=True)
         return int(found[0].stem) if found else 0
 

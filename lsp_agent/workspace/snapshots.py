@@ -44,7 +44,7 @@ class Snapshots:
         return sources | await asyncio.to_thread(self._copy, rest)
 
     async def read(self, wanted: Mapping[str, tuple[Stamp, Source]]) -> dict[str, Entry]:
-        """What each file held. One that git can no longer give back to the byte is not in the result."""
+        """Returns what each file held. One that git can no longer give back to the byte is not in the result."""
         contents = await asyncio.to_thread(self._read_copies, wanted)
         for root in self._workspace.roots:
             ids = {path: id for path, (_, (place, id)) in wanted.items() if place == root and isinstance(id, bytes)}
@@ -61,7 +61,7 @@ class Snapshots:
         return entries
 
     async def tracked_but_ignored(self, root: Path) -> list[str]:
-        """The files under `root` that git tracks although an ignore rule matches them."""
+        """Returns the files under `root` that git tracks although an ignore rule matches them."""
         listed = await self._git(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
         return [os.path.join(root, os.path.normpath(name)) for name in os.fsdecode(listed or b"").split("\0")[:-1]]
 

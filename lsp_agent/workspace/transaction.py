@@ -39,7 +39,7 @@ class Write(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, path: Path, old: Entry | None, new: Entry | None, attributes: Attributes = ()) -> "Write":
-        """The write that turns one entry into another."""
+        """Returns the write that turns one entry into another."""
         return cls(
             str(path),
             before=old.data if old else None,
@@ -85,7 +85,7 @@ class _Log(msgspec.Struct):
 
 
 def missing_folders(paths: Iterable[Path]) -> list[str]:
-    """The folders that writing `paths` would make, outermost first."""
+    """Returns the folders that writing `paths` would make, outermost first."""
     return sorted(str(folder) for folder in {f for path in paths for f in path.parents} if not folder.exists())
 
 
@@ -132,7 +132,7 @@ def roll_back(log_path: Path) -> None:
 
 
 def state_write(path: Path, data: bytes | None) -> Write:
-    """A write to one of our own files, to go in the same transaction as the user's."""
+    """Returns a write to one of our own files, to go in the same transaction as the user's."""
     storage.private_folder(path.parent)
     return Write.of(path, _on_disk(str(path)), None if data is None else Entry(data, 0o600))
 

@@ -39,20 +39,23 @@ class UndoStack:
         self._folder = workspace.state / "undo" / name
 
     def paths(self) -> list[Path]:
-        """The records' files, oldest first."""
+        """Returns the records' files, oldest first."""
         return sorted(self._folder.glob("*.json"))
 
     def load(self, path: Path) -> UndoRecord:
-        """The record in one of those files."""
+        """Returns the record in one of those files."""
         return storage.load(path, UndoRecord, _VERSION, upgrade_undo_record)
 
     def writing(self, path: Path, record: UndoRecord) -> Write:
-        """The write that stores `record`, or removes it if it has nothing left to do or to tell."""
+        """Returns the write that stores `record`, or removes it if it has nothing left to do or to tell."""
         is_empty = not (record.reversal.files or record.reversal.irreversible)
         return state_write(path, None if is_empty else storage.encode(record, _VERSION))
 
     def adding(self, title: str, conversation: str, task: str, step: Step, *, is_first: bool) -> Write:
-        """The write that records `step`. It joins its task's record if that is the last, so one undo spans the task."""
+        """Returns the write that records `step`.
+
+        It joins its task's record if that is the last, so one undo spans the task.
+        """
         for path in [] if is_first else self.paths()[-1:]:
             last = self.load(path)
             if last.reversal.id == task and not last.dormant:
@@ -75,11 +78,11 @@ class UndoStack:
         return whole
 
     def records(self) -> Iterator[tuple[Path, UndoRecord]]:
-        """Each record with its file, oldest first."""
+        """Yields each record with its file, oldest first."""
         return ((path, self.load(path)) for path in self.paths())
 
     def changed_since(self, nanoseconds: int, *, but_for: Reversal | None) -> set[str]:
-        """The paths that other tasks and accepts have changed after that time."""
+        """Returns the paths that other tasks and accepts have changed after that time."""
         changed: set[str] = set()
         for path in self.paths():
             with suppress(FileNotFoundError):  # it was undone just now
@@ -94,7 +97,7 @@ class UndoStack:
             old.unlink()
 
     def next_to_undo(self, *, in_editor: bool) -> tuple[Path, UndoRecord, Draft] | None:
-        """The last record that applies, with the part of its draft that the files still need.
+        """Returns the last record that applies, with the part of its draft that the files still need.
 
         A dormant record that is not in the files is passed over. In an editor any such record is, since the editor's
         own undo may have taken it out.

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 
 def path_of(uri: str) -> Path | None:
-    """The path that a URI spells, or None for one that is not a file's."""
+    """Returns the path that a URI spells, or None for one that is not a file's."""
     try:
         parts = urlsplit(uri)
     except ValueError:
@@ -21,6 +21,6 @@ def path_of(uri: str) -> Path | None:
 
 
 def real_path_of(uri: str) -> Path | None:
-    """The path that a file URI leads to, with its symlinks resolved."""
+    """Returns the path that a file URI leads to, with its symlinks resolved."""
     path = path_of(uri)
     return None if path is None or "\0" in str(path) else Path(os.path.realpath(path))

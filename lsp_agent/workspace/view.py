@@ -32,13 +32,13 @@ class View:
         self.editing = asyncio.Lock()  # whoever holds it keeps the draft as it is
 
     def live(self, path: Path) -> str | None:
-        """The text under the draft: the buffer's, else the disk's."""
+        """Returns the text under the draft: the buffer's, else the disk's."""
         if path in self.draft and self.draft[path].whole:
             return text_of(self.workspace.entry(path))
         return self.workspace.read(path)
 
     def resolve(self, name: str) -> Path:
-        """The path that `name` leads to, by the draft's symlinks as well as the disk's."""
+        """Returns the path that `name` leads to, by the draft's symlinks as well as the disk's."""
         path = self.workspace.spelled(name)
         for _ in range(_MOST_LINKS):
             path = Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
@@ -52,11 +52,11 @@ class View:
         return spelled_as_known(spelled_as_known(path, self.workspace.buffers), self.draft)
 
     def find(self, path: Path) -> str | None:
-        """The text at `path`, or None if there is no such file."""
+        """Returns the text at `path`, or None if there is no such file."""
         return self._current(path).text if path in self.draft else self.live(path)
 
     def read(self, path: Path) -> str:
-        """The text at `path`, which must be there."""
+        """Returns the text at `path`, which must be there."""
         text = self.find(path)
         if text is None:
             self._require_text(path)
@@ -64,7 +64,7 @@ class View:
         return text
 
     def with_conflicts_taken(self, path: Path) -> str | None:
-        """The text at `path` if the draft won its conflicts. It is for showing them, and is never applied."""
+        """Returns the text at `path` if the draft won its conflicts. It is for showing them, and is never applied."""
         stored, current = self.draft[path], self._current(path)
         if not current.has_conflict:
             return current.text
@@ -74,14 +74,14 @@ class View:
         return FileDraft(stored.base, tuple(Hunk("", (change,)) for change in typing)).over(stored.text).text
 
     def entry(self, path: Path) -> Entry | None:
-        """What `path` holds, be it text or not. A symlink is not followed."""
+        """Returns what `path` holds, be it text or not. A symlink is not followed."""
         if path not in self.draft:
             return self.workspace.entry(path)
         file, live = self._current(path), self.workspace.entry(path)
         return file.outcome(live) if any(not hunk.conflict for hunk in file.hunks) else live
 
     def entries(self) -> dict[Path, Entry | None]:
-        """What each path holds where that may differ from the disk. None is a deletion."""
+        """Returns what each path holds where that may differ from the disk. None is a deletion."""
         found = {}
         for path in {*self.workspace.unsaved(), *self.files()}:
             with suppress(Refusal, OSError):  # a folder has taken its place, say, and the view shows that
@@ -89,19 +89,19 @@ class View:
         return found
 
     def files(self) -> Draft:
-        """The draft as it stands against the live text, sorted by name."""
+        """Returns the draft as it stands against the live text, sorted by name."""
         current = ((path, self._current(path)) for path in sorted(self.draft, key=self.workspace.name))
         return {path: file for path, file in current if file.hunks}
 
     def revision(self) -> str:
-        """A name that changes whenever the draft or the text under it does."""
+        """Returns a name that changes whenever the draft or the text under it does."""
         parts: list[object] = []
         for path, file in self.files().items():
             parts += [path, file.base, file.text, *(hunk.id for hunk in file.hunks if hunk.note)]
         return digest(*parts)
 
     def overlay(self) -> dict[Path, str | None]:
-        """Every file whose text may differ from the disk's. None means that no text file is left."""
+        """Returns every file whose text may differ from the disk's. None means that no text file is left."""
         texts = {path: file.text for path, file in self.files().items() if file.changes or not file.whole}
         return {**self.workspace.buffers, **texts}
 
@@ -136,7 +136,7 @@ class Stage(View):
         self._pinned: dict[Path, str | None] = {}
 
     def live(self, path: Path) -> str | None:
-        """The text under the draft, as it was when this stage first read it."""
+        """Returns the text under the draft, as it was when this stage first read it."""
         if path not in self._pinned:
             self._pinned[path] = super().live(path)
         return self._pinned[path]

@@ -51,26 +51,26 @@ class Workspace:
         return storage.home("state") / "workspaces" / storage.digest(self.origin or self.root)
 
     def spelled(self, name: str) -> Path:
-        """The absolute path that `name` spells, with its symlinks still in it."""
+        """Returns the absolute path that `name` spells, with its symlinks still in it."""
         if "\0" in name:
             raise Refusal("A path cannot hold a NUL character.")
         return self.root / os.path.expanduser(name)
 
     def resolve(self, name: str) -> Path:
-        """The absolute path that `name` leads to on disk."""
+        """Returns the absolute path that `name` leads to on disk."""
         return spelled_as_known(Path(os.path.realpath(self.spelled(name))), self.buffers)
 
     def root_of(self, path: Path) -> Path | None:
-        """The root that holds `path`, if any does."""
+        """Returns the root that holds `path`, if any does."""
         return next((root for root in self.roots if path.is_relative_to(root)), None)
 
     def name(self, path: Path) -> str:
-        """How `path` is shown: relative to the workspace, with forward slashes."""
+        """Returns how `path` is shown: relative to the workspace, with forward slashes."""
         near = self.root_of(path) and path.anchor == self.root.anchor
         return (os.path.relpath(path, self.root) if near else str(path)).replace(os.sep, "/")
 
     def read(self, path: Path) -> str | None:
-        """The live text: the buffer, else the disk. None if there is no such file."""
+        """Returns the live text: the buffer, else the disk. None if there is no such file."""
         if (buffer := self.buffers.get(path)) is not None:
             return buffer
         found = read_text(path)
@@ -82,14 +82,14 @@ class Workspace:
             await self.buffer_source(paths, to_apply)
 
     def entry(self, path: Path) -> Entry | None:
-        """What `path` holds live: an unsaved buffer as it would be saved, else what is on disk."""
+        """Returns what `path` holds live: an unsaved buffer as it would be saved, else what is on disk."""
         on_disk, buffer = read_entry(path), self.buffers.get(path)
         if buffer is None or (on_disk and not on_disk.decoded) or is_saved(path, buffer):
             return on_disk
         return Entry.of_text(buffer, on_disk.decoded[1] if on_disk and on_disk.decoded else Form())
 
     def unsaved(self) -> list[Path]:
-        """The open files whose buffer is not what the disk holds."""
+        """Returns the open files whose buffer is not what the disk holds."""
         return [path for path, text in list(self.buffers.items()) if not is_saved(path, text)]
 
 
@@ -105,7 +105,7 @@ def is_saved(path: Path, buffer: str) -> bool:
 
 
 def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
-    """The known path that names the same file, where the file system ignores case or Unicode normal form."""
+    """Returns the known path that names the same file, where the file system ignores case or Unicode normal form."""
     if not known or path in known:
         return path
     if str(path).isascii() and not os.path.lexists(os.path.join(path.parent, path.name.swapcase())):
@@ -124,5 +124,5 @@ def _folded(path: Path) -> str:
 
 
 def repository_of(folder: Path) -> Path | None:
-    """The top of the git repository that holds `folder`, if any does."""
+    """Returns the top of the git repository that holds `folder`, if any does."""
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)

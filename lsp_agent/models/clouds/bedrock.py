@@ -82,7 +82,7 @@ class AwsAuth:
 
 
 def profile_region() -> str | None:
-    """The region of the AWS profile in use."""
+    """Returns the region of the AWS profile in use."""
     try:
         region: str | None = botocore.session.Session().get_config_variable("region")
     except BotoCoreError as error:

@@ -21,7 +21,7 @@ class Encoder:
         return bool(request.force_tool) and not (self.wire.can_force and self.target.can_be_forced)
 
     def body(self, request: Request) -> bytes:
-        """The request's JSON."""
+        """Returns the request's JSON."""
         force_tool = request.force_tool
         if self.asks_in_words(request):
             request, force_tool = request.with_note(f"Answer by calling the {force_tool} tool."), None

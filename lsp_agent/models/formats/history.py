@@ -26,7 +26,7 @@ class HistoryEncoder:
         self._recent: list[_Transcript] = []
 
     def encode(self, messages: Sequence[Message]) -> list[msgspec.Raw]:
-        """The entries of the request's history."""
+        """Returns the entries of the request's history."""
         opening = [_OPENING] if messages and isinstance(messages[0], AssistantMessage) else []
         messages = [*opening, *messages]
         known = next((each for each in self._recent if each.leads_to(messages)), None) or _Transcript(self._wire)

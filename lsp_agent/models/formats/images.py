@@ -13,7 +13,7 @@ _LARGEST = 3_750_000  # in bytes; Anthropic's 5 MB counts them in base64
 
 @functools.lru_cache(maxsize=32)
 def fitted(attachment: Attachment, side: int) -> Attachment:
-    """The image with no side over `side` pixels. What fits already, or cannot be decoded, is left as it is."""
+    """Returns the image with no side over `side` pixels. What fits already, or cannot be decoded, is left as it is."""
     if not attachment.media_type.startswith("image/"):
         return attachment
     from PIL import Image, ImageOps

@@ -122,7 +122,7 @@ class Reply(ABC):
             raise ModelError(text, kind="bad_reply") from None
 
     def finish(self, title: str) -> AssistantMessage:
-        """The whole message, once the stream has ended."""
+        """Returns the whole message, once the stream has ended."""
         try:
             self._splitter.flush()
             return self.message()
@@ -192,20 +192,20 @@ class Wire(ABC):
 
     @staticmethod
     def key_headers(token: str) -> dict[str, str]:
-        """The header that carries an API key."""
+        """Returns the header that carries an API key."""
         return bearer(token)
 
     @abstractmethod
     def items(self, round: Round) -> list[Json]:
-        """A round as entries of the request's history."""
+        """Returns a round as entries of the request's history."""
 
     @abstractmethod
     def envelope(self, request: Request, history: list[msgspec.Raw]) -> Json:
-        """The whole request, around the history as it is already encoded."""
+        """Returns the whole request, around the history as it is already encoded."""
 
 
 def with_cache_marker(history: list[msgspec.Raw]) -> list[msgspec.Raw]:
-    """The history with Anthropic's cache marker on its last block."""
+    """Returns the history with Anthropic's cache marker on its last block."""
     last = msgspec.json.decode(history[-1]) if history else {}
     if not isinstance(last.get("content"), list):
         return history
@@ -214,7 +214,7 @@ def with_cache_marker(history: list[msgspec.Raw]) -> list[msgspec.Raw]:
 
 
 def cache_key(request: Request) -> str:
-    """A name that is shared by the requests that start alike."""
+    """Returns a name that is shared by the requests that start alike."""
     return hashlib.sha256(request.system.encode()).hexdigest()[:32]
 
 
@@ -232,20 +232,20 @@ def as_object(arguments: str) -> Json:
 
 
 def valid_arguments(arguments: str) -> str:
-    """A call's arguments as they were written, or {} for malformed ones."""
+    """Returns a call's arguments as they were written, or {} for malformed ones."""
     return arguments if as_object(arguments) else "{}"
 
 
 def call_name(name: str) -> str:
-    """A call's name without the characters that servers refuse to read back."""
+    """Returns a call's name without the characters that servers refuse to read back."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
 def kind_of(attachment: Attachment) -> str:
-    """`image`, `pdf` or `video`."""
+    """Returns `image`, `pdf` or `video`."""
     return "pdf" if attachment.media_type == "application/pdf" else attachment.media_type.partition("/")[0]
 
 
 def data_url(attachment: Attachment) -> str:
-    """The attachment as a `data:` URL."""
+    """Returns the attachment as a `data:` URL."""
     return f"data:{attachment.media_type};base64,{base64.b64encode(attachment.data).decode()}"

@@ -29,7 +29,10 @@ class GitPatch:
         self._workspace, self._patch, self._copies = workspace, patch, copies
 
     async def names(self) -> list[str]:
-        """The files that it touches. Git lists only a moved file's new name, so the reverse patch is listed too."""
+        """Returns the files that it touches.
+
+        Git lists only a moved file's new name, so the reverse patch is listed too.
+        """
         listed = await self._apply("--numstat", "-z") + await self._apply("--numstat", "-z", "--reverse")
         names = sorted({os.fsdecode(row.split(b"\t", 2)[2]) for row in listed.split(b"\0") if row})
         for name in names:
@@ -38,7 +41,7 @@ class GitPatch:
         return names
 
     async def outcome(self, paths: dict[str, Path]) -> Outcome:
-        """Each file before and after. `paths` says where each of the patch's names is."""
+        """Returns each file before and after. `paths` says where each of the patch's names is."""
         before = {name: self._copy(name, path) for name, path in paths.items()}
         if not (exact := await self._applies()):
             if await self._applies("--reverse", "--check", *_LENIENT):
