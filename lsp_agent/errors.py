@@ -40,6 +40,14 @@ class Refusal(AgentError):
     """A read or an edit that cannot be done as asked. Nothing has changed."""
 
 
+class NotAllowed(Refusal):
+    """A rule, the mode or the user has said no to a call. `reason` says why, without the `advice` for the model."""
+
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(f"Not allowed: {reason}. {advice}".rstrip())
+        self.reason = reason
+
+
 class ModelError(AgentError):
     """The model could not be reached, or did not answer."""
 

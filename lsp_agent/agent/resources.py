@@ -8,7 +8,7 @@ from lsp_agent.workspace.workspace import Workspace
 
 
 class Resource(Protocol):
-    """Anything that is made from a workspace, and has to be closed."""
+    """A long-lived helper that has to be closed."""
 
     async def close(self) -> None:
         """Releases whatever it holds."""
@@ -27,11 +27,15 @@ class Resources:
 
     def get(self, kind: Callable[[Workspace], R]) -> R:
         """Returns the one `kind(workspace)`, and makes it if this is its first use."""
+        return self.get_for(kind, self._workspace)
+
+    def get_for(self, kind: Callable[[T], R], owner: T) -> R:
+        """Returns the one `kind(owner)`, for a resource that needs more than the workspace."""
         if kind not in self._made:
-            self._made[kind] = kind(self._workspace)
+            self._made[kind] = kind(owner)
         return cast(R, self._made[kind])
 
-    def find(self, kind: Callable[[Workspace], R]) -> R | None:
+    def find(self, kind: Callable[..., R]) -> R | None:
         """Returns the resource only if it has been made already."""
         return cast(R | None, self._made.get(kind))
 

@@ -47,8 +47,8 @@ class Service:
             return load_configuration(workspace.root, flags(), source=flags_from, trust=trust, later=overrides)
 
         log.start()
-        self._session = session = Session(workspace, built_in_tools(), SettingsSource(load, other_folders), editor)
-        session.editor_mcp_servers.update(mcp_servers or {})
+        source = SettingsSource(load, other_folders, mcp_servers=mcp_servers or {})
+        self._session = session = Session(workspace, built_in_tools(), source, editor)
         self.workspace = workspace
         self.tasks = Tasks(session)
         self.review = Reviews(session)

@@ -42,7 +42,7 @@ class Change(msgspec.Struct, frozen=True):
 
 
 def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
-    """Returns the changes that turn `old` into `new`: in order, and with at least one unchanged item between any two."""
+    """Returns the changes that turn `old` into `new`, in order, with an unchanged item between any two."""
     head, tail = common_ends(old, new)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     changes = []

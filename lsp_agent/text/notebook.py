@@ -55,7 +55,7 @@ def language_of_kernel(text: str) -> str:
 
 
 def source_offsets(text: str) -> Iterator[list[int]]:
-    """Returns, for each cell of a valid notebook, the offset in `text` of each character of its source, and of its end."""
+    """Returns where in `text` each character of each cell's source is, and where each source ends."""
     if text.strip():
         top = Container.of(text)
         start, end = top.span_of("cells")

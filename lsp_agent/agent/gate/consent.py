@@ -15,7 +15,7 @@ from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Allowed
-from lsp_agent.errors import Refusal
+from lsp_agent.errors import NotAllowed
 from lsp_agent.permissions.decide import Access, Call, Decision, decide
 from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.process.job import Place
@@ -68,7 +68,7 @@ class Consent:
         """
         decision = self.decide(tool, effects)
         if decision.outcome == "deny":
-            raise Refusal(f"Not allowed: {decision.reason}.")
+            raise NotAllowed(decision.reason)
         if effects.runs_code:
             return await self._permit_command(tool, effects, decision, call_id, by_user=by_user)
         if decision.outcome == "ask" and (effects.always_asks or not by_user):  # typing the line was their yes
@@ -185,7 +185,7 @@ class Consent:
             self._turn.view.workspace.trusted = self._turn.session.workspace.trusted  # it may be a worktree's
             return answer
         if not answer.agrees:
-            raise Refusal(request.refusal(answer))
+            raise request.refusal(answer)
         if answer.kind != "yes" or effects.reaches:  # a yes to a host holds for the task
             self._turn.grants.rules += decision.rules
         if answer.kind == "conversation":

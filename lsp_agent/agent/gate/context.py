@@ -1,11 +1,15 @@
 """The context of a tool that steers the agent itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.agent.calls.catalogue import Catalogue, Provided
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.gate.consent import Consent
+from lsp_agent.agent.resources import R
+from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.turn.compaction import compact
 from lsp_agent.agent.turn.turn import QueuedStep, Turn
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import Moved, Pinned, Record
@@ -17,12 +21,38 @@ from lsp_agent.workspace.workspace import Workspace
 class AgentContext(Context):
     """Adds the conversation and its tools to `Context`, for tools such as ToolSearch, Agent and EnterPlanMode."""
 
-    turn: Turn  # for the agent's own helpers, such as `team`, which a tool hands its context to
+    turn: Turn  # only for code under `agent/`, such as `team`, which a tool hands its context to
 
     @property
     def catalogue(self) -> Catalogue:
         """The tools that the caller may use. The user may use them all."""
-        return self.turn.session.tools.everything if self.by_user else self.turn.scope.catalogue
+        return self.all_tools if self.by_user else self.offered_tools
+
+    @property
+    def offered_tools(self) -> Catalogue:
+        """The tools that the model may use."""
+        return self.turn.scope.catalogue
+
+    @property
+    def all_tools(self) -> Catalogue:
+        """Every tool of the session, offered or not."""
+        return self.turn.session.tools.everything
+
+    @property
+    def forced_tool(self) -> str | None:
+        """The name of the tool that the model must start with, if any."""
+        force = self.turn.scope.force
+        return force.tool if force else None
+
+    @property
+    def editor_has_mcp_servers(self) -> bool:
+        """Whether the editor has passed MCP servers of its own."""
+        return bool(self.turn.session.config.editor_mcp_servers)
+
+    @property
+    def is_subagent(self) -> bool:
+        """Whether the caller is a subagent."""
+        return self.turn.parent is not None
 
     @property
     def built_in_tools(self) -> Catalogue:
@@ -48,6 +78,10 @@ class AgentContext(Context):
     def has_subagents(self) -> bool:
         """Whether any subagent of this turn is still running."""
         return bool(self.turn.subagents.running)
+
+    def session_resource(self, kind: Callable[[Session], R]) -> R:
+        """Returns the session's one `kind(session)`, for a resource that follows its settings, as MCP servers do."""
+        return self.resources.get_for(kind, self.turn.session)
 
     def record(self, record: Record) -> None:
         """Adds a record to the conversation's journal."""
@@ -76,6 +110,11 @@ class AgentContext(Context):
         reply = await model.reply(Request(system, (), [UserMessage(text)]), lambda event: None)
         self.meter.charge(reply.usage)
         return reply.text
+
+    async def compact(self, focus: str) -> None:
+        """Summarises the conversation, with attention to `focus`, to fit half of the model's window."""
+        model = await self.model(self.conversation.model)
+        await compact(self.turn, model, model.window // 2, focus=focus)
 
     async def apply_draft(self, reason: str) -> None:
         """Applies the draft, once the user has agreed where the mode wants that. Raises `Refusal`."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.questions import Answer, Option, Question
 from lsp_agent.agent.summary import ProposalSummary
+from lsp_agent.errors import NotAllowed
 from lsp_agent.permissions.decide import Decision
 from lsp_agent.permissions.rules import parse_rule
 from lsp_agent.process.job import Place
@@ -61,8 +62,8 @@ class Request:
             reason = f"{reason} A yes first applies {count_of(len(shown.hunks), 'hunk')}. {shown.check}".lstrip()
         return Question.of(text, choices, kind="permission", tool=tool, subject=subject, reason=reason, proposal=shown)
 
-    def refusal(self, answer: Answer) -> str:
-        """Returns what the model is told when the user has not agreed."""
+    def refusal(self, answer: Answer) -> NotAllowed:
+        """Returns the error that the model gets when the user has not agreed."""
         causes, flags = [], []
         if self.decision.outcome == "ask":
             causes.append(self.decision.reason)
@@ -77,7 +78,7 @@ class Request:
             outcome = "nobody is here to agree" + (f" (the user could pass {remedies})" if remedies else "")
         else:
             outcome = "the user said no" + (f": {answer.text}" if answer.text else "")
-        return f"Not allowed: {' and '.join(causes)}, and {outcome}. Do not try to get around this."
+        return NotAllowed(f"{' and '.join(causes)}, and {outcome}", "Do not try to get around this.")
 
 
 def _in_words(text: str) -> str:

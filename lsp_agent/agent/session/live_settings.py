@@ -1,7 +1,7 @@
 """A session's settings, which are read again for each task so that a correction needs no restart."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ class SettingsSource:
     load: Callable[[Mapping[str, Any]], Configuration]  # takes what the user has set since the start
     other_folders: Callable[[], Sequence[Path]] = tuple  # that the editor has open beside the workspace
     saved_rules: Callable[[Path], list[str]] = saved_rules  # that the user granted with "Always"
+    mcp_servers: Mapping[str, object] = field(default_factory=dict)  # the editor's, as the entries of an `mcp.json`
 
 
 class LiveSettings:
@@ -39,6 +40,7 @@ class LiveSettings:
         self.flags: dict[str, Any] = {}  # what the command line or the editor set
         self.overrides: dict[str, Any] = {}  # what the user has set since, above all else
         self.saved_rules: list[str] = []
+        self.editor_mcp_servers = source.mcp_servers
 
     def read(self) -> Configuration:
         """Reads the settings as they are now, without putting them in force."""

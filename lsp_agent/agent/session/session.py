@@ -37,7 +37,6 @@ class Session:
         self.home = Checkout(workspace, self.config, editor)  # the user's own files
         self.store = ConversationStore(workspace, self.home.review.proposals, lambda: self.settings.save)
         self.conversations = LiveConversations(self.store.path)
-        self.editor_mcp_servers: dict[str, object] = {}  # as the entries of an `mcp.json`
         self._models = ModelPool()
         self._worktrees: dict[Path, Checkout] = {}
         log.mask_with(self.resource(Secrets))

@@ -27,7 +27,7 @@ class McpServers:
     """Manages the MCP servers of one workspace. Call `load` first."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._hub = session, session.resource(Hub)
+        self._session, self._hub = session, Hub.of(session)
 
     @property
     def has_broken_file(self) -> bool:
@@ -36,7 +36,7 @@ class McpServers:
 
     async def load(self) -> list[str]:
         """Reads the files that list the servers, and returns what the user should know of them."""
-        await self._hub.load(self._session)
+        await self._hub.load()
         notes = list(self._hub.problems)
         workspace = self._session.workspace
         shared = project_servers_files(workspace.root, other_agents=self._session.settings.other_agents)

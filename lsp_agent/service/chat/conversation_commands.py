@@ -1,11 +1,11 @@
 """Commands on the conversation itself."""
 
 from lsp_agent.agent.events import Result, Started
-from lsp_agent.agent.prompting.window import compact
 from lsp_agent.agent.questions import Option
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.summary import spending
 from lsp_agent.agent.task import Task
+from lsp_agent.agent.turn.compaction import compact
 from lsp_agent.agent.turn.lifecycle import leave_pending, take_turn
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.history import tokens_in

@@ -6,9 +6,9 @@ from pathlib import Path
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.session.session import Session
+from lsp_agent.service.load_patch import load_patch
 from lsp_agent.service.requests import action_tasks
 from lsp_agent.service.requests.request import TaskRequest
-from lsp_agent.tools.files.patch_file import load_patch
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import msgspec
 
 from lsp_agent.agent.calls.tool import Effects, tool
 from lsp_agent.agent.gate.context import AgentContext
-from lsp_agent.agent.prompting.window import compact
 from lsp_agent.conversation.records import Planning, Renamed
 from lsp_agent.errors import Refusal
 from lsp_agent.tools.common import SHELL, SLASH_COMMAND
@@ -39,10 +38,6 @@ def _step(line: str, context: AgentContext) -> Step:
     async def record(change: Planning | Renamed) -> None:
         context.record(change)
 
-    async def summarise(focus: str) -> None:
-        model = await context.model(context.conversation.model)
-        await compact(context.turn, model, model.window // 2, focus=focus)
-
     if line.startswith("!"):
         return partial(call, SHELL, command=line.lstrip("!"))
     if not (named := SLASH_COMMAND.fullmatch(line)):
@@ -53,7 +48,7 @@ def _step(line: str, context: AgentContext) -> Step:
         case "http-get", url:
             return partial(call, "WebFetch", url=url)
         case "compact", focus:
-            return partial(summarise, focus)
+            return partial(context.compact, focus)
         case "rename", title if title:
             return partial(record, Renamed(" ".join(title.split())))
         case "mode", "plan":

@@ -13,13 +13,13 @@ TOOLS = {
 
 
 async def start(context: AgentContext) -> None:
-    """Runs before each turn's first request. It imports nothing for a user who has no servers."""
+    """Starts the MCP servers before a turn's first request. It imports nothing for a user who has none."""
     workspace = context.home
-    listed = bool(context.turn.session.editor_mcp_servers) or user_servers_file().exists()
+    listed = context.editor_has_mcp_servers or user_servers_file().exists()
     if workspace.trusted and not listed:
         listed = bool(project_servers_files(workspace.root, other_agents=context.settings.other_agents))
-    had_servers = any(name.startswith(MCP_PREFIX) for name in context.turn.session.tools.everything.tools)
+    had_servers = any(name.startswith(MCP_PREFIX) for name in context.all_tools.tools)
     if had_servers or listed:
         from lsp_agent.tools.mcp.hub import Hub
 
-        await context.resource(Hub).begin(context.turn)
+        await context.session_resource(Hub).begin(context)

@@ -37,7 +37,7 @@ def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entr
             return Entry(name, scope, address, folder, f"the {guard} cannot confine it. `mcp.unconfined` lets it run")
         return Entry(name, scope, address, root / Path(address.cwd).expanduser() if address.cwd else folder)
 
-    found = {name: entry(name, "editor", written) for name, written in session.editor_mcp_servers.items()}
+    found = {name: entry(name, "editor", written) for name, written in session.config.editor_mcp_servers.items()}
     found |= {name: entry(name, "user", written) for name, written in own.items()}
     found |= {name: entry(name, "project", written) for name, written in shared.items() if trusted}
     owners: dict[str, str] = {}

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection
 
 from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.agent.session.session import Session
-from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice, Progress
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
@@ -14,7 +14,6 @@ from lsp_agent.tools.mcp.calls import ServerTool, stand_in, tools_of
 from lsp_agent.tools.mcp.entries import entries
 from lsp_agent.tools.mcp.offers import changes, offers
 from lsp_agent.tools.mcp.server import Server
-from lsp_agent.workspace.workspace import Workspace
 
 _USUAL_WINDOW = 128_000
 _SEARCH_PATIENCE = 10  # seconds that a search waits for a server that it does not name
@@ -23,29 +22,31 @@ _SEARCH_PATIENCE = 10  # seconds that a search waits for a server that it does n
 class Hub:
     """Owns a session's MCP servers, and keeps their tools in its catalogue."""
 
-    _session: Session
-
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self.servers: dict[str, Server] = {}
         self.problems: list[str] = []  # with the files
         self._window = _USUAL_WINDOW
         self._sources: set[str] = set()
-        self._turn: Turn | None = None  # the one whose user hears of failures
+        self._listener: Context | None = None  # of the latest turn, whose user hears of failures
         self._reported: set[str] = set()
 
-    async def begin(self, turn: Turn) -> None:
+    @staticmethod
+    def of(session: Session) -> "Hub":
+        """Returns a session's one hub. A tool gets it with `context.session_resource(Hub)`."""
+        return session.home.resources.get_for(Hub, session)
+
+    async def begin(self, context: AgentContext) -> None:
         """Starts the servers that a turn may use, and waits only for those that it cannot do without."""
-        if not turn.parent:  # a subagent takes the servers as they are
-            self._turn = turn
-            self._window = (await turn.session.model(turn.frontend, turn.conversation.model or None)).window
-            await self.load(turn.session)
-            self._report(turn)
-        settings, catalogue = turn.session.settings, turn.scope.catalogue
-        chosen = [
-            *(settings.allowed_tools or ()),
-            *settings.tools,
-            *([turn.scope.force.tool] if turn.scope.force else ()),
-        ]
+        if not context.is_subagent:  # a subagent takes the servers as they are
+            self._listener = context
+            self._window = (await context.model(context.conversation.model or None)).window
+            await self.load()
+            self._report(context)
+        settings, catalogue = context.settings, context.offered_tools
+        chosen = [*(settings.allowed_tools or ()), *settings.tools]
+        if context.forced_tool:
+            chosen.append(context.forced_tool)
         unsearchable = catalogue.direct and "ToolSearch" not in catalogue.tools
         awaited = []
         for server in self.servers.values():
@@ -55,14 +56,14 @@ class Hub:
             # Only a request that would be of no use without its tools waits for a server.
             needed = _any_is_from(server, chosen) or (offered and unsearchable)
             if needed and server.tools is None and not settings.no_tools:
-                turn.frontend.emit(Progress(f"Waiting for {server.name}"))
+                context.frontend.emit(Progress(f"Waiting for {server.name}"))
                 awaited.append(server)
         await settle(awaited)
-        self.tell(turn)
+        self.tell(context)
 
-    async def load(self, session: Session, restart: Collection[Server] = ()) -> None:
+    async def load(self, restart: Collection[Server] = ()) -> None:
         """Reads the files. A server whose entry is the same stays as it is, even if it has failed."""
-        self._session = session
+        session = self._session
         self.problems, before = [], self.servers
         self.servers = {
             name: old
@@ -92,35 +93,35 @@ class Hub:
         except TimeoutError:
             return  # its stand-in tells of it
 
-    def tell(self, turn: Turn) -> None:
+    def tell(self, context: AgentContext) -> None:
         """Tells the model of changed and dropped tools.
 
         Call it only where a request follows anyway, or it costs one.
         """
-        tools = turn.scope.catalogue.tools
+        tools = context.offered_tools.tools
         now = {n: each.spec for n, each in tools.items() if isinstance(each, ServerTool) and not each.stands_in}
-        if (before := turn.conversation.server_tools) is None:
-            prefix = turn.journal.history.prefix
+        if (before := context.conversation.server_tools) is None:
+            prefix = context.history.prefix
             before = {spec.name: spec for spec in (prefix.tools if prefix else ()) if spec.name.startswith(MCP_PREFIX)}
-        turn.conversation.server_tools = now
+        context.conversation.server_tools = now
         if message := changes(before, now):
-            turn.conversation.tell(message)
+            context.conversation.tell(message)
 
     async def close(self) -> None:
         """Stops every server."""
-        self._turn = None
+        self._listener = None
         await asyncio.gather(*(server.close() for server in self.servers.values()))
 
     def _hear_change(self, server: Server) -> None:
         self._publish()
-        if (turn := self._turn) and turn.conversation.is_running:
-            self._report(turn)  # otherwise the next turn does
+        if (context := self._listener) and context.conversation.is_running:
+            self._report(context)  # otherwise the next turn does
 
     def _publish(self) -> None:
         session, tools = self._session, dict[str, dict[str, ServerTool]]()
         for server in self.servers.values():
             believed = server.name in session.settings.mcp.believe_read_only
-            own = tools_of(server, lambda context: self.tell(context.turn), believed=believed)
+            own = tools_of(server, self.tell, believed=believed)
             if server.state != "connected":
                 own[f"{server.prefix}*"] = stand_in(server)
             tools.setdefault(server.prefix, own)
@@ -132,18 +133,18 @@ class Hub:
                 session.tools.provide(source, more)
         self._sources = {source for source, more in provided.items() if more.tools}
 
-    def _report(self, turn: Turn) -> None:
+    def _report(self, context: Context) -> None:
         problems = [*self.problems, *(server.complaint for server in self.servers.values() if server.problem)]
         for problem in problems:
             if problem not in self._reported:
-                turn.frontend.emit(Notice(problem))
+                context.frontend.emit(Notice(problem))
         self._reported = set(problems)
 
 
 async def hub_of(context: AgentContext) -> Hub:
     """Returns the session's hub, with the files as they are now."""
-    hub = context.resource(Hub)
-    await hub.load(context.turn.session)
+    hub = context.session_resource(Hub)
+    await hub.load()
     return hub
 
 

@@ -61,7 +61,7 @@ async def mcp_config(args: Arguments, context: AgentContext) -> str:
     hub = await hub_of(context)
     added = [server for server in hub.servers.values() if server.name == args.name]
     await settle(added)
-    hub.tell(context.turn)
+    hub.tell(context)
     return "\n".join([f"Saved {file}.", *map(str, added)])
 
 

@@ -18,8 +18,8 @@ def prompts_of(server: Server) -> dict[str, ListedPrompt]:
 
 async def prompt_text(session: Session, command: str, arguments: str) -> str:
     """Returns the text of `/mcp__SERVER__PROMPT`. The last of its arguments takes all the words that are left."""
-    hub = session.resource(Hub)
-    await hub.load(session)
+    hub = Hub.of(session)
+    await hub.load()
     if (server := next((each for each in hub.servers.values() if command.startswith(each.prefix)), None)) is None:
         raise UsageError(f"There is no /{command}. `lsp-agent mcp` lists the servers.")
     await server.connected()

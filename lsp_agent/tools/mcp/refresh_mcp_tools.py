@@ -27,9 +27,9 @@ async def refresh_mcp_tools(args: Arguments, context: AgentContext) -> str:
     """Asks one MCP server, or all, for its tools again."""
     hub = await hub_of(context)
     if args.reconnect:
-        await hub.load(context.turn.session, restart=[server for server in hub.chosen(args.server) if server.problem])
+        await hub.load(restart=[server for server in hub.chosen(args.server) if server.problem])
     outcomes = await asyncio.gather(*map(_refreshed, hub.chosen(args.server)))
-    hub.tell(context.turn)
+    hub.tell(context)
     report = "\n".join(line for _, line in outcomes)
     if not any(worked for worked, _ in outcomes):
         raise Refusal(report)

@@ -9,7 +9,7 @@ from typing import Literal
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.turn.turn import Turn
-from lsp_agent.errors import Refusal, explain
+from lsp_agent.errors import NotAllowed, Refusal, explain
 from lsp_agent.shadow.changes import Change, Changes
 from lsp_agent.shadow.limits import MOST_NAMED
 from lsp_agent.workspace.view import Stage
@@ -66,8 +66,8 @@ async def _permitted(
         effects = Effects(", ".join(map(workspace.name, asking)), edits=list(map(str, asking)))
         try:
             await consent.permit(_TOOL, effects)
-        except Refusal as refusal:
-            dropped |= dict.fromkeys(asking, str(refusal).removeprefix("Not allowed: ").partition(" Do not try")[0])
+        except NotAllowed as refusal:
+            dropped |= dict.fromkeys(asking, refusal.reason)
     return [change for change in files if change.path not in dropped]
 
 
