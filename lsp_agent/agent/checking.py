@@ -8,7 +8,9 @@ from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 
 
-async def check_in_view_of(frontend: Frontend, checker: Checker, view: View, *, defer_tests: bool = False) -> Verdict:
+async def check_with_progress(
+    frontend: Frontend, checker: Checker, view: View, *, defer_tests: bool = False
+) -> Verdict:
     """Runs the checkers and then the tests, and shows what is running."""
 
     def progress(text: str) -> None:

@@ -20,7 +20,7 @@ _APPLY, _REJECT, _LATER = Option("Apply", "yes"), Option("Reject", "no"), Option
 _STATUS = {"done": DONE, "failed": FAILED, "cancelled": INTERRUPTED, "waiting": WAITING}
 
 
-def carry_out(arguments: Namespace, make_request: Callable[[Service], TaskRequest]) -> int:
+def run_and_review(arguments: Namespace, make_request: Callable[[Service], TaskRequest]) -> int:
     """Runs a task, writes the files that the arguments ask for, offers its change, and returns the exit status."""
     patch, sarif = writable("--patch", arguments.patch), writable("--sarif", arguments.sarif)
 

@@ -1,4 +1,4 @@
-"""Errors in a notebook are placed in its JSON, but their fix is asked for, and judged, as code."""
+"""Fixes errors in notebooks. They are placed in the JSON, but their fix is asked for, and judged, as code."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _WAS_MAGIC = re.compile(r"^[ \t]*In +$", re.MULTILINE)
 
 
 def by_cell(path: Path, text: str, errors: Sequence[Diagnostic]) -> Iterator[tuple[Region, list[Diagnostic]]]:
-    """Groups a notebook's errors by the cell that they are in."""
+    """Groups a notebook's errors by cell, each group with its rows in the JSON."""
     script = Script(text)
     in_order = sorted(errors, key=lambda error: (error.row, error.column))
     for _, group in groupby(in_order, lambda error: script.spot(error.row, error.column).number):
@@ -32,7 +32,7 @@ def by_cell(path: Path, text: str, errors: Sequence[Diagnostic]) -> Iterator[tup
 
 
 def fix_cell(workspace: Workspace, region: Region, errors: Sequence[Diagnostic]) -> Task:
-    """`errors` are all in one cell."""
+    """Makes the quick action that fixes `errors`, which are all in one cell."""
     script = Script(region.text)
     spots = {error: script.spot(error.row, error.column) for error in errors}
     number, cell, *_ = spots[errors[0]]
@@ -58,7 +58,10 @@ def fix_cell(workspace: Workspace, region: Region, errors: Sequence[Diagnostic])
 
 
 def as_code(files: Draft, errors: Sequence[Diagnostic]) -> tuple[Draft, Sequence[Diagnostic]]:
-    """The same, with the code that is checked in place of each notebook. Raises `Refusal` if one is damaged."""
+    """Replaces each notebook in a draft by its code, and moves its errors to suit.
+
+    Raises `Refusal` if a notebook is damaged.
+    """
     files = dict(files)
     for path in filter(is_notebook, list(files)):
         old, new = (Script(text or "") for text in (files[path].base, files[path].text))

@@ -13,8 +13,4 @@ class Finding:
     error: Diagnostic
     outcome: str
     fix: Draft | None = None  # against the files as they were
-
-    @property
-    def is_fixed(self) -> bool:
-        """Whether the error is gone, by its own fix or by another."""
-        return self.outcome.startswith("fixed")
+    is_fixed: bool = False  # by `fix`, or by the fix of another error

@@ -1,4 +1,4 @@
-"""The servers' own fixes, then a quick action for each group of errors. Only the fixes that hold are kept."""
+"""Fixes errors with the servers' own fixes, then a quick action for each group. Only fixes that check are kept."""
 
 import asyncio
 from collections import Counter
@@ -9,7 +9,7 @@ from lsp_agent import storage
 from lsp_agent.agent.events import Event, Frontend, Spent
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.loop.runner import work_on
-from lsp_agent.agent.questions import YES, Question
+from lsp_agent.agent.questions import Question
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.lifecycle import scratch_turn
@@ -35,7 +35,6 @@ from lsp_agent.workspace.workspace import Workspace
 TITLE = "Fix errors"
 _MOST_UNASKED = 50
 _AT_A_TIME = 4
-_WITH_ANOTHER = "fixed with another"
 
 
 @dataclass
@@ -46,14 +45,14 @@ class Fixer:
     findings: list[Finding] = field(default_factory=list)
 
     async def run(self, turn: Turn) -> str:
-        """Fills the draft with the fixes that hold, and returns a sentence on how many there are."""
+        """Puts the fixes in the turn's draft, and returns a sentence that sums them up."""
         await turn.begin(TITLE)
         turn.frontend.emit(Progress("Looking for errors"))
         chosen, everything = await select(turn.session, self.selection)
         session = turn.session
-        for language, ready, excuse in await session.home.checker.service.survey(session.workspace.root):
+        for language, ready, cause in await session.home.checker.service.survey(session.workspace.root):
             if not ready:
-                turn.frontend.emit(Notice(f"Errors in {language} files are not looked for: {excuse}."))
+                turn.frontend.emit(Notice(f"Errors in {language} files are not looked for: {cause}."))
         if not chosen:
             return "There are no errors to fix."
         readable = self._without_withheld(turn, chosen)
@@ -64,7 +63,7 @@ class Fixer:
         cured = await self._cured(
             turn, [each.error for each in self.findings if not each.is_fixed and each.error in errors]
         )
-        self.findings = [Finding(each.error, _WITH_ANOTHER) if each.error in cured else each for each in self.findings]
+        self.findings = [_fixed_with_another(each.error) if each.error in cured else each for each in self.findings]
         self.findings.sort(key=lambda finding: finding.error)
         turn.draft.verdict = Verdict()  # so that it is made anew, with the tests
         await turn.draft.check()
@@ -75,7 +74,7 @@ class Fixer:
         return sum(finding.is_fixed for finding in self.findings)
 
     async def _cured(self, turn: Turn, errors: Sequence[Diagnostic]) -> set[Diagnostic]:
-        """Those that went with the fix of another group, as they do with a missing import."""
+        """Returns the errors that went away with the fix of another group, as they do with a missing import."""
         if not errors or turn.draft.verdict.fixed <= self._fixed:
             return set()
         files, paths = turn.view.files(), {error.path for error in errors}
@@ -83,7 +82,10 @@ class Fixer:
         return {error for error in errors if _is_cured(error, after, files)}
 
     def _without_withheld(self, turn: Turn, errors: list[Diagnostic]) -> list[Diagnostic]:
-        """A fix sends the code around an error to the model, and an error's message may quote that code."""
+        """Sets aside the errors in files that the model may not read.
+
+        A fix sends the code around an error to the model, and an error's message may quote that code.
+        """
         consent = Consent(turn)
         withheld = set(filter(consent.withholds, {error.path for error in errors}))
         for error in (error for error in errors if error.path in withheld):
@@ -94,14 +96,18 @@ class Fixer:
     async def _within_limit(self, errors: list[Diagnostic], frontend: Frontend) -> list[Diagnostic]:
         if self.selection.limit is None and len(errors) > _MOST_UNASKED:
             many = f"There are {len(errors)} errors, and each may take a model request."
-            if await frontend.ask(Question(f"{many} Fix them all?")) != YES:
+            question = Question(f"{many} Fix them all?")
+            if not question.read(await frontend.ask(question)).agrees:
                 raise UsageError(f"{many} Pass --limit N, or name fewer paths.")
         return errors[: self.selection.limit]
 
     async def _fix_without_model(
         self, turn: Turn, errors: list[Diagnostic], everything: list[Diagnostic]
     ) -> list[Diagnostic]:
-        """Returns the errors that are left. A server fixes a whole file, so one with other errors is passed over."""
+        """Applies the servers' own fixes, and returns the errors that are left.
+
+        A server fixes a whole file, so one with other errors is passed over.
+        """
         trial = View(turn.session.workspace)
         passed_over = {error.path for error in set(everything) - set(errors)}
         await turn.session.home.checker.safe_fixes(trial, sorted({error.path for error in errors} - passed_over))
@@ -111,7 +117,7 @@ class Fixer:
                 gone = await _keep(turn, {path: file}, own)
             except Refusal:
                 continue
-            self.findings += [Finding(error, f"fixed by {error.source}", {path: file}) for error in gone]
+            self.findings += [Finding(error, f"fixed by {error.source}", {path: file}, is_fixed=True) for error in gone]
         fixed = {finding.error for finding in self.findings}
         return [error for error in errors if error not in fixed]
 
@@ -145,7 +151,7 @@ class Fixer:
             for done, (region, errors) in enumerate(groups):
                 turn.frontend.emit(Progress("Fixing", done, len(groups)))
                 if await self._cured(turn, errors) == set(errors):
-                    self.findings += [Finding(error, _WITH_ANOTHER) for error in errors]
+                    self.findings += [_fixed_with_another(error) for error in errors]
                     for needless in ahead[done : done + 1]:
                         needless.cancel()
                 else:
@@ -154,6 +160,10 @@ class Fixer:
             for pending in ahead:
                 pending.cancel()
             await asyncio.gather(*ahead, return_exceptions=True)
+
+
+def _fixed_with_another(error: Diagnostic) -> Finding:
+    return Finding(error, "fixed with another", is_fixed=True)
 
 
 def _task(workspace: Workspace, region: Region, errors: list[Diagnostic]) -> Task:
@@ -170,7 +180,10 @@ async def _judge(turn: Turn, attempt: Awaitable[Draft], errors: list[Diagnostic]
         if isinstance(error, ModelError | LimitReached | UsageError) and not isinstance(error, ContextOverflow):
             raise  # the other groups would fare no better
         return [Finding(each, f"left: {error}") for each in errors]
-    return [Finding(e, "fixed by the model", draft) if e in gone else Finding(e, "left: not fixed") for e in errors]
+    return [
+        Finding(e, "fixed by the model", draft, is_fixed=True) if e in gone else Finding(e, "left: not fixed")
+        for e in errors
+    ]
 
 
 async def _keep(turn: Turn, fix: Draft, errors: Sequence[Diagnostic]) -> list[Diagnostic]:
@@ -223,7 +236,7 @@ def _is_cured(error: Diagnostic, after: list[Diagnostic], files: Draft) -> bool:
 
 
 class _Quiet:
-    """Several attempts run at once, so only what concerns the whole run is passed on."""
+    """Passes on only the events that concern the whole run, since several attempts run at once."""
 
     def __init__(self, frontend: Frontend) -> None:
         self._frontend = frontend

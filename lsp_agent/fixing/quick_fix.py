@@ -45,5 +45,5 @@ def fix_task(workspace: Workspace, region: Region, errors: Sequence[Diagnostic],
 
 
 def objection_to(fix: Draft, errors: Sequence[Diagnostic], *, unfixed: bool) -> str | None:
-    """Says why a change is no fix for `errors`, or returns None if it is one."""
+    """Returns why a fix is not good enough, for the model to read, or None."""
     return silencing(fix, errors) or ("The error is still there. Fix its cause." if unfixed else None)

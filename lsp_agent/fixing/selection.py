@@ -25,7 +25,7 @@ _LONGEST_JOINED = 60  # lines
 
 @dataclass(frozen=True)
 class Selection:
-    """Which errors to fix: those under `paths`, narrowed by the rest."""
+    """Says which errors to fix."""
 
     paths: Sequence[Path]
     since: str | None = None  # only the errors that were added since this git revision
@@ -34,7 +34,7 @@ class Selection:
 
 
 async def select(session: Session, selection: Selection) -> tuple[list[Diagnostic], list[Diagnostic]]:
-    """The errors to fix, and all that there are under the paths."""
+    """Returns the errors to fix, and all that there are under the paths."""
     workspace = session.workspace
     everything: list[Diagnostic] = []
     chosen: list[Diagnostic] = []
@@ -57,7 +57,10 @@ async def select(session: Session, selection: Selection) -> tuple[list[Diagnosti
 
 
 def group_errors(view: View, errors: Sequence[Diagnostic]) -> list[Group]:
-    """Errors in one definition go together, and so do those in short ones that touch. `errors` are sorted."""
+    """Groups sorted errors, one group for each model request.
+
+    Errors in one definition go together, and so do those in short ones that touch.
+    """
     groups: list[Group] = []
     for path, in_file in groupby(errors, lambda error: error.path):
         text = view.read(path)

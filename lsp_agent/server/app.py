@@ -1,4 +1,4 @@
-"""Wires the server's parts together, and runs it until the editor goes."""
+"""Wires the server's components together, and runs it until the editor goes."""
 
 import asyncio
 import gc
@@ -25,13 +25,13 @@ from lsp_agent.server.buffers.editor_undo import EditorUndo
 from lsp_agent.server.buffers.edits import BufferEditor
 from lsp_agent.server.buffers.unfinished import UnfinishedChanges
 from lsp_agent.server.client import Abilities, Client
+from lsp_agent.server.components import Components
 from lsp_agent.server.editor_log import EditorLog
 from lsp_agent.server.folders import Folders
 from lsp_agent.server.handlers.code_actions import OTHER, QUICK_FIX, REWRITE, Actions
 from lsp_agent.server.handlers.commands import Commands
 from lsp_agent.server.handlers.extensions import Extensions
 from lsp_agent.server.handlers.symbols import workspace_symbols
-from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import Protocol, converter
 from lsp_agent.server.review.presenter import Presenter
 from lsp_agent.server.review.previews import Previews
@@ -68,10 +68,10 @@ class App:
         self._previews = Previews()
         self._tasks = Tasks(client, documents, questions, presenter.refresh)
         unfinished = UnfinishedChanges(client, documents, folders)
-        parts = Parts(
+        components = Components(
             client, documents, editor, undo, folders, presenter, self._previews, questions, self._tasks, unfinished
         )
-        self._commands, self._extensions = Commands(parts), Extensions(parts)
+        self._commands, self._extensions = Commands(components), Extensions(components)
         documents.listeners += [presenter.typed, unfinished.typed, undo.typed]
         self._stop = threading.Event()
         self._status = 0
@@ -84,7 +84,7 @@ class App:
             lsp.TEXT_DOCUMENT_DID_OPEN: documents.opened,
             lsp.TEXT_DOCUMENT_DID_CHANGE: documents.changed,
             lsp.TEXT_DOCUMENT_DID_CLOSE: documents.closed,
-            lsp.TEXT_DOCUMENT_CODE_ACTION: Actions(parts).offer,
+            lsp.TEXT_DOCUMENT_CODE_ACTION: Actions(components).offer,
             lsp.TEXT_DOCUMENT_CODE_LENS: presenter.lenses,
             lsp.TEXT_DOCUMENT_HOVER: presenter.hover,
             lsp.WORKSPACE_EXECUTE_COMMAND: self._commands.execute,
@@ -92,7 +92,7 @@ class App:
             lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: folders.changed,
             lsp.WORKSPACE_DID_RENAME_FILES: self._renamed,
             lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL: self._progress_cancelled,
-            lsp.WORKSPACE_SYMBOL: partial(workspace_symbols, parts),
+            lsp.WORKSPACE_SYMBOL: partial(workspace_symbols, components),
             lsp.NOTEBOOK_DOCUMENT_DID_OPEN: documents.notebook_opened,
             lsp.NOTEBOOK_DOCUMENT_DID_CHANGE: documents.notebook_changed,
             lsp.NOTEBOOK_DOCUMENT_DID_SAVE: documents.notebook_saved,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsp_agent.agent.checking import check_in_view_of
+from lsp_agent.agent.checking import check_with_progress
 from lsp_agent.agent.events import Checked, Frontend, Result
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.since import back_to
@@ -34,7 +34,7 @@ async def check_working_tree(session: Session, frontend: Frontend, since: str | 
     view = await asyncio.to_thread(changes.whole, workspace)
     if not view.files():
         return Result("done", f"Nothing has changed since {since or 'HEAD'}.", "")
-    verdict = await check_in_view_of(frontend, session.home.checker, view)
+    verdict = await check_with_progress(frontend, session.home.checker, view)
     frontend.emit(Checked(verdict))
     summary = summarize(replace(changes, verdict=verdict), workspace)
     return Result("done", str(verdict), "", summary, weakened_tests=weakened_tests(view))

@@ -47,6 +47,7 @@ class Gap(msgspec.Struct, frozen=True):
 
     @property
     def rules_out_clean(self) -> bool:
+        """Whether a verdict with this gap cannot be `clean`."""
         return self.kind not in _REMARKS
 
     def __str__(self) -> str:
@@ -106,6 +107,7 @@ class Verdict(msgspec.Struct, frozen=True):
 
     @property
     def broken_tests(self) -> tuple[BrokenTest, ...]:
+        """The tests that the draft breaks."""
         return self.tests.broken if self.tests else ()
 
     @property

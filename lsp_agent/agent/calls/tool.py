@@ -100,20 +100,25 @@ class Spending(Protocol):
 
 
 class Gatekeeper(Protocol):
-    """What a running tool needs of the gate. `Context` describes each part."""
+    """What a running tool needs of the gate."""
 
     @property
-    def policy(self) -> Policy: ...
+    def policy(self) -> Policy:
+        """The permissions that calls are decided by now."""
 
-    def withholds(self, path: Path, tool: str) -> bool: ...
+    def withholds(self, path: Path, tool: str) -> bool:
+        """Says whether a file is secret, or denied to `tool`."""
 
-    async def permit(self, context: "Context", effects: Effects) -> None: ...
+    async def permit(self, context: "Context", effects: Effects) -> None:
+        """Returns only if a call may have these effects. Raises `Refusal`."""
 
-    async def ask(self, context: "Context", question: Question) -> Answer: ...
+    async def ask(self, context: "Context", question: Question) -> Answer:
+        """Puts a tool's question to the user."""
 
     async def invoke(
         self, tool: str, arguments: Mapping[str, object], *, parent: str = "", limit: int = 0
-    ) -> ToolResult: ...
+    ) -> ToolResult:
+        """Runs a call that another tool makes."""
 
 
 @dataclass(kw_only=True)

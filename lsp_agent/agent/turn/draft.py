@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsp_agent.agent.checking import check_in_view_of
+from lsp_agent.agent.checking import check_with_progress
 from lsp_agent.agent.events import Checked, Frontend
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.errors import Refusal
@@ -57,7 +57,7 @@ class TaskDraft:
         is_made = whole.revision() == self.verdict.revision and (defer_tests or not self.verdict.awaits_tests)
         if is_made or not whole.files():
             return
-        self.verdict = await check_in_view_of(self._frontend, self.checkout.checker, whole, defer_tests=defer_tests)
+        self.verdict = await check_with_progress(self._frontend, self.checkout.checker, whole, defer_tests=defer_tests)
         self._frontend.emit(Checked(self.verdict))
 
     def move_to(self, checkout: Checkout) -> None:

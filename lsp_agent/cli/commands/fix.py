@@ -3,7 +3,7 @@
 import re
 from argparse import Namespace
 
-from lsp_agent.cli.task_runner import carry_out
+from lsp_agent.cli.task_runner import run_and_review
 from lsp_agent.errors import UsageError
 from lsp_agent.service.requests.fix import Fix
 from lsp_agent.service.service import Service
@@ -11,7 +11,7 @@ from lsp_agent.service.service import Service
 
 def fix(arguments: Namespace) -> int:
     """Fixes what the checkers report."""
-    return carry_out(arguments, lambda service: _request(arguments, service))
+    return run_and_review(arguments, lambda service: _request(arguments, service))
 
 
 def _request(arguments: Namespace, service: Service) -> Fix:

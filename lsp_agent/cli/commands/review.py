@@ -7,7 +7,7 @@ import msgspec
 
 from lsp_agent.cli.display.output import HOW_TO_UNDO, note, verdict_lines
 from lsp_agent.cli.exit_status import ADDS_ERRORS, DONE
-from lsp_agent.cli.task_runner import carry_out
+from lsp_agent.cli.task_runner import run_and_review
 from lsp_agent.cli.wiring import text_output, with_service
 from lsp_agent.errors import UsageError
 from lsp_agent.service.service import Service
@@ -45,7 +45,7 @@ def accept(arguments: Namespace) -> int:
         from lsp_agent.service.requests.proposal import LoadPatch
 
         request, plain = LoadPatch(Path(arguments.patch).absolute()), {"patch": None, "sarif": None}
-        return carry_out(Namespace(**vars(arguments) | plain), lambda _: request)
+        return run_and_review(Namespace(**vars(arguments) | plain), lambda _: request)
     if arguments.json:
         raise UsageError("`accept --json` needs --patch. `proposals --json` lists what is pending.")
 

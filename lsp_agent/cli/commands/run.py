@@ -7,7 +7,7 @@ from lsp_agent.agent.questions import NO, YES
 from lsp_agent.cli.display.output import Plain, note
 from lsp_agent.cli.exit_status import DONE
 from lsp_agent.cli.stdin import has_piped_input, read_stdin
-from lsp_agent.cli.task_runner import carry_out
+from lsp_agent.cli.task_runner import run_and_review
 from lsp_agent.cli.wiring import resumed, with_service
 from lsp_agent.errors import UsageError
 from lsp_agent.service.conversations import find_waiting
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
         note("The input that was piped in is not read. To send it with the prompt, add `--attach -`.")
     if arguments.dry_run:
         return with_service(arguments, lambda service: _show_request(service, _prompt(arguments, prompt, service)))
-    return carry_out(arguments, lambda service: _prompt(arguments, prompt, service))
+    return run_and_review(arguments, lambda service: _prompt(arguments, prompt, service))
 
 
 def approve(arguments: Namespace) -> int:
@@ -59,4 +59,4 @@ def _answer(arguments: Namespace, answer: str) -> int:
     """Goes on from any folder, with the flags that the run had."""
     root, flags = find_waiting(arguments.id)
     os.chdir(root)
-    return carry_out(Namespace(**{**flags, **vars(arguments)}), lambda _: Reply(answer, conversation=arguments.id))
+    return run_and_review(Namespace(**{**flags, **vars(arguments)}), lambda _: Reply(answer, conversation=arguments.id))

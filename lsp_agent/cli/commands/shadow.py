@@ -16,10 +16,10 @@ def add_options(parser: ArgumentParser) -> None:
 
 def shadow(arguments: Namespace) -> int:
     """Runs the program in a shadow of the current folder."""
-    from lsp_agent.cli.task_runner import carry_out
+    from lsp_agent.cli.task_runner import run_and_review
     from lsp_agent.service.requests.shadowed import RunInShadow
 
     # Where our own output is read by a program, it must hold only the events or the diff.
     stdout = None if sys.stdout.isatty() and not arguments.json else sys.stderr.fileno()
     request = RunInShadow(tuple(arguments.words), stdout, conversation=arguments.resume)
-    return carry_out(arguments, lambda _: request)
+    return run_and_review(arguments, lambda _: request)

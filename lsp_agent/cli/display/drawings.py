@@ -67,7 +67,7 @@ def fixes_table(fixes: Fixes) -> Table:
     """Draws what became of each error that `fix` took on."""
     table = Table("Where", "Error", "Outcome", box=None, header_style="bold", pad_edge=False)
     for row in fixes.errors:
-        outcome = plain(row.outcome, "green" if row.outcome.startswith("fixed") else "yellow")
+        outcome = plain(row.outcome, "green" if row.fixed else "yellow")
         table.add_row(plain(f"{row.path}:{row.line}"), plain(row.headline), outcome)
     return table
 

@@ -10,7 +10,7 @@ from lsp_agent import storage
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.summary import spending
 from lsp_agent.errors import AgentError
-from lsp_agent.server.parts import Parts
+from lsp_agent.server.components import Components
 from lsp_agent.service.requests.chat_line import ChatLine
 from lsp_agent.service.service import Service
 from lsp_agent.text.diff import with_endings_of
@@ -36,39 +36,39 @@ def unsent(text: str) -> tuple[str, str | None]:
 class ChatFiles:
     """Opens chat files, sends their messages, and appends the replies."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, components: Components) -> None:
+        self._components = components
         self._sending: dict[Path, str] = {}
 
     async def open(self, service: Service) -> None:
         """Creates an empty chat file, and shows it."""
         path = service.workspace.state / "chats" / f"{storage.new_id()}{SUFFIX}"
         storage.write_private(path, _START.encode())
-        self._parts.client.in_background(self._parts.client.show(path, focus=True))
+        self._components.client.in_background(self._components.client.show(path, focus=True))
 
     def send(self, path: Path) -> str:
         """Starts a task for the file's unsent message, and returns the task's id."""
-        text = to_lf(self._parts.documents.buffers.get(path, ""))
+        text = to_lf(self._components.documents.buffers.get(path, ""))
         message, conversation = unsent(text)
         if not message:
             raise AgentError("Write a message under the last heading first.")
-        if self._sending.get(path) in self._parts.tasks.running:
+        if self._sending.get(path) in self._components.tasks.running:
             raise AgentError("The last message is still being answered. Wait for it, or cancel it.")
-        service = self._parts.folders.locate(path.as_uri(), conversation)[0]
+        service = self._components.folders.locate(path.as_uri(), conversation)[0]
 
         place, request = (path, text.rstrip().count("\n")), ChatLine(message, conversation=conversation)
         reply = partial(self._append, path, message)
-        self._sending[path] = self._parts.tasks.start(service, request, place=place, announce=False, then=reply)
+        self._sending[path] = self._components.tasks.start(service, request, place=place, announce=False, then=reply)
         return self._sending[path]
 
     async def _append(self, path: Path, message: str, result: Result) -> None:
-        client, documents = self._parts.client, self._parts.documents
+        client, documents = self._components.client, self._components.documents
         for _ in range(_TRIES):  # an editor refuses an edit that a keystroke has overtaken
             await documents.pause_in_typing(0.3)
             if (text := documents.buffers.get(path)) is None:
                 break
             grown = FileDraft.between(path, text, with_endings_of(text, _with_reply(to_lf(text), message, result)))
-            now = (await self._parts.editor.edit({path: grown}, "Reply"))[path] or ""
+            now = (await self._components.editor.edit({path: grown}, "Reply"))[path] or ""
             if now.count(_AGENT) > text.count(_AGENT):
                 client.tell("The reply is at the end of the chat.")
                 return

@@ -7,8 +7,8 @@ from lsprotocol import types as lsp
 
 from lsp_agent.server.buffers.notebooks import Document
 from lsp_agent.server.client import rows_of
+from lsp_agent.server.components import Components
 from lsp_agent.server.handlers.chat_file import SUFFIX, unsent
-from lsp_agent.server.parts import Parts
 from lsp_agent.server.review.hunks import SOURCE, whole_proposal_commands
 from lsp_agent.service.code import ai_comment, language_of, title_of
 from lsp_agent.workspace.workspace import repository_of
@@ -28,9 +28,9 @@ _MOST_SCANNED = 500
 class Actions:
     """Works out which code actions apply at a place."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._client, self._documents, self._folders = parts.client, parts.documents, parts.folders
-        self._presenter, self._parts = parts.presenter, parts
+    def __init__(self, components: Components) -> None:
+        self._client, self._documents, self._folders = components.client, components.documents, components.folders
+        self._presenter, self._components = components.presenter, components
 
     def offer(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         """Handles `textDocument/codeAction`."""
@@ -63,7 +63,7 @@ class Actions:
             yield QUICK_FIX, _run("Fix the errors here", "fix", params, params.range)
         if any((item.severity or 1) <= lsp.DiagnosticSeverity.Warning for item in theirs) and language_of(path):
             yield QUICK_FIX, _run("Fix all errors in this file", "fixAll", params, params.range)
-        if changes := self._parts.unfinished.at(path, rows_of(params.range)):
+        if changes := self._components.unfinished.at(path, rows_of(params.range)):
             names = ", ".join(change.name for change in changes[:3])
             yield QUICK_FIX, _run(f"Finish my change to {names}", "finish", params, params.range)
 
@@ -76,15 +76,17 @@ class Actions:
             yield OTHER, lsp.Command("Load this patch as a proposal", "lspAgent.loadPatch", arguments=[{"uri": uri}])
 
     def _answers(self, path: Path) -> Iterator[Offer]:
-        for id, title, answer in self._parts.questions.choices(path):
+        for id, title, answer in self._components.questions.choices(path):
             yield QUICK_FIX, lsp.Command(title, "lspAgent.answer", arguments=[{"question": id, "answer": answer}])
 
     def _reviews(self, path: Path, rows: range) -> Iterator[Offer]:
         here = [h for h in self._presenter.hunks_in(path) if h.rows.start < rows.stop and rows.start < h.rows.stop]
         here = [] if path in self._documents.notebooks else here  # a cell's rows are not the file's
-        previewed, hunk_id = self._parts.previews.hunk_at(path, rows.start) or (None, None)
+        previewed, hunk_id = self._components.previews.hunk_at(path, rows.start) or (None, None)
         # A proposal that a question is about is busy until that is answered.
-        busy = {asked.question.proposal.id for asked in self._parts.questions.open.values() if asked.question.proposal}
+        busy = {
+            asked.question.proposal.id for asked in self._components.questions.open.values() if asked.question.proposal
+        }
         pending = [(service, proposal) for service, proposal in self._presenter.pending if proposal.id not in busy]
         for _, proposal in pending:
             if proposal.id == previewed:
@@ -120,7 +122,7 @@ class Actions:
                 yield OTHER, lsp.Command("Open a chat", "lspAgent.openChat", arguments=[{"uri": document.uri}])
 
     def _controls(self, path: Path) -> Iterator[Offer]:
-        if self._parts.tasks.running:
+        if self._components.tasks.running:
             yield OTHER, lsp.Command("Cancel the agent's work", "lspAgent.cancel")
             yield OTHER, lsp.Command("Send the agent's command to the background", "lspAgent.background")
         if self._folders.service_for(path).review.can_undo():

@@ -12,9 +12,9 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from lsp_agent.agent.events import Result
 from lsp_agent.errors import AgentError, explain
+from lsp_agent.server.components import Components
 from lsp_agent.server.handlers.chat_file import ChatFiles
 from lsp_agent.server.handlers.requests import Run, code_action
-from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
 from lsp_agent.service.check import report_lines
 from lsp_agent.service.requests.check import Check
@@ -67,9 +67,9 @@ class CheckArgument(msgspec.Struct, forbid_unknown_fields=True):
 class Commands:
     """Handles the `lspAgent.*` commands, which docs/reference/protocol.md describes."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._chat_files = ChatFiles(parts)
+    def __init__(self, components: Components) -> None:
+        self._components = components
+        self._chat_files = ChatFiles(components)
         handlers: dict[str, Callable[[Any], Awaitable[object]]] = {
             "run": self.run,
             "check": self.check,
@@ -96,62 +96,64 @@ class Commands:
         try:
             return msgspec.to_builtins(await handler(argument)) or {"ok": True}
         except Exception as error:
-            self._parts.client.tell(explain(error), lsp.MessageType.Warning)  # editors do not show a command's reply
+            self._components.client.tell(
+                explain(error), lsp.MessageType.Warning
+            )  # editors do not show a command's reply
             return {"ok": False, "reason": explain(error)}
 
     async def run(self, argument: Run) -> object:
         """Starts a task. Replies with its id, or with its result if the argument says to wait."""
-        parts = self._parts
-        service, path = parts.folders.locate(argument.uri, argument.conversation)
+        components = self._components
+        service, path = components.folders.locate(argument.uri, argument.conversation)
 
-        request = Fix((path,)) if argument.action == "fixAll" and path else code_action(argument, parts)
+        request = Fix((path,)) if argument.action == "fixAll" and path else code_action(argument, components)
 
         async def note_finish(result: Result) -> None:
             if argument.action == "finish" and path:
-                parts.unfinished.note_finish(service, path, result)
+                components.unfinished.note_finish(service, path, result)
 
         place = (path, argument.range.start.line if argument.range else 0)
-        id = parts.tasks.start(service, request, place=place, announce=not argument.wait, then=note_finish)
-        return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
+        id = components.tasks.start(service, request, place=place, announce=not argument.wait, then=note_finish)
+        return await components.tasks.running[id].outcome if argument.wait else {"task": id}
 
     async def check(self, argument: CheckArgument) -> object:
         """Starts a check of the user's own changes."""
-        parts = self._parts
-        service, path = parts.folders.locate(argument.uri, None)
-        has_chat = parts.client.can.plugin and not argument.wait
+        components = self._components
+        service, path = components.folders.locate(argument.uri, None)
+        has_chat = components.client.can.plugin and not argument.wait
 
         async def tell(result: Result) -> None:
             is_fine = result.status == "done" and not (result.proposal and result.proposal.check.state == "problems")
             first, *findings = report_lines(result)
             text = f"{first} {'; '.join(findings[:_MOST_FINDINGS])}".rstrip()
-            parts.client.tell(text, lsp.MessageType.Info if is_fine else lsp.MessageType.Warning)
+            components.client.tell(text, lsp.MessageType.Info if is_fine else lsp.MessageType.Warning)
 
         request = Check(argument.since, announces_itself=not has_chat, as_text=has_chat)
         then = None if has_chat or argument.wait else tell
-        id = parts.tasks.start(service, request, place=(path, 0), announce=False, then=then)
-        return await parts.tasks.running[id].outcome if argument.wait else {"task": id}
+        id = components.tasks.start(service, request, place=(path, 0), announce=False, then=then)
+        return await components.tasks.running[id].outcome if argument.wait else {"task": id}
 
     async def cancel(self, argument: TaskArgument) -> None:
         """Cancels a task, and replies once it has stopped."""
-        await self._parts.tasks.cancel(argument.task)
+        await self._components.tasks.cancel(argument.task)
 
     async def background(self, argument: TaskArgument) -> None:
         """Sends the shell command that a task is waiting for to the background."""
-        self._parts.tasks.detach(argument.task)
+        self._components.tasks.detach(argument.task)
 
     async def preview(self, argument: ProposalArgument) -> object:
         """Opens a proposal's diff as a file."""
-        parts = self._parts
-        service, proposal = parts.folders.choose(argument.proposal)
-        path, diff = parts.previews.write(service, proposal, parts.presenter.verdict(proposal))
-        parts.client.in_background(parts.client.show(path, focus=True))
+        components = self._components
+        service, proposal = components.folders.choose(argument.proposal)
+        path, diff = components.previews.write(service, proposal, components.presenter.verdict(proposal))
+        components.client.in_background(components.client.show(path, focus=True))
         return {"ok": True, "diff": diff}
 
     async def accept(self, argument: ProposalArgument) -> object:
         """Applies a proposal or some of its hunks, and warns of problems that the user has not seen."""
-        parts = self._parts
-        service, proposal = parts.folders.choose(argument.proposal)
-        editor = replace(parts.editor, preview=argument.preview and parts.client.can.previews_edits)
+        components = self._components
+        service, proposal = components.folders.choose(argument.proposal)
+        editor = replace(components.editor, preview=argument.preview and components.client.can.previews_edits)
         warning = ""
 
         async def accept() -> str:
@@ -168,20 +170,20 @@ class Commands:
 
     async def reject(self, argument: ProposalArgument) -> None:
         """Drops a proposal or some of its hunks."""
-        service, proposal = self._parts.folders.choose(argument.proposal)
+        service, proposal = self._components.folders.choose(argument.proposal)
 
         async def reject() -> str | None:
             rejected = await service.review.reject(proposal.id, argument.hunks)
             if not rejected.details:
                 return rejected.report
-            self._parts.client.tell(rejected.report)  # also where a plugin shows the hunks going
+            self._components.client.tell(rejected.report)  # also where a plugin shows the hunks going
             return None
 
         await self._then_refresh(reject())
 
     async def restore(self, argument: ProposalArgument) -> None:
         """Makes the last rejected or undone change pending again."""
-        services = self._parts.folders.services or [self._parts.folders.service_for(None)]
+        services = self._components.folders.services or [self._components.folders.service_for(None)]
         service = max(services, key=lambda each: each.review.last_drop_time(argument.proposal))
 
         async def restore() -> str:
@@ -191,61 +193,61 @@ class Commands:
 
     async def redo(self, argument: ProposalArgument) -> object:
         """Has the model make conflicting hunks again."""
-        service, proposal = self._parts.folders.choose(argument.proposal)
+        service, proposal = self._components.folders.choose(argument.proposal)
         hunks = tuple(argument.hunks) if argument.hunks else None
-        return {"task": self._parts.tasks.start(service, Redo(hunks, conversation=proposal.id))}
+        return {"task": self._components.tasks.start(service, Redo(hunks, conversation=proposal.id))}
 
     async def undo(self, argument: NoArgument) -> None:
         """Reverses the latest accept in any folder."""
-        services = self._parts.folders.services or [self._parts.folders.service_for(None)]
+        services = self._components.folders.services or [self._components.folders.service_for(None)]
         service = max(services, key=lambda each: each.review.last_accept_time()) if services[1:] else services[0]
 
         async def undo() -> None:  # it says which, since that may not be the last accept
             result = await service.review.undo()
-            self._parts.client.tell(f"Undid {result.extent}“{result.title}”. {result.details}")
+            self._components.client.tell(f"Undid {result.extent}“{result.title}”. {result.details}")
 
         await self._then_refresh(undo())
 
     async def answer(self, argument: AnswerArgument) -> None:
         """Answers a question that is shown as a diagnostic."""
-        self._parts.questions.answer(argument.question, argument.answer)
+        self._components.questions.answer(argument.question, argument.answer)
 
     async def load_patch(self, argument: FileArgument) -> object:
         """Loads a patch file as a checked proposal."""
         service, path = self._located(argument)
         if not service.workspace.root_of(path) or service.workspace.loose:  # such as one in the downloads folder
-            service = self._parts.folders.service_for(None)
-        return {"task": self._parts.tasks.start(service, LoadPatch(path))}
+            service = self._components.folders.service_for(None)
+        return {"task": self._components.tasks.start(service, LoadPatch(path))}
 
     async def open_chat(self, argument: FileArgument) -> None:
         """Opens a new chat file."""
-        await self._chat_files.open(self._parts.folders.locate(argument.uri, None)[0])
+        await self._chat_files.open(self._components.folders.locate(argument.uri, None)[0])
 
     async def send_chat(self, argument: FileArgument) -> object:
         """Sends the message at the end of a chat file."""
         return {"task": self._chat_files.send(self._located(argument)[1])}
 
     def _located(self, argument: FileArgument) -> tuple[Service, Path]:
-        service, path = self._parts.folders.locate(argument.uri, None)
+        service, path = self._components.folders.locate(argument.uri, None)
         if path is None:
             raise AgentError("Give the `uri` of a file.")
         return service, path
 
     def _warn(self, warning: str) -> None:
-        self._parts.client.tell(warning, lsp.MessageType.Warning)
+        self._components.client.tell(warning, lsp.MessageType.Warning)
 
     async def _then_refresh(self, review: Awaitable[str | None]) -> None:
         """Runs a review step to its end: a request that is cancelled must not leave an edit sent but unrecorded.
 
         The step returns what to tell an editor that has no plugin.
         """
-        client = self._parts.client
+        client = self._components.client
 
         async def finish() -> None:
             try:
                 done = await review
             finally:
-                self._parts.presenter.refresh()
+                self._components.presenter.refresh()
             if done and not client.can.plugin:
                 client.tell(done)
 

@@ -7,8 +7,8 @@ import msgspec
 from pygls.exceptions import JsonRpcException
 
 from lsp_agent.errors import AgentError, explain
+from lsp_agent.server.components import Components
 from lsp_agent.server.handlers.requests import Run, Span, code_action
-from lsp_agent.server.parts import Parts
 from lsp_agent.server.protocol import argument_for
 from lsp_agent.server.review.hunks import SOURCE
 from lsp_agent.server.tasks.frontend import for_plugin
@@ -65,8 +65,8 @@ class Forwarded(msgspec.Struct):
 class Extensions:
     """Handles the `lspAgent/...` methods."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, components: Components) -> None:
+        self._components = components
         handlers: dict[str, Callable[[Any], Awaitable[object]]] = {
             "lspAgent/chat": self.chat,
             "lspAgent/complete": self.complete,
@@ -82,18 +82,18 @@ class Extensions:
 
     async def chat(self, argument: Run) -> object:
         """Starts a task for a chat line, or steers the task that is running in its conversation."""
-        parts = self._parts
-        service, _ = parts.folders.locate(argument.uri, argument.conversation)
-        action = code_action(argument, parts)
-        if id := parts.tasks.of(argument.conversation):
-            running = parts.tasks.running[id].task
+        components = self._components
+        service, _ = components.folders.locate(argument.uri, argument.conversation)
+        action = code_action(argument, components)
+        if id := components.tasks.of(argument.conversation):
+            running = components.tasks.running[id].task
             if service.tasks.is_command(argument.prompt) or argument.attachments:
                 raise AgentError("Commands and attachments have to wait until this turn ends.")
             prompt = await service.tasks.prompt_for(action) if argument.has_selection else None
             if running.steer(argument.prompt, prompt):
                 return {"task": id, "steered": True}
         request = ChatLine(argument.prompt, action, conversation=argument.conversation)
-        return {"task": parts.tasks.start(service, request), "steered": False}
+        return {"task": components.tasks.start(service, request), "steered": False}
 
     async def complete(self, argument: Place) -> object:
         """Completes a chat message."""
@@ -110,25 +110,25 @@ class Extensions:
 
     async def sides(self, argument: Sides) -> object:
         """Returns a file's text without a proposal and with it."""
-        service, proposal = self._parts.folders.choose(argument.proposal)
-        if not (path := self._parts.documents.path_of(argument.uri)):
+        service, proposal = self._components.folders.choose(argument.proposal)
+        if not (path := self._components.documents.path_of(argument.uri)):
             raise AgentError("That proposal does not change that file.")
         before, after = service.review.sides(proposal, path)
         return {"before": before, "after": after}
 
     async def errors(self, argument: Place) -> object:
         """Returns the errors that our checkers find in a file."""
-        service, path = self._parts.folders.locate(argument.uri, None)
+        service, path = self._components.folders.locate(argument.uri, None)
         return await service.assist.errors_in(path) if path else []
 
     async def serve_page(self, argument: Page) -> None:
         """Starts the page server, so that a link to a published page works again."""
-        for service in self._parts.folders.services:
+        for service in self._components.folders.services:
             await service.admin.pages.serve_if_own(argument.address)
 
     async def diagnostics(self, argument: Forwarded) -> None:
         """Keeps other language servers' errors and warnings, for a later Fix."""
-        service, path = self._parts.folders.locate(argument.uri, None)
+        service, path = self._components.folders.locate(argument.uri, None)
         errors = [
             EditorError(item.range.start.line, item.message, item.source or "editor", str(item.code or ""))
             for item in argument.diagnostics
@@ -139,11 +139,11 @@ class Extensions:
 
     async def stepped(self, argument: Step) -> None:
         """Notes that a buffer's last change was an undo or a redo."""
-        if path := self._parts.documents.path_of(argument.uri):
-            self._parts.editor_undo.stepped(path, argument.redo)
+        if path := self._components.documents.path_of(argument.uri):
+            self._components.editor_undo.stepped(path, argument.redo)
 
     def _service(self, place: Place) -> Service:
-        return self._parts.folders.locate(place.uri, place.conversation)[0]
+        return self._components.folders.locate(place.uri, place.conversation)[0]
 
 
 def _answering(method: str, handler: Callable[[Any], Awaitable[object]]) -> Callable[[object], Awaitable[object]]:

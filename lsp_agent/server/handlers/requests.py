@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from lsp_agent.server.client import rows_of, to_range
-from lsp_agent.server.parts import Parts
+from lsp_agent.server.components import Components
 from lsp_agent.service.requests.code_action import Action, CodeAction, Pasted
 from lsp_agent.workspace.uris import real_path_of
 
@@ -65,11 +65,11 @@ class Run(msgspec.Struct):
             raise ValueError(f"`{self.action}` needs `uri` and `range`")
 
 
-def code_action(run: Run, parts: Parts) -> CodeAction:
+def code_action(run: Run, components: Components) -> CodeAction:
     """Turns the argument of `lspAgent.run` into what the service takes. `fixAll` is no code action."""
     assert run.action != "fixAll"
-    path = parts.documents.path_of(run.uri) if run.uri else None
-    notebook = parts.documents.notebooks.get(path) if path else None
+    path = components.documents.path_of(run.uri) if run.uri else None
+    notebook = components.documents.notebooks.get(path) if path else None
     all_cells = enumerate(notebook.cells if notebook else ())
     cells = [(at, "".join(cell.lines)) for at, cell in all_cells if cell.uri == run.uri]
     return CodeAction(
@@ -80,7 +80,7 @@ def code_action(run: Run, parts: Parts) -> CodeAction:
         has_selection=run.has_selection,
         is_notebook=notebook is not None,
         cell=cells[0] if cells else None,
-        as_opened=parts.unfinished.as_opened if run.action == "finish" else {},
+        as_opened=components.unfinished.as_opened if run.action == "finish" else {},
         attachments=tuple(each.load() for each in run.attachments),
         shows_at_once=not run.wait,
         conversation=run.conversation,

@@ -3,19 +3,19 @@
 from lsprotocol import types as lsp
 
 from lsp_agent.server.client import to_range
-from lsp_agent.server.parts import Parts
+from lsp_agent.server.components import Components
 
 _MOST = 200
 
 
-async def workspace_symbols(parts: Parts, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+async def workspace_symbols(components: Components, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
     """Finds definitions by a part of their name, if the settings turn that on."""
-    service = parts.folders.service_for(None)
-    if not parts.folders.wants_symbols():
+    service = components.folders.service_for(None)
+    if not components.folders.wants_symbols():
         return []
     return [
         lsp.SymbolInformation(
-            location=lsp.Location(parts.documents.uri_of(symbol.path), to_range((symbol.row, 0), (symbol.row, 0))),
+            location=lsp.Location(components.documents.uri_of(symbol.path), to_range((symbol.row, 0), (symbol.row, 0))),
             name=symbol.name,
             kind=lsp.SymbolKind(symbol.kind),
             container_name=symbol.container or None,

@@ -63,4 +63,4 @@ async def _for_the_editors_errors(session: Session, paths: tuple[Path, ...]) -> 
 
 def _outcome(finding: Finding, workspace: Workspace) -> Outcome:
     error = finding.error
-    return Outcome(workspace.name(error.path), error.row + 1, error.message, finding.outcome)
+    return Outcome(workspace.name(error.path), error.row + 1, error.message, finding.outcome, finding.is_fixed)

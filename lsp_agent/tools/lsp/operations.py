@@ -21,7 +21,7 @@ from lsp_agent.workspace.view import Stage
 
 
 class Operations:
-    """Carries out one call of the tool."""
+    """Runs one call of the LSP tool."""
 
     def __init__(self, args: Arguments, context: Context) -> None:
         self._args, self._context, self._workspace = args, context, context.view.workspace
@@ -32,7 +32,7 @@ class Operations:
             self._view.live(path)
 
     async def run(self) -> str:
-        """Returns the answer for the model."""
+        """Runs the operation that the arguments name, and returns the text for the model."""
         match self._args.operation:
             case "diagnostics":
                 return await self._diagnostics()
@@ -52,7 +52,7 @@ class Operations:
                 return outcome if isinstance(outcome, str) else await self._apply(outcome)
 
     async def _hover(self) -> str:
-        """A hover quotes the definition, so it needs the same permission as reading that."""
+        """Returns a symbol's hover text. That quotes the definition, so it needs the same permission as reading it."""
         definitions: dict[Path, set[int]] = {}
         with suppress(CheckerFailed):
             definitions = _rows_by_path(await self._ask_at("definition"))
@@ -79,7 +79,10 @@ class Operations:
         )
 
     def _at_symbol(self, method: str, params: Json) -> Callable[[Document], Awaitable[Any]]:
-        """A name can be on its line more than once, in a string for one, so each place is tried."""
+        """Makes a request at the symbol.
+
+        A name can be on its line more than once, in a string for one, so each place is tried.
+        """
         spans = self._spans()
 
         async def first_answer(document: Document) -> Any:
@@ -146,7 +149,10 @@ class Operations:
         return "\n".join(told) or "None found."
 
     async def _may_read(self, path: Path) -> bool:
-        """A place outside the workspace is only named, which saves the user a question."""
+        """Whether a file's lines may be quoted.
+
+        A place outside the workspace is only named, which saves the user a question.
+        """
         if self._workspace.root_of(path):
             with suppress(Refusal):
                 await self._context.permit(Effects(self._workspace.name(path), reads=[str(path)]))

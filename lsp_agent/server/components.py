@@ -1,4 +1,4 @@
-"""The server's long-lived parts, which its handlers share."""
+"""The server's long-lived components, which its handlers share."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from lsp_agent.server.tasks.tasks import Tasks
 
 
 @dataclass(frozen=True)
-class Parts:
+class Components:
     """Holds one of each of the server's components, for the handlers."""
 
     client: Client
