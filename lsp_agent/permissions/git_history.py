@@ -28,8 +28,7 @@ _seen: dict[Path, _Seen] = {}
 
 async def restricted_in_history(policy: Policy, top: Path) -> list[str] | None:
     """Lists the restricted files that git could show, by their paths from `top`. None if git cannot tell in time."""
-    stamps = _stamps(top)
-    state = (stamps, policy) if stamps else None
+    state = history_state(policy, top)
     if state and top in _seen and _seen[top].state == state:
         return _seen[top].restricted
     try:
@@ -38,17 +37,23 @@ async def restricted_in_history(policy: Policy, top: Path) -> list[str] | None:
         return None
     if names is None:
         return None
-    restricted = await asyncio.to_thread(_restricted, policy, top, names)
+    restricted = await asyncio.to_thread(restricted_among, policy, top, names)
     if seen := _seen.get(top):
         seen.state, seen.restricted = state, restricted
     return restricted
+
+
+def history_state(policy: Policy, top: Path) -> object:
+    """Returns a value that stays equal until git's answers about history may change, or None if that is uncertain."""
+    stamps = _stamps(top)
+    return (stamps, policy) if stamps else None
 
 
 def _stamps(top: Path) -> list[str] | None:
     """Returns what changes with each new object and each move of the index or HEAD. None while that is uncertain."""
     if (folder := shared_git_folder(top)) is None:
         return None
-    paths = [f"{folder}/{name}" for name in ("index", "logs/HEAD", "packed-refs", "refs/heads", "objects")]
+    paths = [f"{folder}/{name}" for name in ("index", "logs/HEAD", "packed-refs", "refs/heads", "refs/tags", "objects")]
     paths += [entry.path for entry in os.scandir(folder / "objects")]
     stamps = [stamp_of(path) for path in (*paths, *folder.glob("worktrees/*/index"))]
     return stamps if all(stamps) else None
@@ -73,7 +78,8 @@ async def _names_in_history(top: Path) -> set[str] | None:
     return (seen.names | set(staged.split("\0"))) - {""}
 
 
-def _restricted(policy: Policy, top: Path, names: set[str]) -> list[str]:
+def restricted_among(policy: Policy, top: Path, names: set[str]) -> list[str]:
+    """Picks the restricted ones out of paths from `top`, which need not exist."""
     if not path_rules(policy):
         names = {name for name in names if "/." in f"/{name}" or has_secret_name(os.path.basename(name))}
     return sorted(name for name in names if is_restricted(policy, top / name) and not _is_harmless(policy, top, name))

@@ -1,13 +1,16 @@
 """What the permission rules, which lie above this layer, keep from a confined command."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+# Files and folders to hide. Some have a stand-in, a harmless version that the command gets in their place.
+Hidden = Mapping[Path, Path | None]
 
 
 @dataclass(frozen=True)
 class Secrecy:
     """Names the files and the variables to hide."""
 
-    hidden_paths: Callable[[Path], Awaitable[Collection[Path]]]  # the files and folders, for a shadowed folder
+    hidden_paths: Callable[[Path], Awaitable[Hidden]]  # the files and folders, for a shadowed folder
     holds_a_token: Callable[[str, str], bool]  # by a variable's name and value

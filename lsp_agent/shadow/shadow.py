@@ -210,7 +210,10 @@ class Shadow:
         visit = Visit(False)
         if confined:
             secrecy = (await self.confiner()).secrecy
-            visit = Visit(True, [path for top in self.tops for path in await secrecy.hidden_paths(top)])
+            hidden: dict[Path, Path | None] = {}
+            for top in self.tops:
+                hidden |= await secrecy.hidden_paths(top)
+            visit = Visit(True, hidden)
         await self.enter(view, visit)
         try:
             yield visit
@@ -274,13 +277,15 @@ class Shadow:
                 start = sandbox.confine(start, files.places(), terminal=terminal)
             return self._mounts.inside(start, in_loopback=False)
         assert self._confiner
-        mechanism, hidden = self._confiner.mechanism, set(visit.hidden)
+        mechanism, hidden = self._confiner.mechanism, dict(visit.hidden)
         allowed = self._confiner.toolchain_places(real, self.tops) | files.places()
         allowed |= {path: "read" for path in readable if not files.top_of(path)}
         allowed |= dict.fromkeys(writable, "write")
         if mechanism.hides_within_writable:
-            hidden.update(self.place(path) for path in visit.hidden if files.has_own_copy(path))
-        present = [path for path in sorted(hidden) if self._mounts.seen_inside(path).exists()]
+            for path, stand_in in visit.hidden.items():
+                if files.has_own_copy(path) and (mechanism.can_mount or not stand_in):
+                    hidden[self.place(path)] = stand_in
+        present = {path: hidden[path] for path in sorted(hidden) if self._mounts.seen_inside(path).exists()}
         start = self._confiner.confine(start, allowed, present, self._mounts.layered_caches, terminal=terminal)
         return self._mounts.inside(start, in_loopback=mechanism.has_loopback)
 
@@ -296,10 +301,24 @@ class Shadow:
         """Landlock cannot hide a file in the copy, so hidden files are taken out while a confined program runs."""
         withheld: dict[Path, Entry | None] = {}
         if self._confiner and not self._confiner.mechanism.hides_within_writable:
-            for path in filter(self._files.has_own_copy, {path for visit in self._visits for path in visit.hidden}):
+            hidden = {path for visit in self._visits for path in visit.hidden if not is_object_store(str(path))}
+            for path in filter(self._files.has_own_copy, hidden):
                 names = Scanner(path, watch=False).scan(is_object_store).files if path.is_dir() else [str(path)]
                 withheld |= dict.fromkeys(map(Path, names))
         return withheld
+
+    def _stand_ins_to_copy(self) -> dict[Path, Path]:
+        """Returns the stand-ins that the copy must hold itself, because they cannot be mounted."""
+        if not self._confiner or self._confiner.mechanism.can_mount:
+            return {}
+        return {path: stand_in for visit in self._visits for path, stand_in in visit.hidden.items() if stand_in}
+
+    def _show(self, view: View) -> None:
+        stand_ins = self._stand_ins_to_copy()
+        files = {path: Entry(stand_in.read_bytes()) for path, stand_in in stand_ins.items() if stand_in.is_file()}
+        self._files.show(view.entries() | self._withheld() | files, list(view.workspace.buffers))
+        if isinstance(self._files, CopyFiles):
+            self._files.borrow_objects(stand_ins)
 
     async def _make_ready(self) -> None:
         if self.excess:
@@ -316,7 +335,7 @@ class Shadow:
 
     async def _update(self, view: View) -> None:
         try:
-            await _in_thread(lambda: self._files.show(view.entries() | self._withheld(), list(view.workspace.buffers)))
+            await _in_thread(lambda: self._show(view))
         except OSError as error:
             self._give_up("the shadow could not be brought up to date")
             raise Refusal(f"The shadow could not be brought up to date: {explain(error)}.") from error

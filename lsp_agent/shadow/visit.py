@@ -1,9 +1,9 @@
 """One user's stay in a shadow."""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
+
+from lsp_agent.shadow.secrecy import Hidden
 
 _TOGETHER = 0.2  # seconds
 
@@ -13,7 +13,7 @@ class Visit:
     """Lasts from `Shadow.enter` to `Shadow.leave`, and says how its programs run."""
 
     confined: bool
-    hidden: Collection[Path] = ()  # from its programs, if they are confined
+    hidden: Hidden = field(default_factory=dict)  # from its programs, if they are confined
     only_reads: bool = False
     began: float = field(default_factory=time.monotonic)
 

@@ -141,7 +141,7 @@ def test_a_repository_with_nothing_to_hide_is_not_held_back(project):
     blob = project.git("rev-parse", "HEAD:a.txt").strip()
     for line in (f"git show {blob}", "git show --text", "bash -c 'git show'"):
         assert "open" in output(project, line)
-    assert asyncio.run(paths_to_hide(policy_of(project), project.root)) == [project.root / ".env"]
+    assert asyncio.run(paths_to_hide(policy_of(project), project.root)) == {project.root / ".env": None}
 
 
 def test_a_file_that_the_user_allows_is_shown(repository):
@@ -165,5 +165,14 @@ def test_what_a_confined_command_may_not_read(repository):
     repository.write({".cursorignore": "notes\nnode_modules/\n", "node_modules/a/.env": "", "node_modules/b.js": ""})
     repository.write({".npmrc": "engine-strict=true", "ca.pem": "CERTIFICATE", "tls.pem": "PRIVATE KEY"})
     hidden = asyncio.run(paths_to_hide(policy_of(repository), repository.root))
-    expected = {*RESTRICTED[:5], ".aws", "private", "src/people.CSV", "notes", "tls.pem", ".git"}
+    expected = {
+        *RESTRICTED[:5],
+        ".aws",
+        "private",
+        "src/people.CSV",
+        "notes",
+        "tls.pem",
+        ".git/objects",
+        ".git/COMMIT_EDITMSG",
+    }
     assert {path.relative_to(repository.root).as_posix() for path in hidden} == expected

@@ -38,7 +38,7 @@ def secrecy(*hidden):
     """Hides these names, wherever they exist."""
 
     async def hidden_paths(top):
-        return [top / name for name in hidden if (top / name).exists()]
+        return {top / name: None for name in hidden if (top / name).exists()}
 
     return Secrecy(hidden_paths, holds_a_token)
 

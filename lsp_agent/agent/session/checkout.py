@@ -12,7 +12,7 @@ from lsp_agent.permissions.rules import covering_both
 from lsp_agent.permissions.secret_values import holds_a_token
 from lsp_agent.settings.schema import Mode
 from lsp_agent.shadow.manager import Shadows
-from lsp_agent.shadow.secrecy import Secrecy
+from lsp_agent.shadow.secrecy import Hidden, Secrecy
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.review import Review
 from lsp_agent.workspace.workspace import Workspace
@@ -66,7 +66,7 @@ class Checkout:
             await self.checker.close()
             await self.shadows.close()
 
-    async def _hidden_paths(self, top: Path) -> list[Path]:
+    async def _hidden_paths(self, top: Path) -> Hidden:
         from lsp_agent.permissions.confinement import paths_to_hide
 
         return await paths_to_hide(self.policy(), top)

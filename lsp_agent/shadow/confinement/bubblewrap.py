@@ -22,6 +22,7 @@ class Bubblewrap:
 
     name = "bubblewrap"
     hides_within_writable = True
+    can_mount = True
     replaces_home = True
 
     def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:
@@ -44,6 +45,8 @@ class Bubblewrap:
                 continue
             if access in ("read", "write"):
                 yield from ("--ro-bind-try" if access == "read" else "--bind", path, path)
+            elif path in rules.stand_ins:
+                yield from ("--ro-bind", rules.stand_ins[path], path)
             elif path.is_dir():
                 yield from ("--tmpfs", path)
                 if access == "hide":

@@ -10,7 +10,7 @@ from lsp_agent.process.environment import environment_of
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement import places, toolchains
 from lsp_agent.shadow.confinement.rules import Access, Mechanism, Rules
-from lsp_agent.shadow.secrecy import Secrecy
+from lsp_agent.shadow.secrecy import Hidden, Secrecy
 
 
 class Confiner:
@@ -44,7 +44,7 @@ class Confiner:
         self,
         invocation: Invocation,
         allowed: Mapping[Path, Access],
-        hidden: Collection[Path],
+        hidden: Hidden,
         layered_caches: Mapping[str, Path],
         *,
         terminal: bool,
@@ -62,7 +62,9 @@ class Confiner:
             everything = {place: access for place, access in everything.items() if not place.is_relative_to(path)}
             if _access_to(path, everything) in ("read", "write"):
                 everything[path] = "hide"
-        rules = Rules(everything, self._scratch / "tmp")
+        stand_ins = {path: stand_in for path, stand_in in hidden.items() if stand_in}
+        everything |= dict.fromkeys(stand_ins.values(), "read")
+        rules = Rules(everything, self._scratch / "tmp", stand_ins=stand_ins)
         return self.mechanism.confine(replace(invocation, env=env), rules, terminal=terminal)
 
 

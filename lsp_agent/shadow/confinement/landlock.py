@@ -40,6 +40,7 @@ class Landlock:
     name = "Landlock"
     hides_within_writable = False
     has_loopback = False
+    can_mount = False
     replaces_home = False
 
     def __init__(self) -> None:

@@ -1,7 +1,7 @@
 """What a confined command may do, in terms that each system's mechanism can enforce."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -18,6 +18,7 @@ class Rules:
     places: Mapping[Path, Access]
     temporary: Path  # the command's own folder for temporary files
     network: bool = False
+    stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # shown in place of hidden paths, if it `can_mount`
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Returns the places with each folder before what is in it."""
@@ -29,6 +30,7 @@ class Mechanism(Protocol):
 
     name: str
     hides_within_writable: bool  # it can hide a file inside a folder that the command may write
+    can_mount: bool  # it can show one file or folder in place of another
     has_loopback: bool  # the command must start in the private network of its shadow
     replaces_home: bool  # a hidden home folder looks empty, so programs need no other one
 

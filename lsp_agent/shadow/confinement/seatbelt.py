@@ -31,6 +31,7 @@ class Seatbelt:
     name = "Seatbelt"
     hides_within_writable = True
     has_loopback = False
+    can_mount = False
     replaces_home = False
 
     def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:

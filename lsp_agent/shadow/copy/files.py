@@ -42,7 +42,7 @@ class CopyFiles(ShadowFiles):
         self._paths = PathMap(tops, folder / "root")
         self._linked: dict[Path, LinkedFolder] = {}
         self._naming_the_real: set[Path] = set()  # files that hold a real folder's path, and may lead a command there
-        self._borrowed_objects: set[Path] = set()  # git's stores, which the copy's git reads in place
+        self._borrowed_objects: dict[Path, Path] = {}  # git's stores, and the folder that the copy reads for each
         self._on_disk = {top: Scanner(top, watch=True) for top in tops}
         self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
         self._real_paths = [bytes(top) for top in tops]
@@ -113,6 +113,18 @@ class CopyFiles(ShadowFiles):
                 del self._held[path]  # the scanners follow it from here
         return changes
 
+    def borrow_objects(self, stand_ins: Mapping[Path, Path]) -> None:
+        """Has the copy's git read each real object store in place, or else its stand-in."""
+        for store, source in list(self._borrowed_objects.items()):
+            if stand_ins.get(store, store) != source:
+                self._borrow(store, stand_ins.get(store, store))
+
+    def _borrow(self, store: Path, source: Path) -> None:
+        tree, name = self._locate(store)
+        with tree.create(name / "info" / "alternates", None, 0) as alternates:
+            alternates.write(os.fsencode(source.as_posix()) + b"\n")
+        self._borrowed_objects[store] = source
+
     def _rules_on_disk(self, top: Path) -> IgnoreRules:
         return IgnoreRules(top, self._tracked[top], _read_if_file)
 
@@ -169,9 +181,7 @@ class CopyFiles(ShadowFiles):
             tree, name = self._locate(folder)
             if is_gits(folder):
                 if folder.name == "objects" and is_object_store(str(folder)):
-                    with tree.create(name / "info" / "alternates", None, 0) as alternates:
-                        alternates.write(os.fsencode(folder.as_posix()) + b"\n")
-                    self._borrowed_objects.add(folder)
+                    self._borrow(folder, folder)
             elif folder not in self._linked and folder.is_dir() and holds_dependencies(folder):
                 tree.remove(name)
                 tree.make_folder(name.parent)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from lsp_agent.shadow.layout import is_gits
 from lsp_agent.shadow.limits import MOST_NAMED
+from lsp_agent.shadow.secrecy import Hidden
 from lsp_agent.workspace.view import View
 
 _LOOKS_BLOCKED = re.compile(
@@ -23,11 +25,13 @@ def looks_blocked(output: str, view: View) -> bool:
     return bool(missing or _LOOKS_BLOCKED.search(output))
 
 
-def confined(hidden: Collection[Path], view: View) -> str:
+def confined(hidden: Hidden, view: View) -> str:
     """Says what a confined command lacked, and how to ask for it."""
     lacked = ["the network", "files outside the workspace"]
-    if hidden:
-        lacked.append(_listed(hidden, view))
+    if files := [path for path in hidden if not is_gits(path)]:
+        lacked.append(_listed(files, view))
+    if any(path.name == "objects" and is_gits(path) for path in hidden):
+        lacked.append("the secret and the older files of git's history (a git command on a line of its own has those)")
     return (
         f"It ran confined, without {', '.join(lacked)} or tokens. Only if that is why it failed, run it again with "
         "`unconfined`, which asks the user."

@@ -172,9 +172,11 @@ class CommandRunner:
             return Visit(False, only_reads=only_reads)
         from lsp_agent.permissions.confinement import paths_to_hide
 
-        hidden = [path for top in shadow.tops for path in await paths_to_hide(self._turn.scope.policy, top)]
+        hidden: dict[Path, Path | None] = {}
+        for top in shadow.tops:
+            hidden |= await paths_to_hide(self._turn.scope.policy, top)
         if only_reads:  # the gate has rewritten its git commands to leave restricted files out
-            hidden = [path for path in hidden if ".git" not in path.parts]
+            hidden = {path: stand_in for path, stand_in in hidden.items() if ".git" not in path.parts}
         return Visit(True, hidden, only_reads)
 
     async def _invocation(self, context: Context, command: Command, distrusted: tuple[Path, ...] = ()) -> Invocation:
