@@ -18,7 +18,14 @@ from lsp_agent.permissions.path_patterns import absolute_globs, escape_glob
 from lsp_agent.permissions.policy import WORK_TREE_READERS, Policy, Search
 from lsp_agent.permissions.restricted import is_restricted, opening_rules, path_rules, restricted_paths
 from lsp_agent.permissions.rules import Rule
-from lsp_agent.permissions.secret_files import COPY_ENDINGS, HOME_FILES, PUBLIC_NAMES, SECRET_FOLDERS, SECRET_NAMES
+from lsp_agent.permissions.secret_files import (
+    COPY_ENDINGS,
+    COPY_WRAPPINGS,
+    HOME_FILES,
+    PUBLIC_NAMES,
+    SECRET_FOLDERS,
+    SECRET_NAMES,
+)
 
 Additions = list[tuple[int, list[str]]]
 _OBJECT_ID = re.compile(r"[0-9a-fA-F]{4,64}(?:\^\{\w*\})?")
@@ -119,6 +126,7 @@ def _attribute_lines(policy: Policy, top: Path) -> Iterator[str]:
     """The last line that matches a path wins."""
     if policy.mode != "bypass":
         yield from (_line(name + ending) for name in SECRET_NAMES for ending in ("", *COPY_ENDINGS))
+        yield from (_line(before + name + after) for name in SECRET_NAMES for before, after in COPY_WRAPPINGS)
         yield from (_line(name, hide=False) for name in PUBLIC_NAMES)
         yield from (_line(f"**/{name}") for name in HOME_FILES)
         yield from (_line(f"**/{name}/**") for name in SECRET_FOLDERS)

@@ -21,19 +21,27 @@ _DATA = ("json", "yaml", "yml", "toml", "ini", "properties", "conf", "cfg", "xml
 _DATA_STEMS = ("secret", "secrets", ".secret", ".secrets", "credentials", ".credentials", "passwords")
 _KEY_TYPES = ("pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "ovpn", "secret", "secrets")
 SECRET_NAMES = (
-    *(".env", ".env[ ._-]*", "*.env", "*.env.*", "#.env*#", ".envrc", ".envrc.*", ".flaskenv"),
+    *(".env", ".env[ ._-]*", "*.env", "*.env.*", ".envrc", ".envrc.*", ".flaskenv"),
     *(".dev.vars", ".dev.vars.*", "local.settings.json", "key.properties", "keystore.properties"),
     *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".htpasswd", ".git-credentials", ".s3cfg"),
     *(".boto", ".vault-token", ".vault[_-]pass*", "kubeconfig", "kubeconfig.y*ml", "*.kubeconfig"),
     *("*.tfvars", "*.tfvars.json", "*.tfstate", "*.tfstate.*"),
     *("client_secret*.json", "service[_-]account*.json", "serviceaccount*.json", "*firebase-adminsdk*.json"),
     *(f"id_{kind}{rest}" for kind in ("rsa", "dsa", "ecdsa", "ed25519") for rest in ("", "[._-]*")),
+    *("credentials", "token.json", ".terraformrc", "secrets.sh", ".secrets.sh"),
+    *(f"env.{stage}" for stage in ("local", "dev", "development", "staging", "prod", "production")),
+    *(f"{service}[._-]*password.txt" for service in ("db", "database", "postgres", "mysql", "redis")),
+    *(f"secrets.{extension}.*" for extension in _DATA[:4]),
     *(f"*.{extension}" for extension in _KEY_TYPES),
     *(f"{stem}{middle}.{extension}" for stem in _DATA_STEMS for middle in ("", "[ ._-]*") for extension in _DATA),
     *(f"*[._-]{stem}.{extension}" for stem in ("secret", "secrets", "credentials") for extension in _DATA[:5]),
 )
 # What editors, file managers and people add to the name of a copy.
-COPY_ENDINGS = ("~", ".bak", ".backup", ".old", ".orig", ".save", ".tmp", ".local", " copy*", " (*)", ".[0-9]*")
+COPY_ENDINGS = (
+    *("~", "[._-]bak*", "[._-]backup*", "[._-]old", ".orig", ".save", ".tmp", ".local", ".sw[op]"),
+    *(" copy*", " (*)", ".[0-9]*"),
+)
+COPY_WRAPPINGS = ((".", ".swp"), (".", ".swo"), ("#", "#"), ("copy of ", ""))  # what goes before it, and after
 _SAMPLE_WORDS = ("example", "sample", "template", "tmpl", "dist", "defaults", "schema", "pub")
 _SOURCE_TYPES = ("py", "pyi", "js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "go", "rs", "java", "md", "rst")
 # These are not secret, whatever else the name says.
@@ -45,7 +53,7 @@ PUBLIC_NAMES = (
 
 # Every name above has one of these in it. Most other names have none, which keeps a walk of a large tree quick.
 _HINT = re.compile(
-    r"env|secret|credential|pass|key|\.p[8ef1p]|id_|rc\b|\.tf|vars|kube|account|adminsdk|local\.settings"
+    r"env|secret|credential|pass|key|token|\.p[8ef1p]|id_|rc\b|\.tf|vars|kube|account|adminsdk|local\.settings"
     r"|\.(?:jks|kdbx|ovpn|my\.cnf|s3cfg|boto|vault)"
 )
 _SECRET_PLACE = re.compile(
@@ -67,6 +75,13 @@ def has_secret_name(name: str) -> bool:
     name = name.lower()
     if not _HINT.search(name):
         return False
+    for before, after in COPY_WRAPPINGS:
+        if (
+            name.startswith(before)
+            and name.endswith(after)
+            and has_secret_name(name[len(before) :].removesuffix(after))
+        ):
+            return True
     secret = f"{_any_of(SECRET_NAMES)}{_any_of(COPY_ENDINGS)}?"
     return bool(re.fullmatch(secret, name, re.DOTALL)) and not re.fullmatch(_any_of(PUBLIC_NAMES), name)
 

@@ -1,10 +1,13 @@
 """Masks known secret values in text that is bound for a model or a journal."""
 
 import asyncio
+import base64
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 from lsp_agent.permissions.ordinary_words import ordinary_words
 from lsp_agent.permissions.secret_files import is_secret
@@ -101,8 +104,18 @@ class Secrets:
 
     def _spell(self) -> None:
         values = self._values - self._ordinary
-        spellings = {spelling for value in values for spelling in (value, json.dumps(value)[1:-1])}
+        spellings = {spelling for value in values for spelling in _spellings_of(value)}
         self._spellings = sorted(spellings, key=len, reverse=True)
+
+
+def _spellings_of(value: str) -> Iterator[str]:
+    """Yields a value as it is, and as JSON, a URL or base64 has it."""
+    data = value.encode("utf-8", "replace")
+    yield from (value, json.dumps(value)[1:-1], quote(data, safe=""), quote_plus(data))
+    for skipped in range(3):  # base64 takes three bytes at a time, counted from wherever its input starts
+        rest = data[skipped:]
+        if len(whole := rest[: len(rest) // 3 * 3]) >= _SHORTEST_PIECE:
+            yield base64.b64encode(whole).decode()
 
 
 def _without_passwords(text: str, words: set[str]) -> str:

@@ -4,6 +4,7 @@ After two similar blocks trade places, the shortest diff keeps the lines that th
 them apart. A change to a shared line would then land in the wrong block.
 """
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -42,7 +43,23 @@ class Lookalikes:
                 continue
             removed, added = self._differences[at]
             if not self._moved.isdisjoint(removed | added) or (sought and (sought <= removed or sought <= added)):
-                return True
+                return not self._is_in_untouched_block(change)
+        return False
+
+    def _is_in_untouched_block(self, change: Change) -> bool:
+        """Whether an anchor heads a block that holds `change`, and no edit reaches into that block."""
+        lines, unique_rows = split_lines(self._base), set(_survey(self._base)[1])
+        depths = [_depth(line) for line in lines]
+        depth = min([*depths[change.start : change.end], *map(_depth, change.new)], default=0)
+        for row in reversed(range(change.start)):
+            if depths[row] >= depth:
+                continue
+            depth = depths[row]
+            if row in unique_rows and self._is_anchor(row):
+                end = next((at for at in range(row + 1, len(lines)) if depths[at] <= depth), len(lines))
+                while end > change.end and not lines[end - 1].strip():
+                    end -= 1
+                return change.end <= end and not any(edit.start < end and edit.end > row for edit in self._edits)
         return False
 
     def _is_anchor(self, row: int) -> bool:
@@ -72,6 +89,13 @@ def _survey(base: str) -> tuple[list[str], list[int]]:
     lines = [line.strip() for line in split_lines(base)]
     counts = Counter(lines)
     return lines, [row for row, line in enumerate(lines) if counts[line] == 1 and _says_something(line)]
+
+
+def _depth(line: str) -> float:
+    """A line's indentation. A `[section]` stands above its unindented settings, and a blank line ends no block."""
+    if not line.strip():
+        return float("inf")
+    return -1 if re.fullmatch(r"\[[^][]+\]\s*", line) else len(line) - len(line.lstrip())
 
 
 def _is_same(edit: Change, change: Change) -> bool:

@@ -18,7 +18,8 @@ _ASIDE = re.compile(rf"(?:[-*_>]\s*)?(?:[(\[<](?=.*\s).*[)\]>]_?\*?|{_DOTS}\s.*)
 # These say outright that text is left out.
 _STATEMENT = re.compile(
     rf"""(?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ |this\ )?(?:\w+\ )?{_CODE}
-    | (?:keep\ |your\ )(?:the\ |all\ )?{_EARLIER}\ (?:\w+\ )?{_CODE} | {_EARLIER}\ (?:code|implementation|logic|content)
+    | (?:keep\ |your\ )(?:the\ |all\ )?{_EARLIER}\ (?:\w+\ )?(?!file){_CODE}
+    | {_EARLIER}\ (?:code|implementation|logic|content)
     | (?:the\ |all\ )?(?:rest|remainder|remaining|existing|previous|original|other|everything\ else|{_CODE})\b
       .{{0,60}}\b{_KEPT}(?:\ below|\ above|\ as\ before)?
     | .*\b(?:for\ brevity|lines\ in\ all\ for\ more\ use\ offset).*
@@ -28,9 +29,19 @@ _STATEMENT = re.compile(
 )
 # These, like a comment that starts with dots, say so only where the text also gets shorter.
 _HINT = re.compile(
-    rf"^\W*{_DOTS}|\b(?:unchanged|unmodified|omitted|elided|snip|as before|(?:remains?|stays?) the same)\b"
-    rf"|\b(?:rest|{_EARLIER}|more|so on|etc)\b.*{_DOTS}"
+    rf"""^\W*{_DOTS} | \b(?:rest|{_EARLIER}|more|so\ on|etc)\b.*{_DOTS}
+    | ^\W*(?:truncated|and\ so\ on|no\ (?:further|other|more)\ changes)\W*$
+    | \b(?:the\ rest|rest\ of|remainder|remaining)\b.*\b(?:identical|alone|as[ -]is|as\ it\ (?:is|was))\W*$
+    | (?:^\W*|\b(?:keep|continue\ with|same\ as)\ )(?:the\ )?(?:old|existing|original|previous)\ (?:\w+\ ){{0,3}}
+      (?:code|logic|implementation|body)(?:\ here)?\W*$
+    | \b(?:sin\ cambios|sem\ alterações|inalterado|invariato|inchangée?s?|unverändert|без\ изменений)\W*$
+    | (?:省略|変更なし|不变|생략)\W*$""",
+    re.VERBOSE,
 )
+# So do these, unless the comment tells what the code does, as in "Return the input unchanged" or "If omitted, ...".
+_SAYS_KEPT = re.compile(r"\b(?:unchanged|unmodified|omitted|elided|snip|as before|(?:remains?|stays?) the same)\b")
+_TELLS_BEHAVIOUR = re.compile(r"^\W*(?:returns?|pass(?:es)?|skips?)\b|\b(?:if|when|unless|that|which|because)\b")
+_EMPTY_BODY = re.compile(r"pass|raise NotImplementedError(?:\(\))?")
 
 
 def added_placeholder(old: str, new: str) -> str | None:
@@ -45,8 +56,9 @@ def added_placeholder(old: str, new: str) -> str | None:
     for change in changes_between(before, after):
         if any(map(_may_be_placeholder, change.old)):  # it rewords one that was there
             continue
+        shrinks = len(change.new) < sum(not _EMPTY_BODY.fullmatch(line) for line in change.old)
         for line in change.new:
-            if line in added and (_is_statement(line) or change.growth < 0):
+            if line in added and (_is_statement(line) or shrinks):
                 return line
     return None
 
@@ -60,7 +72,10 @@ def _may_be_placeholder(line: str) -> bool:
         return False
     if re.fullmatch(rf"[(\[<]?{_DOTS}[)\]>,;]?", line):
         return True
-    return _is_statement(line) or bool(_HINT.search(_remark(line).lower()))
+    remark = _remark(line).lower()
+    if _is_statement(line) or _HINT.search(remark):
+        return True
+    return bool(_SAYS_KEPT.search(remark)) and not _TELLS_BEHAVIOUR.search(remark)
 
 
 def _is_stub(line: str, old_lines: Container[str]) -> bool:

@@ -14,7 +14,7 @@ _TAGS = {
 _OPENING = re.compile("|".join(map(re.escape, _TAGS)))
 _LONGEST_TAG = max(map(len, _TAGS.values()))
 _CODE_OR_CALL = re.compile(r'```|~~~|<tool_call>|<function=|\{\s*"')
-_LONE_CLOSING = re.compile(r"(?:^|(?<=[.!?]))</think>|</think>[ \t]*$", re.MULTILINE)
+_LONE_CLOSING = re.compile(r"(?:^|(?<=[\w.!?>]))</think>|</think>[ \t]*$", re.MULTILINE)
 
 
 class ThinkingSplitter:
