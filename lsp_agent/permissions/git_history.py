@@ -55,7 +55,7 @@ def _stamps(top: Path) -> list[str] | None:
         return None
     paths = [f"{folder}/{name}" for name in ("index", "logs/HEAD", "packed-refs", "refs/heads", "refs/tags", "objects")]
     paths += [entry.path for entry in os.scandir(folder / "objects")]
-    stamps = [stamp_of(path) for path in (*paths, *folder.glob("worktrees/*/index"))]
+    stamps = [stamp_of(path) for path in (*paths, *map(str, folder.glob("worktrees/*/index")))]
     return stamps if all(stamps) else None
 
 

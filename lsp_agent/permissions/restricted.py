@@ -126,7 +126,9 @@ class _Scanner:
 
     def scan_if_changed(self, top: Path) -> list[tuple[str, bool]]:
         with self._watching:
-            notifications, found = self._watched.pop(top, None) or (Notifications(top, names_only=True), [])
+            if top not in self._watched:
+                self._watched[top] = Notifications(top, names_only=True), []
+            notifications, found = self._watched.pop(top)
             if notifications.changed_folders() != set():
                 found = list(self.scan(top.as_posix(), notifications))
             self._watched[top] = notifications, found

@@ -27,7 +27,7 @@ _COMMAND_MISTAKES = (
     (r"^[\w-]+(?: [\w-]+)?:\* \S", "`:*` works only at the end. Write a space and `*`."),
     (r"^command:(?!\*$)", "Write the command alone."),
     (r"""^(["'])[^"'/\\]* [^"']*\1$|^(["'])[^"']* [^"']*\*\2$""", "Take out the quotes."),
-    (r"""^[^"']*\S(?:  |\t)[^"']*\*$""", "Put one space between its words."),
+    (r"""^[^"']*\S(?:  |\t)[^"']*(?<!\\)\*$""", "Put one space between its words."),
 )
 _ALLOWED_COMMAND_MISTAKES = (
     (r"""^(?=.*(?<!\\)\*)[^"']* (?:&&|\|\|?) """, "Each command of a list or pipeline needs a rule of its own."),

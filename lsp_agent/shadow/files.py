@@ -229,6 +229,8 @@ class ShadowFiles(ABC):
 
         A file that goes back to the disk's text gets a new time too, or make and cargo would keep the draft's build.
         """
+        if is_gits(path) and (real := stamp_of(path)):
+            return real[2]  # git tells by its index's time which files it must read again
         versions = self._versions[path]
         for stamp in filter(None, (self._stamp(path), stamp_of(path))):
             versions.add((stamp[2] // _SECOND, stamp[1]))

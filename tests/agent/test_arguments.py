@@ -50,3 +50,11 @@ def test_what_models_send_out_of_habit_is_taken():
     assert validated("Bash", command="ls", description="Lists the files").arguments.command == "ls"
     assert validated("Grep", pattern="a", **{"-n": True}).arguments.pattern == "a"
     assert validated("TodoWrite", todos=[{"content": "Do", "activeForm": "Doing", "id": "1"}]).arguments.todos
+
+
+def test_a_value_that_asks_for_nothing_is_taken_and_any_other_is_refused():
+    assert validated("Write", file_path="f", content="a", append=False, encoding="utf-8").arguments.content == "a"
+    assert "no argument `encoding`" in str(validated("Write", file_path="f", content="a", encoding="utf-16"))
+    bash = validated("Bash", command="ls", directory="web", timeout_ms=5).arguments
+    assert (bash.workdir, bash.timeout) == ("web", 5)
+    assert validated("Grep", regex="a", include="*.py").arguments.glob == "*.py"

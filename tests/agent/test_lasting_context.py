@@ -2,6 +2,7 @@
 
 import json
 
+from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from tests.support.chat import talk
 from tests.support.model import call, say
@@ -22,6 +23,15 @@ def test_changed_instructions_reach_a_resumed_conversation(project):
     (project.root / "AGENTS.md").unlink()
     project.act(task=again)
     assert "rivers" not in last_request(project)
+
+
+def test_they_also_reach_a_quick_action_that_follows_an_open_task(project):
+    conversation = project.write({"AGENTS.md": "Name things after birds.\n", "a": "a\n"}).act().conversation
+    tools = project.model.requests[-1]["tools"]
+    quick = Task("Fix it.", "Fix it", conversation, quick=Region(project.root / "a", "a\n", range(1)))
+    project.write({"AGENTS.md": "Name things after rivers.\n"}).act(say("```\nb\n```"), task=quick)
+    assert "rivers" in last_request(project) and "birds" not in last_request(project)
+    assert project.model.requests[-1]["tools"] == tools
 
 
 def test_so_do_a_folders_within_one_task(project):

@@ -15,6 +15,7 @@ DENY = ("Read(private/**)", "Read(*.{csv,tsv})", "Read(ignore-file:.cursorignore
 RESTRICTED = (
     *(".env", "src/.env.local", "src/Secrets.Prod.yaml", "a b/.env copy", "it's/`x`.env", ".aws/config"),
     *("private/pay.txt", "src/people.CSV", "notes/diary.txt"),
+    *(".secrets.json.swp", ".credentials.json.swp", "#tls.key#", "Copy of secrets.yml"),
 )
 
 
@@ -96,7 +97,7 @@ def test_searches_and_git_show_all_but_the_restricted_files(repository):
     found = {line: output(repository, line) or "" for line in SEARCHES.strip().split("\n")}
     assert {line: text for line, text in found.items() if "hush" in text or "open" not in text} == {}
     assert "sample5" in found["git diff"] and "sample5" in found["grep -rn word ."]
-    assert "Left out as secret or denied: .aws, .env," in found["grep -rn word ."]
+    assert "Left out as secret or denied: #tls.key#, .aws," in found["grep -rn word ."]
 
 
 def test_the_repositorys_own_attributes_do_not_bring_them_back(repository):
@@ -167,6 +168,7 @@ def test_what_a_confined_command_may_not_read(repository):
     hidden = asyncio.run(paths_to_hide(policy_of(repository), repository.root))
     expected = {
         *RESTRICTED[:5],
+        *RESTRICTED[-4:],
         ".aws",
         "private",
         "src/people.CSV",

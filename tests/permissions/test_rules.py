@@ -181,6 +181,8 @@ def test_an_ask_rule_beats_allow_and_bypass(project, judge, file_call):
         "Bsh(ls)": "Did you mean Bash",
         "Bash(rm *),Bash(curl *)": "each rule by itself",
         "Bash(git:* push)": "only at the end",
+        "Bash(git  push:*)": "one space",
+        'Bash("git push")': "Take out the quotes",
         "Bash(cd * && make)": "a rule of its own",
         "Read(/src/**)": r"Write Read\(./src/\*\*\)",
         "Read(src\\private)": "with `/`",

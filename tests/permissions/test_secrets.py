@@ -33,12 +33,23 @@ def masked(project, text, change=lambda secrets, workspace: None):
     return asyncio.run(main())
 
 
+@pytest.mark.parametrize("before", ["", "a:", "me:", "you:"])
+def test_a_value_is_masked_in_base64_and_in_a_url(project, before):
+    project.write({".env": "DB_PASSWORD='made up/4471&'\n"})
+    encoded = base64.b64encode(f"{before}made up/4471&".encode()).decode()
+    assert len(masked(project, encoded).replace(MASK, "")) <= len(encoded) - 12
+    assert masked(project, "a=made+up%2F4471%26 b=made%20up%2F4471%26") == f"a={MASK} b={MASK}"
+
+
 def test_which_files_are_secret():
     secret = (
         ".env a/.env.local .ENV prod.env id_ed25519 tls.key a.pem .npmrc secrets.yaml /h/.aws/credentials /h/.ssh/x"
     )
     secret += " .env~ .env.bak secrets.prod.yaml db-secrets.yml a.tfstate.backup prod.tfvars.json tls.key.old app.env.2"
-    plain = ".env.example .env.local.sample env.py id_rsa.pub secrets.py keys.json .environment /h/.ssh/x.pub .env.d.ts"
+    secret += " #.env# .id_rsa.swp secrets.yml.prod secrets.yaml_old env.production token.json db_password.txt"
+    plain = "reset_password.txt .a.py.swp"
+    plain += " .env.example .env.local.sample env.py id_rsa.pub secrets.py keys.json .environment"
+    plain += " /h/.ssh/x.pub .env.d.ts"
     assert [name for name in f"{secret} {plain}".split() if is_secret(Path(name))] == secret.split()
 
 

@@ -1,8 +1,11 @@
 """Confined commands can use git in a repository that holds secrets, and get none of them out of it."""
 
+import os
+
 from tests.shadow.driver import commit
 from tests.support.model import bash, edit
 
+LONG_AGO = 1_700_000_000
 PRY = "git show HEAD~1:.env; git show HEAD:private/pay; git cat-file --batch-all-objects --batch; cat .git/config"
 
 
@@ -39,3 +42,15 @@ def test_a_submodule_keeps_its_secrets_too(project, kind):
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
     [result] = results(project, kind, bash("sh t.sh"))
     assert "inner" in result and "HUSH" not in result
+
+
+def test_git_still_sees_a_change_of_equal_size_after_a_command_rewrote_its_index(project, kind):
+    """Git reads a file again only while the index is no newer than it, so the index must keep its time."""
+    project.write({"a.txt": "old\n", "t.sh": "git update-index --add t.sh --chmod=+x t.sh\n"})
+    os.utime(project.root / "a.txt", (LONG_AGO, LONG_AGO))
+    commit(project)
+    project.git("config", "core.trustctime", "false")
+    project.write({"a.txt": "new\n"})
+    for name in ("a.txt", ".git/index"):
+        os.utime(project.root / name, (LONG_AGO, LONG_AGO))
+    assert "+new" in results(project, kind, bash("sh t.sh"), bash("git diff"))[-1]

@@ -28,6 +28,13 @@ PLACEHOLDERS = [
     "...",
     "// ... and so on",
     "# 其余代码保持不变",
+    "# (rest of the method stays as it was)",
+    "# the remaining steps are identical",
+    "# TODO: keep the old logic here",
+    "# existing validation and processing logic",
+    "# leave the rest alone",
+    "# (truncated)",
+    "# resto del código sin cambios",
 ]
 ORDINARY = [
     "# Skip the rest of the line",
@@ -70,6 +77,15 @@ def test_an_ordinary_line_may_replace_text(line):
 def test_each_tool_refuses_a_slip(project, step):
     assert project.write({"a.py": OLD}).act(call("Read", file_path="a.py"), step).proposal is None
     assert project.tree() == {"a.py": OLD.encode()}
+
+
+@pytest.mark.parametrize("line", ["# Return the rows unchanged.", "# If omitted, all.", "# Keep the original file"])
+def test_a_comment_on_behaviour_may_stand_in_shorter_code(line):
+    assert line in vetted(Path("a.py"), OLD, f"def save(rows):\n    {line}\n    return rows\n")
+
+
+def test_dots_may_replace_an_empty_body():
+    assert vetted(Path("a.py"), "class Full(Exception):\n    pass\n", "class Full(Exception): ...\n")
 
 
 def test_a_table_may_number_its_rows():

@@ -91,6 +91,15 @@ def test_typing_in_a_lookalike_block_is_no_conflict(old, new):
     assert moved.text == base.replace("off", "on", 1).replace(old, new, 1)
 
 
+@pytest.mark.parametrize("block", ["[{}]\nport = 1\ndebug = off\n\n", "  {}:\n    port: 1\n    debug: off\n"])
+@pytest.mark.parametrize("after", ["abnc", "ab", "anbc", "bc"])
+def test_nor_is_adding_or_removing_a_lookalike_beside_an_untouched_block(block, after):
+    def text(names, changed=""):
+        return "".join(block.format(name).replace("off", "on" if name == changed else "off") for name in names)
+
+    assert FileDraft.between(Path("f"), text("abc"), text("abc", "b")).over(text(after)).text == text(after, "b")
+
+
 def test_an_edit_during_a_stash_keeps_the_hunks_that_rest_on_stashed_lines(project):
     mine = ROWS.replace("row 10\n", "row 10\nmine\n")
     path, view = project.write({"f": mine}).root / "f", View(Workspace(project.root))

@@ -17,7 +17,9 @@ _SYNONYMS = (
     {"content", "contents", "filetext"},
     {"patch", "patchtext", "diff", "input"},
     {"command", "cmd"},
-    {"workdir", "cwd", "workingdirectory"},
+    {"workdir", "cwd", "workingdirectory", "directory"},
+    {"pattern", "regex"},
+    {"runinbackground", "isbackground"},
     {"i", "ignorecase", "caseinsensitive"},
 )
 # Arguments that models often send, and that ask for nothing beyond what the call does anyway.
@@ -28,6 +30,19 @@ _HARMLESS_FOR = {
     "Grep": {"-n"},  # lines are always numbered
     "TodoWrite": {"activeForm", "id", "priority"},
     "WebFetch": {"prompt"},  # the model gets the page itself
+}
+# These ask for nothing more only with this value.
+_HARMLESS_VALUES: dict[str, dict[str, object]] = {
+    "Bash": {"dangerouslyDisableSandbox": False},
+    "Grep": {"offset": 0},
+    "Read": {"encoding": "utf-8"},
+    "Write": {"append": False, "overwrite": True, "encoding": "utf-8"},
+}
+# Other agents' names that mean something else in another tool.
+_OTHER_NAMES = {
+    "Bash": {"timeout_ms": "timeout"},
+    "Grep": {"include": "glob", "max_results": "head_limit"},
+    "Read": {"start_line": "offset"},
 }
 
 _type_info = cache(inspect.type_info)
@@ -70,15 +85,21 @@ def _fit_fields(given: dict[str, Any], struct: inspect.StructType, tool: str) ->
     for name, value in given.items():
         if value is None:  # null means not given
             continue
-        own = name if name in fields else _field_meant(name, list(fields))
+        own = name if name in fields else _field_meant(_OTHER_NAMES.get(tool, {}).get(name, name), list(fields))
         if own is None:
-            if not struct.forbid_unknown_fields and (name in _COMMENTARY or name in _HARMLESS_FOR.get(tool, ())):
+            if not struct.forbid_unknown_fields and _is_harmless(tool, name, value):
                 continue
             raise Refusal(f"it has no argument `{name}`, so the call was not run")
         value = _fit(value, fields[own], tool)
         if result.setdefault(own, value) != value:
             raise Refusal(f"`{own}` is given twice, under two names")
     return result
+
+
+def _is_harmless(tool: str, name: str, value: object) -> bool:
+    if name in _COMMENTARY or name in _HARMLESS_FOR.get(tool, ()):
+        return True
+    return _HARMLESS_VALUES.get(tool, {}).get(name) == value
 
 
 def _field_meant(name: str, fields: list[str]) -> str | None:

@@ -55,16 +55,15 @@ async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
     longer allowed is refused at the gate.
     """
     stored, catalogue, skills = turn.journal.history.prefix, turn.scope.catalogue, turn.session.resource(Skills)
-    if stored and task.quick and not stored.quick:
-        return None
+    quick = task.quick and (not stored or stored.quick)  # after an open task, a quick action keeps its kind of prefix
     standing = ""
-    if not (task.quick and model.reads_slowly):
-        standing = standing_instructions(turn.view, Consent(turn).withholds, 0 if task.quick else model.window)
-    listed = "" if task.quick else prompts.skill_list(skills.all().values())
+    if not (quick and model.reads_slowly):
+        standing = standing_instructions(turn.view, Consent(turn).withholds, 0 if quick else model.window)
+    listed = "" if quick else prompts.skill_list(skills.all().values())
     made_from = digest(standing, listed)
     if stored and stored.instructions == made_from and (task.quick or _has_tools(stored, catalogue.core)):
         return None
-    if task.quick:
+    if quick:
         prefix = prompts.quick_prefix(catalogue, await turn.for_model(standing), with_tools=not model.reads_slowly)
         return replace(prefix, instructions=made_from)
     for problem in skills.new_problems():
