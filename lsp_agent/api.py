@@ -13,7 +13,7 @@ from lsp_agent.errors import UsageError
 from lsp_agent.service.custom_tools import Tool, tool
 from lsp_agent.service.requests.prompt import Prompt, Reply
 from lsp_agent.service.requests.request import TaskRequest
-from lsp_agent.service.review import Accepted
+from lsp_agent.service.review_results import Accepted
 from lsp_agent.service.service import Service
 from lsp_agent.workspace.workspace import Workspace
 

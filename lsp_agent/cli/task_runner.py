@@ -12,7 +12,7 @@ from lsp_agent.cli.exit_status import ADDS_ERRORS, DONE, FAILED, INTERRUPTED, WA
 from lsp_agent.cli.wiring import text_output, with_service
 from lsp_agent.errors import UsageError, explain
 from lsp_agent.service.requests.request import TaskRequest
-from lsp_agent.service.review import Accepted
+from lsp_agent.service.review_results import Accepted
 from lsp_agent.service.service import Service
 from lsp_agent.text.lines import well_formed
 

@@ -72,6 +72,7 @@ class ToolResult(Tagged, frozen=True, tag="tool_result"):
     text: str
     failed: bool = False
     attachments: tuple[Attachment, ...] = ()
+    omission: str = ""  # the note on what `text` leaves out, if it is not the whole result
 
 
 Message = UserMessage | AssistantMessage | ToolResult

@@ -115,6 +115,7 @@ class Output:
         self._unread = Excerpt(ROOM)
         self._line = ""  # the unread last line, which the program may yet draw over
         self._redrawn = False
+        self.was_cut = False  # whether the last `take` left the middle out
         self.listeners: list[Callable[[str], None]] = [self._add_unread, self.log.add]
         self._terminal = terminal
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -140,6 +141,7 @@ class Output:
     def take(self) -> str:
         """Returns what nobody has taken yet. A line that was redrawn is given once, as it last stood."""
         self._unread.add(self._line)
+        self.was_cut = self._unread.overflowed
         text = self._unread.take(f" Read them, with offset and limit, from {self.log.path} ")
         if self._redrawn and not self._terminal:  # it may have been a file whose lines end in CR
             text = text.rstrip("\n") + "\n[Text that a carriage return or backspace drew over is left out.]"

@@ -84,7 +84,7 @@ class Folders:
             return service, service.review.choose(id)
         for service, proposal in self.pending():
             # One that was restored after an undo has no conversation.
-            if proposal.id == id or (not id and proposal.view(service.workspace).files()):
+            if proposal.id == id or (not id and service.review.changes_files(proposal)):
                 return service, proposal
         raise AgentError(f"There is no pending proposal {id}." if id else "There is no pending proposal.")
 

@@ -3,82 +3,27 @@
 import asyncio
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsp_agent import storage
 from lsp_agent.agent.resources import Background
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.errors import AgentError
-from lsp_agent.service.findings import failures
+from lsp_agent.service.review_results import Accepted, Rejected
 from lsp_agent.text.clean import well_formed_data
-from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.apply import chosen_hunks
 from lsp_agent.workspace.diffs import diff_sections, git_patch
-from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
-from lsp_agent.workspace.editor import Applied, Editor
+from lsp_agent.workspace.draft import FileDraft, Hunk
+from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
 from lsp_agent.workspace.taken_back import TakenBack
-from lsp_agent.workspace.transaction import remove_empty
-from lsp_agent.workspace.verdict import Problem, Verdict
+from lsp_agent.workspace.verdict import Problem
 from lsp_agent.workspace.view import View
 
-_MOST_NAMED = 3
 _PATIENCE = 1.0  # seconds
-
-
-@dataclass(frozen=True)
-class Reviewed:
-    """What was accepted or rejected."""
-
-    title: str
-    hunks: int | None  # how many were chosen, or None for all
-
-    def __str__(self) -> str:
-        return f'"{self.title}"' if self.hunks is None else f'{count_of(self.hunks, "hunk")} of "{self.title}"'
-
-
-@dataclass(frozen=True)
-class Rejected(Reviewed):
-    """What was rejected."""
-
-    details: str = ""  # what became of the changes that its task had made to the files already
-
-    @property
-    def report(self) -> str:
-        """All of it, for the user."""
-        return f"Rejected {self}. {self.details}".rstrip()
-
-
-@dataclass(frozen=True)
-class Accepted(Reviewed):
-    """What was accepted, and what the checks say of it."""
-
-    check: Verdict | None = None  # for the files as they were at the accept; None where only some hunks were chosen
-    was_stale: bool = False  # the user had been shown an earlier verdict
-    needs_the_rest: tuple[Problem, ...] = ()  # errors that the chosen hunks add only because others were left out
-    tests_came_late: bool = False  # the user had been shown the verdict without them
-
-    @property
-    def has_problems(self) -> bool:
-        """Whether what was applied adds errors or breaks tests."""
-        return bool(self.needs_the_rest) or (self.check is not None and self.check.state == "problems")
-
-    @property
-    def warning(self) -> str:
-        """The problems that the user has not been shown yet, or nothing."""
-        if self.needs_the_rest:
-            return f"What you accepted needs hunks that you left out: {_listed(self.needs_the_rest)}"
-        if self.check and self.was_stale and self.has_problems:
-            return f"The project changed after this was checked. {self.check} {_listed(failures(self.check))}".rstrip()
-        if self.check and self.tests_came_late and self.has_problems:
-            return f"The tests of {self} have ended. {self.check} {_listed(failures(self.check))}"
-        return ""
 
 
 class Reviews:
@@ -108,6 +53,10 @@ class Reviews:
         """Returns a proposal's hunks in one file, placed in its text as it is now."""
         stored = proposal.files.get(str(path))
         return View(self._workspace, {path: stored}).files().get(path) if stored else None
+
+    def changes_files(self, proposal: Proposal) -> bool:
+        """Says whether accepting a proposal would change anything, or the files hold all of it already."""
+        return bool(proposal.view(self._workspace).files())
 
     def sections(self, proposal: Proposal) -> Iterator[tuple[str, Hunk | None]]:
         """Yields a proposal's diff in pieces: each file's header, then each of its hunks."""
@@ -271,19 +220,6 @@ class Reviews:
         )
 
 
-def not_yet_made(change: Applied, files: Draft) -> Draft:
-    """Returns the part of `files` that the workspace of `change` does not hold yet."""
-    return View(change.workspace, files).files()
-
-
-async def follow_editor(change: Applied, files: Draft, editor: Editor) -> None:
-    """Repeats the editor's own undo or redo of an accept in the files that the editor did not reach."""
-    # On a stack of its own, since this is no new change for the agent's Undo to reverse.
-    review = Review(change.workspace, editor, undo="editor")
-    await review.accept_claimed(Proposal.of(storage.new_id(), change.label, files))
-    remove_empty(change.new_folders)
-
-
 async def _warn_when_done(checking: "asyncio.Task[Accepted]", warn: Callable[[str], None]) -> None:
     with suppress(AgentError):
         if warning := (await checking).warning:
@@ -292,7 +228,3 @@ async def _warn_when_done(checking: "asyncio.Task[Accepted]", warn: Callable[[st
 
 def _count(hunks: Collection[str] | None) -> int | None:
     return None if hunks is None else len(hunks)
-
-
-def _listed(problems: Collection[Problem | str]) -> str:
-    return "; ".join(str(problem) for problem in list(problems)[:_MOST_NAMED])

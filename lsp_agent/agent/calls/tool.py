@@ -149,6 +149,7 @@ class Context:
     attachments: list[Attachment] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     exit_status: int | None = None
+    omission: str = ""  # see `note_omission`
 
     @property
     def seen(self) -> dict[Path, tuple[int, int]]:
@@ -167,6 +168,11 @@ class Context:
     def withholds(self, path: Path) -> bool:
         """Says whether a file is secret or denied, so that a search must pass over it."""
         return self.gate.withholds(path, self.tool)
+
+    def note_omission(self, note: str) -> str:
+        """Marks the result as incomplete, for a script that would not read that in its text. Returns `note`."""
+        self.omission = self.omission or note
+        return note
 
     async def permit(self, effects: Effects) -> None:
         """Has the gate decide effects that came to light while the tool ran. Raises `Refusal`."""

@@ -201,7 +201,11 @@ class Gate:
             turn.draft.save()  # first, so that no result in the journal speaks of an edit that was lost
             diff = edit_diff(turn.view, before) if started.kind == "edit" else ""
         limit = limit or (valid.tool.limit if isinstance(valid, Valid) else DEFAULT_LIMIT)
-        result = ToolResult(call.id, await turn.for_model(text, limit), failed, tuple(context.attachments))
+        if len(text) > limit:
+            context.note_omission(f"[Cut: the result has {len(text):,} characters.]")
+        text = await turn.for_model(text, limit)
+        omission = await turn.for_model(context.omission) if context.omission else ""
+        result = ToolResult(call.id, text, failed, tuple(context.attachments), omission)
         turn.frontend.emit(finished_event(started, result, diff, context.exit_status))
         return result
 

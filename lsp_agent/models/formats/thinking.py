@@ -86,7 +86,7 @@ def _start_of_partial_tag(text: str, start: int, tags: list[str]) -> int:
 
 
 def split_thinking(text: str) -> tuple[str, str]:
-    """The answer and the reasoning in a whole reply."""
+    """Returns the answer and the reasoning in a whole reply."""
     said: list[str] = []
     thought: list[str] = []
     splitter = ThinkingSplitter(said.append, thought.append)

@@ -14,7 +14,7 @@ from lsprotocol import types as lsp
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.edits import BufferEditor
 from lsp_agent.server.client import Client
-from lsp_agent.service.review import follow_editor, not_yet_made
+from lsp_agent.service.editor_undo import follow_editor, not_yet_made
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.editor import Applied
 from lsp_agent.workspace.editor_history import is_in, steps_between, were_taken

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from lsp_agent.agent.calls.tool import Context
 from lsp_agent.errors import Refusal
 from lsp_agent.index.grammars import family_of, language_of, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, Definition
@@ -34,11 +35,11 @@ def document_symbols(view: View, path: Path) -> str:
 class Question:
     """Answers one call of the tool about `symbol`, as seen at `row` of `path` if those are given."""
 
-    def __init__(self, snapshot: Snapshot, view: View, symbol: str, path: Path | None, row: int | None) -> None:
-        self._snapshot, self._view, self._row = snapshot, view, row
+    def __init__(self, snapshot: Snapshot, context: Context, symbol: str, path: Path | None, row: int | None) -> None:
+        self._snapshot, self._context, self._view, self._row = snapshot, context, context.view, row
         self._folder = path if path and path.is_dir() else None
         self._path = None if self._folder else path
-        self._own = _defined_in(view, self._path) if self._path else []
+        self._own = _defined_in(self._view, self._path) if self._path else []
         symbol = symbol or next((each.qualified for each in self._own if each.row == row), "")
         parts = [part for part in re.split(r"\.|::|->|(?<=\w)#", re.sub(r"^[@*&]|!?(?:\(\))?$", "", symbol)) if part]
         if not parts:
@@ -75,7 +76,8 @@ class Question:
             found[:0] = references_in(self._view, self._path, self._name)
         lines = [f"{self._view.workspace.name(path)}:{row + 1}: {line}" for path, row, line in found[:_MOST_REFERENCES]]
         if len(found) > _MOST_REFERENCES:
-            lines.append(f"[Stopped after {_MOST_REFERENCES}. Give a folder as file_path to search only there.]")
+            note = f"[Stopped after {_MOST_REFERENCES}. Give a folder as file_path to search only there.]"
+            lines.append(self._context.note_omission(note))
         # In C, a prototype and its definition are one thing in two files.
         meanings = {(family_of(p) == "c" or p, d.container) for p, d in self._snapshot.definitions(self._name)}
         if lines and len(meanings) > 1:
@@ -121,7 +123,7 @@ class Question:
             heading += "\n" + numbered(lines, first)
             if sum(map(len, lines)) < len(text):
                 more = "Read shows the rest" if each.kind in CALLABLE else "documentSymbol lists its members"
-                heading += f"\n[Cut short at line {first + len(lines) - 1}. {more}.]"
+                heading += "\n" + self._context.note_omission(f"[Cut short at line {first + len(lines) - 1}. {more}.]")
         return heading
 
     def _listed(self, found: list[Found]) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from contextlib import nullcontext
 from typing import Annotated, Any
 
@@ -16,11 +15,6 @@ from lsp_agent.tools.tool_search import find_tools
 
 _MOST_FOUND, _MOST_VIEWED = 10, 20
 _LONGEST = 1_000_000  # characters of a result: a script is there to sift more than a model should read
-# How the tools say that there is more.
-_PARTIAL = re.compile(
-    r"^\[(?:Cut:|Cut short|Cut after|Stopped after \d+(?: lines)?\.|\d+ lines in all|Only `\.` matches).*\]$",
-    re.MULTILINE,
-)
 
 
 class _Call(msgspec.Struct):
@@ -72,9 +66,9 @@ class Services:
             result = await context.invoke(call.name, call.arguments, limit=_LONGEST)
         if result.failed:
             raise Refusal(result.text)
-        if note := _PARTIAL.search(result.text):
+        if result.omission:
             self.partial.setdefault(
-                call.name, f"[The script got only part of a result of {call.name}.] {note[0][:500]}"
+                call.name, f"[The script got only part of a result of {call.name}.] {result.omission[:500]}"
             )
         if call.view:
             if len(context.attachments) + len(result.attachments) > _MOST_VIEWED:

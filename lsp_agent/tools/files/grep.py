@@ -76,13 +76,14 @@ async def grep(args: Arguments, context: Context) -> str:
     foreign: list[str] = []
     lines = await asyncio.to_thread(lambda: list(islice(_search(view, paths, pattern, args, foreign), most + 1)))
     if len(lines) > most:
-        lines[most] = f"[Stopped after {most} lines. Narrow the search to see the rest.]"
+        lines[most] = context.note_omission(f"[Stopped after {most} lines. Narrow the search to see the rest.]")
     found = "\n".join(lines) or "No matches."
     if not lines and hidden is not None:
         found += await note_on_skipped(view, place, hidden, context.withholds)
     if foreign and _NAMES_NON_ASCII.search(args.pattern):
         names = foreign if len(foreign) <= _MOST_NAMED else [*foreign[:_MOST_NAMED], "…"]
-        found += f"\n[Only `.` matches a letter outside ASCII in these files, which are not UTF-8: {', '.join(names)}]"
+        note = f"[Only `.` matches a letter outside ASCII in these files, which are not UTF-8: {', '.join(names)}]"
+        found += "\n" + context.note_omission(note)
     return found
 
 

@@ -34,21 +34,23 @@ def _read(args: Arguments, context: Context) -> str:
         return attached
     text = read_or_suggest(context.view, path)
     if path.suffix.lower() == ".ipynb" and (shown := _as_cells(text)):
-        return _page(split_lines(shown), args, lambda lines, _: "".join(lines).rstrip("\n"))[0]
-    page, rows = _page(split_lines(text), args, numbered)
+        return _page(split_lines(shown), args, context, lambda lines, _: "".join(lines).rstrip("\n"))[0]
+    page, rows = _page(split_lines(text), args, context, numbered)
     if len(page) <= DEFAULT_LIMIT:  # or else the model gets only part of it
         context.seen[path] = after_reading(context.seen.get(path), text, rows)
     return page
 
 
-def _page(lines: list[str], args: Arguments, show: Callable[[list[str], int], str]) -> tuple[str, range]:
+def _page(
+    lines: list[str], args: Arguments, context: Context, show: Callable[[list[str], int], str]
+) -> tuple[str, range]:
     start = max(args.offset - 1, 0)
     if start and start >= len(lines):
         raise Refusal(f"{args.file_path} has only {count_of(len(lines), 'line')}.")
     stop = min(start + args.limit, len(lines))
     page = show(lines[start:stop], start + 1) if lines else "The file is empty."
     if stop < len(lines):
-        page += f"\n[{len(lines)} lines in all. For more, use offset {stop + 1}.]"
+        page += "\n" + context.note_omission(f"[{len(lines)} lines in all. For more, use offset {stop + 1}.]")
     return page, range(start, stop)
 
 

@@ -54,7 +54,15 @@ async def attend(context: Context, job: Job, milliseconds: int) -> str:
     else:
         state = ending(job)
     context.exit_status = job.status
-    return with_state(job.output.take(), state)
+    return with_state(new_output(context, job), state)
+
+
+def new_output(context: Context, job: Job) -> str:
+    """Takes what a job has printed since it was last asked, as a call's result."""
+    text = job.output.take()
+    if job.output.was_cut:
+        context.note_omission(f"[Cut: read the output, with offset and limit, from {job.output.log.path} ]")
+    return text
 
 
 async def announce_end(job: Job, conversation: Conversation) -> None:

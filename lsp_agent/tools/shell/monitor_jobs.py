@@ -5,7 +5,7 @@ import msgspec
 from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.process.job import Job
 from lsp_agent.tools.common import NoArguments
-from lsp_agent.tools.shell.follow import ending, with_state
+from lsp_agent.tools.shell.follow import ending, new_output, with_state
 from lsp_agent.tools.shell.launch import jobs_of
 
 
@@ -24,7 +24,7 @@ async def monitor_stop(args: Which, context: Context) -> str:
     """Ends a monitor, background command or terminal session, with all that it started."""
     job = jobs_of(context).find(context.conversation.id, args.id)
     await job.stop()
-    return with_state(job.output.take(), ending(job))
+    return with_state(new_output(context, job), ending(job))
 
 
 def _describe(job: Job) -> str:

@@ -73,13 +73,13 @@ class CommandRunner:
 
     async def _catch_up(self, protected: Protected) -> list[str]:
         """Merges what commands have changed, and shows the draft to those that still run. Returns notes on that."""
-        shadow, told = self._shadow, []
+        shadow, remarks = self._shadow, []
         if shadow and shadow.may_have_changes:
             async with shadow.catching_up:
                 for changes in await shadow.collect():
-                    told += await bring_back(self._turn, changes, protected)
+                    remarks += await bring_back(self._turn, changes, protected)
                 await shadow.show(self._turn.view)
-        return list(dict.fromkeys(told))
+        return list(dict.fromkeys(remarks))
 
     async def before_call(self) -> None:
         """Brings in the changes of the background commands that have ended."""
@@ -89,16 +89,16 @@ class CommandRunner:
 
     async def take_in_background_changes(self, protected: Protected = "ask") -> None:
         """Catches up with commands that no call is waiting for, and tells the conversation."""
-        if told := await self._catch_up(protected):
-            self._turn.conversation.tell(f"A command in the background changed files. {' '.join(told)}")
+        if remarks := await self._catch_up(protected):
+            self._turn.conversation.tell(f"A command in the background changed files. {' '.join(remarks)}")
 
     async def objection(self) -> None:
-        """As the first reviewer of finished work, it never objects. It only brings in what is still to come back."""
+        """Brings in the changes of background commands before the finished work is checked. It never objects."""
         await self.counting.record_all(go_on=True)
         await self.take_in_background_changes()
 
     async def aclose(self) -> None:
-        """Does the same when the turn ends, however it ends, and so without a question."""
+        """Brings in the changes of background commands when the turn ends, however it ends, and so asks nothing."""
         await self.counting.record_all(go_on=False)
         with suppress(Refusal, OSError):  # it must not hide why the turn ended
             await self.take_in_background_changes("drop")
@@ -111,28 +111,30 @@ class CommandRunner:
             if started.job.gone.is_set():
                 await asyncio.wait([started.watching])
         await self.counting.record_ended()
-        told = await self._catch_up("allow" if context.by_user else "ask")
+        remarks = await self._catch_up("allow" if context.by_user else "ask")
         if started and started.job.status is not None and not started.visit.only_reads and (shadow := self._shadow):
-            told += await self._about_the_shadow(shadow, started, output, changed=self._turn.view.draft is not before)
-        return told
+            remarks += await self._about_the_shadow(
+                shadow, started, output, changed=self._turn.view.draft is not before
+            )
+        return remarks
 
     async def _about_the_shadow(self, shadow: "Shadow", started: _Started, output: str, *, changed: bool) -> list[str]:
         view, job, visit = self._turn.view, started.job, started.visit
         doubts = await asyncio.to_thread(shadow.doubts, job.launch.cwd, confined=visit.confined) if view.draft else ()
-        once, told = [f"It may not have run the draft: {doubt}." for doubt in doubts], []
+        once, remarks = [f"It may not have run the draft: {doubt}." for doubt in doubts], []
         if job.status and not job.stopped:
             if visit.confined and notes.looks_blocked(output, view):
-                told.append(notes.confined(visit.hidden, view))
+                remarks.append(notes.confined(visit.hidden, view))
             elif visit.confined and visit.hidden:
                 once.append(notes.confined(visit.hidden, view))
             if shadow.left_out:
                 once.append(notes.left_out(shadow.left_out, view))
-        if job.status is not None and not (changed or doubts or told or job.stopped):
+        if job.status is not None and not (changed or doubts or remarks or job.stopped):
             tests = self._turn.draft.checkout.checker.tests
             await tests.note_command(view, job.launch.title, job.launch.cwd, job.status, output)
-        told += [note for note in once if note not in shadow.mentioned]
-        shadow.mentioned.update(told)
-        return told
+        remarks += [note for note in once if note not in shadow.mentioned]
+        shadow.mentioned.update(remarks)
+        return remarks
 
     async def _start_on_disk(self, context: Context, kind: type[J], command: Command) -> J:
         if not context.only_reads and self._shadow and self._shadow.kind == "overlay":
