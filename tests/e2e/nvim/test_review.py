@@ -16,21 +16,21 @@ ROWS = numbered_lines()
 def test_prompt_approval_preview_typing_partial_accept_and_undo(project, neovim, newline):
     project.write({"pyproject.toml": "", "shop.py": SHOP.replace("\n", newline)})
     changes = edit("shop.py", "itemz", "items") + edit("shop.py", "N8 = 8\n", "N8 = 8\nLAST = 9\n")
-    project.model.script[:] = [command := held(bash("touch made")), changes, say("**Both** are done.")]
+    project.model.script[:] = [command := held(bash("mkdir made")), changes, say("**Both** are done.")]
     nvim = neovim("shop.py")
     nvim.command("ask Fix the total")
     nvim.shows("› Fix the total")
 
     nvim.keys("ggO# typed ")
     command.gate.set()
-    nvim.shows("? Allow Bash: touch made")
+    nvim.shows("? Allow Bash: mkdir made")
     nvim.keys("1 y meanwhile<Esc>")
     typed = "# typed 1 y meanwhile\n" + SHOP
     assert (nvim.text, nvim.status) == (typed, "waiting for your answer")
-    assert not (project.root / "made").exists()
+    assert project.model.results == []
     nvim.command("answer 1")
     nvim.until(lambda: nvim.status.startswith("2 hunks (Fixes 1 error, adds none"))
-    assert (project.root / "made").exists() and nvim.text == typed
+    assert project.model.results[0] == "[Exit status 0.]" and nvim.text == typed
     nvim.until(lambda: nvim.hunk_rows == [4, 15] and "1/2 Fixes 1 error, adds none" in nvim.labels)
     words = [(row, start, d["end_col"]) for _, row, start, d in nvim.marks if d.get("hl_group") == "LspAgentDeleteWord"]
     assert words == [(3, 15, 20)]
