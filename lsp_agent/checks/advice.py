@@ -64,6 +64,10 @@ class Rule:
         if not job.stands_in:
             return "error" if not job.launch.is_bundled or _is_selected(job, error) else "advice"
         is_certain = spec.is_certain(error)
+        if is_certain and error.code == "F821":  # ruff's undefined name, which is weighed as ty's is
+            return (
+                "error" if self.is_fact(error._replace(code="unresolved-reference"), was_sound=was_sound) else "advice"
+            )
         if spec.role == "lint":  # its other rules are a style that the project never asked for
             return "error" if is_certain else "advice" if error.severity in ("error", "warning") else "nothing"
         if spec.backend == "built-in":

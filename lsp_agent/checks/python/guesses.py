@@ -18,7 +18,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 _AGAINST_ANNOTATIONS = ("invalid-argument-type", "invalid-explicit-return", "invalid-assignment")
 _WRONG_FOR_ITS_TYPE = ("unsupported-operator", "not-callable", "not-subscriptable", "not-iterable")
 _IMPORTS = ("import-not-found", "missing-module-member")
-_INFERRED = re.compile(r"Unknown|@Todo| & | \| |Self@")
+_INFERRED = re.compile(r"Unknown|`object`|`~|@Todo| & | \| |Self@")
 _NO_ATTRIBUTE = re.compile(
     r"(?:Object of type|Class|Type) `(?:Self@\w+|(?:<class ')?(\w+)[^`|]*)` has no attribute `(\w+)`$"
 )
@@ -86,10 +86,16 @@ class Guesses:
         if re.search(r"#\s*((type|pyright): *ignore|noqa)", line) or any(_expects_failure(s, error) for s in around):
             return False
         functions = [statement for statement in around if isinstance(statement, Function)]
-        is_typed = not functions or any(map(is_annotated, functions))
+        # In a class's body, a function of that class is not yet a method.
+        is_in_class = any(isinstance(each, ast.ClassDef) for each in around) and not isinstance(
+            around[-1], ast.AnnAssign
+        )
+        is_typed = any(map(is_annotated, functions)) if functions else not is_in_class
         if was_sound and (is_certain or is_typed or not _INFERRED.search(error.message)):
             return True
         conditions = " ".join(ast.unparse(statement.test) for statement in around if isinstance(statement, ast.If))
+        if _is_left_out_of_stubs(error):
+            return False
         if error.code in _IMPORTS:  # a conditional one may be for another platform
             return not conditions
         if error.code == "unresolved-reference":
@@ -104,7 +110,7 @@ class Guesses:
     def _calls_own_function(self, error: Diagnostic) -> bool:
         """A library's stubs can be narrower than the library."""
         called = re.search(r"(?:function|method|class) `(\w+)[\w.]*`", error.message)
-        if not called or any(note.path not in self._project for note in error.related):
+        if not called or called[1].endswith("Mixin") or any(note.path not in self._project for note in error.related):
             return False
         definition = re.compile(rf"\b(def|class) {called[1]}\b")
         return any(map(definition.search, self._texts_with(called[1])))
@@ -146,7 +152,17 @@ def _contradicts_a_type(error: Diagnostic, around: list[ast.stmt]) -> bool:
         return bool(types) and set(types) <= set(_CLOSED_TYPES) and not _INFERRED.search(words)
     if error.code == "invalid-assignment" and around and not isinstance(around[-1], ast.AnnAssign):
         return False
-    return error.code in _AGAINST_ANNOTATIONS and not _INFERRED.search(error.message.rpartition("found")[2])
+    found = error.message.rpartition("found")[2]
+    if error.code not in _AGAINST_ANNOTATIONS or _INFERRED.search(found) or found.startswith("Object of type `None`"):
+        return False
+    # Between two classes it may only have narrowed differently from the checker that the author used.
+    return not set(_CLOSED_TYPES).isdisjoint(re.findall(r"(?:xpected|found|type|to) `(\w+)", error.message))
+
+
+def _is_left_out_of_stubs(error: Diagnostic) -> bool:
+    """A library's stubs lack its private names, and those of other platforms and versions."""
+    is_private = re.match(r"Module `.*` has no member `_", error.message)
+    return bool(is_private) or any("was assumed" in note.message for note in error.related)
 
 
 def _expects_failure(statement: ast.stmt, error: Diagnostic) -> bool:
