@@ -46,7 +46,8 @@ def _allows_comments(path: Path, base: str | None) -> bool:
 
 def _json(text: str) -> _Fault | None:
     try:
-        json.loads(text, parse_int=len)  # a number of any length is valid
+        # No value is built: a number of any length is valid, and a large file's objects would fill the memory.
+        json.loads(text, parse_int=len, object_pairs_hook=len)
     except json.JSONDecodeError as error:
         return error.lineno - 1, error.colno - 1, error.msg
     except RecursionError:
