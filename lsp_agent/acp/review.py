@@ -32,7 +32,7 @@ class Offer:
         self._client.update("tool_call", **call)
         return await self._client.choose(call, _OPTIONS)
 
-    async def carry_out(self, choice: str | None) -> None:
+    async def accept_or_reject(self, choice: str | None) -> None:
         """Accepts or rejects the change, and says what became of it. Any other choice leaves it pending."""
         review, status, report = self._service.review, "failed", STILL_PENDING
         try:

@@ -141,7 +141,7 @@ class ClientSession:
                 asking.cancel()
             self._offered = "" if choice in ("accept", "reject") else summary.diff
             await self._files.load([self.service.workspace.root / hunk.path for hunk in summary.hunks])
-            await offer.carry_out(choice)
+            await offer.accept_or_reject(choice)
 
     async def _wait_unless_cancelled(self, work: "asyncio.Task[Any]") -> None:
         cancelled = asyncio.create_task(self._cancelled.wait())

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lsp_agent.checks.backends.runner import Runner
     from lsp_agent.checks.backends.tests.backend import TestBackend
     from lsp_agent.checks.formatting import Formatter
-    from lsp_agent.checks.service import Service
+    from lsp_agent.checks.service import CheckerService
 
 _WARM_SECONDS = 60
 _log = logging.getLogger(__name__)
@@ -147,7 +147,7 @@ class Checker:
         return await self.errors_in(View(self.workspace), root, paths)
 
     async def errors_in(self, view: View, root: Path, paths: Iterable[Path] | None = None) -> list[Diagnostic]:
-        """Does the same for a view."""
+        """Returns the errors in `paths` as `view` has them. Raises `CheckerFailed`."""
         return await self.service.errors(view, [root] if paths is None else list(paths))
 
     async def safe_fixes(self, view: View, paths: Iterable[Path]) -> None:
@@ -171,11 +171,11 @@ class Checker:
         return TestBackend(lambda workspace: self.shadows.get("tests", workspace))
 
     @property
-    def service(self) -> "Service":
+    def service(self) -> "CheckerService":
         """All that is asked of the checkers besides a verdict."""
-        from lsp_agent.checks.service import Service
+        from lsp_agent.checks.service import CheckerService
 
-        return Service(self._runner, self._whole_project(), self._languages, self.settings.check_timeout)
+        return CheckerService(self._runner, self._whole_project(), self._languages, self.settings.check_timeout)
 
     @property
     def _languages(self) -> list[Language]:

@@ -31,8 +31,11 @@ _MOST_OPENED = 200
 _log = logging.getLogger(__name__)
 
 
-class Service:
-    """Answers for the checkers. `workspace` is the whole project, also where the user works in a subfolder."""
+class CheckerService:
+    """Asks the checkers for present errors, fixes and answers.
+
+    `workspace` is the whole project, also where the user works in a subfolder.
+    """
 
     def __init__(self, runner: Runner, workspace: Workspace, languages: Sequence[Language], timeout: float) -> None:
         self._runner, self._workspace, self._languages, self._timeout = runner, workspace, languages, timeout
@@ -99,7 +102,7 @@ class Service:
         return (await self.ask_all(view, path, work, role=role))[0]
 
     async def ask_all(self, view: View, path: Path, work: Work[T], symbol: str = "", role: str = "types") -> list[T]:
-        """Does the same with each server that it takes to see every project that uses `symbol`."""
+        """Puts a question to as many servers as it takes to see every project that uses `symbol`."""
         view = Stage(self._workspace, view.draft)
         files = Files(self._workspace, {**view.overlay(), path: view.read(path)})
         language = next((each for each in self._languages if each.reads(path)), None)

@@ -116,7 +116,7 @@ class Asked(Tagged, frozen=True, tag="asked"):
 
 
 class Answered(Tagged, frozen=True, tag="answered"):
-    """Stored before the call runs, so that it can never run twice."""
+    """The answer to a waiting call. It is stored before the call runs, so that the call can never run twice."""
 
     call_id: str
     answer: str

@@ -60,7 +60,7 @@ class Terminal(Job):
             termios.tcsetwinsize(self._master, (rows or were[0], columns or were[1]))
 
     def leader_in_front(self) -> tuple[Path, Path] | None:
-        """The program and folder of the terminal's first process, if input goes to it and the system can tell."""
+        """Returns the program and folder of the terminal's first process, if input goes to it and that is known."""
         with suppress(OSError):
             if self._master is not None and (front := os.tcgetpgrp(self._master)) == os.getsid(front):
                 return Path(f"/proc/{front}/exe").readlink(), Path(f"/proc/{front}/cwd").readlink()

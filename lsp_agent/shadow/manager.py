@@ -73,7 +73,7 @@ class Shadows:
         self._close_soon([key for key, each in self._shadows.items() if key[0] == name and not each.in_use])
 
     async def drop(self, name: str) -> None:
-        """Does the same, and waits for it."""
+        """Removes a shadow, and waits until it is gone."""
         self.drop_soon(name)
         await self._closed()
 

@@ -11,7 +11,10 @@ from lsp_agent.process import children
 
 
 class Namespaces:
-    """A process that does nothing but keep its namespaces alive. When it ends, however that is, its mounts go."""
+    """Keeps Linux namespaces alive, with a process that does nothing else.
+
+    When that ends, however it does, their mounts go.
+    """
 
     def __init__(self, keeper: asyncio.subprocess.Process, pid: int) -> None:
         self._keeper, self._pid = keeper, pid

@@ -27,7 +27,9 @@ def mount_options(lower: Path, layer: Path, target: Path) -> list[str | Path]:
 
 
 class OverlayFiles(ShadowFiles):
-    """A mount remembers the real files that it has looked up, so it is made afresh whenever no command is running.
+    """The files of an `overlay` shadow.
+
+    A mount remembers the real files that it has looked up, so it is made afresh whenever no command is running.
 
     Commands that overlap share one mount, since the kernel does not support two on one layer.
     """

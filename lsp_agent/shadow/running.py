@@ -30,7 +30,10 @@ class Finished(NamedTuple):
 async def run_to_end(
     start: Invocation, folder: Path, timeout: float | None, stop: asyncio.Event, input: bytes | None, merge_stderr: bool
 ) -> Finished:
-    """Its streams are files in `folder`, so that a process that it leaves behind cannot keep us waiting."""
+    """Runs a program, and returns its status and output.
+
+    Its streams are files in `folder`, so that a process that it leaves behind cannot keep us waiting.
+    """
     with ExitStack() as stack:
         stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile("a+b", dir=folder)) for _ in range(3))
         stdin.write(input or b"")

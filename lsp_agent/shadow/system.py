@@ -19,7 +19,10 @@ from lsp_agent.shadow.namespaces import Namespaces, joining
 
 
 class System:
-    """What has been found out so far. Each method raises `Refusal` with the cause if the system lacks the thing."""
+    """Probes what this system offers a shadow, and remembers it.
+
+    Each method raises `Refusal` with the cause if the system lacks the thing.
+    """
 
     def __init__(self, roots: Sequence[Path]) -> None:
         self._roots = roots

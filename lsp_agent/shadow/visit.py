@@ -1,4 +1,4 @@
-"""One user's stay in a shadow."""
+"""One use of a shadow, by a command, a checker or a test run."""
 
 import time
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ _TOGETHER = 0.2  # seconds
 
 @dataclass(frozen=True, eq=False)
 class Visit:
-    """Lasts from `Shadow.enter` to `Shadow.leave`, and says how its programs run."""
+    """One use of a shadow, from `Shadow.enter` to `Shadow.leave`. It says how its programs run."""
 
     confined: bool
     hidden: Hidden = field(default_factory=dict)  # from its programs, if they are confined

@@ -1,6 +1,6 @@
 """Python projects as they are before anyone has made them a virtual environment."""
 
-from lsp_agent.checks.service import Service
+from lsp_agent.checks.service import CheckerService
 from tests.checks.drafts import judged
 from tests.support.model import write
 
@@ -31,6 +31,6 @@ def test_edit_after_edit_in_one_folder_warms_its_server_once(project, monkeypatc
     async def warm(self, paths):
         warmed.extend(path.name for path in paths)
 
-    monkeypatch.setattr(Service, "warm", warm)
+    monkeypatch.setattr(CheckerService, "warm", warm)
     project.act(*(write(name, "") for name in ("a.py", "b.py", "c.txt", "tests/d.py")))
     assert warmed == ["a.py", "d.py"]

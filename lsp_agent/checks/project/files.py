@@ -28,7 +28,7 @@ def _bytes_on_disk(path: Path) -> bytes:
 
 
 def folder_prefix(folder: Path) -> str:
-    """What the name of every path inside `folder` starts with. Comparing strings is far quicker than paths."""
+    """Returns what the name of every path inside `folder` starts with. Comparing strings is far quicker than paths."""
     return os.path.join(folder, "")
 
 

@@ -55,7 +55,7 @@ class Plan:
     files: set[Path] = field(default_factory=set)
 
     def add(self, job: Job) -> None:
-        """Projects that run the same program in the same place share one job."""
+        """Adds a job. Projects that run the same program in the same place share one."""
         for other in self.jobs:
             if _place_of(other) == _place_of(job):
                 other.files |= job.files

@@ -43,7 +43,7 @@ def is_notebook(path: Path) -> bool:
 
 
 def uri_of(path: Path) -> str:
-    """The name that a server knows a file by."""
+    """Returns the name that a server knows a file by."""
     return path.as_uri() + _SUFFIX if is_notebook(path) else path.as_uri()
 
 
@@ -101,7 +101,7 @@ class Script:
         return self._spot(self._index(position)).cell.id
 
     def spot(self, row: int, character: int) -> Spot:
-        """The reverse of `place`."""
+        """Finds where a place in the notebook's JSON is in its code."""
         start, end = self._row_starts[row : row + 2]
         return self._spot(bisect_left(self._offsets, start + column(self._notebook[start:end], character, "utf-16")))
 
@@ -129,7 +129,7 @@ def _is_fine_in_ipython(item: object) -> bool:
 
 
 def restored(answer: Any, scripts: Mapping[Path | None, Script], script: Script | None = None) -> Any:
-    """Diagnostics, locations or a workspace edit, as they are in the notebooks. `script` is the one asked about."""
+    """Maps diagnostics, locations or a workspace edit back into the notebooks. `script` is the one asked about."""
     if isinstance(answer, list):
         return [restored(each, scripts, script) for each in answer if not (script and _is_fine_in_ipython(each))]
     if not isinstance(answer, dict):

@@ -24,17 +24,17 @@ class Menu:
         self._ticked: set[str] = set()
 
     def move(self, rows: int) -> None:
-        """Lights another option."""
+        """Highlights another option."""
         if self.question.options:
             self._row = 0 if self._row is None else (self._row + rows) % len(self.question.options)
 
     def tick(self) -> None:
-        """Ticks the lit option, or takes its tick away."""
+        """Ticks the highlighted option, or takes its tick away."""
         if self._row is not None:
             self._ticked ^= {self.question.options[self._row]}
 
     def confirm(self, typed: str) -> None:
-        """Answers with what was typed, or else with the ticked or lit options."""
+        """Answers with what was typed, or else with the ticked or highlighted options."""
         if (answer := self._meant(typed)) and not self.answer.done():
             self.answer.set_result(answer)
 

@@ -31,7 +31,7 @@ def status(session: Session) -> str:
     return " ".join(dict.fromkeys(parts))
 
 
-async def carry_out(chat: Chat, line: str, task: Task) -> str | Result:
+async def run_line(chat: Chat, line: str, task: Task) -> str | Result:
     """Does what a line that starts with `!` says."""
     session = chat.session
     if line == "!clear":

@@ -35,5 +35,5 @@ class ChatLine(TaskRequest):
             if line.startswith("/"):  # a message after all, which a wrong setting must stop
                 session.config.reload()
             task = await (self.otherwise or Prompt(self.line)).task(session)
-            outcome = await (toolbox.carry_out(chat, line, task) if line.startswith("!") else chat.run(task))
+            outcome = await (toolbox.run_line(chat, line, task) if line.startswith("!") else chat.run(task))
         return outcome if isinstance(outcome, Result) else Result("done", outcome, chat.conversation or "")

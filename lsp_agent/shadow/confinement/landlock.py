@@ -35,7 +35,10 @@ _ARCHITECTURES = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}  # i
 
 
 class Landlock:
-    """Landlock cannot tell a private loopback from the network, so the filter refuses every socket but a pair."""
+    """Confines a command with Landlock and a system call filter.
+
+    Landlock cannot tell a private loopback from the network, so the filter refuses every socket but a pair.
+    """
 
     name = "Landlock"
     hides_within_writable = False

@@ -13,7 +13,10 @@ Access = Literal["write", "read", "hide", "empty"]
 
 @dataclass(frozen=True)
 class Rules:
-    """All that `places` does not name can be read and not written. The innermost place decides."""
+    """Says what a confined command may reach.
+
+    All that `places` does not name can be read and not written. The innermost place decides.
+    """
 
     places: Mapping[Path, Access]
     temporary: Path  # the command's own folder for temporary files

@@ -44,7 +44,7 @@ def _working(bubblewrap: Path | None) -> Mechanism:
 
 @dataclass(frozen=True)
 class Sandbox:
-    """A command in it can read the user's files, and write only in the roots or their shadow."""
+    """Wraps a command so that it can read the user's files, and write only in the roots or their shadow."""
 
     workspace: Workspace
     scratch: Path  # commands may read it, and write in its `tmp`

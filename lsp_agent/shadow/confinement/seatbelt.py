@@ -26,7 +26,10 @@ _ACTIONS = {"write": "allow file-read* file-write*", "read": "allow file-read*",
 
 
 class Seatbelt:
-    """It has no private loopback, so a command without the network has none at all."""
+    """Confines a command with Seatbelt.
+
+    That has no private loopback, so a command without the network has none at all.
+    """
 
     name = "Seatbelt"
     hides_within_writable = True
@@ -40,7 +43,10 @@ class Seatbelt:
 
 
 def options(rules: Rules) -> list[str]:
-    """Paths go in as parameters, so that no name can change the profile. The last rule that matches wins."""
+    """Returns the options of `sandbox-exec` for these rules.
+
+    Paths go in as parameters, so that no name can change the profile. The last rule that matches wins.
+    """
     profile, parameters = _PROFILE + _NETWORK if rules.network else _PROFILE, []
     for number, (path, access) in enumerate([*rules.in_order(), (rules.temporary, "write")]):
         parameters.append(f"-DPATH{number}={path}")

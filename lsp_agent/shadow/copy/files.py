@@ -33,7 +33,10 @@ _PYTHON_HOOK = Path(__file__).resolve().with_name("python_hook")
 
 
 class CopyFiles(ShadowFiles):
-    """No source file is ever linked, since a command would write through the link to the real one."""
+    """The files of a `copy` shadow.
+
+    No source file is ever linked, since a command would write through the link to the real one.
+    """
 
     kind = "copy"
 

@@ -14,7 +14,10 @@ _QUOTING = r"""['"\\]*"""
 
 
 class PathMap:
-    """A copy lies at its whole real path under `base`, so that `../` still leads where it should."""
+    """Maps real paths to a copy's, and back.
+
+    A copy lies at its whole real path under `base`, so that `../` still leads where it should.
+    """
 
     def __init__(self, tops: Sequence[Path], base: Path) -> None:
         self.tops, self.base = tops, base
