@@ -8,6 +8,7 @@ from lsp_agent.checks.backend import Change
 from lsp_agent.checks.backends.command.backend import run_on_text
 from lsp_agent.checks.backends.runner import deadline
 from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic
+from lsp_agent.checks.project.config import changes_settings
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, plan_for
 from lsp_agent.checks.project.projects import Project
@@ -53,6 +54,8 @@ class Formatter:
             was_formatted = not origin.base or await self._run(job, path, origin.base, change, disk) == origin.base
             return new if was_formatted else None
 
+        if any(changes_settings(job.spec, path, file.base, file.text) for path, file in change.files.items()):
+            return {}  # the formatter reads its settings from the disk, which still has the old ones
         paths = sorted(job.files & change.texts_changed)
         texts = await asyncio.gather(*map(of_file, paths))
         return {path: text for path, text in zip(paths, texts, strict=True) if text is not None}
