@@ -35,9 +35,8 @@ class ClientSession:
         self, client: Client, root: Path, flags: Mapping[str, Any], mcp_servers: Mapping[str, object], *, trust: bool
     ) -> None:
         self._client, self._conversation = client, client.session
-        workspace = Workspace(root)
-        self._files = ClientFiles(client, workspace)
-        workspace.buffer_source = self._files.load
+        workspace = Workspace(root, buffer_source=lambda paths, to_apply: self._files.load(paths, to_apply))
+        self._files: ClientFiles = ClientFiles(client, workspace)
         self.service = Service(
             workspace,
             lambda: flags,

@@ -23,7 +23,6 @@ from lsp_agent.errors import AgentError
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.editor_undo import EditorUndo
 from lsp_agent.server.buffers.edits import BufferEditor
-from lsp_agent.server.buffers.unfinished import UnfinishedChanges
 from lsp_agent.server.client import Abilities, Client
 from lsp_agent.server.components import Components
 from lsp_agent.server.editor_log import EditorLog
@@ -37,6 +36,7 @@ from lsp_agent.server.review.presenter import Presenter
 from lsp_agent.server.review.previews import Previews
 from lsp_agent.server.tasks.questions import Questions
 from lsp_agent.server.tasks.tasks import Tasks
+from lsp_agent.server.unfinished import UnfinishedChanges
 
 _LARGEST_MESSAGE = 256 << 20
 

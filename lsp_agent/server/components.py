@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.editor_undo import EditorUndo
 from lsp_agent.server.buffers.edits import BufferEditor
-from lsp_agent.server.buffers.unfinished import UnfinishedChanges
 from lsp_agent.server.client import Client
 from lsp_agent.server.folders import Folders
 from lsp_agent.server.review.presenter import Presenter
 from lsp_agent.server.review.previews import Previews
 from lsp_agent.server.tasks.questions import Questions
 from lsp_agent.server.tasks.tasks import Tasks
+from lsp_agent.server.unfinished import UnfinishedChanges
 
 
 @dataclass(frozen=True)

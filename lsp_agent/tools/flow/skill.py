@@ -10,7 +10,6 @@ from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.errors import Refusal
-from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.workspace.listing import list_files
 
 _MOST_FILES = 50
@@ -48,6 +47,6 @@ async def skill(args: Arguments, context: AgentContext) -> str:
 async def _file_of(folder: Path, name: str, context: Context) -> str:
     path = context.view.workspace.resolve(str(folder / name))
     is_its_own = path.is_relative_to(folder) and ".git" not in path.relative_to(folder).parts
-    if not is_its_own or is_secret(path) or context.withholds(path):
+    if not is_its_own or context.withholds(path):
         await context.permit(Effects(name, reads=[str(path)]))
     return await asyncio.to_thread(context.view.read, path)
