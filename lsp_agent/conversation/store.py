@@ -25,7 +25,8 @@ from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.proposals import Proposals
 from lsp_agent.workspace.workspace import Workspace
 
-_TRACES = ("overflow", "answers", "offers", "snapshots", "teams", "scripts")  # folders whose files start with an id
+# The folders whose files start with an id.
+_TRACES = ("overflow", "answers", "offers", "snapshots", "teams", "scripts", "guests")
 
 
 class Summary(msgspec.Struct, frozen=True):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lsp_agent.errors import AgentError, ErrorKind, ModelError, UsageError
 from lsp_agent.models.auth import Auth, KeyAuth
 from lsp_agent.models.formats.wire import Target, Wire
+from lsp_agent.models.guests import find_guest, is_guest
 from lsp_agent.models.keys import KeySource, known_keys
 from lsp_agent.models.messages import Model, Notice, Report
 from lsp_agent.models.presets import PRESETS, PROPRIETARY, SHARED_KEYS, TEMPLATE_LEVELS, UNKNOWN_WINDOW
@@ -51,6 +52,8 @@ async def open_model(settings: Settings, report: Report) -> Model:
     name, reason = await _choose(settings)
     if reason:
         report(Notice(f"Using {name}, as {reason}. Set `model` to choose another."))
+    if is_guest(name):
+        raise UsageError(f"{name} is an agent, and this needs a model. Name one with --model or `quick_model`.")
     provider, _, id = name.partition("/")
     if provider == "local":
         from lsp_agent.models.local.model import LocalModel
@@ -69,6 +72,8 @@ async def describe(settings: Settings) -> Description:
     try:
         name, reason = await _choose(settings)
         found = Description(name, reason)
+        if is_guest(name):
+            return replace(found, address=find_guest(settings, name).command[0], key_source="its own sign-in")
         provider, _, id = name.partition("/")
         if provider == "local":
             await (await open_model(settings, lambda _: None)).close()

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from lsp_agent.settings.guests import GuestSettings
 from lsp_agent.settings.hooks import Hook
 from lsp_agent.settings.kinds import Amount, Count, Table, Url
 from lsp_agent.settings.mcp import McpSettings
@@ -36,6 +37,7 @@ class Settings(Table, frozen=True, kw_only=True):
     advisor_model: str | None = None
     base_url: Url | None = None
     providers: dict[str, ProviderSettings] = {}
+    guests: dict[str, GuestSettings] = {}
     reasoning: Reasoning | None = None
     prompt_cache: bool = True
     context_window: Count | None = None

@@ -36,6 +36,7 @@ FORMATS = {
     "pages-port": ("tools.pages.server", lambda _: int),
     "pages-export": ("tools.pages.export", lambda _: list[str]),
     "test-history": ("checks.backends.tests.history", lambda module: module.History),
+    "guest-session": ("agent.guests.memory", lambda module: module.GuestSession),
     "mcp-tools": ("tools.mcp.listing", lambda module: list[module.Listed]),
 }
 MIGRATED = {"proposal-1": migration.upgrade_proposal, "undo-1": migration.upgrade_undo_record}

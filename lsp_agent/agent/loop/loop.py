@@ -1,6 +1,6 @@
 """The loop: the model and its tools take turns until the model stops and no reviewer objects."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -53,12 +53,7 @@ class Loop:
 
     async def run(self) -> str:
         """Returns the model's last answer. The draft and its verdict are the turn's."""
-        while True:
-            answer = await self._work()
-            if objection := await self._first_objection():
-                await self.turn.tell(objection)
-            elif not self.turn.conversation.steering:  # the user may have written while the draft was checked
-                return answer
+        return await work_until_approved(self.turn, self._work, self.reviewers)
 
     async def run_calls(self, calls: Sequence[ToolCall]) -> bool:
         """Runs one reply's calls. Returns whether they changed the draft, and all worked."""
@@ -74,7 +69,7 @@ class Loop:
     async def _work(self) -> str:
         cut_off: list[str] = []  # the answer so far, from replies that reached the token limit
         while True:
-            await self._deliver_messages()
+            await deliver_messages(self.turn)
             reply = await ask_model(self.turn, self.model, await self.style.before_request())
             if reply.stop == "length" and reply.calls:
                 self.turn.journal.answer_the_rest(prompts.CUT_OFF)
@@ -95,17 +90,30 @@ class Loop:
             raise AgentError("The reply reached its token limit. Ask for less at a time, or raise `max_output_tokens`.")
         await self.turn.tell(prompts.CONTINUE if self.style.continues_answers else prompts.SHORTER)
 
-    async def _deliver_messages(self) -> None:
-        messages, steering = self.turn.conversation.take_messages()
-        for message in messages:
-            await self.turn.tell(message)
-        for each in steering:
-            prompt, typed = await self.turn.for_model(each.prompt), await self.turn.for_model(each.typed)
-            self.turn.journal.append(UserMessage(prompt, steering=typed))
-            self.turn.frontend.emit(Steered(each.typed))
 
-    async def _first_objection(self) -> str | None:
-        for reviewer in self.reviewers:
-            if objection := await reviewer.objection():
-                return objection
-        return None
+async def work_until_approved(turn: Turn, work: Callable[[], Awaitable[str]], reviewers: Sequence[Reviewer]) -> str:
+    """Repeats `work` until no reviewer objects to it, and returns its last answer."""
+    while True:
+        answer = await work()
+        if objection := await _first_objection(reviewers):
+            await turn.tell(objection)
+        elif not turn.conversation.steering:  # the user may have written while the draft was checked
+            return answer
+
+
+async def deliver_messages(turn: Turn) -> None:
+    """Adds the messages that wait for the model to the conversation."""
+    messages, steering = turn.conversation.take_messages()
+    for message in messages:
+        await turn.tell(message)
+    for each in steering:
+        prompt, typed = await turn.for_model(each.prompt), await turn.for_model(each.typed)
+        turn.journal.append(UserMessage(prompt, steering=typed))
+        turn.frontend.emit(Steered(each.typed))
+
+
+async def _first_objection(reviewers: Sequence[Reviewer]) -> str | None:
+    for reviewer in reviewers:
+        if objection := await reviewer.objection():
+            return objection
+    return None

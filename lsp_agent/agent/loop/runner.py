@@ -17,6 +17,7 @@ from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.history import History
 from lsp_agent.conversation.records import Answered, Began, Renamed
 from lsp_agent.errors import UsageError
+from lsp_agent.models.guests import Guest, find_guest, is_guest
 from lsp_agent.models.messages import Model
 from lsp_agent.permissions.rules import exact_rule
 from lsp_agent.settings.schema import Settings
@@ -24,8 +25,15 @@ from lsp_agent.workspace.verdict import Verdict
 
 
 async def run_task(session: Session, task: Task, frontend: Frontend) -> Result:
-    """Has the model do a task, as the next turn of its conversation."""
-    model = await session.model(frontend, session.settings.quick_model if task.quick else None)
+    """Has the model or the guest do a task, as the next turn of its conversation."""
+    name = session.settings.quick_model if task.quick else None
+    if (chosen := name or session.settings.model) and is_guest(chosen):
+        from lsp_agent.agent.guests.admission import admit
+
+        guest = find_guest(session.settings, chosen)
+        await admit(session, guest, task, frontend)
+        return await take_turn(session, task, frontend, partial(_work_with_guest, task, guest))
+    model = await session.model(frontend, name)
     return await take_turn(session, task, frontend, partial(work_on, task, model))
 
 
@@ -72,6 +80,26 @@ async def work_on(task: Task, model: Model, turn: Turn) -> str:
         return await loop.run()
 
 
+async def _work_with_guest(task: Task, guest: Guest, turn: Turn) -> str:
+    """Does the same as `work_on`, with another agent in place of our loop."""
+    from lsp_agent.agent.guests.briefing import brief_guest
+    from lsp_agent.agent.guests.worker import Worker
+    from lsp_agent.agent.loop.guest_work import run_guest
+
+    gate, turn.conversation.model = Gate(turn), guest.name
+    worker = Worker(turn, gate, guest, await turn.draft.checkout.shadows.get(turn.draft.id))
+    task = await _with_whole_prompt(task, turn, gate)
+    verification = _verification(task, turn, gate)
+    reviewers = _reviewers_for(task, turn, gate, verification)
+    if task.name:
+        turn.journal.append(Renamed(task.name))
+    failure = await verification.objection() if verification else None
+    await brief_guest(task, turn, guest.name, failure or "")
+    quick = _style_for(task, turn, gate) if task.quick else None
+    async with aclosing(gate.runner):
+        return await run_guest(turn, worker, quick, reviewers)
+
+
 async def prepare_request(task: Task, model: Model, turn: Turn, verification: Verification | None = None) -> None:
     """Writes all of the turn's first request to its journal."""
     if task.name:
@@ -109,6 +137,10 @@ def _verification(task: Task, turn: Turn, gate: Gate) -> Verification | None:
 
 
 async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verification: Verification | None) -> Loop:
+    return Loop(turn, model, gate, _style_for(task, turn, gate), _reviewers_for(task, turn, gate, verification))
+
+
+def _reviewers_for(task: Task, turn: Turn, gate: Gate, verification: Verification | None) -> list[Reviewer]:
     # Commands in the background and the hooks come first, so that what they change is checked.
     reviewers: list[Reviewer] = [gate.runner] if task.quick or turn.parent else [gate.runner, gate.hooks]
     # A subagent that edits its parent's draft leaves the checking to the parent, since that draft is not finished.
@@ -117,7 +149,10 @@ async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verificati
         reviewers.append(Checks(turn, task))
     if verification:
         reviewers.append(verification)
-    style: Style = OpenTask(turn)
+    return reviewers
+
+
+def _style_for(task: Task, turn: Turn, gate: Gate) -> Style:
     if task.quick:
-        style = QuickAction(turn, gate, task.quick, task.reading or task.quick.after)
-    return Loop(turn, model, gate, style, reviewers)
+        return QuickAction(turn, gate, task.quick, task.reading or task.quick.after)
+    return OpenTask(turn)

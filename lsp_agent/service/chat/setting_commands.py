@@ -10,6 +10,7 @@ import msgspec
 from lsp_agent.agent.questions import Option
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
+from lsp_agent.models.guests import find_guest, installed_guests, is_guest
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
@@ -43,6 +44,7 @@ def _models(session: Session) -> dict[str, str]:
     own = {
         name: note for name, note in ((settings.quick_model, "Your quick model"), (settings.model, "In use")) if name
     }
+    ready |= dict.fromkeys(installed_guests(settings), "Another agent, with its own sign-in")
     offered = ready | {"local": "A small model that runs on this machine, with no key"} | keyless
     return dict(reversed(own.items())) | {name: note for name, note in offered.items() if name not in own}
 
@@ -55,7 +57,11 @@ def _options(descriptions: dict[str, str]) -> dict[str, Option]:
 async def model(chat: Chat, name: str) -> str:
     """Switches the model, in the middle of a conversation too."""
     if chosen := name or await chat.pick("Which model?", _options(_models(chat.session))):
-        await chat.session.model(chat.frontend, chosen)  # a wrong name fails now, and changes nothing
+        # A wrong name fails now, and changes nothing.
+        if is_guest(chosen):
+            find_guest(chat.session.settings, chosen)
+        else:
+            await chat.session.model(chat.frontend, chosen)
         chat.session.config.override(model=chosen)
     return f"The model is `{chat.session.settings.model or 'not set'}`."
 

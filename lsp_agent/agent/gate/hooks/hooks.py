@@ -92,7 +92,7 @@ class Hooks:
         """Runs the `Stop` hooks, and returns why the model must go on, if it must."""
         if not (hooks := self._of("Stop")):
             return None
-        messages = self._turn.journal.history.request().messages
+        messages = self._turn.journal.history.messages
         fields = {"stop_hook_active": self._objections_to_stopping > 0, "last_assistant_message": messages[-1].text}
         replies = await self._run([(hook, fields) for hook in hooks])
         if self.halt:
