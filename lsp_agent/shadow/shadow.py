@@ -69,10 +69,12 @@ class Shadow:
 
     @property
     def kind(self) -> str:
+        """Either `overlay` or `copy`."""
         return self._files.kind
 
     @property
     def in_use(self) -> bool:
+        """Whether anyone is between `enter` and `leave`."""
         return bool(self._visits)
 
     @property
@@ -290,6 +292,7 @@ class Shadow:
         return self._mounts.inside(start, in_loopback=mechanism.has_loopback)
 
     async def close(self) -> None:
+        """Removes it, with all that was built in it."""
         async with self._changing:
             self._stop_showing()
             await self._mounts.close()
