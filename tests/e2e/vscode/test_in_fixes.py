@@ -19,11 +19,20 @@ def test_with_no_python_extension_an_error_is_underlined_and_fixed(code):
     expect(code.editor.locator(".squiggly-error")).to_have_count(0)
 
 
-def test_fix_all_takes_the_editors_errors_where_no_checker_of_ours_has_any(code):
+def test_fix_all_works_on_vs_codes_own_typescript_errors(code):
     code.open("count.ts", 'export const count: number = "one";\n')
     expect(code.editor.locator(".squiggly-error")).to_be_visible(timeout=60_000)
     code.model.script[:] = [edit("count.ts", '"one"', "1")]
     code.command("lsp-agent: Fix All in File")
     code.lens("Accept").click()
     code.shows("export const count: number = 1;\n")
-    assert "count.ts:1: Type 'string' is not assignable" in code.model.told
+    assert "Type 'string' is not assignable" in code.model.told
+
+
+def test_fix_all_takes_the_editors_errors_where_no_checker_of_ours_has_any(code):
+    code.open("page.css", "a {\n  colr: red;\n}\n")
+    expect(code.editor.locator(".squiggly-warning")).to_be_visible()
+    code.model.script[:] = [edit("page.css", "colr", "color")]
+    code.command("lsp-agent: Fix All in File")
+    code.until(code.new_words, ["color"])
+    assert "page.css:2: Unknown property" in code.model.told

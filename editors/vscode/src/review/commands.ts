@@ -10,7 +10,7 @@ import { compare, compareAll } from "./diffs";
 import { openFinding, pickFinding } from "./findings";
 import { beyondCursor, goTo, nearestHunk, neighbour } from "./navigation";
 import { eventually, type PendingFile, type PendingHunk, type Proposals } from "./proposals";
-import { sidesInView } from "./sides";
+import { isMultiDiff, sidesInView, sideUri } from "./sides";
 import type { Threads } from "./threads";
 
 /** A second click within this time is half of a double click, even if another button has moved under the pointer. */
@@ -114,8 +114,8 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
     const pending = await hunkFor(given, verb);
     if (!pending) return;
     const following = neighbour(proposals, pending, 1);
-    const inMultiDiff = sidesInView().length > 1;
-    const inDiff = sidesInView().length > 0 && pending.file.kind === "edit";
+    const inMultiDiff = isMultiDiff(vscode.window.tabGroups.activeTabGroup.activeTab);
+    const inDiff = inMultiDiff || (sidesInView().length > 0 && pending.file.kind === "edit");
     const user = { hasMoved: false };
     const watching = vscode.window.onDidChangeTextEditorSelection(({ kind }) => {
       const { Keyboard, Mouse } = vscode.TextEditorSelectionChangeKind;
@@ -126,7 +126,8 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
     const next = following && proposals.find(following.proposal.id, following.hunk.id);
     if (!done || !next || verb === "redo" || user.hasMoved) return;
     // The multi-file diff cannot be told to scroll to another file.
-    if (inMultiDiff && !filesFor(undefined).some(({ file }) => file === next.file)) return;
+    const isActive = vscode.window.activeTextEditor?.document.uri.toString() === sideUri(next, "after").toString();
+    if (inMultiDiff && !isActive) return;
     await goTo(proposals, next, inDiff);
   };
 
