@@ -54,13 +54,16 @@ local function state_of(call)
   return call.failed and { " ✗", "LspAgentBad" } or { " ✓", "LspAgentGood" }
 end
 
----What a folded call shows: the start of a diff, the end of a command's output, or why it was refused.
+---What a folded call shows: the first changed lines, the end of a command's output, or why it was refused.
 ---@param call table
 ---@param lines string[]
 ---@return string[]
 local function excerpt(call, lines)
   if (call.diff or "") ~= "" then
-    return vim.list_slice(lines, 1, DIFF_LINES)
+    local changed = vim.tbl_filter(function(line)
+      return DIFF_LOOKS[line:sub(1, 1)] ~= nil
+    end, lines)
+    return vim.list_slice(changed, 1, DIFF_LINES)
   elseif call.failed and call.summary then
     return { call.summary }
   elseif call.exit_status == 0 then
@@ -85,8 +88,8 @@ function draw.tool(page, block)
   for _, line in ipairs(shown) do
     page:line({ { "  │ ", MUTED }, { line, is_diff and DIFF_LOOKS[line:sub(1, 1)] or MUTED } }, folder(block))
   end
-  if is_diff and #lines > #shown then
-    page:line({ { ("  │ … %s"):format(util.count(#lines - #shown, "more line")), MUTED } }, folder(block))
+  if is_diff and not block.unfolded and #shown == DIFF_LINES then
+    page:line({ { "  │ …", MUTED } }, folder(block))
   end
 end
 
