@@ -32,6 +32,7 @@ def trimming(messages: list[Message], budget: int) -> Compacted | None:
 
 
 def trimming_all(messages: list[Message]) -> Compacted:
+    """Returns the compaction that trims every tool result, and keeps all the messages."""
     return Compacted(len(messages), 0, _TRIMMED)
 
 

@@ -21,6 +21,7 @@ class Drops:
         self._by_label: dict[str, Path] = {}
 
     def label(self, path: Path) -> str:
+        """Returns the text that stands for a dropped file in the input."""
         label = f"[{flattened(well_formed(self._workspace().name(path)))}]"
         self._by_label[label] = path
         return label

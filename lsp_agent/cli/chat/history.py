@@ -14,6 +14,8 @@ _MOST_LINES, _LONGEST_LINE = 1000, 10_000
 
 
 class InputHistory(History):
+    """Keeps the lines that the user has sent, for Up and Ctrl+R."""
+
     def __init__(self, service: Service) -> None:
         super().__init__()
         self._path = service.workspace.state / "history.json"
@@ -25,9 +27,10 @@ class InputHistory(History):
         return ()
 
     def store_string(self, string: str) -> None:
-        """`save` does, since looking for secrets has to be awaited."""
+        """Does nothing. `save` stores the lines, since looking for secrets has to be awaited."""
 
     async def save(self, service: Service) -> None:
+        """Stores the unsaved lines, except those that are very long or hold a secret."""
         sent, self.unsaved = self.unsaved, []
         for line in sent if service.settings.save else ():
             if len(line) <= _LONGEST_LINE and not await service.assist.holds_a_secret(line):

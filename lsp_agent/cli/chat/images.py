@@ -74,7 +74,8 @@ def _encoded(source: Path | bytes, size: tuple[int, int], protocol: str) -> str:
 def _kitty(data: str) -> str:
     """`q=2` keeps the terminal from replying, which would look like typing."""
     chunks = [data[at : at + _KITTY_CHUNK] for at in range(0, len(data), _KITTY_CHUNK)]
-    heads = [f"{'a=T,f=100,' * (at == 0)}q=2,m={int(at < len(chunks) - 1)}" for at in range(len(chunks))]
+    heads = [f"q=2,m={int(at < len(chunks) - 1)}" for at in range(len(chunks))]
+    heads[0] = f"a=T,f=100,{heads[0]}"
     return "".join(f"\x1b_G{head};{chunk}\x1b\\" for head, chunk in zip(heads, chunks, strict=True))
 
 

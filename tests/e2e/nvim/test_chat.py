@@ -14,14 +14,14 @@ def test_tool_output_is_live_then_folded_and_a_message_steers(project, neovim):
     nvim.keys("<CR>")
     nvim.shows("│ first-line")
     nvim.keys("Be brief<CR>")
-    nvim.shows("› Be brief")
+    nvim.shows("↳ Be brief")
     project.write({"go": ""})
-    nvim.shows("All %{1+1}.")
+    nvim.shows("› Be brief\n\nAll %{1+1}.")
     assert "Run\nit" in project.model.told and "Be brief" in project.model.told
-    assert "last-line" not in nvim.panel and nvim.text == "\n"
+    assert "first-line" not in nvim.panel and "│ last-line" in nvim.panel and nvim.text == "\n"
     nvim.until(lambda: "1.5k tokens" in nvim.get(WINBAR))
     nvim.choose("▸ Bash")
-    nvim.shows("│ last-line")
+    nvim.shows("│ first-line")
 
     project.model.script[:] = [never := held(say("Never."))]
     nvim.keys("iAgain<CR>")
