@@ -90,7 +90,10 @@ async def describe(settings: Settings) -> Description:
 
 
 def for_model(settings: Settings, name: str) -> Settings:
-    """The settings for a second model, such as `quick_model`. `base_url` stays with the first one's provider."""
+    """Returns the settings for a second model, such as `quick_model`.
+
+    `base_url` stays with the first one's provider.
+    """
     same = not settings.model or settings.model.partition("/")[0] == name.partition("/")[0]
     base_url = settings.base_url if same else None
     return replace(settings, model=name, base_url=base_url, context_window=None, max_output_tokens=None)

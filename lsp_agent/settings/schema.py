@@ -102,7 +102,10 @@ class Settings(Table, frozen=True, kw_only=True):
 
     @property
     def is_agentic(self) -> bool:
-        """Left to itself, the embedded model tends to repeat a call, and slowly."""
+        """Whether the model goes on after its first round of tools.
+
+        By default the embedded one does not, since it tends to repeat a call, and slowly.
+        """
         return self.model != "local" if self.agentic is None else self.agentic
 
 

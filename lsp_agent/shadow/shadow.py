@@ -41,7 +41,10 @@ _MEASURE_EVERY = 0.5  # seconds
 
 
 class Shadow:
-    """Callers speak in real paths. Commands, their variables and their output are mapped."""
+    """A private copy of the workspace, in which programs run.
+
+    Callers use the real paths: commands, their variables and their output are mapped.
+    """
 
     _files: ShadowFiles
 

@@ -17,7 +17,7 @@ _NEEDED_IN_RUN = ("systemd/resolve", "resolvconf", "NetworkManager/resolv.conf",
 
 @dataclass
 class Bubblewrap:
-    """Starts a command in new namespaces, where only the mounts that the rules name can be written."""
+    """Confines a command in Linux namespaces, with bubblewrap."""
 
     program: Path
     has_loopback: bool = False  # the command starts in a private network that others share, and needs none of its own
