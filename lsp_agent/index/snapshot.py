@@ -131,7 +131,10 @@ class Snapshot:
         return bool(each.local), is_peripheral(name), each.kind in DATA, bool(each.container), name, each.start
 
     def _belongs(self, path: Path) -> bool:
-        """An ignored or outside file does not join the index by being open in the editor."""
+        """Whether a file is part of the index.
+
+        An ignored or outside file does not join the index by being open in the editor.
+        """
         for folder in self._folders:
             if path.is_relative_to(folder.root):
                 listed = path.relative_to(folder.root).as_posix() in folder.names

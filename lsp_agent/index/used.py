@@ -113,7 +113,10 @@ class Search:
         return found
 
     def _guess(self, stored: list[tuple[Path, str, Definition]]) -> None:
-        """A name that is called or capitalised, and is defined once in the project, very likely means that one."""
+        """Matches the remaining names to stored definitions.
+
+        A name that is called or capitalised, and is defined once in the project, very likely means that one.
+        """
         meanings: dict[str, list[tuple[Path, str, Definition]]] = {}
         for path, stamp, each in stored:
             likely = each.name in self._called or each.name[0].isupper()

@@ -61,7 +61,7 @@ def fallbacks(target: Target, request: Request, complaint: str, accepted: Collec
 
 
 def _tool_with_bad_schema(request: Request, complaint: str) -> str | None:
-    """Servers name the tool, or give its place in the request."""
+    """Finds the tool whose schema a server has refused. Servers name the tool, or give its place in the request."""
     if not _says(r"schema|parameters", complaint):
         return None
     names = [spec.name for spec in request.tools]

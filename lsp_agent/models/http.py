@@ -137,7 +137,10 @@ class Endpoint:
         return await client.send(request, stream=True)
 
     async def _events(self, response: httpx.Response) -> AsyncIterator[str]:
-        """Gateways often label a stream wrongly, so its first bytes decide how it is read."""
+        """Returns the data of a response's events.
+
+        Gateways often label a stream wrongly, so its first bytes decide how it is read.
+        """
         route, chunks = self._route, self._limited(response)
         if response.is_success and "amazon.eventstream" in response.headers.get("content-type", ""):
             from lsp_agent.models.clouds.bedrock import decode_events
@@ -191,12 +194,12 @@ async def _joined(head: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[byte
 
 
 async def _whole(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
-    """A server that does not stream sends its reply, or an error, as one object."""
+    """Yields the whole body as one event. A server that does not stream sends its reply, or an error, as one object."""
     yield b"".join([chunk async for chunk in chunks]).decode(errors="replace")
 
 
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
-    """httpx's `aiter_lines` would also split at U+2028, which JSON may hold."""
+    """Yields the body's lines. httpx's `aiter_lines` would also split at U+2028, which JSON may hold."""
     rest = b""
     async for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")

@@ -72,7 +72,10 @@ def _covering(rules: Sequence[str], call: Call) -> Rule | None:
 
 
 def _judge_host(policy: Policy, call: Call) -> Decision:
-    """A rule's pattern is matched against the host alone, or `*.example.com` would allow any URL that ends so."""
+    """Decides on a request to a host.
+
+    A rule's pattern is matched against the host alone, or `*.example.com` would allow any URL that ends so.
+    """
 
     def covering(rules: Sequence[str]) -> Rule | None:
         return next((rule for rule in rules_for(rules, call.tool) if rule.matches_host(call.reaches)), None)

@@ -81,7 +81,7 @@ async def _as_binary(
 
 
 async def _names_a_blob(search: Search) -> bool:
-    """An object's id does not say which file it is."""
+    """Whether a git command names a blob or a tree by its id. An object's id does not say which file it is."""
     if not (ids := [text for text in search.operands if _OBJECT_ID.fullmatch(text)]):
         return False
     kinds = await read_with_git(search.folders[0], "cat-file", "--batch-check=%(objecttype)", input="\n".join(ids))
@@ -110,7 +110,10 @@ async def _overridden(policy: Policy, top: Path, setting: list[str], drafted: Co
 
 
 async def _attributes_file(policy: Policy, top: Path, approved: list[Path]) -> Path:
-    """It takes the place of the user's own file of attributes, so it starts with that one's text."""
+    """Writes the attributes that hide restricted files.
+
+    It takes the place of the user's own file of attributes, so it starts with that one's text.
+    """
     configured = (await read_with_git(top, "config", "--global", "--path", "core.attributesFile") or "").strip()
     users = Path(configured or Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/attributes"))
     lines = [users.read_text("utf-8", "surrogateescape")] if users.is_file() else []
@@ -123,7 +126,7 @@ async def _attributes_file(policy: Policy, top: Path, approved: list[Path]) -> P
 
 
 def _attribute_lines(policy: Policy, top: Path) -> Iterator[str]:
-    """The last line that matches a path wins."""
+    """Yields the lines of that file. The last line that matches a path wins."""
     if policy.mode != "bypass":
         yield from (_line(name + ending) for name in SECRET_NAMES for ending in ("", *COPY_ENDINGS))
         yield from (_line(before + name + after) for name in SECRET_NAMES for before, after in COPY_WRAPPINGS)

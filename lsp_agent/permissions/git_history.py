@@ -60,7 +60,10 @@ def _stamps(top: Path) -> list[str] | None:
 
 
 async def _names_in_history(top: Path) -> set[str] | None:
-    """Only the commits that are new since the last call are read."""
+    """Lists the file names in every commit and in the index.
+
+    Only the commits that are new since the last call are read.
+    """
     seen = _seen.setdefault(top, _Seen())
     listed, staged = await asyncio.gather(
         read_with_git(top, "rev-list", "--no-walk", "--all", "--reflog"), read_with_git(top, "ls-files", "-z")

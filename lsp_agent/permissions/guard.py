@@ -59,13 +59,19 @@ async def guard_command(
 
 
 def _reached(policy: Policy, search: Search) -> list[Path]:
-    """A file that the command names is left in, since the user was asked about it."""
+    """Lists the restricted files that a search would read.
+
+    A file that the command names is left in, since the user was asked about it.
+    """
     found = [path for folder in search.folders for path in restricted_paths(policy, folder) if path != folder]
     return [path for path in found if path not in search.named]
 
 
 def _exclusions(search: Search, paths: list[Path]) -> list[tuple[int, list[str]]]:
-    """grep can exclude only by name, so a file of the same name elsewhere is skipped too."""
+    """Returns the options that make a search skip `paths`.
+
+    grep can exclude only by name, so a file of the same name elsewhere is skipped too.
+    """
     assert search.insertions
     folders = [".git", ".lsp-agent", *(path.name for path in paths if path.is_dir())]
     files = [path.name for path in paths if not path.is_dir()]

@@ -40,7 +40,10 @@ def _is_not_the_projects(folder: str) -> bool:
 
 
 def _is_used_as_a_word(word: str, text: str) -> bool:
-    """Alone in quotes it may be a hard-coded password, unless it is given as a name."""
+    """Whether `text` uses a value as an ordinary word.
+
+    Alone in quotes it may be a hard-coded password, unless it is given as a name.
+    """
     for line in (line for line in text.splitlines() if word in line and not _ABOUT_A_SECRET.search(line)):
         if "name" in line.lower() or not re.search(rf"""["']{re.escape(word)}["']""", line):
             return True

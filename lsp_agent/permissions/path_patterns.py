@@ -106,7 +106,7 @@ def _ignore_files(pattern: str, roots: tuple[Path, ...]) -> list[Path]:
 
 
 def _is_valid(entry: str) -> bool:
-    """Git skips a line that is not a valid pattern, and pathspec raises."""
+    """Whether a line is a valid ignore pattern. Git skips a line that is not a valid pattern, and pathspec raises."""
     from pathspec import GitIgnoreSpec
 
     try:

@@ -121,7 +121,10 @@ def allowing_rule(policy: Policy, tool: str, access: Access) -> Rule | None:
 
 
 def _covering_rule(listed: Sequence[str], policy: Policy, tool: str, access: Access) -> Rule | None:
-    """What may not be read may not be edited either, since an edit shows the lines around it."""
+    """Finds a rule that covers an access.
+
+    What may not be read may not be edited either, since an edit shows the lines around it.
+    """
     rules = rules_for(listed, tool, "Edit" if access.edits else "Read")
     rules += [rule for rule in rules_for(listed, "Read") if access.edits and not rule.covers_all]
     for rule in rules:

@@ -109,5 +109,8 @@ def _passwords(text: str) -> Iterator[str]:
 
 
 def _is_distinctive(value: str) -> bool:
-    """Masking a short or everyday value would blot out source code, and hide nothing."""
+    """Whether a value is worth masking.
+
+    Masking a short or everyday value would blot out source code, and hide nothing.
+    """
     return len(value) >= (8 if value.isalpha() or value.isdigit() else 6) and not _PLACEHOLDER.fullmatch(value)

@@ -114,7 +114,10 @@ def _programs_requested(root: Path, other_agents: bool) -> dict[str, Any]:
 
 
 def _imports_requested(root: Path, imported: list[SetupFile]) -> dict[str, Any]:
-    """Only the allow rules and the hooks count, so that no other change to such a file asks for trust again."""
+    """Returns what other agents' files ask for that needs trust.
+
+    Only the allow rules and the hooks count, so that no other change to such a file asks for trust again.
+    """
     requested = {}
     for file in imported:
         if file.once_trusted and file.path.parent == root / ".claude":

@@ -129,7 +129,7 @@ def _missing(index: LineIndex, chunk: Chunk) -> Refusal:
 
 
 def _without_context(change: Change) -> Change:
-    """Neighbouring chunks may share context lines."""
+    """Trims a change's context lines, which neighbouring chunks may share."""
     old, new = change.old, change.new
     head, tail = common_ends(old, new)
     return Change(change.start + head, old[head : len(old) - tail], new[head : len(new) - tail])

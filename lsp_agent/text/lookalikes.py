@@ -107,5 +107,5 @@ def _words(lines: Iterable[str]) -> set[str]:
 
 
 def _says_something(line: str) -> bool:
-    """Blank lines and lone brackets come and go everywhere."""
+    """Whether a line has a letter or a digit. Blank lines and lone brackets come and go everywhere."""
     return any(map(str.isalnum, line))

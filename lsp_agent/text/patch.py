@@ -119,7 +119,10 @@ def _parse_unified(lines: list[str]) -> list[Operation]:
 
 
 def _recounted(lines: list[str]) -> list[str]:
-    """Models miscount a hunk's lines, and unidiff believes the counts."""
+    """Corrects the line counts in a diff's `@@` lines.
+
+    Models miscount a hunk's lines, and unidiff believes the counts.
+    """
     if lines[-1].strip() in ("```", "EOF"):
         lines = lines[:-1]
     heads = [row for row in range(len(lines)) if lines[row].startswith("@@") or _starts_file(lines, row)]
@@ -162,7 +165,7 @@ def _operation(file: PatchedFile) -> Operation:
 
 
 def _unquoted(name: str) -> str:
-    """Git writes an unusual name as a C string."""
+    """Decodes a file name that git has written as a C string."""
     if name.startswith('"'):
         return codecs.escape_decode(name[1:-1].encode())[0].decode("utf-8", "surrogateescape")
     return name

@@ -123,7 +123,10 @@ def _require_applicable(name: str, path: Path, file: FileDraft) -> None:
 
 
 def _require_nothing_newer(name: str, path: Path, buffer: str, editor: Editor | None) -> None:
-    """Another program may have saved text that the editor has not loaded, and that undo could not bring back."""
+    """Refuses to remove a file that differs on disk from its buffer.
+
+    Another program may have saved text that the editor has not loaded, and that undo could not bring back.
+    """
     if path.exists() and not is_saved(path, buffer) and not (editor and editor.has_loaded(path)):
         raise Refusal(f"{name} differs on disk, so it was not removed. Reload or save it, and try again.")
 

@@ -147,7 +147,10 @@ class Checkpoints:
         return buffer is None or is_saved(path, buffer) or bool(editor and editor.has_loaded(path))
 
     def _drop_stale_buffers(self, checkpoint: Checkpoint, changed: Collection[Path]) -> None:
-        """Until an editor reloads a file, its unmodified buffer would hide what the command wrote."""
+        """Forgets the unmodified buffers of files that a command changed.
+
+        Until an editor reloads a file, its unmodified buffer would hide what the command wrote.
+        """
         buffers = self._workspace.buffers
         for path in changed:
             if path in buffers and buffers[path] == checkpoint.saved_buffers.get(path):

@@ -320,7 +320,10 @@ def is_change_of_text(before: Entry | None, after: Entry | None) -> bool:
 
 
 def _carry(hunk: Hunk, drift: Drift, own: dict[int, Change], foreign: bool) -> Hunk | None:
-    """`foreign` says that the text is not UTF-8 now. It may have been an editor's decoded buffer before."""
+    """Moves a hunk onto the live text.
+
+    `foreign` says that the text is not UTF-8 now. It may have been an editor's decoded buffer before.
+    """
     if hunk.mode:
         return hunk
     fates = [drift.carry(change, own) for change in hunk.changes]

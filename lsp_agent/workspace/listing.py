@@ -86,7 +86,10 @@ def _rule_files(folder: Path, names: Iterable[str]) -> list[str]:
 
 
 def _trips_ripgrep(rules: str) -> bool:
-    """Unlike git, it drops every rule after a line that is not UTF-8, and before version 15 the one after a BOM."""
+    """Whether ripgrep would misread an ignore file.
+
+    Unlike git, it drops every rule after a line that is not UTF-8, and before version 15 the one after a BOM.
+    """
     if not os.path.isfile(rules):
         return False
     try:

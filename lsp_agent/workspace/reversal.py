@@ -75,7 +75,7 @@ def whole_change(view: View, applied: Reversal | None) -> View:
 
 
 class _Settled(FileDraft, frozen=True):
-    """Its base is an earlier text on purpose, so it does not follow the live one."""
+    """A file's draft that does not follow the live text, since its base is an earlier one on purpose."""
 
     def over(self, live: str | None) -> FileDraft:
         return self

@@ -147,7 +147,7 @@ def _holds(path: str, entry: Entry | None) -> bool:
 
 
 def _on_disk(path: str) -> Entry | None:
-    """Unlike `read_entry`, it refuses nothing: our own files may be of any size."""
+    """Reads a file or a link. Unlike `read_entry`, it refuses nothing: our own files may be of any size."""
     if os.path.islink(path):
         return Entry.link_to(os.readlink(path))
     if not os.path.isfile(path):

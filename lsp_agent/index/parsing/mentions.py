@@ -60,7 +60,7 @@ def is_code(source: bytes, root: "Node", start: int, end: int) -> bool:
 
 
 def _is_annotation(content: "Node") -> bool:
-    """Python's `def f(x: "Later")`."""
+    """Whether a string is a Python annotation, as in `def f(x: "Later")`."""
     quoted = content.parent
     holder = quoted.parent if quoted else None
     while holder and holder.type == "binary_operator":
@@ -72,7 +72,7 @@ def _is_annotation(content: "Node") -> bool:
 
 
 def _is_placeholder(content: "Node", source: bytes, start: int, end: int) -> bool:
-    """Rust's `println!("{name}")`."""
+    """Whether a word in a string is a Rust format argument, as in `println!("{name}")`."""
     before = source[max(content.start_byte, start - 9) : start]
     if (len(before) - len(before.rstrip(b"{"))) % 2 == 0 or source[end : end + 1] not in (b"}", b":"):
         return False

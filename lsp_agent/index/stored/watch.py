@@ -63,7 +63,10 @@ class Watch:
             self._stop()
 
     def _is_watching(self) -> bool:
-        """False for the call that adds the watches, since they know nothing of the time before."""
+        """Whether the watches can be relied on.
+
+        Not in the call that adds them, since they know nothing of the time before.
+        """
         if sys.platform != "linux" or self._closed or not self._watched:
             return False
         try:

@@ -108,7 +108,10 @@ class _Reply(Reply):
 
 
 def _is_whole(block: Json) -> bool:
-    """The server refuses blank text, and thinking that was cut off before its signature."""
+    """Whether a block can be sent back.
+
+    The server refuses blank text, and thinking that was cut off before its signature.
+    """
     field = {"text": "text", "thinking": "signature"}.get(block["type"], "type")
     return bool(block.get(field, "").strip())
 

@@ -110,7 +110,7 @@ class _Reply(Reply):
         return None
 
     def _extend_detail(self, detail: Json) -> None:
-        """OpenRouter streams a signed block in pieces."""
+        """Adds a piece of signed reasoning, which OpenRouter streams in pieces."""
         last, field = self._details[-1] if self._details else {}, detail.get("type", "").removeprefix("reasoning.")
         if field in ("text", "summary") and all(last.get(key) == detail.get(key) for key in ("type", "index")):
             joined = (last.get(field) or "") + (detail.get(field) or "")
@@ -119,7 +119,10 @@ class _Reply(Reply):
             self._details.append(detail)
 
     def _extend_call(self, part: Json) -> None:
-        """Servers leave out the index, the id, or both, and some give every call the same index."""
+        """Adds a streamed piece to its tool call.
+
+        Servers leave out the index, the id, or both, and some give every call the same index.
+        """
         index, id, function = part.get("index"), part.get("id") or "", part.get("function") or {}
         name, arguments = function.get("name") or "", function.get("arguments") or ""
         call = next((call for call in reversed(self._calls) if index in (None, call.index)), None)

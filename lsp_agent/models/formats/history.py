@@ -96,7 +96,10 @@ class _Transcript:
         return replace(reply, calls=calls, replay=reply.replay if own and reply not in self._target.withheld else ())
 
     def _foreign_id(self, id: str, position: int) -> str:
-        """Some servers count from 0 in every reply, and others refuse an id twice, a long one, or a colon."""
+        """Returns an id that this server takes, for another model's call.
+
+        Some servers count from 0 in every reply, and others refuse an id twice, a long one, or a colon.
+        """
         pattern = r"[A-Za-z0-9]{9}" if self._target.preset.alternates else r"[A-Za-z0-9_-]{1,40}"
         if re.fullmatch(pattern, id) and self._owners.setdefault(id, position) == position:
             return id

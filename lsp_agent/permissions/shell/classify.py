@@ -119,14 +119,20 @@ def _unknown_program(part: Part, words: list[Word]) -> Reading:
 
 
 def _possible_paths(part: Part, words: list[Word], operands: list[Word]) -> list[Word]:
-    """Any operand may be a path, and so may what follows `--option=`, `of=`, `-o` or `@`."""
+    """Lists the words that may be paths.
+
+    Any operand may be a path, and so may what follows `--option=`, `of=`, `-o` or `@`.
+    """
     values = (re.fullmatch(r"(?:[\w-]+=@?|-\w(?=[/.])|@)(.+)", word.text) for word in words)
     words = [*operands, *(Word(found[1]) for found in values if found)]
     return [word for word in words if _may_be_a_path(word.text, part.cwd or "")]
 
 
 def _may_be_a_path(text: str, cwd: str) -> bool:
-    """`/api/users` in a message is no path, because there is no `/api`. Nor is the `test` of `npm test`, as a rule."""
+    """Whether a word may name a file.
+
+    `/api/users` in a message is no path, because there is no `/api`. Nor is the `test` of `npm test`, as a rule.
+    """
     if "/" not in text:
         return os.path.lexists(os.path.join(cwd, text)) or is_secret(PurePath(text))
     top = "/".join(text.split("/")[:2])

@@ -135,12 +135,12 @@ class _Judge:
             yield from self._redirect(redirect)
 
     def _folded(self, rule: Rule) -> Rule:
-        """PowerShell ignores case."""
+        """Puts a rule in lower case for PowerShell, which ignores case."""
         return Rule(rule.tool, rule.pattern and rule.pattern.lower()) if self._shell == "PowerShell" else rule
 
     @property
     def _is_unconfined(self) -> bool:
-        """Only what can be seen here keeps a command inside the jail."""
+        """Whether the jail is on with no sandbox, so that only this classifier keeps a command inside it."""
         return self._policy.jail and not self._policy.sandbox
 
     def _part(self, part: Part, grant: str | None) -> Iterator[Decision]:

@@ -66,7 +66,10 @@ class _Walker:
             self._depth -= 1
 
     def _statement(self, node: Node, here: Places, redirects: Sequence[Node] = ()) -> _After:
-        """The grammar hangs a redirect on a whole list or pipeline. It belongs to the last command."""
+        """Follows one statement.
+
+        The grammar hangs a redirect on a whole list or pipeline. It belongs to the last command.
+        """
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise NotUnderstood

@@ -178,7 +178,10 @@ def _translated(cmdlet: _Cmdlet, arguments: list[Word], cwd: str) -> tuple[list[
 
 
 def _expanded(word: Word, cwd: str, *, literal: bool = False) -> list[Word]:
-    """Cmdlets expand wildcards even in quotes, in any letter case, and to names that start with a dot."""
+    """Expands a cmdlet's argument.
+
+    Cmdlets expand wildcards even in quotes, in any letter case, and to names that start with a dot.
+    """
     if not re.search(r"[*?\[]", word.text):
         return [word]
     if literal:
@@ -190,7 +193,7 @@ def _expanded(word: Word, cwd: str, *, literal: bool = False) -> list[Word]:
 
 
 def _for_a_program(word: Word, cwd: str) -> list[Word]:
-    """Outside Windows, PowerShell expands a program's unquoted wildcards."""
+    """Expands a program's argument. Outside Windows, PowerShell expands a program's unquoted wildcards."""
     if os.name == "nt" or word.source[0] in "'\"":
         return [word]
     return [replace(each, end=word.end) for each in _expanded(word, cwd)]

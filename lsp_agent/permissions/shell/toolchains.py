@@ -49,14 +49,20 @@ def read_toolchain(part: Part) -> Reading | None:
 
 
 def _pin(cwd: Path, names: tuple[str, ...]) -> Path | None:
-    """The one in the home folder is the user's own."""
+    """Finds a file that pins a toolchain's version.
+
+    The one in the home folder is the user's own, and does not count.
+    """
     folders = [folder for start in (cwd, Path(os.path.realpath(cwd))) for folder in (start, *start.parents)]
     pins = (folder / name for folder in folders if folder != Path.home() for name in names)
     return next(filter(os.path.lexists, pins), None)
 
 
 def _imports_from_projects(pip: str) -> bool:
-    """Python imports `sitecustomize`, and tries other names, from every folder on its path."""
+    """Whether starting `pip` may import a project's code.
+
+    Python imports `sitecustomize`, and tries other names, from every folder on its path.
+    """
     if os.environ.get("PYTHONPATH"):
         return True
     if not (found := shutil.which(pip)):

@@ -137,6 +137,9 @@ def _word(text: str, source: str, known: bool, splits: bool, home: Word) -> Word
 
 
 def _differs_from_bash(pattern: str) -> bool:
-    """Python knows no `[^a]` or `[[:alpha:]]`, and before bash 5.2 `.*` matches the parent folder."""
+    """Whether Python would expand a pattern differently from bash.
+
+    Python knows no `[^a]` or `[[:alpha:]]`, and before bash 5.2 `.*` matches the parent folder.
+    """
     parents = (part.startswith(".") and part != ".." and fnmatchcase("..", part) for part in pattern.split("/")[:-1])
     return bool(re.search(r"\[[\^:=.]", pattern)) or any(parents)

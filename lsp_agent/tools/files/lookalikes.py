@@ -32,5 +32,8 @@ def _lookalike(path: Path) -> Path | None:
 
 
 def _look(name: str) -> str:
-    """macOS puts a narrow space in the names of screenshots, and accents may be composed or not."""
+    """Reduces a name to how it looks.
+
+    macOS puts a narrow space in the names of screenshots, and accents may be composed or not.
+    """
     return " ".join(unicodedata.normalize("NFKC", name.translate(_PLAIN)).casefold().split())

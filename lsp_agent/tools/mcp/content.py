@@ -23,7 +23,10 @@ def result_text(result: "types.CallToolResult", context: Context) -> str:
 
 
 def _repeats(data: object, texts: list[str]) -> bool:
-    """Servers often send the same as text, as JSON or bare, and the SDKs wrap a plain value in a one-key object."""
+    """Whether the texts only repeat the structured data.
+
+    Servers often send the same as text, as JSON or bare, and the SDKs wrap a plain value in a one-key object.
+    """
     forms = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
     values = [_as_json(text) for text in texts]
     said = [texts, values, *([texts[0], values[0]] if len(texts) == 1 else [])]
@@ -55,7 +58,10 @@ def _block(block: "types.ContentBlock", context: Context) -> str:
 
 
 def _binary(name: str, claimed: str | None, encoded: str, context: Context) -> str:
-    """Judged by its bytes, since a provider refuses a whole request over one mislabelled image."""
+    """Attaches binary content, and returns a line about it.
+
+    Its kind is judged by its bytes, since a provider refuses a whole request over one mislabelled image.
+    """
     try:
         data = base64.b64decode(encoded)
     except ValueError:

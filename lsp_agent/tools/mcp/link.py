@@ -134,7 +134,10 @@ async def _pages(request: Callable[..., Awaitable[Any]], field: str) -> list[Any
 
 @asynccontextmanager
 async def _over_pipes(program: Program) -> AsyncIterator[Any]:
-    """The SDK's own stdio transport starts a child that would outlive a SIGKILL."""
+    """Connects the SDK to our own child's pipes.
+
+    The SDK's own stdio transport starts a child that would outlive a SIGKILL.
+    """
     arrived, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, departing = anyio.create_memory_object_stream[SessionMessage]()
 

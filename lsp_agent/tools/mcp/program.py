@@ -75,7 +75,10 @@ class Program:
 
 
 def _with_home(word: str) -> str:
-    """People write `~/path` and `--option=~/path` as they would for a shell, and none is there to expand it."""
+    """Expands `~` in an argument.
+
+    People write `~/path` and `--option=~/path` as they would for a shell, and none is there to expand it.
+    """
     return re.sub(r"^(--?[\w-]+=)?~(?=[/\\]|$)", lambda found: (found[1] or "") + os.path.expanduser("~"), word)
 
 

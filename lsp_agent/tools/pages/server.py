@@ -83,7 +83,10 @@ class PageServer:
         self._standby = self._server = self._lock = None
 
     async def _listen(self, site: Site, port: int) -> bool:
-        """The lock tells our own server from a stranger on the port, to whom no private link may go."""
+        """Tries to take the port, and starts serving on it.
+
+        The lock tells our own server from a stranger on the port, to whom no private link may go.
+        """
         self._lock = filelock.FileLock(storage.private_folder(self.store.folder) / f"{port}.lock")
         try:
             self._lock.acquire(blocking=False)

@@ -51,7 +51,10 @@ def _decoded(answer: Answer, kind: str) -> str:
 
 
 def _read_as_a_browser(error: UnicodeError) -> tuple[str, int]:
-    """Old pages declare nothing and are in Windows-1252, which is what a browser takes them for."""
+    """Decodes the bytes that the encoding cannot.
+
+    Old pages declare nothing and are in Windows-1252, which is what a browser takes them for.
+    """
     assert isinstance(error, UnicodeDecodeError)
     strays = error.object[error.start : error.end]
     return strays.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
@@ -61,7 +64,7 @@ codecs.register_error(_AS_A_BROWSER, _read_as_a_browser)
 
 
 def _moved(page: str, url: str) -> str:
-    """A static site can redirect only in this way."""
+    """Returns a note if the page is only a `<meta>` refresh, which is how a static site redirects."""
     with suppress(ValueError):
         if found := _REFRESH.search(page[:8000]):
             return f"[The page only redirects to {urljoin(url, html.unescape(found[1]).strip())} ]"

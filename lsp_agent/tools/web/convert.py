@@ -31,7 +31,10 @@ def markdown_of(html: bytes, url: str) -> str:
 
 
 def _unless_it_holds_code(table: re.Match[str]) -> str:
-    """A Markdown cell has one line, and highlighters put code in a table to number its lines."""
+    """Turns a table that holds code into plain blocks.
+
+    A Markdown cell has one line, and highlighters put code in a table to number its lines.
+    """
     return _TABLE_TAG.sub("div", table[0]) if _LINES_OF_CODE.search(table[0]) else table[0]
 
 
