@@ -37,7 +37,7 @@ def trimming_all(messages: list[Message]) -> Compacted:
 
 
 async def summarising(history: History, model: Model, budget: int, focus: str = "") -> Compacted:
-    """The request for the summary is itself cut to `budget`, so that it cannot overflow in turn."""
+    """Has the model summarise the older messages, and returns the compaction that puts the summary in their place."""
     messages, room = history.messages, characters_for(budget)
     start = _last_reply(messages)
     how = Compacted(len(messages) - start, 0, max(room // 8, _TRIMMED))
@@ -67,7 +67,7 @@ def _last_reply(messages: Sequence[Message]) -> int:
 
 
 def transcript_of(messages: Sequence[Message], limit: int) -> str:
-    """As plain text, with each call and result cut to `limit`."""
+    """Writes messages as plain text for a model to read, with each long result cut to `limit` characters."""
     return "\n\n".join(_transcribed(message, limit) for message in messages)
 
 

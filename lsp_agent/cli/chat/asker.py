@@ -40,7 +40,7 @@ class Asker:
             finally:
                 self.menu = None
                 box.reset(Document(draft.text, draft.cursor_position))
-                self._screen.paper.changed()
+                self._screen.scrollback.changed()
         if echo_words or answer in question.options:
             self._feed.answered(answer)
         return answer
@@ -48,7 +48,7 @@ class Asker:
     def _show(self, question: Question) -> None:
         self._feed.end_text()
         if question.detail:
-            self._screen.paper.print(Markdown(question.detail))
+            self._screen.scrollback.print(Markdown(question.detail))
         if question.proposal:
             self._feed.show(question.proposal)
         self._feed.asked(question.text)

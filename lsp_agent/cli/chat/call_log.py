@@ -1,4 +1,4 @@
-"""A chat's tool calls: above the input while they run, and then on the paper."""
+"""A chat's tool calls: above the input while they run, and then in the scrollback."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from lsp_agent.agent.events import Result, ToolFinished, ToolOutput, ToolStarted
 from lsp_agent.cli.chat import images
-from lsp_agent.cli.chat.paper import Paper
+from lsp_agent.cli.chat.scrollback import Scrollback
 from lsp_agent.cli.chat.tool_calls import Call, draw_call
 from lsp_agent.service.service import Service
 
@@ -18,8 +18,8 @@ _RUNNING_OUTPUT = 4000  # characters kept on show
 class CallLog:
     """Keeps the calls that are running, and prints each once it has finished."""
 
-    def __init__(self, paper: Paper, service: Callable[[], Service]) -> None:
-        self._paper, self._service = paper, service
+    def __init__(self, scrollback: Scrollback, service: Callable[[], Service]) -> None:
+        self._scrollback, self._service = scrollback, service
         self.running: dict[str, Call] = {}
         self.expanded = False
         self._finished: Call | None = None  # the latest, until it is printed
@@ -59,9 +59,9 @@ class CallLog:
         if collapsible:
             self._print(call)
         else:
-            self._paper.print(self._drawn(call, collapsed=False))
+            self._scrollback.print(self._drawn(call, collapsed=False))
         if not call.failed:
-            images.show_named(self._paper, self._service().workspace, call)
+            images.show_named(self._scrollback, self._service().workspace, call)
 
     def print_as(self, result: Result) -> bool:
         """Prints the user's own command in full, if `result` only repeats its output. Returns whether it did."""
@@ -97,11 +97,11 @@ class CallLog:
         return self._service().settings.collapse_tools and not self.expanded
 
     def _drawn(self, call: Call, *, collapsed: bool) -> RenderableType:
-        return draw_call(call, self._service().settings.tool_style, collapsed=collapsed, width=self._paper.width)
+        return draw_call(call, self._service().settings.tool_style, collapsed=collapsed, width=self._scrollback.width)
 
     def _print(self, call: Call) -> None:
         if self._collapsed_are_old:
             self._collapsed, self._collapsed_are_old = [], False
         if self._collapses:
             self._collapsed.append(call)
-        self._paper.print(self._drawn(call, collapsed=self._collapses), group="calls")
+        self._scrollback.print(self._drawn(call, collapsed=self._collapses), group="calls")

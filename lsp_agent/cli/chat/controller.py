@@ -46,7 +46,7 @@ class Controller:
         self._state = state = ChatState(service, conversation)
         self._open_folder = open_folder
         self.screen = screen = Screen(lambda: state.service.settings)
-        self.feed = Feed(screen.paper, lambda: state.service)
+        self.feed = Feed(screen.scrollback, lambda: state.service)
         self.asker = Asker(screen, self.feed)
         self.drops = Drops(lambda: state.service.workspace)
         self._panel = Panel(screen, state, self.feed, self.asker)
@@ -59,7 +59,7 @@ class Controller:
     async def run(self) -> None:
         """Runs the chat until the user leaves."""
         state = self._state
-        self.screen.paper.print(greeting(state.service.workspace.root))
+        self.screen.scrollback.print(greeting(state.service.workspace.root))
         serving = asyncio.create_task(self._serve())
         try:
             with suppress(EOFError):  # the terminal has closed
@@ -71,7 +71,7 @@ class Controller:
             await asyncio.wait(tasks)
         if state.conversation and state.service.settings.save:
             resume = Text(f"To go on: lsp-agent chat --resume {state.conversation}", "dim")
-            self.screen.paper.print(resume, soft_wrap=True)
+            self.screen.scrollback.print(resume, soft_wrap=True)
         self.screen.flush()
 
     def emit(self, event: Event) -> None:
@@ -84,7 +84,7 @@ class Controller:
         if isinstance(event, ToolFinished) and event.tool in _SEEN_IN_FOOTER and state.turn:
             state.read_journal(state.turn.conversation)
         if isinstance(event, Redraw):
-            self.screen.paper.print(Rule("Rewound", style="bright_black"))
+            self.screen.scrollback.print(Rule("Rewound", style="bright_black"))
             self._draw_conversation()
         self.feed.draw(event)
 
@@ -141,7 +141,7 @@ class Controller:
         await self._attempt(self._arrive())
         while True:
             await self._save_history()
-            self.screen.paper.changed()
+            self.screen.scrollback.changed()
             result = await self._attempt(self._submit(await self._next_line()))
             if result and result.proposal:
                 self.feed.show(result.proposal)
@@ -165,7 +165,7 @@ class Controller:
         state.working = True
         while not (await asyncio.wait([task], timeout=_TICK_SECONDS))[0]:
             if not self.asker.menu:
-                self.screen.paper.changed()
+                self.screen.scrollback.changed()
         self._work, state.working, state.turn = None, False, None
         if task.cancelling():  # what was typed ahead counted on this work
             self._give_back([*state.queue])
@@ -197,16 +197,16 @@ class Controller:
             await self._review()
             return None
         for file in files:
-            images.show(self.screen.paper, file)
+            images.show(self.screen.scrollback, file)
         earlier = service.review.find(conversation)
         put_off = service.review.summary(earlier) if earlier else None
-        show_image = partial(images.show, self.screen.paper)
+        show_image = partial(images.show, self.screen.scrollback)
         result = await self._run(ChatLine(line, Prompt(line, files), self._move, show_image, conversation=conversation))
         is_for_review = result.proposal and not result.proposal.applied and result.proposal != put_off
         state.conversation = result.conversation or None
         state.read_journal(state.conversation)
         if state.service is not service:
-            self.screen.paper.print(greeting(state.service.workspace.root))
+            self.screen.scrollback.print(greeting(state.service.workspace.root))
             await self._arrive()
         elif not state.turn and state.conversation != conversation:
             self._draw_conversation()
@@ -217,7 +217,7 @@ class Controller:
             self.screen.ring()
         if line.strip() == "/help":
             own = "\n".join(f"- `{name}` {help}" for name, help in OWN_COMMANDS.items())
-            self.screen.paper.print(Markdown(f"{own}\n\n**Keys**\n{keys.HELP}"))
+            self.screen.scrollback.print(Markdown(f"{own}\n\n**Keys**\n{keys.HELP}"))
         return result if is_for_review else None
 
     async def _run(self, request: ChatLine) -> Result:

@@ -14,7 +14,7 @@ _LONGEST = 20_000
 
 
 class Drops:
-    """In the input, a label stands for each file. The file goes with any message that holds its label."""
+    """Remembers the files that were dropped on the terminal, by the labels that stand for them in the input."""
 
     def __init__(self, workspace: Callable[[], Workspace]) -> None:
         self._workspace = workspace
@@ -27,12 +27,12 @@ class Drops:
         return label
 
     def attached_to(self, line: str) -> tuple[Path, ...]:
-        """Some terminals type a dropped file's path instead of pasting it."""
+        """Returns the dropped files whose labels are in a message."""
         return tuple([path for label, path in self._by_label.items() if label in line] or dropped_files(line))
 
 
 def dropped_files(text: str) -> list[Path]:
-    """Empty unless `text` is nothing but absolute paths of files: bare, quoted for a shell, or as URIs."""
+    """Returns the files that a paste names, if it is nothing but their paths, as a terminal sends a drop."""
     if len(text) > _LONGEST:
         return []
     for words in (text.strip().splitlines(), _shell_words(text)):

@@ -1,4 +1,4 @@
-"""Draws events: on the paper once they are final, and above the input until then."""
+"""Draws events: in the scrollback once they are final, and above the input until then."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -28,8 +28,8 @@ from lsp_agent.agent.events import (
 from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.cli.chat import images
 from lsp_agent.cli.chat.call_log import CallLog
-from lsp_agent.cli.chat.paper import Paper
 from lsp_agent.cli.chat.prose import Prose
+from lsp_agent.cli.chat.scrollback import Scrollback
 from lsp_agent.cli.display.coloured_diff import coloured_diff
 from lsp_agent.cli.display.drawings import failed_check, fixes_table, plain, proposal_text, status_row, todo_list
 from lsp_agent.cli.display.markdown import Markdown
@@ -45,9 +45,9 @@ _THINKING = Progress("Thinking")
 class Feed:
     """Turns events into drawings."""
 
-    def __init__(self, paper: Paper, service: Callable[[], Service]) -> None:
-        self._paper = paper
-        self.prose, self.calls = Prose(paper), CallLog(paper, service)
+    def __init__(self, scrollback: Scrollback, service: Callable[[], Service]) -> None:
+        self._scrollback = scrollback
+        self.prose, self.calls = Prose(scrollback), CallLog(scrollback, service)
         self._spinner = Spinner("dots", style="cyan")
         self._status, self._began = _THINKING, 0.0
         self._shown_diff = ""
@@ -65,7 +65,7 @@ class Feed:
                 self.said(event.prompt or event.title)
                 for attached in event.attachments:
                     if attached.path:
-                        images.show(self._paper, Path(attached.path))
+                        images.show(self._scrollback, Path(attached.path))
             elif isinstance(event, Replied):  # a live one is drawn as it is asked and answered
                 self.asked(event.question)
                 self.answered(event.answer)
@@ -85,23 +85,23 @@ class Feed:
         row.add_column(style="bold cyan")
         row.add_column(overflow="fold")
         row.add_row("›", plain(line, "bold"))
-        self._paper.print(row)
+        self._scrollback.print(row)
 
     def asked(self, question: str) -> None:
         """Prints a question, where a long command can be read in full."""
         self.end_text()
         first, newline, rest = question.partition("\n")
-        self._paper.end_group()
-        self._paper.print(Text.assemble(plain(first, "bold"), newline, plain(rest)), group="question")
+        self._scrollback.end_group()
+        self._scrollback.print(Text.assemble(plain(first, "bold"), newline, plain(rest)), group="question")
 
     def answered(self, answer: str) -> None:
         """Prints the answer under its question."""
-        self._paper.print(plain("  " + answer.replace("\n", ", "), "cyan"), group="question")
+        self._scrollback.print(plain("  " + answer.replace("\n", ", "), "cyan"), group="question")
 
     def note(self, text: str, style: str = "dim") -> None:
         """Prints a remark."""
         self.end_text()
-        self._paper.print(plain(text, style), group="notes")
+        self._scrollback.print(plain(text, style), group="notes")
 
     def draw(self, event: Event) -> None:
         """Draws one event."""
@@ -144,23 +144,23 @@ class Feed:
                 self.end_text()
                 self._status = _THINKING
                 if event.check.state == "problems":
-                    self._paper.print(failed_check(event.check))
+                    self._scrollback.print(failed_check(event.check))
             case Fixes() if event.errors:
-                self._paper.print(fixes_table(event))
+                self._scrollback.print(fixes_table(event))
             case Result():
                 self._finish(event)
-        self._paper.changed()
+        self._scrollback.changed()
 
     def show(self, proposal: ProposalSummary) -> None:
         """Prints a proposal's diff and verdict."""
         self.end_text()
         self._shown_diff = proposal.diff
         text = proposal_text(proposal, self._said)
-        self._paper.print(text[1:] if text.plain.startswith("\n") else text, soft_wrap=True)
+        self._scrollback.print(text[1:] if text.plain.startswith("\n") else text, soft_wrap=True)
 
     def show_diff(self, diff: str) -> None:
         """Prints a diff alone."""
-        self._paper.print(coloured_diff(diff)[1:-1], soft_wrap=True)
+        self._scrollback.print(coloured_diff(diff)[1:-1], soft_wrap=True)
 
     def toggle(self) -> None:
         """Expands or collapses tool calls and reasoning."""
@@ -192,9 +192,9 @@ class Feed:
 
     def _print_outcome(self, result: Result) -> None:
         if result.status != "done":
-            self._paper.print(plain(result.text, "yellow" if result.status == "cancelled" else "red"))
+            self._scrollback.print(plain(result.text, "yellow" if result.status == "cancelled" else "red"))
         elif not self.prose.ends_with(result.text):
-            self._paper.print(Markdown(result.text))
+            self._scrollback.print(Markdown(result.text))
 
     def _finish(self, result: Result) -> None:
         printed = self.calls.print_as(result)
@@ -203,7 +203,7 @@ class Feed:
         if not printed:
             self._print_outcome(result)
         if self._todos:
-            self._paper.print(todo_list(self._todos))
+            self._scrollback.print(todo_list(self._todos))
             self._todos = ()
         if result.proposal and result.proposal.applied:
             if result.proposal.diff != self._shown_diff or not self._shown_diff:

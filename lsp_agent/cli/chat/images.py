@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lsp_agent.cli.chat.paper import Paper
+from lsp_agent.cli.chat.scrollback import Scrollback
 from lsp_agent.cli.chat.tool_calls import Call
 from lsp_agent.workspace.workspace import Workspace
 
@@ -23,15 +23,15 @@ _KITTY_CHUNK = 4096
 _SIXEL_COLOURS = 128
 
 
-def show(paper: Paper, image: Path | bytes) -> None:
-    """Does nothing for a file that is no image, or on a terminal that shows none."""
+def show(scrollback: Scrollback, image: Path | bytes) -> None:
+    """Prints an image. It does nothing for a file that is no image, or on a terminal that shows none."""
     if protocol := _protocol():
-        size = min(paper.width, _MOST_COLUMNS) * _CELL_WIDTH, _MOST_ROWS * _CELL_HEIGHT
-        paper.print_slow(partial(_encoded, image, size, protocol))
+        size = min(scrollback.width, _MOST_COLUMNS) * _CELL_WIDTH, _MOST_ROWS * _CELL_HEIGHT
+        scrollback.print_slow(partial(_encoded, image, size, protocol))
 
 
-def show_named(paper: Paper, workspace: Workspace, call: Call) -> None:
-    """The call's subject, or what its result names in a line of its own or in passing, unless that is a listing."""
+def show_named(scrollback: Scrollback, workspace: Workspace, call: Call) -> None:
+    """Prints the image files that a call's subject or result names, unless they are many, as in a listing."""
     if not _protocol():
         return
     words = [word.strip("\"'`()[],.:;") for word in f"{call.subject} {call.output}".split()]
@@ -39,7 +39,7 @@ def show_named(paper: Paper, workspace: Workspace, call: Call) -> None:
     paths = dict.fromkeys(workspace.resolve(name) for name in names if "\0" not in name)
     files = [path for path in paths if os.path.isfile(path)]
     for path in files if len(files) <= _MOST_FOR_A_CALL else ():
-        show(paper, path)
+        show(scrollback, path)
 
 
 def _protocol() -> str | None:

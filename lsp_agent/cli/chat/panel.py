@@ -48,15 +48,15 @@ class Panel:
         model = service.settings.model or state.model or "no model"
         context = fullness(state.standing.context_used, state.standing.context_window)
         shown = [mark for mark, holds in marks.items() if holds]
-        return footer(state.mode, shown, model, self._feed.spent, context, self._screen.paper.width)
+        return footer(state.mode, shown, model, self._feed.spent, context, self._screen.scrollback.width)
 
     def _prompt(self) -> str:
         box = "" if self._asker.menu else flattened(self._state.service.assist.toolbox())
-        room = self._screen.paper.width // 2
+        room = self._screen.scrollback.width // 2
         return f"[{clipped(box, room)}] › " if box else "› "
 
     def _hint(self) -> str:
         if self._asker.menu:
             return ""
         hints = ("Type to steer",) if self._state.turn else _HINTS
-        return next((hint for hint in hints if len(self._prompt() + hint) < self._screen.paper.width), "")
+        return next((hint for hint in hints if len(self._prompt() + hint) < self._screen.scrollback.width), "")

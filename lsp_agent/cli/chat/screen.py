@@ -28,7 +28,7 @@ from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
 from rich.console import RenderableType
 
-from lsp_agent.cli.chat.paper import Paper
+from lsp_agent.cli.chat.scrollback import Scrollback
 from lsp_agent.settings.schema import Settings
 
 _INPUT_ROWS, _MENU_ROWS = 10, 8
@@ -53,7 +53,7 @@ class Screen:
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self._settings = settings
         self._pressed_at = time.monotonic()
-        self.paper = Paper(lambda: self.app.invalidate())
+        self.scrollback = Scrollback(lambda: self.app.invalidate())
         self.input = Buffer(multiline=True, complete_while_typing=True, tempfile_suffix=".md")
         self.live: Callable[[], Iterable[RenderableType]] = tuple
         self.footer: Callable[[], RenderableType] = str
@@ -91,7 +91,7 @@ class Screen:
 
     def flush(self) -> None:
         """Writes in raw mode, within one frame. `run_in_terminal` would flicker, and echo the keys typed meanwhile."""
-        if text := self.paper.take():
+        if text := self.scrollback.take():
             if self.app.is_running:
                 self.app.renderer.erase()
             self.app.output.write_raw(text)
@@ -101,12 +101,12 @@ class Screen:
         self._pressed_at = time.monotonic()
 
     def _prepare(self) -> None:
-        paper, has_vi_keys = self.paper, self._settings().vi_keys
+        scrollback, has_vi_keys = self.scrollback, self._settings().vi_keys
         self.app.editing_mode = EditingMode.VI if has_vi_keys else EditingMode.EMACS
         self.app.timeoutlen = _VI_SEQUENCE_SECONDS if vi_navigation_mode() else _ESCAPE_SECONDS
-        self._below = paper.render(self.footer()).rstrip("\n")
-        rows = "".join(f"\n{paper.render(part)}" for part in self.live()).split("\n")[:-1]
-        room = paper.height - min(self.input.document.line_count, _INPUT_ROWS) - self._below.count("\n") - 5
+        self._below = scrollback.render(self.footer()).rstrip("\n")
+        rows = "".join(f"\n{scrollback.render(part)}" for part in self.live()).split("\n")[:-1]
+        room = scrollback.height - min(self.input.document.line_count, _INPUT_ROWS) - self._below.count("\n") - 5
         self._above = "\n".join([*rows[-max(room, 1) :], ""])
         self.flush()
 

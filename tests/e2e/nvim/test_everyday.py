@@ -25,6 +25,16 @@ def test_a_steer_that_the_model_never_got_comes_back_and_a_failure_is_retried(pr
     assert "tax.py" not in project.model.told
 
 
+def test_a_typed_message_says_no_to_a_command(project, neovim):
+    project.model.script[:] = [bash("touch made")]
+    nvim = neovim()
+    nvim.keys(":LspAgent<CR>Go<CR>")
+    nvim.shows("1 Yes, once  Allow it this time")
+    nvim.keys("use another name<CR>")
+    nvim.shows("Done.")
+    assert "said no: use another name" in project.model.results[0] and nvim.buffer(MESSAGE) == "\n"
+
+
 def test_a_resumed_chat_is_the_live_one_and_rewind_takes_it_back(project, neovim):
     question = call("AskUserQuestion", questions=[{"question": "Which?", "options": ["Red", "Green"]}])
     slow, failing = held(say("First answer.")), bash("seq 11 19; exit 3")

@@ -212,6 +212,7 @@ function M.ask(root, question, reply)
   in_order(function()
     local turn = turn_of(root, question.task)
     question.root, question.ticked, question.reply = root, {}, reply
+    question.in_chat = turn.in_chat and turn.started
     ring("A question waits. :LspAgent answer")
     table.insert(questions.open, question)
     panel.open()

@@ -15,6 +15,9 @@ local function send(buf)
   if vim.trim(text) == "" then
     return questions.open[1] and questions.answer_first("")
   end
+  if questions.open[1] and questions.open[1].in_chat and questions.answer_in_words(vim.trim(text)) then
+    return vim.api.nvim_buf_set_lines(buf, 0, -1, false, {})
+  end
   require("lsp-agent.chat").send(vim.trim(text), nil, function()
     local now = text_of(buf) -- it stays until the server has it, and the user may have typed on
     if vim.startswith(now, text) then

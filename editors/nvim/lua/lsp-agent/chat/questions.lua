@@ -13,6 +13,7 @@ local M = {}
 ---@field free_text boolean
 ---@field proposal? table
 ---@field root string
+---@field in_chat? boolean its turn was typed in the chat
 ---@field ticked table<integer, boolean>
 ---@field reply fun(answer?: string)
 
@@ -102,6 +103,18 @@ function M.pick(question, dismissed)
       M.pick(question, dismissed)
     end
   end)
+end
+
+---Takes a typed message as the answer to the open question: the user's own words, or else a no with its reason.
+---@param text string
+---@return boolean taken
+function M.answer_in_words(text)
+  local question = M.open[1]
+  if not question or text:find("^[/!]") or not (question.free_text or vim.list_contains(question.options, "No")) then
+    return false
+  end
+  settle(question, question.free_text and text or "No: " .. text)
+  return true
 end
 
 ---@param number string of a choice; empty to pick one

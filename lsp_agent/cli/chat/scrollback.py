@@ -11,7 +11,7 @@ from rich.theme import Theme
 _THEME = Theme({"markdown.code": "cyan", "markdown.h1": "bold underline", "markdown.h2": "bold", "markdown.h3": "bold"})
 
 
-class Paper:
+class Scrollback:
     """Collects the finished drawings, until the screen writes them to the scrollback."""
 
     def __init__(self, changed: Callable[[], None]) -> None:
