@@ -18,7 +18,7 @@ and what remains to do."""
 
 
 def trimming(messages: list[Message], budget: int) -> Compacted | None:
-    """The gentlest trimming of results that fits `budget` tokens, if any does."""
+    """Returns the gentlest trimming of results that fits `budget` tokens, if any does."""
     latest = len(messages) - _last_reply(messages)
     ways = [(spared, _TRIMMED) for spared in (latest + 12, latest + 4, latest)]
     ways += [
@@ -37,7 +37,7 @@ def trimming_all(messages: list[Message]) -> Compacted:
 
 
 async def summarising(history: History, model: Model, budget: int, focus: str = "") -> Compacted:
-    """Has the model summarise the older messages, and returns the compaction that puts the summary in their place."""
+    """Has the model summarise the older messages. That request is itself cut to `budget`, so it cannot overflow."""
     messages, room = history.messages, characters_for(budget)
     start = _last_reply(messages)
     how = Compacted(len(messages) - start, 0, max(room // 8, _TRIMMED))
@@ -67,7 +67,7 @@ def _last_reply(messages: Sequence[Message]) -> int:
 
 
 def transcript_of(messages: Sequence[Message], limit: int) -> str:
-    """Writes messages as plain text for a model to read, with each long result cut to `limit` characters."""
+    """Writes messages as plain text, with each call and result cut to `limit`."""
     return "\n\n".join(_transcribed(message, limit) for message in messages)
 
 

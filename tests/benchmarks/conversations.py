@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from lsp_agent.conversation.journal import create_journal, read_records
+from lsp_agent.conversation.records import Prefix
 from tests.benchmarks.peers import InstantModel
 from tests.support.model import call, edit, say
 from tests.support.project import Project
@@ -64,8 +65,10 @@ def resume(project):
     """The time to the first request. The journal is one real turn over and over, and all of it is sent."""
     run(project, [read(name, 0) for name in files(project, 9, 10)])
     (path,) = project.home.rglob("*.jsonl")
-    began, prefix, *turn = read_records(path)
-    records = [prefix, *[began, *turn] * (RECORDS // (len(turn) + 1) + 1)]
+    turn = read_records(path)
+    prefix = next(record for record in turn if isinstance(record, Prefix))
+    turn.remove(prefix)
+    records = [prefix, *turn * (RECORDS // len(turn) + 1)]
     cold, resumed = [], []
     for _ in range(RUNS):
         create_journal(path, project.root, records)

@@ -27,12 +27,12 @@ class Drops:
         return label
 
     def attached_to(self, line: str) -> tuple[Path, ...]:
-        """Returns the dropped files whose labels are in a message."""
+        """Returns the files whose labels are in a message, or whose paths it is: some terminals type a drop."""
         return tuple([path for label, path in self._by_label.items() if label in line] or dropped_files(line))
 
 
 def dropped_files(text: str) -> list[Path]:
-    """Returns the files that a paste names, if it is nothing but their paths, as a terminal sends a drop."""
+    """Returns the files of a paste that is nothing but absolute paths: bare, quoted for a shell, or as URIs."""
     if len(text) > _LONGEST:
         return []
     for words in (text.strip().splitlines(), _shell_words(text)):
