@@ -4,9 +4,11 @@ import asyncio
 import logging
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from acp import RequestError
+from pydantic import ValidationError
 
 from lsp_agent.acp.client import Client
 from lsp_agent.errors import Refusal
@@ -73,23 +75,18 @@ class ClientFiles:
     async def _load(self, path: Path, to_apply: bool) -> None:
         text, buffers = await self._read(path), self._workspace.buffers
         buffers.pop(path, None)
-        if text is None:
+        if text is None or ((saved := is_saved(path, text)) and not to_apply):
             return
-        try:
-            on_disk = self._workspace.read(path)
-        except (Refusal, OSError):  # not text, whatever the editor made of it
-            return
-        if not is_saved(path, text):
-            buffers[path] = text
-        elif to_apply and on_disk is not None:
-            buffers[path] = on_disk  # with the line endings that the draft was made for
+        with suppress(Refusal, OSError):  # it is not text, whatever the editor made of it
+            if (on_disk := self._workspace.read(path)) is not None:
+                buffers[path] = on_disk if saved else text  # the disk's has the line endings that the draft has
 
     async def _read(self, path: Path) -> str | None:
         if not (self._workspace.root_of(path) and os.path.isfile(path)):
             return None
         try:
             text = await self._client.read(str(path))
-        except RequestError as error:
+        except (RequestError, ValidationError) as error:
             logger.info("The editor did not read %s: %s", path, error)
             return None
         return None if "\0" in text else text  # UTF-16 that was read as UTF-8

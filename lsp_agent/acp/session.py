@@ -70,7 +70,11 @@ class ClientSession:
         frontend = ClientFrontend(self._client, self.service.workspace)
         for event in self.service.conversations.transcript(self._conversation):
             if isinstance(event, Started):
+                frontend.end()
+                frontend.has_answered = False
                 self._client.say(event.prompt or event.title, "user_message_chunk")
+            elif isinstance(event, Result) and (event.status != "done" or not frontend.has_answered):
+                self._client.say(f"\n\n{event.text}")
             elif isinstance(event, Steered):
                 self._client.say(event.text, "user_message_chunk")
             else:

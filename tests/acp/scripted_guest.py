@@ -52,6 +52,6 @@ while message := receive():
     elif message["method"] == "session/prompt":
         step, *rest = json.loads(script.read_text()) or ["say('Done.')"]
         script.write_text(json.dumps(rest))
-        exec(step)
         result = {"stopReason": "end_turn"}
+        exec(step)
     send(id=message["id"], result=result)

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from lsp_agent.agent.events import ToolFinished
 from lsp_agent.agent.region import Region
@@ -15,7 +16,7 @@ from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Notice, TextDelta
 from lsp_agent.service.requests.chat_line import ChatLine
 from lsp_agent.settings.trust import grant_trust
-from tests.acp.driver import validator
+from tests.acp.driver import AcpEditor, validator
 from tests.support.project import Listener, is_running, require
 
 TOKEN = "k8Jq2LmZx9Pw4Rt7Vb1Nc6Yd"
@@ -154,6 +155,20 @@ def test_one_that_crashes_or_hangs_is_named_and_its_draft_is_kept(guest, step, w
     assert not is_running(int(result.proposal.diff.split("\n+")[2].split()[0]))
 
 
+def test_work_that_it_gives_up_is_not_applied_and_its_commands_are_shown(project, guest):
+    step = """
+Path('half').touch()
+update('tool_call', toolCallId='c', title='Run', kind='execute', status='in_progress', rawInput={'command': 'make'})
+ended = {'terminal_output_delta': {'data': 'no rule'}, 'terminal_exit': {'exit_code': 2}}
+update('tool_call_update', toolCallId='c', status='failed', _meta=ended)
+result['stopReason'] = 'cancelled'
+"""
+    result = guest.act(step, mode="accept-edits")
+    assert (result.status, result.proposal.applied, project.tree()) == ("failed", False, {})
+    [call] = [event for event in guest.heard.events if isinstance(event, ToolFinished)]
+    assert (call.subject, call.output, call.exit_status) == ("make", "no rule", 2)
+
+
 def test_cancelling_tells_it_and_keeps_the_draft(project, guest):
     async def main():
         async with aclosing(project.service(**guest.settings("Path('a').touch(); say('Busy.'); receive()"))) as service:
@@ -182,3 +197,18 @@ def test_what_keeps_it_from_starting_is_named(project):
         assert not guest.received()
     guest.table["env"]["SIGNED_OUT"] = "1"
     assert "acp/mine is not signed in" in guest.act(answer="Yes").text
+
+
+def test_it_can_be_chosen_in_a_chat_and_reviewed_in_an_acp_editor(project, guest):
+    settings = guest.settings("Path('a.txt').write_text('a\\n'); say('Made.')")
+    (project.home / "agent/config.toml").write_text(tomlkit.dumps({"guests": settings["guests"]}))
+    with AcpEditor(project) as editor:
+        editor.new()
+        assert "no guest" in editor.prompt("/model acp/nobody")
+        editor.prompt("/model acp/mine")
+        editor.prompt("Make it.", answers=["Accept"])
+        assert project.read("a.txt") == "a\n" and not project.model.requests
+        assert "needs a model" in editor.prompt("/compact")
+        for line in ("/context", "/undo"):
+            assert editor.prompt(line) == {"stopReason": "end_turn"}
+        assert project.tree() == {}

@@ -16,7 +16,7 @@ from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.workspace.diffs import display_diff
 from lsp_agent.workspace.draft import FileDraft
 
-_LONGEST_DIFF = 20_000  # characters; the proposal has the whole diff
+_LONGEST_OUTPUT = _LONGEST_DIFF = 20_000  # characters; the proposal has the whole diff
 _TOOLS: dict[str, tuple[str, ToolKind]] = {
     "read": ("Read", "read"),
     "search": ("Search", "read"),
@@ -39,6 +39,8 @@ class GuestCall:
     content: list[Any] = field(default_factory=list)
     locations: list[schema.ToolCallLocation] = field(default_factory=list)
     raw_input: Any = None
+    printed: str = ""  # the end of a command's output
+    exit_status: int | None = None
     is_shown: bool = False
 
     def take(self, update: Any) -> None:
@@ -46,6 +48,12 @@ class GuestCall:
         for name in ("title", "kind", "status", "content", "locations", "raw_input"):
             if value := getattr(update, name):
                 setattr(self, name, value)
+        match update.field_meta:  # Codex reports on commands in these extensions
+            case {"terminal_output_delta": {"data": str(text)}}:
+                self.printed = (self.printed + text)[-_LONGEST_OUTPUT:]
+        match update.field_meta:
+            case {"terminal_exit": {"exit_code": int(status)}}:
+                self.exit_status = status
 
     @property
     def tool(self) -> str:
@@ -127,13 +135,15 @@ class Updates:
             self._turn.frontend.emit(started)
         if call.status in ("completed", "failed"):
             del self._calls[call.id]
-            result = ToolResult(call.id, self._output_of(call), failed=call.status == "failed")
-            self._turn.frontend.emit(finished_event(started, result, self._diff_of(call)))
+            result = ToolResult(
+                call.id, self._output_of(call), failed=call.status == "failed" and call.exit_status is None
+            )
+            self._turn.frontend.emit(finished_event(started, result, self._diff_of(call), call.exit_status))
 
     def _output_of(self, call: GuestCall) -> str:
         blocks = [each.content for each in call.content if isinstance(each, schema.ContentToolCallContent)]
         text = "\n".join(block.text for block in blocks if isinstance(block, schema.TextContentBlock))
-        return self._turn.session.resource(Secrets).mask_known(self._shadow.to_real(text))
+        return self._turn.session.resource(Secrets).mask_known(self._shadow.to_real(text or call.printed))
 
     def _diff_of(self, call: GuestCall) -> str:
         workspace, pieces = self._turn.view.workspace, []

@@ -84,6 +84,8 @@ class Worker:
             turn.draft.checkout.checker.warm(turn.view.draft)
         if reply.stop_reason == "refusal":
             raise AgentError(f"{name} declined to go on.", kind="declined")
+        if reply.stop_reason == "cancelled":  # not by us: that is how some guests take a no
+            raise AgentError(f"{name} stopped before it was done. Send a message to go on.")
         if reply.stop_reason in ("max_tokens", "max_turn_requests"):
             raise AgentError(f"{name} reached a limit of its own before it was done. Send a message to go on.")
         return answer
