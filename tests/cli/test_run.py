@@ -14,7 +14,7 @@ def test_without_a_terminal_the_diff_is_printed_and_waits(project):
     done = project.cli("run", "-", stdin="Change é".encode("utf-16"))
     assert project.model.told == "Change é"
     assert done.stdout == "Changed it.\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-a\n+b\n"
-    assert "Change é  [1 hunk; Not checked.]" in project.cli("proposals").stdout
+    assert "Change é  1 hunk. Not checked." in project.cli("proposals").stdout
     assert project.tree() == {"f": b"a\n"}
     assert project.cli("reject").returncode == 0
     assert "no pending proposal" in project.cli("accept").stderr

@@ -89,7 +89,7 @@ def test_an_unruly_language_server_leaves_the_change_unchecked(project, fault):
     project.model.script[:] = [write("a.x", "new\n")]
     # The early start and the check each wait this long, and reading a flood for both must fit the cap on CPU time.
     status, said = capped(project, "run", "--trust", "--check-timeout", str(count(0.5, 6)), "Do it.")
-    assert status == 0 and "not checked" in said and (project.home / "started").exists(), said
+    assert status == 0 and "Not checked: a.x" in said and (project.home / "started").exists(), said
 
 
 @pytest.mark.parametrize("status", [200, 500])

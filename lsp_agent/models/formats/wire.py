@@ -125,7 +125,8 @@ class Reply(ABC):
         """Returns the whole message, once the stream has ended."""
         try:
             self._splitter.flush()
-            return self.message()
+            # A field of the wrong type must fail here, or it would be journalled and the journal could not be read.
+            return msgspec.json.decode(msgspec.json.encode(self.message()), type=AssistantMessage)
         except _MALFORMED as error:
             text = f"The reply is not {title} ({error_text(error)[:200]}). Check `base_url`."
             raise ModelError(text, kind="bad_reply") from None
