@@ -42,7 +42,11 @@ export function actionCommands(server: Server, progress: Progress) {
       if (prompt?.trim()) await run("edit", editor, prompt);
     },
     async loadPatch(given?: vscode.Uri) {
-      const options = { title: "Load a patch as a proposal", filters: { Patches: ["patch", "diff"], All: ["*"] } };
+      const options = {
+        title: "Load a patch as a proposal",
+        filters: { Patches: ["patch", "diff"], All: ["*"] },
+        defaultUri: server.status && vscode.Uri.file(server.status.root),
+      };
       const uri = given ?? (await vscode.window.showOpenDialog(options))?.[0];
       if (uri) await server.command("loadPatch", { uri: uri.toString() });
     },

@@ -20,6 +20,6 @@ export function sidesIn(tab: vscode.Tab | undefined): vscode.Uri[] {
   return (input?.textDiffs ?? [input]).flatMap((diff) => (diff?.modified?.scheme === SCHEME ? [diff.modified] : []));
 }
 
-export const isMultiDiff = (tab: vscode.Tab | undefined) => Boolean(tab?.input && "textDiffs" in (tab.input as object));
+export const isMultiDiff = (tab: vscode.Tab | undefined) => "textDiffs" in Object(tab?.input);
 
 export const sidesInView = () => sidesIn(vscode.window.tabGroups.activeTabGroup.activeTab);
