@@ -5,6 +5,8 @@ import { compare } from "./diffs";
 import { growthInDiff, isNotebook, type PendingHunk, type PlacedHunk, type Proposals } from "./proposals";
 import { sidesInView, sideUri } from "./sides";
 
+const BOXES_MADE_MS = 600;
+
 /** The hunk at the cursor, or else the nearest one in view. */
 export function nearestHunk(proposals: Proposals, editor: vscode.TextEditor): PlacedHunk | undefined {
   const cursor = editor.selection.active.line;
@@ -54,4 +56,9 @@ export async function goTo(
 function reveal(editor: vscode.TextEditor, line: number): void {
   editor.selection = new vscode.Selection(line, 0, line, 0);
   editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenter);
+  // In a file of many hunks, the boxes around this one are made only now, and can push it out of view.
+  setTimeout(() => {
+    if (editor.selection.active.line !== line) return;
+    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  }, BOXES_MADE_MS);
 }
