@@ -82,7 +82,7 @@ def test_a_refactor_asks_nothing_and_keeps_the_typing(code):
 
 def test_the_verdict_on_a_change_that_a_command_needed_stays_in_sight(code):
     code.open("rate.py", "RATE: int = 1\n")
-    code.chat("Break it.", edit("rate.py", "1", "None"), call("Bash", command="touch ran", outside=True))
+    code.chat("Break it.", edit("rate.py", "1", "missing"), call("Bash", command="touch ran", outside=True))
     code.click("Allow")
     expect(code.turn).to_contain_text("1 hunk applied in rate.py. Adds 1 error")
 
