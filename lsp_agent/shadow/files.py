@@ -21,6 +21,7 @@ from lsp_agent.shadow.ignored import IgnoreRules, TrackedFiles
 from lsp_agent.shadow.layout import is_gits
 from lsp_agent.shadow.scanner import Stamp, stamp_of
 from lsp_agent.shadow.tree import Tree
+from lsp_agent.workspace.caches import is_cache
 from lsp_agent.workspace.entries import Entry, read_entry
 
 _SECOND = 1_000_000_000
@@ -260,8 +261,12 @@ class ShadowFiles(ABC):
         return None
 
     def _differs_as_text(self, path: Path) -> bool:
-        """Picks out an ignored file that someone may have meant to edit, such as local settings."""
+        """Picks out an ignored file that someone may have meant to make or edit, such as local settings or a log."""
+        if any(map(is_cache, path.parts[-2:])):
+            return False
         with suppress(Refusal, OSError):
+            if not stamp_of(path) and (stamp := self._stamp(path)) and stamp[1] <= limits.SMALL_FILE:
+                return bool((made := self._read(path)) and b"\0" not in made.data)
             if (stamp := stamp_of(path)) and stamp[1] <= limits.SMALL_FILE and (real := _read_real(path)):
                 return b"\0" not in real.data and real != self._read(path)
         return False

@@ -4,13 +4,14 @@ import os
 import re
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.shadow.layout import is_gits, is_object_store
 from lsp_agent.workspace.caches import is_cache
-from lsp_agent.workspace.ignores import Patterns, parse_patterns
+from lsp_agent.workspace.ignores import Patterns, parse_patterns, users_ignore_file
 
 _HAS_A_RULE = re.compile(rb"(?m)^[^#\s]")
 _MARKS_OF_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")
@@ -83,9 +84,16 @@ class IgnoreRules:
         if folder not in self._rules:
             is_top = folder == self._top
             names = (".gitignore", os.path.join(".git", "info", "exclude")) if is_top else (".gitignore",)
-            texts = [
-                text for name in names if _HAS_A_RULE.search(text := self._read(os.path.join(folder, name)) or b"")
-            ]
+            files = [self._read(os.path.join(folder, name)) for name in names]
+            if is_top:
+                files.append(_users_rules())
+            texts = [text for text in files if text and _HAS_A_RULE.search(text)]
             own = [(len(folder) + 1, parse_patterns(text.decode("utf-8-sig", "surrogateescape"))) for text in texts]
             self._rules[folder] = own if is_top else own + self._rules_in(os.path.dirname(folder))
         return self._rules[folder]
+
+
+def _users_rules() -> bytes | None:
+    with suppress(OSError):
+        return users_ignore_file().read_bytes()
+    return None

@@ -58,6 +58,8 @@ class Shadow:
         self.why_no_overlay = ""
         # A command that nobody permitted has run here. It may have left a link or a program among the ignored files.
         self.may_hold_traps = False
+        # A command that is not confined may write anywhere, so a copy must stop linking to the real dependencies.
+        self.must_copy_dependencies = False
         self.mentioned: set[str] = set()  # what its user has been told already
         self.excess = ""  # the limit that it has passed; its commands must then be ended
         self.over_limit = asyncio.Event()
@@ -184,6 +186,7 @@ class Shadow:
 
     async def run_attached(self, view: View, real: Invocation, *, stdout: int | None) -> tuple[int, list[Changes]]:
         """Runs the user's own program on `view`, with our terminal. Returns its exit status and its changes."""
+        self.must_copy_dependencies = True
         async with self._running, self.showing(view) as visit:
             status = await run_attached(self.invocation(real, visit), self.over_limit, stdout=stdout)
             return status, await self.collect()
@@ -275,8 +278,8 @@ class Shadow:
         files, cwd = self._files, self.place(real.cwd)
         if not self._mounts.seen_inside(cwd).is_dir():
             raise Refusal(f"{real.cwd} is not a folder, so no command can run in it.")
-        command = [files.to_shadow(str(word)) for word in real.command]
-        start = Invocation(command, cwd, files.environment(real.env) | {"PWD": str(cwd)})
+        env = files.environment(real.env) | {"PWD": str(cwd)}  # first, since it may add a folder to be mapped
+        start = Invocation([files.to_shadow(str(word)) for word in real.command], cwd, env)
         if not visit.confined:
             if sandbox:
                 start = sandbox.confine(start, files.places(), terminal=terminal)
@@ -322,6 +325,8 @@ class Shadow:
     def _show(self, view: View) -> None:
         stand_ins = self._stand_ins_to_copy()
         files = {path: Entry(stand_in.read_bytes()) for path, stand_in in stand_ins.items() if stand_in.is_file()}
+        if isinstance(self._files, CopyFiles):
+            self._files.must_copy_dependencies = self.must_copy_dependencies
         self._files.show(view.entries() | self._withheld() | files, list(view.workspace.buffers))
         if isinstance(self._files, CopyFiles):
             self._files.borrow_objects(stand_ins)

@@ -117,7 +117,7 @@ class Ignores:
         return [*(parent / self._rules for parent in parents), *self._repository_files()]
 
     def _repository_files(self) -> list[Path]:
-        return [self._top / ".git/info/exclude", _users_file()] if self._rules == ".gitignore" else []
+        return [self._top / ".git/info/exclude", users_ignore_file()] if self._rules == ".gitignore" else []
 
     def _excludes(self, rules: _InForce, name: str) -> bool:
         if name[0] == "." and (not self._hidden or name.rstrip("/") in NEVER_LISTED):
@@ -144,8 +144,8 @@ def _loaded(file: Path) -> _InForce:
     return [("", parse_patterns(text))] if re.search(r"(?m)^[^#\s]", text) else []
 
 
-def _users_file() -> Path:
-    """Git's `core.excludesFile`, from the user's own configuration."""
+def users_ignore_file() -> Path:
+    """Returns git's `core.excludesFile`, from the user's own configuration."""
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
     for config in (Path(os.path.expanduser("~/.gitconfig")), folder / "config"):
         if named := re.search(r'(?im)^\s*excludesfile\s*=\s*"?([^"\r\n]*[^"\s])', _text_of(config)):

@@ -114,7 +114,7 @@ async def test_ignored_files_last_and_do_not_come_back(project, kind):
             "mkdir build __pycache__ sub/out; echo 2 | tee build/a __pycache__/b sub/out/c x.log *.log local.ini"
         )
         assert d.changed() == {"kept.log": b"2\n"}
-        assert d.changes.ignored == [project.root / "local.ini"]
+        assert sorted(d.changes.ignored) == [project.root / "local.ini", project.root / "x.log"]
         assert (await d.sh("cat build/a __pycache__/b sub/out/c x.log")).split() == ["2"] * 4
 
 

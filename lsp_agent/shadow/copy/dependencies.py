@@ -2,16 +2,20 @@
 
 import os
 import re
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+from lsp_agent.process.environment import Environment
+from lsp_agent.shadow import limits
 from lsp_agent.shadow.cloning import copy_file
 from lsp_agent.shadow.copy.paths import PathMap
-from lsp_agent.shadow.limits import SMALL_FILE
 from lsp_agent.shadow.scanner import Stamp, is_folder, stamp_of
 
-_LINKED_WHOLE = frozenset({"vendor", "bower_components", "Pods", "deps", ".yarn", ".bundle", ".pixi", ".conda"})
+# These are copied even for a confined command if they are small: builds write in them, and PHP resolves links.
+_OTHER_NAMES = frozenset({"vendor", "bower_components", "Pods", "deps", ".yarn", ".bundle", ".pixi", ".conda"})
+_SMALL, _LARGE = (200 << 20, 5_000), (1 << 30, 100_000)  # bytes and files
 # Folders that hold one entry for each package or program. They are made anew, so that each entry can be treated apart.
 _OPENED = re.compile(
     r"node_modules(?:/(?:@[^/]+|\.bin))?"
@@ -24,7 +28,7 @@ _PROGRAM_FOLDERS = ("bin", "Scripts", ".bin")
 
 def holds_dependencies(folder: Path) -> bool:
     """Whether an ignored folder holds installed packages."""
-    return folder.name == "node_modules" or folder.name in _LINKED_WHOLE or (folder / "pyvenv.cfg").is_file()
+    return folder.name == "node_modules" or folder.name in _OTHER_NAMES or (folder / "pyvenv.cfg").is_file()
 
 
 def link(target: Path, place: Path) -> None:
@@ -41,20 +45,24 @@ def link(target: Path, place: Path) -> None:
 
 
 class LinkedFolder:
-    """One folder of dependencies in a copy."""
+    """One folder of dependencies in a copy. Its packages are links to the real ones, unless `is_copied`."""
 
-    def __init__(self, folder: Path, paths: PathMap) -> None:
-        """Makes it. Nothing may be in its place."""
+    def __init__(self, folder: Path, paths: PathMap, *, must_copy: bool = False) -> None:
+        """Makes it. Nothing may be in its place. Even with `must_copy`, a very large folder is linked."""
         self._folder, self._paths = folder, paths
         self._stamps: dict[Path, Stamp | None] = {}
-        if folder.name in _LINKED_WHOLE:
-            link(folder, paths.place(folder))
-        else:
-            self._open(folder)
+        self.is_copied = self._fits(*_LARGE) if must_copy else folder.name in _OTHER_NAMES and self._fits(*_SMALL)
+        self.is_too_large = must_copy and not self.is_copied
+        self._open(folder)
 
     def is_outdated(self) -> bool:
         """Whether packages have been installed or removed since it was made."""
         return any(stamp_of(folder) != stamp for folder, stamp in self._stamps.items())
+
+    def _fits(self, most_bytes: int, most_files: int) -> bool:
+        size, files = limits.measure(self._folder, most_files=most_files)
+        room = shutil.disk_usage(self._paths.base).free - limits.LEAST_FREE
+        return size <= min(most_bytes, room) and files <= most_files
 
     def _open(self, folder: Path) -> None:
         self._stamps[folder] = stamp_of(folder)
@@ -70,6 +78,8 @@ class LinkedFolder:
             start = self._folder.parent if self._folder.name == "node_modules" else self._folder
             if _OPENED.fullmatch(path.relative_to(start).as_posix()):
                 self._open(path)
+            elif self.is_copied:
+                shutil.copytree(path, place, symlinks=True, copy_function=_copy_if_readable)
             else:
                 link(path, place)
         elif path.is_symlink() or path.is_dir():  # or a junction
@@ -80,10 +90,12 @@ class LinkedFolder:
                 link(Path(os.readlink(path)) if path.is_symlink() and _is_absolute(path) else target, place)
         elif path.parent.name in _PROGRAM_FOLDERS and path.stem.startswith("python"):
             copy_file(path, place)  # it finds its environment from where it lies
-        elif status.st_size <= SMALL_FILE and (
+        elif status.st_size <= limits.SMALL_FILE and (
             path.parent.name in _PROGRAM_FOLDERS or _NAMES_THE_SOURCES.fullmatch(path.name)
         ):
             self._repoint(path, place, status.st_mode)
+        elif self.is_copied:
+            _copy_if_readable(path, place)
         else:
             link(path, place)
 
@@ -93,6 +105,23 @@ class LinkedFolder:
             data = _with_short_first_line(os.fsencode(self._paths.to_copy(os.fsdecode(data))))
         place.write_bytes(data)
         place.chmod(mode)
+
+
+def leads_to_the_sources(environment: Path, paths: PathMap) -> bool:
+    """Whether a Python environment has an editable install of a folder that has a copy."""
+    for packages in Environment(environment).site_packages:
+        for name in filter(_NAMES_THE_SOURCES.fullmatch, os.listdir(packages)):
+            with suppress(OSError):
+                text = os.fsdecode((packages / name).read_bytes())
+                if paths.to_copy(text) != text:
+                    return True
+    return False
+
+
+def _copy_if_readable(original: str | Path, copy: str | Path) -> None:
+    if os.path.isfile(original):  # opening a pipe would never return
+        with suppress(FileNotFoundError, PermissionError):
+            copy_file(original, copy)
 
 
 def _is_absolute(symlink: Path) -> bool:

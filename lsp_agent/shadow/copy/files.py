@@ -7,11 +7,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from lsp_agent.process.sweep import remove_tree
 from lsp_agent.shadow import limits
 from lsp_agent.shadow.changes import Changes
 from lsp_agent.shadow.cloning import copy_file, read_small_file, write_new_file
 from lsp_agent.shadow.confinement.rules import Access
-from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, link
+from lsp_agent.shadow.copy.aliases import Aliases
+from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
 from lsp_agent.shadow.copy.paths import OutputFilter, PathMap
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.ignored import IgnoreRules
@@ -43,7 +45,10 @@ class CopyFiles(ShadowFiles):
     def __init__(self, tops: Sequence[Path], folder: Path) -> None:
         super().__init__(tops, folder)
         self._paths = PathMap(tops, folder / "root")
+        self._aliases = Aliases(tops)
         self._linked: dict[Path, LinkedFolder] = {}
+        self.must_copy_dependencies = False  # a command that nothing holds back may write to them
+        self._environments: dict[Path, LinkedFolder | None] = {}  # virtual ones outside the workspace
         self._naming_the_real: set[Path] = set()  # files that hold a real folder's path, and may lead a command there
         self._borrowed_objects: dict[Path, Path] = {}  # git's stores, and the folder that the copy reads for each
         self._on_disk = {top: Scanner(top, watch=True) for top in tops}
@@ -55,6 +60,10 @@ class CopyFiles(ShadowFiles):
         return self._paths.place(path) if self.top_of(path) else path
 
     def to_shadow(self, text: str) -> str:
+        for alias, real in self._aliases.new_in(text):
+            self._make_room_for(alias)
+            link(self.place(real), self._paths.place(alias))
+            self._paths.add(alias)
         return self._paths.to_copy(text)
 
     def to_real(self, text: str) -> str:
@@ -64,6 +73,8 @@ class CopyFiles(ShadowFiles):
         return OutputFilter(self._paths)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        if active := env.get("VIRTUAL_ENV"):
+            self._link_outside_environment(Path(active))
         mapped = {name: self.to_shadow(value) for name, value in env.items()}
         mapped["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_PYTHON_HOOK), mapped.get("PYTHONPATH")]))
         mapped["LSP_AGENT_COPIES"] = os.pathsep.join(str(each) for top in self.tops for each in (top, self.place(top)))
@@ -82,7 +93,8 @@ class CopyFiles(ShadowFiles):
         return places | dict.fromkeys(map(self.place, self.tops), "write")
 
     def has_own_copy(self, path: Path) -> bool:
-        return super().has_own_copy(path) and not any(map(path.is_relative_to, self._linked))
+        linked = (folder for folder, dependencies in self._linked.items() if not dependencies.is_copied)
+        return super().has_own_copy(path) and not any(map(path.is_relative_to, linked))
 
     def close(self) -> None:
         for scanner in (*self._on_disk.values(), *self._in_copy.values()):
@@ -188,7 +200,37 @@ class CopyFiles(ShadowFiles):
             elif folder not in self._linked and folder.is_dir() and holds_dependencies(folder):
                 tree.remove(name)
                 tree.make_folder(name.parent)
-                self._linked[folder] = LinkedFolder(folder, self._paths)
+                self._linked[folder] = LinkedFolder(folder, self._paths, must_copy=self.must_copy_dependencies)
+
+    def _link_outside_environment(self, folder: Path) -> None:
+        """Gives the copy its own version of an environment that has the project installed, as Poetry's does.
+
+        The hook on PYTHONPATH is not enough, since any command or Makefile may set that variable.
+        """
+        if folder in self._environments:
+            if not ((linked := self._environments[folder]) and linked.is_outdated()):
+                return
+            remove_tree(str(self._paths.place(folder)))
+        else:
+            self._environments[folder] = None
+            is_apart = not self.top_of(folder.resolve()) and not any(top.is_relative_to(folder) for top in self.tops)
+            if not (is_apart and folder.is_absolute() and leads_to_the_sources(folder, self._paths)):
+                return
+            self._paths.add(folder)
+            self._make_room_for(folder)
+        self._environments[folder] = LinkedFolder(folder, self._paths)
+
+    def _make_room_for(self, outside: Path) -> None:
+        """Makes the folders above the place for `outside`. A neighbour's link there becomes a folder of links."""
+        for folder in (*reversed(outside.parents), outside):
+            place = self._paths.place(folder)
+            is_link = os.path.lexists(place) and place.resolve() == folder.resolve()
+            if is_link:
+                place.unlink()
+            if folder != outside:
+                place.mkdir(exist_ok=True)
+                for entry in folder.iterdir() if is_link else ():
+                    link(entry, self._paths.place(entry))
 
     def _link_neighbours(self, top: Path) -> None:
         """A project may depend on `../library`."""
@@ -212,8 +254,11 @@ class CopyFiles(ShadowFiles):
         self._relink()
 
     def _relink(self) -> None:
-        """Follows an install."""
-        for folder in [folder for folder, linked in self._linked.items() if linked.is_outdated()]:
+        """Follows an install, and replaces links with copies once that is needed."""
+        for folder, linked in list(self._linked.items()):
+            needs_copying = self.must_copy_dependencies and not (linked.is_copied or linked.is_too_large)
+            if not (needs_copying or linked.is_outdated()):
+                continue
             del self._linked[folder]
             tree, name = self._locate(folder)
             tree.remove(name)

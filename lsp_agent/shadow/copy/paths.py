@@ -21,7 +21,7 @@ class PathMap:
 
     def __init__(self, tops: Sequence[Path], base: Path) -> None:
         self.tops, self.base = tops, base
-        self._real = re.compile(f"{_STARTS_A_PATH}(?:{'|'.join(map(_spellings, tops))}){_ENDS_A_NAME}")
+        self._real = _pattern_for(tops)
         # Longest first. Tools on Windows print paths with either slash, and doubled in JSON.
         anchors = {(f"{self.place(Path(top.anchor))}{os.sep}", top.anchor) for top in tops}
         slashes = ("\\\\", "\\", "/") if sys.platform == "win32" else ("/",)
@@ -32,6 +32,11 @@ class PathMap:
     def place(self, path: Path) -> Path:
         """Returns where the copy of `path` lies."""
         return self.base.joinpath(re.sub(r"\W", "", path.drive), *path.parts[1:])
+
+    def add(self, folder: Path) -> None:
+        """Maps one more folder from now on."""
+        self.tops = (*self.tops, folder)
+        self._real = _pattern_for(self.tops)
 
     def original(self, place: Path) -> Path:
         """Returns the real path that `place` stands for. Any other path is returned as it is."""
@@ -72,6 +77,10 @@ class OutputFilter:
             halves = (self._base[:length] for length in range(len(self._base), 0, -1))
             self._held = next(filter(data.endswith, halves), b"")
         return os.fsencode(self._paths.to_real(os.fsdecode(data.removesuffix(self._held))))
+
+
+def _pattern_for(tops: Sequence[Path]) -> re.Pattern[str]:
+    return re.compile(f"{_STARTS_A_PATH}(?:{'|'.join(map(_spellings, tops))}){_ENDS_A_NAME}")
 
 
 def _spellings(top: Path) -> str:

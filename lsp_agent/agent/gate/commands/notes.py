@@ -15,6 +15,7 @@ _LOOKS_BLOCKED = re.compile(
     r"|\b(?:EACCES|EPERM|EROFS|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|ENOTCACHED)\b",
     re.IGNORECASE,
 )
+CANNOT_RENAME = re.compile(r"cross-device link|\bEXDEV\b", re.IGNORECASE)
 
 
 def looks_blocked(output: str, view: View) -> bool:

@@ -39,7 +39,8 @@ async def bring_back(
     for reason in list(by_reason)[:MOST_NAMED]:
         notes.append(f"The change to {_listed(turn, by_reason[reason])} was undone: {reason}.")
     if changes.ignored:
-        notes.append(f"Ignored by git, so changed in the shadow alone: {_listed(turn, changes.ignored)}.")
+        remedy = " Only commands see that. To keep it, use `outside`." if for_model else ""
+        notes.append(f"Ignored by git, so changed in the shadow alone: {_listed(turn, changes.ignored)}.{remedy}")
     if changes.git:
         remedy = " To make them for real, run it with `outside`." if for_model else ""
         notes.append(f"Its changes to .git were undone.{remedy}")

@@ -127,6 +127,8 @@ class CommandRunner:
                 remarks.append(notes.confined(visit.hidden, view))
             elif visit.confined and visit.hidden:
                 once.append(notes.confined(visit.hidden, view))
+            if shadow.kind == "overlay" and notes.CANNOT_RENAME.search(output):
+                remarks.append("The shadow cannot rename a folder in one step. Use `mv`, which works.")
             if shadow.left_out:
                 once.append(notes.left_out(shadow.left_out, view))
         if job.status is not None and not (changed or doubts or remarks or job.stopped):
@@ -152,6 +154,8 @@ class CommandRunner:
         view = self._turn.view
         await self.take_in_background_changes()
         shadow = await self._turn.draft.checkout.shadows.get(self._turn.draft.id)
+        if context.place == "shadow" and not context.only_reads:
+            shadow.must_copy_dependencies = True
         visit = await self._visit(context, shadow)
         distrusted = shadow.tops if visit.only_reads and shadow.may_hold_traps and not visit.confined else ()
         real = await self._invocation(context, command, distrusted)

@@ -3,6 +3,7 @@
 This runs in the project's interpreter, which may be old, so it uses nothing of lsp-agent's.
 """
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import os
@@ -20,8 +21,19 @@ def _in_copy(path: str) -> str:
     return path
 
 
+def _hidden_entries() -> "list[str]":
+    """Returns the copies of the folders that `.pth` files name. Python drops those that confinement has hidden."""
+    found = []
+    for packages in [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]:
+        for name in sorted(name for name in os.listdir(packages) if name.endswith(".pth")):
+            with contextlib.suppress(OSError), open(os.path.join(packages, name), "rb") as file:
+                lines = [os.fsdecode(line.rstrip()) for line in file]
+                found += [_in_copy(line) for line in lines if _in_copy(line) != line and not os.path.exists(line)]
+    return found
+
+
 def _repoint() -> None:
-    sys.path[:] = [_in_copy(path) for path in sys.path]
+    sys.path[:] = [_in_copy(path) for path in sys.path] + _hidden_entries()
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):  # setuptools maps each package to its folder
             mapping, namespaces = getattr(module, "MAPPING", {}), getattr(module, "NAMESPACES", {})

@@ -1,0 +1,80 @@
+"""Everyday commands and layouts in which a shadow could leak, or run the old code."""
+
+import shlex
+import sys
+
+import pytest
+
+from tests.shadow.driver import commit, sh
+from tests.support.model import bash, edit
+from tests.support.project import Listener
+
+
+def act(project, kind, *turns, permitted):
+    """Runs a task that asks nothing, confined or by a rule. Returns the proposal's files."""
+    project.cli("trust")
+    user, rules = Listener("No"), ["Bash"] if permitted else []
+    result = project.act(*turns, frontend=user, mode="default", shadow=kind, allow=rules)
+    assert user.questions == []
+    return [hunk.path for hunk in result.proposal.hunks] if result.proposal else []
+
+
+def test_a_permitted_command_changes_no_real_dependency(project, kind):
+    files = ("node_modules/.prisma/client.js", "vendor/library/a.php", ".venv/lib/python3/site-packages/six.py")
+    project.write({".gitignore": "vendor/\n", ".venv/pyvenv.cfg": "", "a": "1\n"} | dict.fromkeys(files, "real\n"))
+    before = project.tree()
+    turns = edit("a", "1", "2"), bash("cat a"), bash(f"echo new | tee -a {' '.join(files)}")
+    assert act(project, kind, *turns, bash(f"cat {' '.join(files)}"), permitted=True) == ["a"]
+    assert project.model.results[-1].startswith("real\nnew\n" * 3)
+    assert project.tree() == before
+
+
+def test_an_ignored_vendor_folder_stays_ignored_and_usable(project, kind):
+    commit(project.write({".gitignore": "vendor/\ndeps/\n", "vendor/library/a": "library\n", "deps/a.d": "1\n"}))
+    before = project.tree()
+    turns = bash("echo 2 > deps/a.d"), bash("git status --short; cat vendor/library/a deps/a.d")
+    assert act(project, kind, *turns, permitted=False) == []
+    assert project.model.results == ["[Exit status 0.]", "library\n2\n[Exit status 0.]"]
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize("permitted", [False, True])
+def test_an_editable_install_in_an_environment_elsewhere_runs_the_draft(project, kind, permitted, monkeypatch):
+    project.write({"src/shop.py": "print('old')\n", "Makefile": "test:\n\t@PYTHONPATH=tests python -m shop\n"})
+    environment = project.root.parent / "environments" / "shop"
+    sh(project, f"{sys.executable} -m venv --without-pip {environment}")
+    (next(environment.glob("lib/*/site-packages")) / "shop.pth").write_text(f"{project.root}/src\n")
+    monkeypatch.setenv("VIRTUAL_ENV", str(environment))
+    before = project.tree()
+    turns = edit("src/shop.py", "old", "draft"), bash("python -m shop"), bash("make test")
+    act(project, kind, *turns, permitted=permitted)
+    assert project.model.results[1:] == ["draft\n[Exit status 0.]"] * 2
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize("linked", ["project", "parent"])
+def test_a_path_through_a_symlink_leads_to_the_shadow(project, kind, linked):
+    before = project.write({"a": "old\n"}).tree()
+    link = project.home / "code"
+    link.symlink_to(project.root if linked == "project" else project.root.parent)
+    folder = shlex.quote(str(link if linked == "project" else link / project.root.name))
+    turns = edit("a", "old", "draft"), bash(f"cd {folder} && cat a && cp a b")
+    assert act(project, kind, *turns, permitted=True) == ["a", "b"]
+    assert project.model.results[1].startswith("draft\n") and project.tree() == before
+
+
+def test_ignored_files_are_named_and_the_users_own_rules_count(project, kind):
+    (project.home / ".config/git").mkdir(parents=True)
+    (project.home / ".config/git/ignore").write_text("*.orig\n")
+    project.write({".gitignore": "*.local\n", "a": "1\n"})
+    assert act(project, kind, bash("cp a a.orig; cp a settings.local"), permitted=False) == []
+    assert "in the shadow alone: a.orig, settings.local." in project.model.results[0]
+
+
+def test_a_folder_that_git_cannot_move_gets_a_remedy(project, kind):
+    commit(project.write({"old/a": "1\n"}))
+    moved = act(project, kind, bash("git mv old new"), permitted=False)
+    if kind == "overlay":
+        assert "Use `mv`" in project.model.results[0]
+    else:
+        assert moved == ["new/a", "old/a"]
