@@ -50,6 +50,7 @@ class ShadowFiles(ABC):
         self._tracked = {top: TrackedFiles(top) for top in tops}
         self.left_out: set[Path] = set()  # ignored folders that the shadow lacks
         self._held: dict[Path, _Held] = {}
+        self._ignored_written: dict[Path, Stamp | None] = {}  # by commands, each with the real file's stamp then
         self._open_files: dict[Path, Entry | None] = {}
         self._versions: defaultdict[Path, set[tuple[int, int]]] = defaultdict(set)
 
@@ -132,6 +133,7 @@ class ShadowFiles(ABC):
                     limits.require_few_changes(len(paths))
                     continue
                 self._held.pop(path, None)
+                self._ignored_written[path] = stamp_of(path)
                 if len(changes.ignored) < limits.MOST_NAMED and self._differs_as_text(path):
                     changes.ignored.append(path)
         size = 0

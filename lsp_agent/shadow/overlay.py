@@ -59,6 +59,10 @@ class OverlayFiles(ShadowFiles):
             names = os.listdir(upper.top) if is_gits(top) and upper.top.exists() else [".git"]
             for name in (*map(Path, names), *(each.relative_to(top) for each in self._replaced if top in each.parents)):
                 upper.remove(name)
+        for path, stamp in list(self._ignored_written.items()):
+            if path not in self._held and stamp_of(path) != stamp and (owner := self.top_of(path)):
+                Tree(self._layers[owner] / "upper").remove(path.relative_to(owner))  # it would hide the user's save
+                del self._ignored_written[path]
         for path in list(self._held):
             if not stamp_of(self._in_layer(path)) and (self._held[path].is_disks or is_gits(path)):
                 del self._held[path]  # the real file shows through

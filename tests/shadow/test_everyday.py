@@ -78,3 +78,13 @@ def test_a_folder_that_git_cannot_move_gets_a_remedy(project, kind):
         assert "Use `mv`" in project.model.results[0]
     else:
         assert moved == ["new/a", "old/a"]
+
+
+def test_the_users_save_of_an_ignored_file_replaces_a_commands_version(project, kind):
+    def save(_):
+        project.write({"settings.local": "the user's\n"})
+        return bash("cat settings.local")
+
+    project.write({".gitignore": "*.local\n", "settings.local": "first\n"})
+    act(project, kind, bash("echo second > settings.local"), save, permitted=False)
+    assert project.model.results[1] == "the user's\n[Exit status 0.]"
