@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from pathlib import Path
 
 import webencodings
@@ -10,9 +11,10 @@ from msgspec.structs import replace
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.workspace.draft import Draft, FileDraft
+from lsp_agent.workspace.entries import Entry
 from lsp_agent.workspace.workspace import Workspace
 
-_ABSENT, _SUBMODULE = "000000", "160000"  # git's modes
+_ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"  # git's modes
 
 
 async def back_to(workspace: Workspace, root: Path, revision: str | None, wanted: Callable[[Path], bool]) -> Draft:
@@ -28,6 +30,40 @@ async def back_to(workspace: Workspace, root: Path, revision: str | None, wanted
         if root / source in draft and root / target in draft:  # its old errors came with it
             draft[root / target] = replace(draft[root / target], moved_from=str(root / source))
     return {path: file for path, file in draft.items() if file.hunks}
+
+
+async def with_other_changes(texts: Draft, workspace: Workspace, root: Path, revision: str | None) -> Draft:
+    """Adds to a draft of `back_to` what lines cannot express: tracked binary files, symlinks and executable bits."""
+    if not (fork := await _fork(workspace, root, revision)):
+        return texts
+    draft = dict(texts)
+    for name, summary in (await _differences(workspace, root, fork)).items():
+        old_mode, new_mode, old_id, _, status = summary.lstrip(":").split()
+        path = root / name
+        if _SUBMODULE in (old_mode, new_mode) or not (status == "D" or os.path.lexists(path)):
+            continue
+        if path in texts and old_mode in (new_mode, _ABSENT):
+            continue
+        with suppress(Refusal, OSError):  # one that is too large stays as it is
+            now, old = workspace.entry(path), None
+            if old_mode != _ABSENT:
+                data = await git(workspace, root, "cat-file", "blob", old_id)
+                old = Entry(data, is_link=True) if old_mode == _LINK else Entry(data, int(old_mode, 8) & 0o777)
+            if any(entry and not entry.decoded for entry in (now, old)):
+                draft[path] = FileDraft.between_entries(path, now, old)
+            elif now and old and old_mode != new_mode:
+                text = texts.get(path) or FileDraft(workspace.read(path), ())
+                draft[path] = text.with_mode(path, now.mode, old.mode)
+            elif old and old.decoded and not now and path in texts:
+                draft[path] = replace(texts[path], form=old.decoded[1])
+    return {path: file for path, file in draft.items() if file.hunks}
+
+
+async def _differences(workspace: Workspace, root: Path, commit: str) -> dict[str, str]:
+    """Git's summary of each tracked file that differs from `commit`, by name."""
+    options = ("--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none")
+    fields = await _listed(workspace, root, "diff", "-z", *options, commit)
+    return dict(zip(fields[1::2], fields[0::2], strict=True))
 
 
 async def _fork(workspace: Workspace, root: Path, revision: str | None) -> str | None:
@@ -47,9 +83,7 @@ async def _changed_files(
 ) -> AsyncIterator[tuple[Path, bytes | None]]:
     """Each file that differs from `commit`, with what it held there. Without a commit, every file is new."""
     if commit:
-        options = ("--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none")
-        fields = await _listed(workspace, root, "diff", "-z", *options, commit)
-        changed = dict(zip(fields[1::2], fields[0::2], strict=True))
+        changed = await _differences(workspace, root, commit)
         new = await _listed(workspace, root, "ls-files", "-z", "--others", "--exclude-standard")
     else:
         changed, new = (

@@ -2,14 +2,19 @@
 
 import dataclasses
 import os
+import stat
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+import msgspec
+
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.checks.project.files import Texts
+from lsp_agent.errors import Refusal
 from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.verdict import Gap, SuiteResult
@@ -49,8 +54,7 @@ class Change:
         files = {path: file for path, file in after.files().items() if not all(h.conflict for h in file.hunks)}
         after.draft = files
         # Where part of the change is applied already, its base is no longer the live text.
-        applied = {path: file.base for path, file in files.items() if file.base != after.live(path) and file.changes}
-        back = {path: FileDraft.between(path, after.live(path), base) for path, base in applied.items()}
+        back = back_to_base(files, after)
         return cls(
             workspace,
             settings,
@@ -77,6 +81,23 @@ class Change:
     def drafted(self) -> Texts:
         """The same, with the changed files as drafted."""
         return {**self.base, **{path: self.files[path].text for path in self.texts_changed}}
+
+
+def back_to_base(files: Draft, view: View) -> Draft:
+    """Returns the draft that takes back as much of `files` as is applied under `view`."""
+    back = {}
+    for path, file in files.items():
+        with suppress(Refusal, OSError):  # no longer a file that we can read
+            if file.whole:
+                back[path] = FileDraft.between_entries(path, view.workspace.entry(path), file.whole.before)
+            elif (live := view.live(path)) is None:
+                back[path] = msgspec.structs.replace(FileDraft.between(path, None, file.base), form=file.form)
+            elif live != file.base and file.changes:
+                back[path] = FileDraft.between(path, live, file.base)
+            if file.mode and stat.S_IMODE(path.stat().st_mode) == file.mode.after:
+                text = back.get(path) or FileDraft(view.live(path), ())
+                back[path] = text.with_mode(path, file.mode.after, file.mode.before)
+    return {path: file for path, file in back.items() if file.hunks}
 
 
 def _name(path: Path, users: Workspace, whole: Workspace) -> str:

@@ -1,7 +1,7 @@
 """Errors, and which of them a draft added or removed."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -75,7 +75,38 @@ def compare(
             expected[kind, None].pop()
         else:
             added.append(new)
-    return sorted(old for left in expected.values() for old in left), added
+    return _without_moved(sorted(old for left in expected.values() for old in left), added, files)
+
+
+def _without_moved(
+    gone: list[Diagnostic], added: list[Diagnostic], files: Draft
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """Drops each pair of the same error on the same code, which the draft took from one place and put in another."""
+    if not (gone and added):
+        return gone, added
+    removed = _lines_replaced({path: files[path] for path in {old.path for old in gone} & files.keys()})
+    written = _lines_replaced({path: files[path].reversed() for path in {new.path for new in added} & files.keys()})
+    taken_away: defaultdict[tuple[object, ...], list[Diagnostic]] = defaultdict(list)
+    for old in gone:
+        if line := removed.get((old.path, old.row)):
+            taken_away[_kind(old, Path()), line].append(old)
+    left, really_added = Counter(gone), []
+    for new in added:
+        if same := taken_away[_kind(new, Path()), written.get((new.path, new.row))]:
+            left[same.pop()] -= 1
+        else:
+            really_added.append(new)
+    return list(left.elements()), really_added
+
+
+def _lines_replaced(files: Draft) -> dict[tuple[Path, int], str]:
+    """Returns the lines of the base that these drafts take away, by path and row, without their indentation."""
+    return {
+        (path, row): line.strip()
+        for path, file in files.items()
+        for change in file.changes
+        for row, line in enumerate(change.old, change.start)
+    }
 
 
 def is_on_written_line(error: Diagnostic, files: Draft) -> bool:

@@ -14,7 +14,7 @@ from lsp_agent.checks.callers import altered_names
 from lsp_agent.checks.coverage import Answered, Coverage
 from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, merged
 from lsp_agent.checks.formatting import Formatter
-from lsp_agent.checks.kinds import needs_no_checker
+from lsp_agent.checks.kinds import lists_dependencies, needs_no_checker
 from lsp_agent.checks.project.config import changes_settings
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, Plan, plan_for
@@ -142,6 +142,9 @@ class Judge:
         """Judges the changed files that no checker has answered for."""
         change, manifests = self._change, {name for language in languages for name in language.manifests}
         for path, file in change.files.items():
+            if lists_dependencies(path):
+                remark = "it is not installed for the checks, which use the dependencies that are there now"
+                self._gaps.append(Gap("limit", remark, change.name(path)))
             if path in self._unanswered:
                 self._parse_code(path)
             elif not file.changes:

@@ -17,6 +17,7 @@ _PROSE_NAME = re.compile(
 _LIST_NAME = re.compile(
     r"\.\w*ignore|\.git(attributes|keep)|\.keep|\.mailmap|CODEOWNERS|py\.typed|yarn\.lock|go\.sum|\.editorconfig"
 )
+_DEPENDENCY_LIST = re.compile(r"(requirements|constraints)[\w-]*(/[\w-]+)?\.txt$|[-.]lock(\.json|\.yaml)?$|/go\.sum$")
 
 
 def is_prose(path: PurePath) -> bool:
@@ -24,6 +25,11 @@ def is_prose(path: PurePath) -> bool:
     if path.name == "CMakeLists.txt":
         return False
     return path.suffix.lower() in _PROSE | _MEDIA | _FONTS or bool(_PROSE_NAME.fullmatch(path.name))
+
+
+def lists_dependencies(path: PurePath) -> bool:
+    """Whether a file is a lock file or a list of requirements."""
+    return bool(_DEPENDENCY_LIST.search(path.as_posix()))
 
 
 def needs_no_checker(path: PurePath, file: FileDraft) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from lsp_agent.agent.checking import check_with_progress
 from lsp_agent.agent.events import Checked, Frontend, Result
 from lsp_agent.agent.session.session import Session
-from lsp_agent.agent.since import back_to
+from lsp_agent.agent.since import back_to, with_other_changes
 from lsp_agent.agent.summary import summarize
 from lsp_agent.agent.weakened import weakened_tests
 from lsp_agent.errors import Refusal, UsageError
@@ -60,11 +60,12 @@ async def _back_to_revision(workspace: Workspace, since: str | None) -> Draft:
         if path not in back and path.is_relative_to(top) and _is_text(workspace, path):
             saved = read_text(path)
             back[path] = FileDraft.between(path, workspace.read(path), saved[0] if saved else None)
-    return {path: file for path, file in back.items() if file.hunks and "\0" not in (file.text or "")}
+    texts = {path: file for path, file in back.items() if file.hunks and "\0" not in (file.text or "")}
+    return await with_other_changes(texts, workspace, top, since)
 
 
 def _is_text(workspace: Workspace, path: Path) -> bool:
-    """Whether a file can be read as text. A binary file stays as it is now on both sides of the comparison."""
+    """Whether a file can be read as text."""
     try:
         workspace.read(path)
     except (Refusal, OSError):

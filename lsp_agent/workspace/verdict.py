@@ -144,7 +144,8 @@ class Verdict(msgspec.Struct, frozen=True):
         return "No code to check." if self.state == "clean" else "Not checked."
 
     def _about_gaps(self) -> str:
-        has_gap = any(gap.rules_out_clean and gap.kind not in _ABOUT_TESTS for gap in self.gaps)
+        said_otherwise = ("tests-pending",) if self.tests and self.tests.passed else _ABOUT_TESTS
+        has_gap = any(gap.rules_out_clean and gap.kind not in said_otherwise for gap in self.gaps)
         return "Partly unchecked." if has_gap and (self.checkers or self.tests) else ""
 
     def _about_tests(self) -> str:

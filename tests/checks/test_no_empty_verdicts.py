@@ -29,6 +29,16 @@ def test_a_file_that_is_not_ordinary_code(project, kind):
     assert judged(project.write({name: old}), {name: new})[0].split()[0] == state
 
 
+@pytest.mark.parametrize("name", ["requirements-dev.txt", "requirements/base.txt", "yarn.lock"])
+def test_a_verdict_says_that_changed_dependencies_were_not_installed(project, name):
+    async def steps(check, _):
+        await check({name: "a==2\n"})
+        return check.verdict
+
+    verdict = scenario(project.write({name: "a==1\n"}), steps)
+    assert verdict.state == "clean" and "not installed" in verdict.unchecked[0]
+
+
 SCRIPTS = {
     "package.json": '{"dependencies": {"listed": "1"}}',
     "lib.js": "export const one = 1, { two } = {};\nexport class Till {}\n",
@@ -99,6 +109,8 @@ def sell(till):
     return till.ring(5)
 """
 PYTHON = {
+    "RATE: int = None": "problems lib.py",
+    "_pool: list = None\ndef start():\n    global _pool\n    _pool = []": "clean",
     "Model.objects.all()": "clean",
     "typed.needs_login = True": "clean",
     "def g(a):\n    return typed('a')": "clean",

@@ -96,3 +96,39 @@ def test_a_patch_s_verdict_as_json(shop):
     done = shop.cli("accept", "--patch", "../a.patch", "--json", *TRUST)
     assert (done.returncode, len(done.result["proposal"]["check"]["tests"]["broken"])) == (3, 1)
     assert shop.cli("accept", "--json").returncode == 2
+
+
+@pytest.mark.parametrize("change", ["binary", "deleted binary", "mode", "deleted script", "link"])
+def test_a_change_that_is_not_one_of_lines_is_tested(shop, change):
+    reads = """
+    def test_files(self):
+        self.assertEqual(open("current", "rb").read(), b"\\0\\1")
+        __import__("subprocess").run("./setup", check=True)
+"""
+    shop.write({"test_prices.py": TESTS + reads, "setup": "#!/bin/sh\n"})
+    logo, script, link = (shop.root / name for name in ("logo.png", "setup", "current"))
+    script.chmod(0o755)
+    link.symlink_to("logo.png")
+    shop.write({"test_logo.py": 'import unittest\n\nLOGO = "logo.png"\n'})
+    shop.git("add", ".")
+    shop.git("commit", "-qm", "Read files")
+    {
+        "binary": lambda: logo.write_bytes(b"\0\2"),
+        "deleted binary": logo.unlink,
+        "mode": lambda: script.chmod(0o644),
+        "deleted script": script.unlink,
+        "link": lambda: (link.unlink(), link.symlink_to("prices.py")),
+    }[change]()
+    done = shop.cli("check", *TRUST)
+    assert done.returncode == 3 and "Breaks 1 test." in done.stdout, done.stdout + done.stderr
+
+
+def test_an_old_error_that_moves_to_another_file_is_not_new_but_a_copy_of_it_is(shop):
+    old = "def label() -> str:\n    return absent\n"
+    shop.write({"old.py": f"X = 1\n\n\n{old}"}).git("add", ".")
+    shop.git("commit", "-qm", "Slip")
+    shop.write({"prices.py": f"{PRICES}\n\n{old}"})
+    assert shop.cli("check").returncode == 3
+    shop.write({"old.py": "X = 1\n"})
+    done = shop.cli("check")
+    assert done.returncode == 0 and done.stdout.startswith("No new errors")

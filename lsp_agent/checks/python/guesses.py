@@ -105,7 +105,21 @@ class Guesses:
         is_typed = is_typed and not _is_test(error.path)
         if is_certain:  # a call that does not fit its function's signature
             return is_typed or self._calls_own_function(error)
+        if error.message.startswith("Object of type `None`"):
+            return is_typed and error.code == "invalid-assignment" and self._stays_none(around)
         return is_typed and _contradicts_a_type(error, around)
+
+    def _stays_none(self, around: list[ast.stmt]) -> bool:
+        """`name: T = None` is a common placeholder, for a field or for a variable that is set later. Is it neither?"""
+        statement = around[-1] if around else None
+        if not (isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name)):
+            return False
+        scopes = [each for each in around if isinstance(each, ast.ClassDef | Function)]
+        if scopes and isinstance(scopes[-1], ast.ClassDef):
+            return False
+        name = statement.target.id
+        sets = re.compile(rf"""\b{name}\s*(?::[^=\n]*|,[\w, ]*)?=(?!=)|(?:global|nonlocal|for|as) [\w, ]*\b{name}\b""")
+        return sum(len(sets.findall(text)) for text in self._texts_with(name)) <= 1
 
     def _calls_own_function(self, error: Diagnostic) -> bool:
         """A library's stubs can be narrower than the library."""
@@ -153,7 +167,7 @@ def _contradicts_a_type(error: Diagnostic, around: list[ast.stmt]) -> bool:
     if error.code == "invalid-assignment" and around and not isinstance(around[-1], ast.AnnAssign):
         return False
     found = error.message.rpartition("found")[2]
-    if error.code not in _AGAINST_ANNOTATIONS or _INFERRED.search(found) or found.startswith("Object of type `None`"):
+    if error.code not in _AGAINST_ANNOTATIONS or _INFERRED.search(found):
         return False
     # Between two classes it may only have narrowed differently from the checker that the author used.
     return not set(_CLOSED_TYPES).isdisjoint(re.findall(r"(?:xpected|found|type|to) `(\w+)", error.message))

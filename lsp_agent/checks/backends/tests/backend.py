@@ -13,6 +13,7 @@ from lsp_agent.checks.backends.tests.history import History
 from lsp_agent.checks.backends.tests.locations import as_broken_test, file_of
 from lsp_agent.checks.backends.tests.nearest import rank
 from lsp_agent.checks.backends.tests.project import Project, file_names, fingerprint
+from lsp_agent.checks.backends.tests.readers import may_hold_doctests, readers_of
 from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
 from lsp_agent.checks.backends.tests.suite_check import Memory, SuiteCheck
 from lsp_agent.checks.backends.tests.suites import Suite, find_suites
@@ -47,11 +48,12 @@ class TestBackend:
 
     async def check(self, change: Change) -> Report:
         """Runs the suites that the change can break, or says why not."""
-        changed = [path for path in change.files if _may_break_a_test(path, change.name(path))]
+        changed = [path for path in change.files if not _is_for_other_tools(path)]
         if not changed or change.settings.no_tests or RULE in change.settings.deny:
             return Report()
         project = Project(change, await file_names(change.after))
-        suites = await asyncio.to_thread(find_suites, project, changed)
+        changed, readers = await asyncio.to_thread(_what_tests_may_read, project, changed)
+        suites = await asyncio.to_thread(find_suites, project, changed, readers) if changed else []
         if not suites:
             return Report(gaps=await asyncio.to_thread(_tests_with_no_runner, project, changed))
         if not change.workspace.trusted:
@@ -131,10 +133,18 @@ class TestBackend:
         return SuiteCheck(project, suite, ranking, executor, memory, usable)
 
 
-def _may_break_a_test(path: Path, name: str) -> bool:
-    if path.name.startswith(".git") or not {".github", ".vscode", ".idea"}.isdisjoint(path.parts[-3:]):
-        return False
-    return not is_prose(path) or belongs_to_tests(name)  # a test may read a text of its own, such as an expected output
+def _is_for_other_tools(path: Path) -> bool:
+    return path.name.startswith(".git") or not {".github", ".vscode", ".idea"}.isdisjoint(path.parts[-3:])
+
+
+def _what_tests_may_read(project: Project, changed: list[Path]) -> tuple[list[Path], list[Path]]:
+    """Returns the changed files that can break a test, and the sources that read those which are not code."""
+    prose = [path for path in changed if is_prose(path) and not belongs_to_tests(project.change.name(path))]
+    others = sorted(set(changed) - set(prose))
+    readers = readers_of(project, [path for path in others if not language_of(path)])
+    if readers_of_prose := readers_of(project, prose):
+        return changed, readers + readers_of_prose
+    return others + [path for path in prose if may_hold_doctests(project, path)], readers
 
 
 def _tests_with_no_runner(project: Project, changed: list[Path]) -> list[Gap]:

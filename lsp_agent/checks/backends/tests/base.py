@@ -30,16 +30,16 @@ class Base:
             self._runs[selection] = run
         return run
 
-    async def failures_without_the_fix(self, files: Sequence[str], seconds: float) -> list[Outcome]:
+    async def run_without_the_fix(self, files: Sequence[str], seconds: float) -> Run:
         """Runs these test files, as the draft has them, on the code as it was."""
         if seconds <= 0:
-            return []
+            return Run(Report())
         change = self._project.change
         selection = Selection(tuple(files) if files and self._suite.runner.selects != "nothing" else None)
         tests = [path for path in change.files if belongs_to_tests(change.name(path))]
         if 0 < len(tests) < len(change.files):
-            return (await self._executor.run(self._project.base(tests), selection, seconds)).failures
-        return (await self.run(selection, seconds)).failures
+            return await self._executor.run(self._project.base(tests), selection, seconds)
+        return await self.run(selection, seconds)
 
     def _is_new(self, name: str) -> bool:
         path = self._suite.folder / name

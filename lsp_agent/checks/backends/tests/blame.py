@@ -8,11 +8,13 @@ from lsp_agent.checks.backends.tests.base import Base
 from lsp_agent.checks.backends.tests.execution import Executor, Run, Selection
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome
+from lsp_agent.checks.backends.tests.runners import count_tests, language_of, may_hold_tests
 from lsp_agent.checks.backends.tests.suites import Suite
 
 NEEDS_THE_NETWORK = re.compile(
     r"(?i)network is unreachable|failure in name resolution|name or service not known|ENETUNREACH|EAI_AGAIN|ENOTFOUND"
     r"|in offline mode|--offline (?:was specified|flag)|module lookup disabled|dial (?:tcp|udp)"
+    r"|connection refused|ECONNREFUSED|could not connect to server|can.t connect to .*server"  # such as a database
 )
 
 
@@ -23,6 +25,7 @@ class Blame:
         self._project, self._suite, self._executor = project, suite, executor
         self._base = base
         self._deadline = 0.0
+        self._in_origins: list[Outcome] | None = None  # the base's failures in the files that lose tests
         self.old: dict[str, Outcome] = {}  # they fail without the change as well
         self.flaky: set[str] = set()
         self.undecided: dict[str, Outcome] = {}  # there was no time to judge them
@@ -78,7 +81,7 @@ class Blame:
         base = await self._base.run(selection, self._deadline - time.monotonic())
         new = []
         for failure in failures:
-            if _failed_before(failure, base, run):
+            if _failed_before(failure, base, run) or await self._failed_elsewhere(failure, base):
                 self.old[failure.id] = failure
             elif base.timed_out and failure.id not in base.passed:
                 self.undecided[failure.id] = failure
@@ -87,6 +90,24 @@ class Blame:
             else:
                 new.append(failure)
         return new
+
+    async def _failed_elsewhere(self, failure: Outcome, base: Run) -> bool:
+        """Tells whether a test was failing in the same way in the file that the change moves it from."""
+        suite = self._suite
+        if failure.id in base.report.outcomes or suite.runner.selects not in ("request", "file", "pattern"):
+            return False
+        origins = tuple(
+            path.relative_to(suite.folder).as_posix()
+            for path, file in self._project.change.files.items()
+            if path.is_relative_to(suite.folder) and language_of(path) == suite.runner.language
+            if may_hold_tests(self._project.change.name(path))
+            and count_tests(file.base or "") > count_tests(file.text or "")
+        )
+        if not origins:
+            return False
+        if self._in_origins is None:
+            self._in_origins = (await self._base.run(Selection(origins), self._deadline - time.monotonic())).failures
+        return any(_name_and_cause(old) == _name_and_cause(failure) for old in self._in_origins)
 
     async def _failing_again(self, suspects: list[Outcome], selection: Selection) -> list[Outcome]:
         if not suspects:
@@ -113,6 +134,10 @@ def _failed_before(failure: Outcome, base: Run, draft: Run) -> bool:
         if was_renamed and _cause(old) == _cause(failure):
             return True
     return False
+
+
+def _name_and_cause(outcome: Outcome) -> tuple[str, str]:
+    return re.split(r"::| > |\.", outcome.id)[-1] if outcome.status == "failed" else "", _cause(outcome)
 
 
 def _cause(outcome: Outcome) -> str:

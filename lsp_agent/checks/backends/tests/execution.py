@@ -219,9 +219,10 @@ class Executor:
         report.old_copies += [
             each for each in finished.doubts if "Python" not in each or runner.language in ("python", "")
         ]
-        explained = report.ended or any(outcome.failed for outcome in report.outcomes.values())
         # A probe that never reports its end shows that something made Python exit, perhaps with status 0.
         was_cut_short = runner.selects == "request" and name == runner.name and finished.status is not None
+        has_failure = any(outcome.failed for outcome in report.outcomes.values())
+        explained = report.ended or (has_failure and not was_cut_short)
         if (
             (finished.status or was_cut_short)
             and not explained

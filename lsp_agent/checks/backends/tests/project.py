@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent import storage
-from lsp_agent.checks.backend import Change
+from lsp_agent.checks.backend import Change, back_to_base
 from lsp_agent.checks.backends.tests.runners import count_tests, language_of, may_hold_tests
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.draft import FileDraft
@@ -66,11 +66,8 @@ class Project:
 
         It is made anew for each run, since the user may accept the change while its tests run.
         """
-        change, view = self.change, View(self.change.workspace)
-        draft = dict(change.before.draft)
-        for path in change.texts_changed:
-            with suppress(Refusal, OSError):
-                draft[path] = FileDraft.between(path, view.live(path), change.files[path].base)
+        change = self.change
+        draft = back_to_base(change.files, View(change.workspace))
         return View(change.workspace, draft | {path: change.files[path] for path in keeping})
 
     def draft_with(self, texts: dict[Path, str]) -> View:

@@ -13,12 +13,15 @@ from lsp_agent.checks.backends.tests.history import History
 from lsp_agent.checks.backends.tests.nearest import Ranking
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome
+from lsp_agent.checks.backends.tests.runners import belongs_to_tests
 from lsp_agent.checks.backends.tests.suites import Suite
 from lsp_agent.checks.backends.tests.typed_runs import Credit
 from lsp_agent.text.lines import count_of, one_line
 from lsp_agent.workspace.verdict import Gap
 
 _MOST_EARLY_STOPS = 3  # each costs a new start of the runner
+_SHORTEST_HANG = 20  # seconds; a cold start may take nearly as long
+_TIMES_SLOWER = 5  # than on the old code, for a silence to be a hang
 _MORE_TIME = "Raise `--test-timeout`"
 
 
@@ -64,6 +67,7 @@ class SuiteCheck:
         self._deadline = 0.0
         self._found = Findings()
         self._passed: set[str] = set()
+        self._files_with_a_pass: set[str] = set()
         self._credited = 0  # tests that passed in the model's runs
         self._done: set[str] = set()  # files
         self._ran_everything = False
@@ -82,6 +86,8 @@ class SuiteCheck:
         whole = self._suite.runner.selects == "nothing" or not files or (is_most and not self._done)
         self._progress("the tests" if whole else "the nearest tests")
         run = await self._work_through(Selection(None if whole else files))
+        if run.timed_out and not self._found.broken:
+            await self._blame_a_hang(run, () if whole else files)
         if not self._found.broken:
             self._explain_nearest(run)
 
@@ -94,6 +100,7 @@ class SuiteCheck:
             self._deadline += kept_back
         if not self._found.broken and not self._found.gaps:
             self._explain_failures()
+            self._explain_old_failures()
             self._explain_no_result()
         if not self._found.broken and not self._found.gaps:
             await self._count_fixed()
@@ -152,6 +159,9 @@ class SuiteCheck:
         self._seconds += run.seconds
         self._done |= run.report.finished
         crashed = any(each.status == "unloadable" and not each.file for each in run.failures) and not run.passed
+        if self._suite.runner.selects == "request" and not run.report.ended:
+            crashed = True
+        self._files_with_a_pass.update(run.report.outcomes[id].file for id in run.passed)
         if not (run.timed_out or run.report.stopped or crashed):
             self._done.update(self._files_in(selection))
             self._ran_everything = selection.files is None
@@ -181,6 +191,24 @@ class SuiteCheck:
                 return
         if self._ran_everything and not self._credited:
             self._memory.history.seconds = self._seconds
+
+    async def _blame_a_hang(self, run: Run, files: tuple[str, ...]) -> None:
+        """Counts the nearest tests as broken if they fell silent for far longer than they need to pass on the old code.
+
+        Where code is compiled first, the silence may be the build's, which the old code's run would not repeat.
+        """
+        project = self._project
+        only_tests = all(belongs_to_tests(project.change.name(path)) for path in project.change.files)
+        is_compiled = self._executor.builds or self._suite.runner.language not in ("python", "javascript")
+        if run.silence < _SHORTEST_HANG or only_tests or is_compiled:
+            return
+        project.change.progress("The tests did not end. Trying them without the change")
+        base = await self._base.run_without_the_fix(files, run.silence / _TIMES_SLOWER)
+        if base.passed and not base.timed_out and not base.failures:
+            stuck_in = next((name for name in files if name not in self._done), "")
+            name = stuck_in if self._suite.runner.selects == "request" or len(files) == 1 else ""
+            message = f"it hangs: no result in {run.silence:.0f} s, but it passed in {base.seconds:.1f} s before"
+            self._found.broken = [Outcome(name or self._suite.runner.name, "failed", name, message)]
 
     async def _look_for_a_hang(self, run: Run, selection: Selection) -> None:
         """Tells tests that are merely slow from those that end quickly without the change."""
@@ -240,7 +268,7 @@ class SuiteCheck:
     async def _count_fixed(self) -> None:
         self._progress("the nearest tests without the change")
         seconds = min(self._left(), 3 * self._seconds + 10)  # the change may fix a hang
-        failures = await self._base.failures_without_the_fix(self._ranking.nearest, seconds)
+        failures = (await self._base.run_without_the_fix(self._ranking.nearest, seconds)).failures
         passing = None if self._credited else self._passed
         excused = self._blame.excused
         fixed = count_fixed(self._project, self._suite, [each for each in failures if each.id not in excused], passing)
@@ -273,7 +301,26 @@ class SuiteCheck:
         if undecided := list(self._blame.undecided):
             self._gap(f"{undecided[0]} failed, and there was no time to see whether the change is why. {_MORE_TIME}")
         elif offline := list(self._blame.offline):
-            self._gap(f"{offline[0]} is new and needs the network, which tests do not have here. Run it yourself")
+            self._gap(f"{offline[0]} is new and needs the network or a service that is not here. Run it yourself")
+
+    def _explain_old_failures(self) -> None:
+        """Tests that fail with and without the change say nothing of it. That matters where they are the nearest."""
+        if self._found.gaps or not (old := list(self._blame.old.values())):
+            return
+        closest = set(map(self._executor.unit_of, self._ranking.nearest[:1]))
+        nearest = [each for each in old if each.file in closest]
+        blocked = [each for each in nearest if NEEDS_THE_NETWORK.search(each.message)]
+        if len(nearest) > 1 and closest.isdisjoint(self._files_with_a_pass):
+            blocked = nearest
+        if not self._done.issuperset(self._ranking.nearest):  # the runner itself crashed before they had run
+            blocked += [each for each in old if each.id == self._suite.runner.name]
+        if blocked or not (self._passed or self._credited):
+            first = (blocked or old)[0]
+            cause = one_line(first.message.partition("\n")[0], 200)
+            self._gap(
+                f"the nearest tests fail here even without the change, such as {first.id} ({cause}). "
+                "Run them yourself, or set `test_command`"
+            )
 
     def _explain_no_result(self) -> None:
         if self._found.gaps or self._passed or self._credited or self._blame.old:

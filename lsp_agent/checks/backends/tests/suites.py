@@ -12,7 +12,7 @@ from wcmatch import glob
 
 from lsp_agent.checks.backends.tests import scripts
 from lsp_agent.checks.backends.tests.project import Project
-from lsp_agent.checks.backends.tests.runners import Runner, built_in_runners, language_of
+from lsp_agent.checks.backends.tests.runners import Runner, belongs_to_tests, built_in_runners, language_of
 from lsp_agent.process.children import find_program
 from lsp_agent.process.environment import Environment, environment_of
 
@@ -23,6 +23,7 @@ _MANIFESTS = {
     "go": ("go.mod",),
     "rust": ("Cargo.toml",),
 }
+_DEPENDENCY_LISTS = ("requirements.txt", "Pipfile", "environment.yml")
 _PYTEST_SETTINGS = {
     "pytest.ini": "[pytest]",
     "pytest.toml": "[pytest]",
@@ -54,8 +55,11 @@ class Suite:
         return f"{self.runner.name} in {self.folder}"
 
 
-def find_suites(project: Project, changed: list[Path]) -> list[Suite]:
-    """Returns the suites for the `changed` files, their own first. The setting `test_command` replaces them all."""
+def find_suites(project: Project, changed: list[Path], readers: list[Path]) -> list[Suite]:
+    """Returns the suites for the `changed` files, their own first, and for the sources that read them as data.
+
+    The setting `test_command` replaces them all.
+    """
     finder = _Finder(project)
     if command := project.change.settings.test_command:
         return [finder.command_suite(project.change.home, command, "")]
@@ -64,13 +68,22 @@ def find_suites(project: Project, changed: list[Path]) -> list[Suite]:
         if kind in _MANIFESTS:
             suites.append(finder.nearest(folder, kind))
         elif not kind:  # any tests may read a data file, but those that are not set up here are not asked for
-            readers = [finder.nearest(folder, language) for language in _MANIFESTS]
-            suites += [suite for suite in readers if suite and not suite.missing]
+            around = [finder.nearest(folder, language) for language in _MANIFESTS]
+            suites += [suite for suite in around if suite and not suite.missing]
+    own = {suite.key: suite for suite in suites if suite}
     for language in _MANIFESTS:
         sources = [path for path in changed if language_of(path) == language]
-        dependent = [finder.nearest(folder, language) for folder in _dependents(project, sources, language)]
-        suites += [suite for suite in dependent if suite and not suite.missing]
+        reading = {path.parent for path in readers if language_of(path) == language and not _is_sample(path, project)}
+        folders = [*_dependents(project, sources, language), *sorted(reading)]
+        dependent = [finder.nearest(folder, language) for folder in folders]
+        if sources and language in ("python", "javascript"):
+            dependent += [finder.enclosing(suite) for suite in own.values() if suite.runner.language == language]
+        suites += [suite for suite in dependent if suite and not suite.missing and suite.key not in own]
     return list({suite.key: suite for suite in suites if suite}.values())
+
+
+def _is_sample(path: Path, project: Project) -> bool:
+    return bool(re.search(r"examples?|fixtures?|samples?", str(path.relative_to(project.root))))
 
 
 def _dependents(project: Project, sources: list[Path], language: str) -> Iterator[Path]:
@@ -85,8 +98,7 @@ def _dependents(project: Project, sources: list[Path], language: str) -> Iterato
         if declared := _PACKAGE_NAME.search(manifests[package]):
             needs_it = re.compile(rf"""(?m)(?:^|["'\s]){re.escape(declared[1])}(?:["'\s\[<>=~.]|$)""")
             for folder, text in manifests.items():
-                is_sample = re.search(r"examples?|fixtures?|samples?", str(folder.relative_to(project.root)))
-                if folder not in reached and not is_sample and needs_it.search(text):
+                if folder not in reached and not _is_sample(folder, project) and needs_it.search(text):
                     reached.append(folder)
                     yield folder
 
@@ -97,12 +109,33 @@ class _Finder:
         self._suite_in = cache(self._detect)
 
     def nearest(self, start: Path, language: str) -> Suite | None:
-        for folder in self._project.upwards(start):
-            is_project = any(self._project.has(folder / name) for name in _MANIFESTS[language])
-            needs_no_manifest = language == "python" and folder == self._project.root
-            if (is_project or needs_no_manifest) and (suite := self._suite_in(folder, language)):
-                return suite
-        return None
+        project = self._project
+        upwards = project.upwards(start)
+        folders = [each for each in upwards if any(project.has(each / name) for name in _MANIFESTS[language])]
+        if language == "python" and upwards:  # an application often has no manifest
+            applications = (each for each in upwards if any(project.has(each / name) for name in _DEPENDENCY_LISTS))
+            folders += [each for each in applications if not belongs_to_tests(f"{each.name}/")]
+            folders.append(project.root)
+        return next(filter(None, (self._suite_in(folder, language) for folder in folders)), None)
+
+    def enclosing(self, inner: Suite) -> Suite | None:
+        """Returns the suite around a package's own, if it has tests outside the package that name it."""
+        project, language = self._project, inner.runner.language
+        if not (outer := self.nearest(inner.folder.parent, language)):
+            return None
+        declared = _PACKAGE_NAME.search(project.read(inner.folder / _MANIFESTS[language][0]) or "")
+        names = {inner.folder.name, declared[1], declared[1].replace("-", "_")} if declared else {inner.folder.name}
+        for name in project.names_under(inner.folder):
+            if package := re.fullmatch(r"(?:src/)?(?!tests?/)(\w+)/__init__\.py", name):
+                names.add(package[1])
+        way = inner.folder.relative_to(outer.folder).as_posix()
+        files = tuple(name for name in outer.files if not name.startswith(f"{way}/"))
+        texts = (project.read(outer.folder / name) or "" for name in files)
+        if not any(name in text for text in texts for name in names):
+            return None
+        if outer.runner.name == "pytest":  # the package's own tests have run already
+            return replace(outer, files=files, arguments=(f"--ignore={way}",))
+        return replace(outer, files=files)
 
     def command_suite(self, folder: Path, command: str, language: str) -> Suite:
         runner = Runner(name=command, language=language, command=(), report="junit", selects="nothing")
