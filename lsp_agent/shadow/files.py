@@ -241,6 +241,8 @@ class ShadowFiles(ABC):
         while (mtime // _SECOND, size) in versions:
             mtime = (mtime // _SECOND + 1) * _SECOND
         versions.add((mtime // _SECOND, size))
+        if path.suffix not in (".py", ".pyi"):  # make and cargo would rebuild a file from the future at every run
+            time.sleep(min(max(mtime - time.time_ns(), 0) / _SECOND, 1))
         return mtime
 
     def _locate(self, path: Path) -> tuple[Tree, Path]:

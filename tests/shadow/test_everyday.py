@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.shadow.driver import commit, sh
+from tests.shadow.driver import commit, driving, in_a_loop, sh
 from tests.support.model import bash, edit
 from tests.support.project import Listener
 
@@ -88,3 +88,11 @@ def test_the_users_save_of_an_ignored_file_replaces_a_commands_version(project, 
     project.write({".gitignore": "*.local\n", "settings.local": "first\n"})
     act(project, kind, bash("echo second > settings.local"), save, permitted=False)
     assert project.model.results[1] == "the user's\n[Exit status 0.]"
+
+
+@in_a_loop
+async def test_quick_edits_of_equal_size_give_no_source_a_time_in_the_future(project, kind):
+    async with driving(project.write({"a.c": "0\n"}).root, kind) as d:
+        for number in (1, 2):
+            await d.write("a.c", f"{number}\n")
+            assert await d.sh("sleep 0.05; touch now; find a.c -newer now") == ""
