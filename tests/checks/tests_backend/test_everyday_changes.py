@@ -97,3 +97,11 @@ def test_a_hang_that_the_change_causes_is_blamed(shop, monkeypatch):
     monkeypatch.setattr("lsp_agent.checks.backends.tests.suite_check._TIMES_SLOWER", 0.05)  # however busy the machine
     verdict = shop.verdict({PRICES: ("    return", "    __import__('time').sleep(999)\n    return")}, test_timeout=8)
     assert broken(verdict) == ["tests/test_prices.py"] and verdict.broken_tests[0].message.startswith("it hangs")
+
+
+def test_a_change_that_makes_tests_skip_leaves_it_unchecked(shop):
+    skips = "import pytest\nprices = pytest.importorskip('shop.prices')\ndef test_adds():\n    prices.total(1, 1)\n"
+    shop.write({"tests/test_prices.py": skips})
+    verdict = shop.verdict({PRICES: None, "src/shop/costs.py": TOTAL})
+    assert str(verdict) == "Partly unchecked. 1 test passes."
+    assert verdict.unchecked == ("the change keeps 1 test from running, such as tests/test_prices.py::test_adds",)

@@ -18,7 +18,10 @@ def readers_of(project: Project, paths: list[Path]) -> list[Path]:
     for path in paths:
         if path.name not in _READ_BY_TOOLS:
             words.update(path.name + quote for quote in "\"'`")
+            words.add(f"go:embed {path.name}")
+            words.add(f"go:embed *{path.suffix}")
             if path.parent != project.root and path.parent.name not in _SAYS_NOTHING and path.stem != "README":
+                words.add(f"go:embed {path.parent.name}")
                 words.update(start + path.parent.name + end for start in "\"'/" for end in "\"'")
                 words.update(f"{quote}{path.parent.name}/" for quote in "\"'`")
     sources = (project.root / name for name in project.names if language_of(name))

@@ -68,6 +68,7 @@ class SuiteCheck:
         self._found = Findings()
         self._passed: set[str] = set()
         self._files_with_a_pass: set[str] = set()
+        self._skipped: set[str] = set()
         self._credited = 0  # tests that passed in the model's runs
         self._done: set[str] = set()  # files
         self._ran_everything = False
@@ -161,7 +162,12 @@ class SuiteCheck:
         crashed = any(each.status == "unloadable" and not each.file for each in run.failures) and not run.passed
         if self._suite.runner.selects == "request" and not run.report.ended:
             crashed = True
-        self._files_with_a_pass.update(run.report.outcomes[id].file for id in run.passed)
+        outcomes = run.report.outcomes.values()
+        # Node counts a file that exits before its tests report as one passing test.
+        self._files_with_a_pass.update(
+            each.file for each in outcomes if each.status == "passed" and each.id != each.file
+        )
+        self._skipped.update(each.id for each in outcomes if each.status == "skipped")
         if not (run.timed_out or run.report.stopped or crashed):
             self._done.update(self._files_in(selection))
             self._ran_everything = selection.files is None
@@ -197,12 +203,10 @@ class SuiteCheck:
 
         Where code is compiled first, the silence may be the build's, which the old code's run would not repeat.
         """
-        project = self._project
-        only_tests = all(belongs_to_tests(project.change.name(path)) for path in project.change.files)
         is_compiled = self._executor.builds or self._suite.runner.language not in ("python", "javascript")
-        if run.silence < _SHORTEST_HANG or only_tests or is_compiled:
+        if run.silence < _SHORTEST_HANG or self._changes_only_tests() or is_compiled:
             return
-        project.change.progress("The tests did not end. Trying them without the change")
+        self._project.change.progress("The tests did not end. Trying them without the change")
         base = await self._base.run_without_the_fix(files, run.silence / _TIMES_SLOWER)
         if base.passed and not base.timed_out and not base.failures:
             stuck_in = next((name for name in files if name not in self._done), "")
@@ -268,7 +272,9 @@ class SuiteCheck:
     async def _count_fixed(self) -> None:
         self._progress("the nearest tests without the change")
         seconds = min(self._left(), 3 * self._seconds + 10)  # the change may fix a hang
-        failures = (await self._base.run_without_the_fix(self._ranking.nearest, seconds)).failures
+        base = await self._base.run_without_the_fix(self._ranking.nearest, seconds)
+        self._explain_lost_tests(base)
+        failures = base.failures
         passing = None if self._credited else self._passed
         excused = self._blame.excused
         fixed = count_fixed(self._project, self._suite, [each for each in failures if each.id not in excused], passing)
@@ -321,6 +327,19 @@ class SuiteCheck:
                 f"the nearest tests fail here even without the change, such as {first.id} ({cause}). "
                 "Run them yourself, or set `test_command`"
             )
+
+    def _explain_lost_tests(self, base: Run) -> None:
+        """A change to the code or its settings can make tests skip or vanish, which fails no run."""
+        if self._credited or self._changes_only_tests():
+            return
+        passed = (base.report.outcomes[id] for id in sorted(base.passed - self._passed - self._blame.excused))
+        silent = self._done - self._files_with_a_pass
+        if lost := [each.id for each in passed if each.id in self._skipped or each.file in silent]:
+            self._gap(f"the change keeps {count_of(len(lost), 'test')} from running, such as {lost[0]}")
+
+    def _changes_only_tests(self) -> bool:
+        change = self._project.change
+        return all(belongs_to_tests(change.name(path)) for path in change.files)
 
     def _explain_no_result(self) -> None:
         if self._found.gaps or self._passed or self._credited or self._blame.old:
