@@ -1,37 +1,24 @@
-"""The manual agrees with the code. `python -m tests.test_docs` writes the page that is generated."""
+"""The manual agrees with the code. `python -m tests.test_docs` rewrites the tables that are generated."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-from lsp_agent.tools.catalogue import built_in_tools
+from tests.generated_docs import TABLES, regenerated
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
-HEAD = """# Tools
-
-Generated from the code by `python -m tests.test_docs`. Each description is the one that the model gets, and `?` marks
-an optional argument. The first request describes the tools in **bold**, and only names the others.
-
-| Tool | Arguments | Description |
-|---|---|---|
-"""
 
 
-def tools_page():
-    catalogue, rows = built_in_tools(), []
-    for name in catalogue.names:
-        spec = catalogue[name].spec
-        required = spec.parameters.get("required", ())
-        arguments = ", ".join(f"`{key}{'?' * (key not in required)}`" for key in spec.parameters["properties"])
-        shown = f"**{name}**" if name in catalogue.core else name
-        rows.append(f"| {shown} | {arguments} | {spec.description.replace('|', '&#124;')} |\n")
-    return HEAD + "".join(rows)
+@pytest.mark.parametrize("name", TABLES)
+def test_a_generated_table_is_current(name):
+    [text] = [text for page in PAGES if f"<!-- generated: {name} -->" in (text := page.read_text())]
+    assert text == regenerated(text), "run `python -m tests.test_docs`"
 
 
-def test_the_tools_page_is_current():
-    assert (TOP / "docs/reference/tools.md").read_text() == tools_page()
+def test_every_setting_has_a_meaning():
+    assert not re.findall(r"(?m)^\| `\w+` .*\| +\|$", (TOP / "docs/reference/settings.md").read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -52,4 +39,5 @@ def test_the_readme_lists_every_page():
 
 
 if __name__ == "__main__":
-    (TOP / "docs/reference/tools.md").write_text(tools_page())
+    for page in PAGES:
+        page.write_text(regenerated(page.read_text()))

@@ -1,23 +1,29 @@
-"""Every `lsp-agent` command that the README shows is run, in order, on a terminal, in the example project."""
+"""The README's transcript and the first session are run on a terminal, and must print what the pages show."""
 
 import re
 import shlex
 import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.model import say, write
-from tests.support.terminal import Terminal, ctrl
+from tests.support.model import call, edit, say
+from tests.support.terminal import Terminal
 
 TOP = Path(__file__).parents[1]
 FIXES = {"itmes": "items", "+ order_number": "+ str(order_number)", "qty": "quantity"}
+DISCOUNT = "    cents = item.cents * item.quantity\n    return cents * 9 // 10 if item.quantity >= 10 else cents\n"
 
 
-def shown_commands():
-    """The arguments of each. The lines that install and test the project are run by `.ci/run`."""
-    for block in re.findall(r"(?ms)^```sh\n(.*?)^```", (TOP / "README.md").read_text()):
-        for words in re.findall(r"(?m)(?:^|/bin/|[|&] )lsp-agent(?![\w-])([^#|&\n]*?)\)? *(?:[#|&].*)?$", block):
-            yield shlex.split(words.replace("--model local", ""))  # tests/models/test_embedded.py runs that model
+def shown_commands(text):
+    """Each command in the page's blocks, with the output that is shown for it. `...` stands for any text."""
+    for language, block in re.findall(r"(?ms)^```(sh|console)\n(.*?)^```", text):
+        if "pip install" in block:  # `.ci/run` installs and tests the project
+            continue
+        if language == "sh":
+            yield from ((line, "...") for line in block.splitlines())
+        else:
+            yield from re.findall(r"(?ms)^\$ ([^\n]*)\n(.*?)(?=^\$ |\Z)", block)
 
 
 def fix_the_quoted_code(request):
@@ -27,30 +33,72 @@ def fix_the_quoted_code(request):
     return say(code)
 
 
-def status_of(project, words):
-    """Runs a command to its end. It accepts a change, and leaves a chat."""
-    keys = {"Apply this change?": "a\n", "Ask for a change": ctrl("d")}
+def script_for(words):
+    if words[0] == "fix":
+        return [fix_the_quoted_code] * 3
+    return [
+        call("Read", file_path="shop/items.py"),
+        edit("shop/items.py", "    return item.cents * item.quantity\n", DISCOUNT),
+        say("I added the discount."),
+        edit("shop/items.py", ">= 10", "> 10"),
+        say("Exactly ten items got the discount too. Now it starts at eleven."),
+    ]
+
+
+def run_agent(project, words):
+    """Returns the exit status, and the screen at the question or else at the end. It answers "later"."""
+    project.model.script[:] = script_for(words)
+    asked = ""
     with Terminal(project, *words) as terminal:
 
-        def has_ended():
-            for prompt in [each for each in keys if each in terminal.text]:
-                terminal.type(keys.pop(prompt))
-            return terminal.process.poll() is not None
+        def answer_later():
+            nonlocal asked
+            if not asked and "[l]ater" in terminal.text:
+                asked = terminal.screen
+                terminal.type("l\n")
+            return False
 
         with suppress(AssertionError):  # the terminal closes when the command ends
-            terminal.until(has_ended, 90)
-        return terminal.process.wait(5), terminal.screen
+            terminal.until(answer_later, 120)
+        return terminal.process.wait(5), asked or terminal.screen
 
 
-def test_every_command_in_the_readme_works(project):
+def run_shell(project, line):
+    """Returns what a line prints. The project moves to where the line leaves the shell."""
+    done = subprocess.run(
+        ["bash", "-c", f"{line} && pwd"], cwd=project.root, env=project.env, capture_output=True, text=True, check=True
+    )
+    *printed, folder = done.stdout.splitlines()
+    project.root = Path(folder)
+    return "\n".join(printed)
+
+
+def follow(project, page):
+    """Runs a page's commands, and returns lsp-agent's subcommands with their exit statuses."""
+    statuses = []
+    for line, shown in shown_commands(page.read_text()):
+        program, *words = shlex.split(line)
+        if program == "lsp-agent":
+            status, screen = run_agent(project, words)
+            statuses.append((words[0], status))
+        else:
+            screen = run_shell(project, line)
+        pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
+        assert re.fullmatch(pattern, screen.strip(), re.DOTALL), f"$ {line}\n{screen}"
+    return statuses
+
+
+def test_the_readmes_transcript_is_real_and_touches_no_file(project):
     shutil.copytree(TOP / "docs/example", project.root, dirs_exist_ok=True)
-    project.git("init", "-q")
-    project.git("add", ".")
-    project.git("commit", "-qm", "Start")
-    commands = list(shown_commands())
-    assert [] in commands and ["fix"] in commands
-    for number, words in enumerate(commands):
-        project.model.script[:] = [fix_the_quoted_code] * 3 if "fix" in words else [write(f"{number}.md", "Note\n")]
-        status, screen = status_of(project, words)
-        assert status == 0, f"lsp-agent {shlex.join(words)}\n{screen}"
+    before = project.tree()
+    assert follow(project, TOP / "README.md") == [("trust", 0), ("run", 0)]
+    assert "test_ten_items_have_no_discount" in project.model.told
+    assert project.tree() == before
+
+
+def test_the_first_session_goes_as_its_page_says(project):
+    shutil.copytree(TOP / "docs/example", project.root / "docs/example")
+    (project.home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
+    statuses = follow(project, TOP / "docs/start.md")
+    assert [each for each in statuses if each[1]] == [("check", 3)]
     assert "itmes" not in project.read("shop/receipt.py")

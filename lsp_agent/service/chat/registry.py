@@ -31,8 +31,8 @@ Also `py`, `pyuv`, `clip`, `html`, `cmd`, `'PROGRAM'` and any tool's name.
 - `!fn-py PROMPT` Has the model write a function, which you then call as `/f0 ARGUMENT`."""
 
 
-def all_commands(session: Session) -> dict[str, Command]:
-    """Returns the commands by name. A built-in one wins over a skill of its name."""
+def built_in_commands() -> dict[str, Command]:
+    """Returns the commands that every workspace has, by name."""
     modules = (
         setting_commands,
         conversation_commands,
@@ -45,7 +45,12 @@ def all_commands(session: Session) -> dict[str, Command]:
         page_commands,
     )
     found = [value for module in modules for value in vars(module).values() if isinstance(value, Command)]
-    built_in = {each.name: each for each in (show_help, *found)}
+    return {each.name: each for each in (show_help, *found)}
+
+
+def all_commands(session: Session) -> dict[str, Command]:
+    """Returns the commands by name. A built-in one wins over a skill of its name."""
+    built_in = built_in_commands()
     return built_in | {each.name: each for each in context_commands.made_commands(session) if each.name not in built_in}
 
 

@@ -1,0 +1,87 @@
+"""Writes the manual's tables that come from the code, between `<!-- generated: NAME -->` and `<!-- end -->`."""
+
+import json
+import re
+from argparse import SUPPRESS, ArgumentParser, _SubParsersAction
+
+import msgspec
+
+from lsp_agent.cli.arguments import build_parser
+from lsp_agent.cli.options import add_settings
+from lsp_agent.service.chat.registry import built_in_commands
+from lsp_agent.settings.schema import Settings
+from lsp_agent.tools.catalogue import built_in_tools
+
+
+def table(heads, rows):
+    lines = [" | ".join(cell.replace("|", "\\|") for cell in row) for row in [heads, *rows]]
+    head, *body = [f"| {line} |\n" for line in lines]
+    return head + "|---" * len(heads) + "|\n" + "".join(body)
+
+
+def setting_options():
+    parser = ArgumentParser(add_help=False)
+    add_settings(parser)
+    return parser._actions
+
+
+def tools(_):
+    catalogue, rows = built_in_tools(), []
+    for name in catalogue.names:
+        spec = catalogue[name].spec
+        required = spec.parameters.get("required", ())
+        arguments = [f"`{key}`" if key in required else f"`{key}?`" for key in spec.parameters["properties"]]
+        first_sentence = re.split(r"(?<=\.)\s", spec.description)[0]
+        rows.append([f"**{name}**" if name in catalogue.core else name, ", ".join(arguments), first_sentence])
+    return table(["Tool", "Arguments", "Does"], rows)
+
+
+def chat_commands(_):
+    rows = [[f"`{f'/{each.name} {each.usage}'.strip()}`", each.help] for each in built_in_commands().values()]
+    return table(["Command", "Does"], rows)
+
+
+def settings(old):
+    """Takes each key's flags and default from the code, and keeps its meaning from the page."""
+    meanings = dict(re.findall(r"(?m)^\| `(\w+)` .*?([^|]*)\|$", old))
+    rows = []
+    for key, default in msgspec.structs.asdict(Settings()).items():
+        flags = [f"`{flag}`" for option in setting_options() if option.dest == key for flag in option.option_strings]
+        shown = f"`{json.dumps(default)}`" if isinstance(default, str | int | float) else ""
+        rows.append([f"`{key}`", ", ".join(flags), shown, meanings.get(key, "").strip()])
+    return table(["Key", "Flag", "Default", "Meaning"], rows)
+
+
+def commands(_):
+    return table(["Command", "Does", "Options"], command_rows(build_parser(), "", set()))
+
+
+def command_rows(parser, prefix, explained):
+    """Yields a row for each subcommand. An option is explained where it first appears with that meaning."""
+    shared = {"help", *(option.dest for option in setting_options())}
+    for group in [action for action in parser._actions if isinstance(action, _SubParsersAction)]:
+        for choice in group._choices_actions:
+            command, words, options = group.choices[choice.dest], [prefix, choice.dest], []
+            for action in command._actions:
+                if isinstance(action, _SubParsersAction) or action.dest in shared or action.help == SUPPRESS:
+                    continue
+                if action.option_strings:
+                    value = "" if action.nargs == 0 else f" {action.metavar or action.dest.upper()}"
+                    usage = f"`{action.option_strings[0]}{value}`"
+                    options.append(usage if (usage, action.help) in explained else f"{usage}: {action.help}")
+                    explained.add((usage, action.help))
+                else:
+                    name = action.metavar or "|".join(action.choices)
+                    words.append({"?": f"[{name}]", "*": f"[{name}...]", "+": f"-- {name}..."}.get(action.nargs, name))
+            yield [f"`{' '.join(words).strip()}`", choice.help, "<br>".join(options)]
+            yield from command_rows(command, choice.dest, explained)
+
+
+TABLES = {"tools": tools, "chat commands": chat_commands, "settings": settings, "commands": commands}
+
+
+def regenerated(text):
+    def replace(match):
+        return f"<!-- generated: {match[1]} -->\n\n{TABLES[match[1]](match[2])}\n<!-- end -->"
+
+    return re.sub(r"(?s)<!-- generated: ([\w ]+) -->\n(.*?)<!-- end -->", replace, text)
