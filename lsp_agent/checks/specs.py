@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -140,6 +139,8 @@ def languages(tables: Mapping[str, ServerSettings]) -> list[Language]:
 
 @cache
 def _built_in() -> dict[str, Spec]:
+    import tomllib  # this module is loaded at every start
+
     tables = tomllib.loads(Path(__file__).with_name("checkers.toml").read_text("utf-8"))["servers"]
     return {name: _completed(name, _given(msgspec.convert(table, ServerSettings))) for name, table in tables.items()}
 

@@ -1,8 +1,9 @@
 """The one way into the core for one workspace."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lsp_agent import log
 from lsp_agent.agent.calls.catalogue import Provided
@@ -10,7 +11,6 @@ from lsp_agent.agent.calls.tool import Tool
 from lsp_agent.agent.session.live_settings import SettingsSource
 from lsp_agent.agent.session.session import Session
 from lsp_agent.service.admin.admin import Admin
-from lsp_agent.service.assist import Assist
 from lsp_agent.service.conversations import Conversations
 from lsp_agent.service.review import Reviews
 from lsp_agent.service.setup import Setup
@@ -20,6 +20,9 @@ from lsp_agent.settings.schema import Settings
 from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from lsp_agent.service.assist import Assist
 
 
 class Service:
@@ -54,7 +57,6 @@ class Service:
         self.review = Reviews(session)
         self.conversations = Conversations(session)
         self.setup = Setup(session)
-        self.assist = Assist(session)
         self.admin = Admin(session)
         if tools:
             from lsp_agent.tools.custom import require_own_names
@@ -66,6 +68,13 @@ class Service:
     def settings(self) -> Settings:
         """The settings that are in force."""
         return self._session.settings
+
+    @cached_property
+    def assist(self) -> "Assist":
+        """Completions and symbols. It is loaded on first use, since a headless run needs none."""
+        from lsp_agent.service.assist import Assist
+
+        return Assist(self._session)
 
     async def aclose(self) -> None:
         """Cancels the tasks that still run, and stops every program that was started."""

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model import call, edit, held, say, write
+from tests.support.model import bash, call, edit, held, say, write
 from tests.support.terminal import Terminal
 
 
@@ -18,6 +18,12 @@ def test_a_spinner_a_word_level_diff_and_a_question(project, key, said, text):
         terminal.type(f"{key}\n")
         terminal.expect(said)
     assert project.read("a.py") == f"total = {text}\n"
+
+
+def test_a_command_that_fails_shows_its_exit_status(project):
+    project.model.script[:] = [bash("ls missing"), say("It is not there.")]
+    with Terminal(project, "run", "x") as terminal:
+        terminal.expect("✗ Bash ls missing · exit ")
 
 
 def test_text_from_the_model_cannot_control_the_terminal(project):

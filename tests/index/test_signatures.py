@@ -33,7 +33,7 @@ def test_parameters_and_names_count_and_bodies_do_not(suffix):
 
 def test_a_change_says_where_and_what():
     assert changes("py", "-> int", "-> str") == [
-        SignatureChange("tax", 2, "def tax(self, net: int) -> int", "def tax(self, net: int) -> str", "tax")
+        SignatureChange("tax", 2, "def tax(self, net: int) -> int", "def tax(self, net: int) -> str", "tax", 3, "A")
     ]
     assert [each.name for each in changes("py", "class A", "class B")] == ["B"]
 

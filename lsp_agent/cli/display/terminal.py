@@ -112,8 +112,11 @@ class Terminal(Plain):
             self._print(whole)
 
     def _tool_line(self, event: ToolFinished) -> None:
-        line = tool_heading(event.tool, event.subject, failed=event.failed)
-        line.append(harmless(f"  {event.summary}") if event.failed else "", "dim")
+        line = tool_heading(event.tool, event.subject, failed=event.failed or bool(event.exit_status))
+        if event.failed:
+            line.append(harmless(f"  {event.summary}"), "dim")
+        elif event.exit_status:
+            line.append(f" · exit {event.exit_status}", "red")
         self._console.print(line, no_wrap=True, overflow="ellipsis")
 
     def _finish(self, result: Result) -> None:
