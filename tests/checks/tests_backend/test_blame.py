@@ -31,6 +31,18 @@ def test_a_broken_test_is_reported_before_the_others_run(shop):
     assert shop.progress[0] == "Running the nearest tests (pytest)"
 
 
+def test_an_ask_rule_holds_tests_back_until_there_is_a_yes(shop):
+    verdict = shop.verdict(BREAKS, ask=("Tests",))
+    assert verdict.tests is None and "`ask` rule" in verdict.unchecked[0]
+
+
+def test_a_coverage_threshold_is_said_to_be_unchecked(shop):
+    assert not shop.verdict(SOUND).unchecked
+    shop.write({".coveragerc": "[report]\nfail_under = 100\n"})
+    verdict = shop.verdict(SOUND)
+    assert verdict.state == "clean" and "threshold was not checked" in verdict.unchecked[0]
+
+
 def test_a_far_test_is_run_too_and_then_comes_first(shop):
     far = "import importlib\ndef test_far():\n"
     far += "    assert vars(importlib.import_module('shop.pri' 'ces'))['to' 'tal']('a', 'b') == 'ab'\n"

@@ -27,6 +27,10 @@ from lsp_agent.workspace.workspace import Workspace
 
 RULE = "Tests"  # as an allow rule, it lets tests run where they cannot be confined
 _MAY_RUN_TESTS = re.compile(r"test|jest|mocha|\bava\b|check|spec|tox")  # spares other commands a look at every file
+_TEST_SETTINGS = re.compile(
+    r"pyproject\.toml|setup\.cfg|(?:tox|pytest)\.ini|\.coveragerc|package\.json|(?:jest|vite|vitest)\.config\.\w+"
+)
+_COVERAGE_THRESHOLD = re.compile(r"fail[-_]under|coverageThreshold|check-coverage|\bthresholds\s*:")
 
 
 class TestBackend:
@@ -36,7 +40,7 @@ class TestBackend:
         self._get_shadow = get_shadow
         self._memories: dict[str, Memory] = {}
         self._typed: deque[TypedRun] = deque(maxlen=8)
-        self._is_permitted: bool | None = None  # to run tests unconfined; the user is asked once
+        self._is_permitted: bool | None = None  # the user's answer, which is asked for once
         self._turn = asyncio.Lock()  # a build and the run after it must see the same draft
 
     async def note_command(self, view: View, command: str, folder: Path, status: int, output: str) -> None:
@@ -68,7 +72,10 @@ class TestBackend:
             unconfined = await shadow.why_unconfined()
             if unconfined and (change.settings.sandbox or change.settings.jail):
                 return Report(gaps=[Gap("tests-not-run", f"tests must be confined, and cannot be: {unconfined}")])
-            if unconfined and not await self._may_run_unconfined(change, suites, unconfined):
+            if RULE in change.settings.ask and not await self._ask(change, suites, unconfined):
+                return Report(gaps=[Gap("tests-off", f"an `ask` rule names {RULE}, and there was no yes")])
+            is_allowed = RULE in change.settings.allow or change.settings.mode == "bypass"
+            if unconfined and not (is_allowed or await self._ask(change, suites, unconfined)):
                 remedy = f"`--allow {RULE}` runs them all the same"
                 return Report(gaps=[Gap("tests-not-run", f"tests cannot be confined here ({unconfined}). {remedy}")])
             if change.defers_tests:
@@ -80,15 +87,13 @@ class TestBackend:
         report.gaps += gaps
         return report
 
-    async def _may_run_unconfined(self, change: Change, suites: list[Suite], cause: str) -> bool:
-        if RULE in change.settings.allow or change.settings.mode == "bypass":
-            return True
+    async def _ask(self, change: Change, suites: list[Suite], why_unconfined: str) -> bool:
         if self._is_permitted is None and change.permit:
             runners = ", ".join(dict.fromkeys(suite.runner.name for suite in suites))
-            self._is_permitted = await change.permit(
-                f"Run the project's tests ({runners}) on each draft? They run on a copy, but with your network and "
-                f"your other files, since they cannot be confined here: {cause}"
-            )
+            text = f"Run the project's tests ({runners}) on each draft? They run on a copy"
+            if why_unconfined:
+                text += ", but with your network and your other files, since they cannot be confined here: "
+            self._is_permitted = await change.permit(text + (why_unconfined or "."))
         return bool(self._is_permitted)
 
     async def _run(self, project: Project, suites: list[Suite], shadow: Shadow, *, confined: bool) -> Report:
@@ -110,6 +115,8 @@ class TestBackend:
             history.save(suite.key)
             broken += [as_broken_test(project, suite, each) for each in check.findings.broken]
             gaps += [*check.findings.gaps, *check.remarks()]
+            if _has_coverage_threshold(project, suite):
+                gaps.append(Gap("limit", "tests ran without coverage, so the project's threshold was not checked"))
         found = [check.findings for check in checks]
         passed, fixed = sum(each.passed for each in found), sum(each.fixed for each in found)
         if not passed and not broken and any(gap.rules_out_clean for gap in gaps):
@@ -131,6 +138,11 @@ class TestBackend:
         failing = [name for name in suite.files for each in usable if not each.passed and name in each.output]
         ranking = rank(project, suite, [*failing, *memory.history.failed])
         return SuiteCheck(project, suite, ranking, executor, memory, usable)
+
+
+def _has_coverage_threshold(project: Project, suite: Suite) -> bool:
+    names = (name for name in project.names_under(suite.folder) if _TEST_SETTINGS.fullmatch(name))
+    return any(_COVERAGE_THRESHOLD.search(project.read(suite.folder / name) or "") for name in names)
 
 
 def _is_for_other_tools(path: Path) -> bool:
