@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from threading import Event
 from typing import TYPE_CHECKING, TypeVar
 
 from lsp_agent.errors import AgentError
+from lsp_agent.index.stored.pace import Pace
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
@@ -32,7 +32,7 @@ class Index:
         self.workspace = workspace
         self._folders: dict[Path, Folder] = {}
         self._refresh: asyncio.Task[None] | None = None
-        self._closed = Event()
+        self._pace = Pace()
 
     @property
     def roots(self) -> list[Path]:
@@ -53,11 +53,16 @@ class Index:
         from lsp_agent.index.snapshot import Snapshot
 
         folders = self._open(self.roots)
-        return await self._on_current(folders, lambda: question(Snapshot(view, folders, withheld)))
+        with self._pace.query_waiting():
+            return await self._on_current(folders, lambda: question(Snapshot(view, folders, withheld)), Pace())
+
+    def giving_way(self) -> AbstractContextManager[None]:
+        """Pauses the background update while a tool runs, unless a query needs it."""
+        return self._pace.tool_running()
 
     def refresh_soon(self) -> None:
         """Updates the index and its ranking in the background, unless the workspace has hardly any code."""
-        if not self._closed.is_set() and (self._refresh is None or self._refresh.done()):
+        if not self._pace.closed and (self._refresh is None or self._refresh.done()):
             self._refresh = asyncio.create_task(self._refresh_later())
 
     async def refresh(self) -> None:
@@ -69,13 +74,13 @@ class Index:
 
         def rank_all() -> None:
             for folder in folders:
-                rank(folder.store, self._closed)
+                rank(folder.store, self._pace)
 
-        await self._on_current(folders, rank_all)
+        await self._on_current(folders, rank_all, self._pace)
 
     async def close(self) -> None:
         """Stops the background update and the watches."""
-        self._closed.set()
+        self._pace.closed = True
         if self._refresh:
             self._refresh.cancel()
             await asyncio.wait([self._refresh])
@@ -85,6 +90,7 @@ class Index:
     async def _refresh_later(self) -> None:
         await asyncio.sleep(_SOON)
         with suppress(AgentError, OSError):  # the next query meets the same fault, and has someone to tell
+            await self._pace.wait()
             await self.refresh()
 
     def _open(self, roots: list[Path]) -> list["Folder"]:
@@ -93,12 +99,14 @@ class Index:
         self._folders.update({root: Folder(root, self.workspace) for root in roots if root not in self._folders})
         return [self._folders[root] for root in roots]
 
-    async def _on_current(self, folders: list["Folder"], job: Callable[[], T], *, rebuild: bool = True) -> T:
+    async def _on_current(
+        self, folders: list["Folder"], job: Callable[[], T], pace: Pace, *, rebuild: bool = True
+    ) -> T:
         import sqlite3
 
         try:
             for folder in folders:
-                await folder.sync()
+                await folder.sync(pace)
             return await asyncio.to_thread(job)
         except sqlite3.Error as error:
             if not rebuild or "locked" in str(error):
@@ -106,4 +114,4 @@ class Index:
                 raise AgentError(f"The index in {place} cannot be used ({error}). Use Grep instead.") from error
         for folder in folders:
             folder.store.discard()
-        return await self._on_current(folders, job, rebuild=False)
+        return await self._on_current(folders, job, pace, rebuild=False)

@@ -11,6 +11,7 @@ import pytest
 
 from lsp_agent.index.index import Index
 from lsp_agent.index.stored.location import store_path
+from lsp_agent.index.stored.store import IndexStore
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.project import children_of, eventually, is_running
@@ -128,6 +129,37 @@ def test_closing_ends_a_refresh(project):
         await asyncio.to_thread(eventually, lambda: workers_of(os.getpid()))
         await index.close()
         assert not workers_of(os.getpid())
+
+    asyncio.run(main())
+
+
+def test_a_refresh_waits_until_no_tool_runs(project):
+    project.write(LARGE)
+
+    async def main():
+        index = Index(Workspace(project.root))
+        with index.giving_way():
+            index.refresh_soon()
+            await asyncio.sleep(1)
+            assert not store_path(project.root).exists()
+        await asyncio.to_thread(eventually, lambda: IndexStore(project.root).is_ranked())
+        await index.close()
+
+    asyncio.run(main())
+
+
+def test_a_query_from_a_tool_finishes_a_paused_refresh(project):
+    project.write(LARGE)
+
+    async def main():
+        index = Index(Workspace(project.root))
+        with index.giving_way():
+            refresh = asyncio.create_task(index.refresh())
+            await asyncio.sleep(0.5)
+            assert not refresh.done()
+            assert len(await asyncio.wait_for(names(index, query="f"), 60)) == len(LARGE)
+        await refresh
+        await index.close()
 
     asyncio.run(main())
 

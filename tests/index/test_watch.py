@@ -59,7 +59,7 @@ def test_the_next_query_sees(project, monkeypatch, change, expected, allowance):
     monkeypatch.setattr(watch, "_ALLOWANCE", project.home / "allowance")
     monkeypatch.setattr(watch, "is_local", lambda root, mounts: True)
     sweeps, sweep = [], Folder._sweep
-    monkeypatch.setattr(Folder, "_sweep", lambda folder: sweeps.append(folder) or sweep(folder))
+    monkeypatch.setattr(Folder, "_sweep", lambda folder, pace: sweeps.append(folder) or sweep(folder, pace))
 
     async def main():
         index = Index(Workspace(project.root))

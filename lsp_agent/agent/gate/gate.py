@@ -221,7 +221,8 @@ class Gate:
         before = turn.view.draft
         try:
             async with self.runner.counting.around(context, effects):
-                text = await valid.tool.run(valid.arguments, context)
+                with turn.draft.checkout.index.giving_way():
+                    text = await valid.tool.run(valid.arguments, context)
         except AgentError as error:
             await self.hooks.after_failure(valid, context, str(error))
             raise

@@ -9,6 +9,7 @@ from pathlib import Path
 from lsp_agent.errors import Refusal
 from lsp_agent.index.grammars import is_source
 from lsp_agent.index.stored.entries import Entry
+from lsp_agent.index.stored.pace import Pace
 from lsp_agent.index.stored.stamps import changed_at, is_settled, stamp_of
 from lsp_agent.index.stored.store import IndexStore
 from lsp_agent.index.stored.watch import Watch
@@ -31,23 +32,24 @@ class Folder:
         self._swept: int | None = None  # the watch's version before the last sweep that ran to its end
         self._syncing, self._writing = asyncio.Lock(), asyncio.Lock()
 
-    async def sync(self) -> None:
-        """Brings the stored index up to date."""
+    async def sync(self, pace: Pace) -> None:
+        """Brings the stored index up to date, pausing whenever `pace` says so."""
         async with self._syncing:
             if (version := await asyncio.to_thread(self.watch.version)) != self._swept:
-                await self._sweep()
+                await self._sweep(pace)
                 self._swept = version
 
-    async def _sweep(self) -> None:
+    async def _sweep(self, pace: Pace) -> None:
         if not await asyncio.to_thread(self._has_its_shape):
-            await asyncio.to_thread(self._list)
+            await asyncio.to_thread(self._list, pace)
         if len(self.names) > _MOST_FILES:
             raise Refusal(f"{self.root} has over {_MOST_FILES:,} source files, too many to index. Use Grep.")
+        await pace.wait()
         stale, gone = await asyncio.to_thread(self._differences)
         if gone:
             await asyncio.to_thread(self.store.update, {}, gone)
         if stale:
-            await make_entries(self.root, stale, self._keep, self._workspace.roots)
+            await make_entries(self.root, stale, self._keep, self._workspace.roots, pace)
 
     async def _keep(self, entries: dict[str, Entry]) -> None:
         async with self._writing:
@@ -56,12 +58,13 @@ class Folder:
     def _has_its_shape(self) -> bool:
         return bool(self._shape) and list(map(changed_at, self._shape)) == list(self._shape.values())
 
-    def _list(self) -> None:
+    def _list(self, pace: Pace) -> None:
         began, self._shape = time.time_ns(), {}
         ignores = Ignores(self._workspace, self.root, hidden=False)
         sources: set[str] = set()
         inside = []  # each folder that a source file could appear in, and each file there that says what is ignored
         for scan in _scans(ignores, lambda name: is_source(name) or name == ".gitignore"):
+            pace.wait_in_thread()
             folder = f"{self.root}/{scan.prefix}"
             inside.append(folder)
             if ".gitignore" in scan.skipped:

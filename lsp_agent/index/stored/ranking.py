@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from threading import Event
 
 from lsp_agent.index.parsing.definitions import Definition
+from lsp_agent.index.stored.pace import Pace
 from lsp_agent.index.stored.store import IndexStore
 
 _MOST_NAMES, _MOST_DEFINERS, _BATCH = 8, 10, 200
@@ -17,7 +17,7 @@ def is_peripheral(name: str) -> bool:
     return _PERIPHERAL.search(name) is not None
 
 
-def rank(store: IndexStore, stop: Event) -> None:
+def rank(store: IndexStore, pace: Pace) -> None:
     """Stores the files in order of how many others use them.
 
     A file uses a definition if it has its name, and is either beside it or has its module's name too.
@@ -26,6 +26,7 @@ def rank(store: IndexStore, stop: Event) -> None:
         return
     defined: defaultdict[str, dict[bytes, Definition]] = defaultdict(dict)
     definers: defaultdict[bytes, list[str]] = defaultdict(list)
+    pace.wait_in_thread()
     for file, _, each in store.exported():
         if _is_offered(each) and (word := each.name.encode()) not in defined[file]:
             defined[file][word] = each
@@ -36,8 +37,7 @@ def rank(store: IndexStore, stop: Event) -> None:
     users: Counter[str] = Counter()
     names = sorted(store.stamps())
     for start in range(0, len(names), _BATCH):
-        if stop.is_set():
-            return
+        pace.wait_in_thread()
         for user, text in store.words(names[start : start + _BATCH]):
             words, folder, used = set(text.split()), user.rpartition("/")[0], set()
             for word in (words & distinct) - defined[user].keys():

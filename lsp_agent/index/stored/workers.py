@@ -13,6 +13,7 @@ import msgspec
 
 from lsp_agent.errors import AgentError
 from lsp_agent.index.stored.entries import Entry, entry_on_disk
+from lsp_agent.index.stored.pace import Pace
 from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.process.children import child_environment, end, spawn, usable_cores
 
@@ -23,8 +24,9 @@ _BATCH, _AHEAD = 100, 16
 _SECONDS_PER_FILE = 60
 
 
-async def make_entries(root: Path, names: Sequence[str], keep: Keep, roots: Iterable[Path]) -> None:
+async def make_entries(root: Path, names: Sequence[str], keep: Keep, roots: Iterable[Path], pace: Pace) -> None:
     """Hands the entries to `keep` in batches, so that an interrupted build is not lost."""
+    await pace.wait()
     sizes = await asyncio.to_thread(lambda: {name: _size(f"{root}/{name}") for name in names})
     count = min(usable_cores(), len(names), sum(sizes.values()) // _BYTES_PER_WORKER)
     if not count:
@@ -32,7 +34,7 @@ async def make_entries(root: Path, names: Sequence[str], keep: Keep, roots: Iter
         return
     todo = deque(sorted(names, key=sizes.__getitem__, reverse=True))
     environment = _environment(tuple(roots))
-    workers = [asyncio.create_task(_work(root, todo, keep, environment)) for _ in range(count)]
+    workers = [asyncio.create_task(_work(root, todo, keep, environment, pace)) for _ in range(count)]
     try:
         await asyncio.gather(*workers)
     finally:
@@ -43,19 +45,19 @@ async def make_entries(root: Path, names: Sequence[str], keep: Keep, roots: Iter
         await asyncio.wait(workers)
 
 
-async def _work(root: Path, todo: deque[str], keep: Keep, environment: dict[str, str]) -> None:
+async def _work(root: Path, todo: deque[str], keep: Keep, environment: dict[str, str], pace: Pace) -> None:
     while todo:
         command = [sys.executable, "-P", "-m", "lsp_agent.index.stored.entries"]
         child = await spawn(command, cwd=Path(sys.base_prefix), env=environment, stdin=subprocess.PIPE)
         try:
             if await _reply(child) is None:
                 raise AgentError("The index's worker did not start. Reinstall lsp-agent, and use Grep meanwhile.")
-            await _feed(child, root, todo, keep)
+            await _feed(child, root, todo, keep, pace)
         finally:
             await end(child)
 
 
-async def _feed(child: asyncio.subprocess.Process, root: Path, todo: deque[str], keep: Keep) -> None:
+async def _feed(child: asyncio.subprocess.Process, root: Path, todo: deque[str], keep: Keep, pace: Pace) -> None:
     """Returns when nothing is left, or when a file has crashed or hung the worker."""
     assert child.stdin
     sent: deque[str] = deque()
@@ -76,6 +78,7 @@ async def _feed(child: asyncio.subprocess.Process, root: Path, todo: deque[str],
         if len(made) == _BATCH:
             await keep(made)
             made = {}
+        await pace.wait()
     await keep(made)
 
 
