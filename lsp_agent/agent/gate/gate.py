@@ -192,7 +192,8 @@ class Gate:
         turn.frontend.emit(started)
         before = turn.view.draft
         try:
-            text, failed = await self._execute(valid, context), False
+            with turn.draft.checkout.index.giving_way():  # also while it is permitted, which may make the shadow
+                text, failed = await self._execute(valid, context), False
         except Exception as error:  # a fault in a tool is a result too, and the run goes on
             text, failed = explain(error), True
         logger.debug("%s %s: %s", started.tool, started.subject, "failed" if failed else "done")
@@ -221,8 +222,7 @@ class Gate:
         before = turn.view.draft
         try:
             async with self.runner.counting.around(context, effects):
-                with turn.draft.checkout.index.giving_way():
-                    text = await valid.tool.run(valid.arguments, context)
+                text = await valid.tool.run(valid.arguments, context)
         except AgentError as error:
             await self.hooks.after_failure(valid, context, str(error))
             raise
