@@ -16,10 +16,10 @@ def questions_for(project, answer, *turns, **options):
     return user.questions
 
 
-def test_a_question_shows_the_rule_and_once_means_once(project):
+def test_a_question_says_in_words_what_always_allows_and_once_means_once(project):
     first, _ = questions_for(project, "Yes, once", bash("touch a"), bash("touch a"))
     assert first.options == ("Yes, once", "This conversation", "Always", "Trust this workspace", "No")
-    assert "save the rule Bash(touch a)" in first.text
+    assert "go on allowing `touch a`." in first.text and "Bash(" not in first.text
 
 
 def test_this_conversation_outlives_the_task_but_not_the_conversation(project):

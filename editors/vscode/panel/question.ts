@@ -109,6 +109,7 @@ export class QuestionCard {
 /** A question that has been answered, folded into a line. */
 export function answeredRow(question: string, answer: string): HTMLElement {
   const given = element("span", "tool", answer.replaceAll("\n", ", "));
-  const summary = element("summary", "", icon("reply"), given, element("span", "subject", question));
+  const [heading = ""] = question.split("\n");
+  const summary = element("summary", "", icon("reply"), given, element("span", "subject", heading));
   return element("details", "call", summary, element("pre", "output", `${question}\n\n${answer}`));
 }

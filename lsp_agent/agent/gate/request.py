@@ -47,8 +47,8 @@ class Request:
         reason = " ".join(reasons)
         lines = [heading, reason]
         if decision.outcome == "ask" and decision.rules:
-            lines.append(f"“This conversation” and “Always” save the rule {', '.join(decision.rules)}")
             covered = " and ".join(map(_in_words, decision.rules))
+            lines.append(f"“This conversation” and “Always” go on allowing {covered}.")
             wider.append(Option("This conversation", "conversation", f"Allow {covered} in this conversation"))
             wider.append(Option("Always", "always", f"Always allow {covered} in this workspace"))
         if self.offers_trust:
