@@ -13,16 +13,19 @@ from lsp_agent.errors import Refusal
 from lsp_agent.fixing.silencing import silencing
 from lsp_agent.fixing.small_model import simplified
 from lsp_agent.text.lines import split_lines
-from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 
-def fix_task(workspace: Workspace, region: Region, errors: Sequence[Diagnostic], *, ours: bool) -> Task:
+def fix_task(
+    workspace: Workspace, region: Region, errors: Sequence[Diagnostic], *, ours: bool, refines: bool = False
+) -> Task:
     """Makes the quick action that fixes `errors`.
 
-    `ours` says that our own checkers reported the errors, and so can tell when they are gone.
+    `ours` says that our own checkers reported the errors, and so can tell when they are gone. `refines` says that
+    the region's text has a pending change in it, which is not the fix's to answer for.
     """
     lines = split_lines(region.text)
     listed = []
@@ -36,7 +39,10 @@ def fix_task(workspace: Workspace, region: Region, errors: Sequence[Diagnostic],
         listed.append(f"This line is wrong: `{line}`\n{error.message}")
 
     def objection(view: View, verdict: Verdict) -> str | None:
-        return objection_to(view.files(), errors, unfixed=ours and not verdict.fixed)
+        fix = view.files()
+        if refines:
+            fix = {region.path: FileDraft.between(region.path, region.text, view.find(region.path))}
+        return objection_to(fix, errors, unfixed=ours and not verdict.fixed)
 
     facts = f"{region.quoted(workspace.name(region.path))}\n\n" + "\n".join(dict.fromkeys(listed))
     title = title_of(f"Fix: {errors[0].message}")

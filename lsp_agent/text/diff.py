@@ -40,6 +40,11 @@ class Change(msgspec.Struct, frozen=True):
         """Returns the same change, `by` items further on."""
         return Change(self.start + by, self.old, self.new)
 
+    def touches(self, rows: range) -> bool:
+        """Says whether it changes any of these rows. A change that only adds belongs to the row before it."""
+        first = self.start if self.old else max(self.start - 1, 0)
+        return first < rows.stop and rows.start < max(self.end, first + 1)
+
 
 def changes_between(old: Sequence[str], new: Sequence[str]) -> list[Change]:
     """Returns the changes that turn `old` into `new`, in order, with an unchanged item between any two."""
@@ -98,6 +103,19 @@ def apply_changes(items: Sequence[str], changes: Iterable[Change]) -> list[str]:
         done = change.end
     result += items[done:]
     return result
+
+
+def rows_after(rows: range, changes: Iterable[Change]) -> range:
+    """Returns where `rows` are once the changes are made, with all of each change that touches them."""
+    start, stop = rows.start, rows.stop
+    growth_above = growth_inside = 0
+    for change in changes:
+        if change.touches(rows):
+            start, stop = min(start, change.start), max(stop, change.end)
+            growth_inside += change.growth
+        elif change.end <= rows.start:
+            growth_above += change.growth
+    return range(start + growth_above, stop + growth_above + growth_inside)
 
 
 def grouped(changes: Iterable[Change]) -> list[list[Change]]:

@@ -40,6 +40,40 @@ def test_a_quick_action_carries_its_definition_and_takes_one_request(project, ed
     assert "def total" in project.model.told and "def other" not in project.model.told
 
 
+def quick(project, e, action, row, prompt, block):
+    project.model.script[:] = [say(f"```py\n{block}```")]
+    return e.command("run", action=action, prompt=prompt, uri=e.uri("a.py"), range=at(row), wait=True)
+
+
+@pytest.mark.parametrize("action", ["edit", "fix"])
+def test_a_second_action_on_the_same_lines_refines_the_first(project, editor, action):
+    project.write({"a.py": CODE}).model.script[:] = [
+        edit("a.py", "import os\n", "import os\nimport re\nimport sys\nimport time\nimport uuid\n"),
+        edit("a.py", "sum(itemz)", "sum(itemz) + 1  # noqa: E501"),
+        say("Done."),
+    ]
+    e = editor().open("a.py")
+    first = e.command("run", prompt="Add one.", wait=True)
+    refined = "def total(items):\n    return sum(items) + 1  # noqa: E501\n"
+    second = quick(project, e, action, 4, "Undefined name `itemz`", refined)
+    assert (second["status"], second["conversation"]) == ("done", first["conversation"])
+    assert "lines 8-9" in project.model.told and "only silences" not in project.model.told
+
+    elsewhere = quick(project, e, "edit", 8, "Return one.", "def other():\n    return 1\n")
+    assert elsewhere["conversation"] != first["conversation"]
+    assert e.command("accept", proposal=first["conversation"])["ok"]
+    assert f"import uuid\n\n\n{refined}\n\ndef other():\n    pass\n" in e.buffers["a.py"]
+
+
+def test_an_edit_of_lines_that_a_proposal_removes_is_a_proposal_of_its_own(project, editor):
+    project.write({"a.py": CODE})
+    e = editor().open("a.py")
+    first = e.run(edit("a.py", "\n\ndef other():\n    pass\n", ""), say("Done."))
+    second = e.run(say("```py\nLIMIT = 1\n```"), action="edit", uri=e.uri("a.py"), range=at(7, 8))
+    assert second["conversation"] != first["conversation"] and e.command("accept")["ok"]
+    assert e.buffers["a.py"].endswith("    return sum(itemz)\n\n\nLIMIT = 1\n")
+
+
 def test_an_explanation_opens_as_markdown_without_focus_and_changes_nothing(project, editor):
     project.write({"a.py": CODE}).model.script[:] = [edit("a.py", "os", "re"), say("It **sums**.")]
     e = editor(window=SHOWS).open("a.py")

@@ -1,6 +1,6 @@
 """A task about a place in the code, as an editor asks for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -21,8 +21,10 @@ from lsp_agent.permissions.policy import Access
 from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.service.requests import action_tasks
 from lsp_agent.service.requests.request import TaskRequest
+from lsp_agent.text.diff import Change, rows_after
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.media import media_type
+from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import View
 
 Action = Literal["ask", "edit", "fix", "finish", "comment", "explain", "refactor", "document", "tests", "skill"]
@@ -60,6 +62,10 @@ class CodeAction(TaskRequest):
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
         task = await self.task(session)
+        if task.quick and self.rows is not None and not self.conversation:
+            rows = self.rows if self.action == "fix" else task.quick.rows
+            if earlier := _proposal_changing(session, task.quick.path, rows):
+                task = await replace(self, conversation=earlier).task(session)
         applies_unasked = session.settings.mode in ("accept-edits", "bypass")
         defers_tests = self.shows_at_once and task.quick is not None and not applies_unasked
         return await run_task(session, replace(task, defers_tests=defers_tests), frontend)
@@ -98,12 +104,17 @@ class CodeAction(TaskRequest):
         earlier = session.home.review.proposals.find(self.conversation) if self.conversation else None
         text = (earlier.view(session.workspace) if earlier else View(session.workspace)).read(path)
         size = len(split_lines(text))
+        rows = rows_after(rows, self._pending_changes(session, path))  # the editor's text does not have them yet
         return Region(path, text, range(min(rows.start, max(size - 1, 0)), min(rows.stop, size)))
+
+    def _pending_changes(self, session: Session, path: Path) -> list[Change]:
+        earlier = session.home.review.proposals.find(self.conversation) if self.conversation else None
+        return _changes_in(session, earlier, path) if earlier else []
 
     async def _on_region(self, session: Session, region: Region) -> Task:
         workspace = session.workspace
         if self.action == "fix":
-            return await _fix(session, region, self.prompt)
+            return await _fix(session, region, self.prompt, self._pending_changes(session, region.path))
         if self.action == "comment":
             if not (comment := next(filter(None, map(action_tasks.ai_comment, region.lines)), None)):
                 raise AgentError("There is no `ai:` comment here any more.")
@@ -131,17 +142,41 @@ def _load(attached: Path | Pasted) -> Path | Attachment:
     return attached if isinstance(attached, Path) else media(attached.name, media_type(attached.data), attached.data)
 
 
-async def _fix(session: Session, region: Region, message: str) -> Task:
+def _changes_in(session: Session, proposal: Proposal, path: Path) -> list[Change]:
+    stored = proposal.files.get(str(path))
+    file = View(session.workspace, {path: stored}).files().get(path) if stored else None
+    return file.changes if file else []
+
+
+def _proposal_changing(session: Session, path: Path, rows: range) -> str | None:
+    """Finds the newest pending proposal that changes these rows, and whose conversation can take another turn."""
+    for proposal in session.home.review.proposals.pending():
+        changes = _changes_in(session, proposal, path)
+        is_removed = not rows_after(rows, changes)  # then it leaves nothing to refine
+        if is_removed or not any(change.touches(rows) for change in changes):
+            continue
+        if session.store.has(proposal.id) and not session.conversations.get(proposal.id).is_running:
+            return proposal.id
+    return None
+
+
+def _placed(errors: Sequence[Diagnostic], pending: Sequence[Change]) -> list[Diagnostic]:
+    """Moves one file's errors to the rows that they have once its pending changes are made."""
+    return [error._replace(row=rows_after(range(error.row, error.row + 1), pending).start) for error in errors]
+
+
+async def _fix(session: Session, region: Region, message: str, pending: Sequence[Change]) -> Task:
     workspace, checker, around, path = session.workspace, session.home.checker, region.widened(), region.path
-    reported = [error for error in checker.forwarded.get(path, ()) if error.row in around.rows]
+    reported = [error for error in _placed(checker.forwarded.get(path, ()), pending) if error.row in around.rows]
     chosen = [error for error in reported if error.row in region.rows]
     if message:
         chosen = [Diagnostic(path, region.rows.start, message, "")]
     if chosen:  # the definition's other errors often have the same cause
         places = {(error.row, error.message) for error in chosen}
         others = [error for error in reported if (error.row, error.message) not in places]
-        return fix_task(workspace, around, [*chosen, *others[:_MOST_OTHER_ERRORS]], ours=False)
+        return fix_task(workspace, around, [*chosen, *others[:_MOST_OTHER_ERRORS]], ours=False, refines=bool(pending))
     found = await checker.errors(workspace.root_of(path) or workspace.root, [path])
-    if errors := [error for error in found if error.path == path and error.row in around.rows]:
-        return fix_task(workspace, around, errors, ours=True)
+    in_file = _placed([error for error in found if error.path == path], pending)
+    if errors := [error for error in in_file if error.row in around.rows]:
+        return fix_task(workspace, around, errors, ours=True, refines=bool(pending))
     raise AgentError("The checkers report no error here.")

@@ -71,6 +71,22 @@ def test_two_proposals_on_one_line_are_drawn_apart_and_counted_together(code):
     expect(code.editor).to_contain_text(re.compile(r'"Invoice".*row\stwenty'))
 
 
+def test_a_second_edit_of_the_same_lines_refines_the_first(code):
+    code.open("again.txt", 'title = "Order"\n')
+    code.chat("Rename it.", edit("again.txt", '"Order"', '"Invoice"'))
+    expect(code.status).to_contain_text("1 hunk")
+    code.settle()
+    code.model.script[:] = [say('```\ntitle = "Final invoice"\n```')]
+    code.go_to(1)
+    code.command("lsp-agent: Refactor")
+    code.until(lambda: any("Final" in text for text in code.new_rows() + code.new_words()), True)
+    expect(code.lens("Accept")).to_have_count(1)
+    code.settle()
+    code.lens("Accept").click()
+    code.shows('title = "Final invoice"\n')
+    expect(code.status).not_to_contain_text("hunk")
+
+
 def test_accepting_moves_on_and_a_double_click_accepts_once(code):
     code.open("three.txt", ROWS)
     code.chat("Shout.", *THREE)
