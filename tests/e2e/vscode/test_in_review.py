@@ -80,9 +80,9 @@ def test_a_second_edit_of_the_same_lines_refines_the_first(code):
     code.go_to(1)
     code.command("lsp-agent: Refactor")
     code.until(lambda: any("Final" in text for text in code.new_rows() + code.new_words()), True)
-    expect(code.lens("Accept")).to_have_count(1)
     code.settle()
-    code.lens("Accept").click()
+    expect(code.status).to_contain_text("1 hunk")
+    code.click("Accept all")
     code.shows('title = "Final invoice"\n')
     expect(code.status).not_to_contain_text("hunk")
 
