@@ -57,6 +57,8 @@ def assert_disarmed(project, judge, mark):
     output = run(project, asyncio.run(safe_git_environment(project.root, READS)))
     assert not mark.exists()
     assert "-old\n+new\n" in output
+    for path in project.root.rglob("b.txt"):
+        os.utime(path, (2, 2))  # the first run may have refreshed the index, which leaves the hook nothing to report
     run(project, {})
     assert mark.exists(), "without the variables the helper runs"
 

@@ -79,7 +79,12 @@ class Bench:
         return packages
 
     def with_node_modules(self, program):
-        (self.root / "node_modules").symlink_to(Path(require(program)).parent.parent)
+        """The folder itself is the project's own, because runners keep caches there. The packages are links."""
+        modules = self.root / "node_modules"
+        modules.mkdir()
+        for entry in Path(require(program)).parent.parent.iterdir():
+            if entry.name == ".bin" or not entry.name.startswith("."):
+                (modules / entry.name).symlink_to(entry)
 
 
 def _bench(project, kind):
