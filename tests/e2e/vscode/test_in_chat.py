@@ -148,7 +148,6 @@ def test_the_log_has_the_servers_entries(code):
     code.command("lsp-agent: Show Log")
     expect(code.page.locator(".part.panel")).to_contain_text("lsp_agent")
     code.screenshot("log")
-    code.command("View: Toggle Panel Visibility")
 
 
 def test_a_reloaded_window_shows_the_same_conversation_and_the_unsent_draft(code):

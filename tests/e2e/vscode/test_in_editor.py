@@ -199,8 +199,7 @@ def test_another_servers_diagnostic_is_fixed(code):
     code.command("lsp-agent: Fix Diagnostic")
     code.until(code.new_words, ["color"])
     assert "Unknown property" in code.model.told
-    code.press("Control+.")
-    code.page.locator(".action-widget").get_by_text("Accept this hunk").wait_for()
+    code.light_bulb("Accept this hunk")
     code.screenshot("light-bulb")
 
 

@@ -9,8 +9,8 @@ def test_with_no_python_extension_an_error_is_underlined_and_fixed(code):
     code.open("squiggle.py", "def double(number: int) -> int:\n    return numbr * 2\n")
     expect(code.editor.locator(".squiggly-error").first).to_be_visible()
     code.go_to(2)
-    code.press("Control+ArrowRight", "Control+ArrowRight", "Control+.")
-    fix = code.page.locator(".action-widget").get_by_text("Fix: ").first
+    code.press("Control+ArrowRight", "Control+ArrowRight")
+    fix = code.light_bulb("Fix: ")
     expect(fix).to_contain_text("numbr")
     code.screenshot("squiggle")
     code.model.script[:] = [edit("squiggle.py", "numbr", "number")]

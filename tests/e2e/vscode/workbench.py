@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
@@ -187,6 +187,17 @@ class Workbench:
         for key in keys:
             self.page.keyboard.press(key)
 
+    def light_bulb(self, title):
+        """Opens the code actions and returns one. Diagnostics that arrive meanwhile can cancel the request."""
+        action = self.page.locator(".action-widget").get_by_text(title).first
+        for _ in range(5):
+            self.press("Control+.")
+            with suppress(AssertionError):
+                expect(action).to_be_visible(timeout=4000)
+                return action
+            self.press("Escape")
+        raise AssertionError(f"no code action says {title!r}")
+
     def go_to(self, line):
         self.page.locator(".tab.active").click(position={"x": 8, "y": 8})
         expect(self.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
@@ -245,6 +256,9 @@ class Workbench:
             self.command("File: Save All Files")
             expect(self.page.locator(".tab.dirty")).to_have_count(0)
         self.command("View: Close All Editors")
+        if (bottom := self.page.locator(".part.panel")).is_visible():  # it takes rows from the next test's editor
+            bottom.get_by_role("button", name="Hide Panel").click()
+            expect(bottom).to_be_hidden()
         if self.toasts.locator(".notification-toast").count():
             self.command("Notifications: Clear All Notifications")
         self.message.fill("")
