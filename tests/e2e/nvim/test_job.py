@@ -71,5 +71,5 @@ def test_a_broken_test_is_shown_under_the_hunk_and_leads_to_its_line(project, ne
     nvim = neovim("prices.py")
     nvim.command("ask Add one.")
     nvim.until(lambda: re.search(r"sum\(cents\) \+ 1.*\n(.*\n)? *✗ \S*test_none", nvim.screen))
-    nvim.choose("test_none")
+    nvim.choose("✗ test_receipt.Discount.test_none")  # the progress line names the test too
     nvim.until(lambda: nvim.text == FILES["test_receipt.py"])
