@@ -10,6 +10,7 @@ from lsp_agent.cli.arguments import build_parser
 from lsp_agent.cli.options import add_settings
 from lsp_agent.service.chat.registry import built_in_commands
 from lsp_agent.settings.schema import Settings
+from lsp_agent.tools import code, codemode, desktop, files, flow, lsp, mcp, media, pages, schedules, shell, teams, web
 from lsp_agent.tools.catalogue import built_in_tools
 
 
@@ -25,15 +26,31 @@ def setting_options():
     return parser._actions
 
 
+TOOL_GROUPS = {
+    "Files": [files],
+    "Code": [lsp, code],
+    "Commands": [shell, codemode],
+    "Plans and memory": [flow],
+    "Desktop and web": [desktop, web],
+    "MCP": [mcp],
+    "Subagents": [teams],
+    "Schedules": [schedules],
+    "Pages and media": [pages, media],
+}
+
+
 def tools(_):
-    catalogue, rows = built_in_tools(), []
-    for name in catalogue.names:
-        spec = catalogue[name].spec
-        required = spec.parameters.get("required", ())
-        arguments = [f"`{key}`" if key in required else f"`{key}?`" for key in spec.parameters["properties"]]
-        first_sentence = re.split(r"(?<=\.)\s", spec.description)[0]
-        rows.append([f"**{name}**" if name in catalogue.core else name, ", ".join(arguments), first_sentence])
-    return table(["Tool", "Arguments", "Does"], rows)
+    """Lists each tool with its arguments, by group. What the model is told of them is left to `lsp-agent tools`."""
+    catalogue = built_in_tools()
+
+    def signature(name):
+        schema = catalogue[name].spec.parameters
+        arguments = ", ".join(key if key in schema.get("required", ()) else f"{key}?" for key in schema["properties"])
+        return f"**`{name}({arguments})`**" if name in catalogue.core else f"`{name}({arguments})`"
+
+    groups = {group: [name for each in families for name in each.TOOLS] for group, families in TOOL_GROUPS.items()}
+    groups["Other"] = [name for name in catalogue.names if not any(name in names for names in groups.values())]
+    return table(["Group", "Tools"], [[group, "<br>".join(map(signature, names))] for group, names in groups.items()])
 
 
 def chat_commands(_):
