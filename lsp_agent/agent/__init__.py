@@ -1,1 +1,4 @@
-"""The loop, the gate, and the tasks that they carry out."""
+"""The loop, the gate, and the tasks that they carry out.
+
+A turn leaves a proposal however it ends. Its subagents end first, and can do nothing that it cannot.
+"""

@@ -1,1 +1,4 @@
-"""The command line."""
+"""The command line and the terminal chat.
+
+It draws events and decides nothing about a change. `run` imports nothing heavy before its first request.
+"""

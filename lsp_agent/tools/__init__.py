@@ -1,1 +1,4 @@
-"""What the model can do. Tools declare their effects and hold no policy."""
+"""What the model can do. Tools declare their effects and hold no policy.
+
+A tool that declares no effects is taken to change things.
+"""
