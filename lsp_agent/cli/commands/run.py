@@ -4,9 +4,9 @@ import os
 from argparse import Namespace
 
 from lsp_agent.agent.questions import NO, YES
-from lsp_agent.cli.display.output import Plain, note
+from lsp_agent.cli.display.output import Plain
 from lsp_agent.cli.exit_status import DONE
-from lsp_agent.cli.stdin import has_piped_input, read_stdin
+from lsp_agent.cli.stdin import read_piped_input, read_stdin
 from lsp_agent.cli.task_runner import run_and_review
 from lsp_agent.cli.wiring import resumed, with_service
 from lsp_agent.errors import UsageError
@@ -20,11 +20,18 @@ def run(arguments: Namespace) -> int:
     prompt = read_stdin() if arguments.prompt == "-" else arguments.prompt
     if not prompt.strip():
         raise UsageError("The prompt is empty. Say what to do.")
-    if "-" not in (arguments.prompt, *(arguments.attach or ())) and has_piped_input():
-        note("The input that was piped in is not read. To send it with the prompt, add `--attach -`.")
+    piped = None
+    if "-" in (arguments.attach or ()):
+        piped = read_stdin()
+    elif arguments.prompt != "-":
+        piped = read_piped_input()
+
+    def request(service: Service) -> Prompt:
+        return _prompt(arguments, prompt, piped, service)
+
     if arguments.dry_run:
-        return with_service(arguments, lambda service: _show_request(service, _prompt(arguments, prompt, service)))
-    return run_and_review(arguments, lambda service: _prompt(arguments, prompt, service))
+        return with_service(arguments, lambda service: _show_request(service, request(service)))
+    return run_and_review(arguments, request)
 
 
 def approve(arguments: Namespace) -> int:
@@ -37,13 +44,13 @@ def deny(arguments: Namespace) -> int:
     return _answer(arguments, f"{NO}: {arguments.reason}")
 
 
-def _prompt(arguments: Namespace, text: str, service: Service) -> Prompt:
+def _prompt(arguments: Namespace, text: str, piped: str | None, service: Service) -> Prompt:
     names = arguments.attach or ()
     return Prompt(
         text,
         conversation=resumed(arguments, service),
         attachments=tuple(service.workspace.resolve(name) for name in names if name != "-"),
-        piped=read_stdin() if "-" in names else None,
+        piped=piped,
         verify=arguments.verify,
         force_tool=arguments.force_tool,
         name=arguments.name,
