@@ -109,9 +109,11 @@ class Secrets:
 
 
 def _spellings_of(value: str) -> Iterator[str]:
-    """Yields a value as it is, and as JSON, a URL or base64 has it."""
+    """Yields a value as it is, and as JSON, a URL, hex or base64 has it."""
     data = value.encode("utf-8", "replace")
     yield from (value, json.dumps(value)[1:-1], quote(data, safe=""), quote_plus(data))
+    for digits in (data.hex(), data.hex(" ")):
+        yield from (digits, digits.upper())
     for skipped in range(3):  # base64 takes three bytes at a time, counted from wherever its input starts
         rest = data[skipped:]
         if len(whole := rest[: len(rest) // 3 * 3]) >= _SHORTEST_PIECE:

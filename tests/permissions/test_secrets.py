@@ -41,6 +41,12 @@ def test_a_value_is_masked_in_base64_and_in_a_url(project, before):
     assert masked(project, "a=made+up%2F4471%26 b=made%20up%2F4471%26") == f"a={MASK} b={MASK}"
 
 
+@pytest.mark.parametrize("spell", [bytes.hex, lambda data: data.hex().upper(), lambda data: data.hex(" ")])
+def test_a_value_is_masked_in_hex(project, spell):
+    project.write({".env": f"DB_PASSWORD={VALUE}\n"})
+    assert masked(project, f"[{spell(VALUE.encode())}] 6d616465") == f"[{MASK}] 6d616465"
+
+
 def test_which_files_are_secret():
     secret = (
         ".env a/.env.local .ENV prod.env id_ed25519 tls.key a.pem .npmrc secrets.yaml /h/.aws/credentials /h/.ssh/x"
