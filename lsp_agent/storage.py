@@ -82,12 +82,21 @@ def keep_newest(folder: Path, most: int = 100, pattern: str = "*") -> None:
             old.unlink()
 
 
-def encode(value: object, version: int) -> bytes:
+def encode(value: object, version: int, *, compact: bool = False) -> bytes:
     """Returns a value as JSON with its format's version, as `load` reads it."""
-    return as_json({"version": version, "value": value})
+    stored = {"version": version, "value": value}
+    return as_compact_json(stored) if compact else _as_json(stored)
 
 
-def as_json(value: object) -> bytes:
+def as_compact_json(value: object) -> bytes:
+    """Encodes a value that may hold large texts, in less time and memory. Its floats must be finite."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return _as_json(value)
+
+
+def _as_json(value: object) -> bytes:
     """Encodes a value as JSON, without losing bytes that are not UTF-8."""
     # The standard encoder, unlike msgspec's, keeps the surrogates that stand for bytes outside UTF-8.
     return json.dumps(msgspec.to_builtins(value)).encode()

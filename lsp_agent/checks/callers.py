@@ -10,6 +10,7 @@ from lsp_agent.checks.python.notebooks import is_foreign, is_notebook
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.parsing.mentions import mentions, words
+from lsp_agent.text.lines import is_minified
 from lsp_agent.workspace.draft import Draft
 
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
@@ -20,7 +21,9 @@ def altered_names(files: Draft) -> list[str]:
     """Returns the names that are removed, moved, given another signature or value, or no longer re-exported."""
     names: set[str] = set()
     for path, file in files.items():
-        if file.base is not None and (language := language_of(path)) and len(file.base) <= LARGEST_SOURCE:
+        if file.base is None or len(file.base) > LARGEST_SOURCE or is_minified(file.base):
+            continue
+        if language := language_of(path):
             sources = source_of(file.base), source_of(file.text or "")
             old, new = (_offered(path, language, source) for source in sources)
             names.update(name for name, *_ in old - new)

@@ -17,6 +17,7 @@ from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.project.sources import Sources, name_pattern
 from lsp_agent.checks.specs import Language
 from lsp_agent.storage import digest
+from lsp_agent.text.lines import is_minified
 from lsp_agent.workspace.listing import list_saved_files
 from lsp_agent.workspace.verdict import Inputs, Verdict
 from lsp_agent.workspace.view import View
@@ -97,6 +98,8 @@ def _module(path: Path) -> str:
 
 def _imported(text: str) -> frozenset[str]:
     """The words in a source's imports, in any language."""
+    if is_minified(text):
+        return frozenset()
     return frozenset(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
 
 

@@ -183,7 +183,7 @@ class Reviews:
         await self._review.follow_rename(old, new)
 
     def can_undo(self) -> bool:
-        """Says whether any accept is on record. It reads none of the user's files."""
+        """Says whether any accept is on record and not undone. It is quick enough for each move of the cursor."""
         return bool(self._review.last_applied())
 
     def last_accept_time(self) -> int:

@@ -16,9 +16,12 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def is_minified(source: bytes) -> bool:
+def is_minified(source: bytes | str) -> bool:
     """Whether this is a large file of very long lines, which is costly to parse and tells a reader nothing."""
-    return len(source) > 1 << 20 and len(source) > 1000 * source.count(b"\n")
+    if len(source) <= 1 << 20:
+        return False
+    breaks = source.count("\n") if isinstance(source, str) else source.count(b"\n")
+    return len(source) > 1000 * breaks
 
 
 def bare(line: str) -> str:

@@ -13,9 +13,8 @@ def differing_regions(old: str, new: str, offset: int = 0) -> Iterator[Region]:
     """
     if old == new:
         return
-    shorter = min(len(old), len(new))
-    head = old.rfind("\n", 0, _longest(shorter, lambda a, b: new.startswith(old[a:b], a))) + 1
-    tail = _longest(shorter - head, lambda a, b: new.endswith(old[len(old) - b : len(old) - a], 0, len(new) - a))
+    head = old.rfind("\n", 0, shared_start(old, new)) + 1
+    tail = shared_end(old, new, head)
     tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
     old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
     if anchor := _anchor(old, new):
@@ -24,6 +23,17 @@ def differing_regions(old: str, new: str, offset: int = 0) -> Iterator[Region]:
         yield from differing_regions(old[left + size :], new[right + size :], offset + left + size)
     else:
         yield offset, offset + len(old), new
+
+
+def shared_start(old: str, new: str) -> int:
+    """Counts the characters with which both texts start."""
+    return _longest(min(len(old), len(new)), lambda a, b: new.startswith(old[a:b], a))
+
+
+def shared_end(old: str, new: str, start: int) -> int:
+    """Counts the characters with which both texts end, after their first `start`."""
+    most = min(len(old), len(new)) - start
+    return _longest(most, lambda a, b: new.endswith(old[len(old) - b : len(old) - a], 0, len(new) - a))
 
 
 def _longest(most: int, agrees: Callable[[int, int], bool]) -> int:

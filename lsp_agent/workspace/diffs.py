@@ -12,7 +12,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lsp_agent.text.diff import Change, changes_between, grouped, unified_hunk, unified_hunks
-from lsp_agent.text.lines import to_lf, well_formed
+from lsp_agent.text.lines import ending, is_minified, to_lf, well_formed
+from lsp_agent.text.regions import shared_end, shared_start
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
 from lsp_agent.workspace.entries import Entry, read_entry, same_content
 from lsp_agent.workspace.files import Form
@@ -21,6 +22,7 @@ from lsp_agent.workspace.workspace import Workspace, repository_of
 
 # In git's binary form, a line starts with the letter for the number of bytes that it holds.
 _LENGTHS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+_SHOWN_BESIDE = 100  # characters around a change in a minified line
 
 
 def display_diff(workspace: Workspace, files: Draft) -> str:
@@ -36,9 +38,14 @@ def diff_sections(workspace: Workspace, files: Draft) -> Iterator[tuple[str, Hun
         after = "/dev/null" if file.kind == "delete" else f"b/{name}"
         yield well_formed(f"--- {before}\n+++ {after}\n"), None
         lines = [to_lf(line) for line in file.lines] if "\r" in (file.base or "") else file.lines
+        is_too_wide = is_minified(file.base or "")
+        if is_too_wide:
+            lines = [_narrowed(line, len(line), 0) for line in lines]
         growth = 0
         for hunk, room in zip(file.hunks, _rooms(file), strict=True):
             changes = [Change(c.start, tuple(map(to_lf, c.old)), tuple(map(to_lf, c.new))) for c in hunk.changes]
+            if is_too_wide:
+                changes = list(map(_without_shared_text, changes))
             if hunk.note and changes[0].old == changes[0].new:
                 text = "@@ -0,0 +0,0 @@\n"
             else:
@@ -48,6 +55,27 @@ def diff_sections(workspace: Workspace, files: Draft) -> Iterator[tuple[str, Hun
             if not hunk.conflict:
                 growth += sum(change.growth for change in changes)
             yield well_formed(text), hunk
+
+
+def _without_shared_text(change: Change) -> Change:
+    """Cuts each very long line down to what changes in it, with a little on either side."""
+    if len(change.old) != len(change.new):
+        return change
+    olds, news = [], []
+    for old, new in zip(change.old, change.new, strict=True):
+        start = shared_start(old, new)
+        end = shared_end(old, new, start)
+        olds.append(_narrowed(old, start, end))
+        news.append(_narrowed(new, start, end))
+    return Change(change.start, tuple(olds), tuple(news))
+
+
+def _narrowed(line: str, start: int, end: int) -> str:
+    """Leaves out most of a line's first `start` characters, and of its last `end`."""
+    first, last = max(start - _SHOWN_BESIDE, 0), len(line) - end + _SHOWN_BESIDE
+    before = "…" if first else ""
+    after = f"…{ending(line)}" if last < len(line) else ""
+    return before + line[first:last] + after
 
 
 def _rooms(file: FileDraft) -> list[range]:

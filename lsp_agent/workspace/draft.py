@@ -1,7 +1,7 @@
 """One file's part of a draft: a base, and hunks that move when the base does."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from itertools import pairwise
@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from lsp_agent.storage import as_json, digest
+from lsp_agent.storage import as_compact_json, digest
 from lsp_agent.text.diff import Change, apply_changes, changes_between
 from lsp_agent.text.hunks import hunks_of
 from lsp_agent.text.lines import split_lines, to_lf
@@ -135,7 +135,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def json(self) -> bytes:
         """Its stored form. It is cached, since a draft is stored after each edit and most files are as they were."""
-        return as_json(self)
+        return as_compact_json(self)
 
     @property
     def has_conflict(self) -> bool:
@@ -294,6 +294,21 @@ Draft = dict[Path, FileDraft]
 
 _drift = lru_cache(maxsize=16)(Drift)
 _was_foreign = lru_cache(maxsize=16)(has_foreign_bytes)
+
+
+def encoded_with(record: bytes, files: dict[str, FileDraft]) -> Iterator[bytes]:
+    """Yields a stored record in pieces, with `files` put into its first field of that name, which is empty."""
+    head, field, tail = record.partition(b'"files": {')
+    yield head + field
+    for index, (name, file) in enumerate(files.items()):
+        yield b"," + _key(name) if index else _key(name)
+        yield file.json
+    yield tail
+
+
+@lru_cache(maxsize=4096)
+def _key(name: str) -> bytes:
+    return as_compact_json(name) + b":"
 
 
 def renamed(files: dict[str, FileDraft], old: Path, new: Path) -> dict[str, FileDraft]:

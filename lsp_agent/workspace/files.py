@@ -72,7 +72,7 @@ def has_foreign_bytes(text: str) -> bool:
 
 def adds_non_ascii(old: str, new: str) -> bool:
     """Tells whether `new` has more characters outside ASCII than `old`, apart from undecoded bytes."""
-    return len(_NON_ASCII.findall(new)) > len(_NON_ASCII.findall(old))
+    return not new.isascii() and len(_NON_ASCII.findall(new)) > len(_NON_ASCII.findall(old))
 
 
 def require_writable(path: Path) -> None:

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 
 import filelock
@@ -12,7 +11,7 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import AgentError
-from lsp_agent.workspace.draft import Draft, FileDraft, renamed
+from lsp_agent.workspace.draft import Draft, FileDraft, encoded_with, renamed
 from lsp_agent.workspace.migration import upgrade_proposal
 from lsp_agent.workspace.reversal import Reversal, whole_change
 from lsp_agent.workspace.verdict import Verdict
@@ -132,22 +131,18 @@ class Proposals:
 
     def encoded(self, proposal: Proposal) -> bytes | None:
         """Returns what its file should hold. An empty proposal has no file."""
-        if not (proposal.files or proposal.applied):
-            return None
-        head, _, tail = storage.encode(msgspec.structs.replace(proposal, files={}), _VERSION).partition(b'"files": {')
-        parts = [part for name, file in proposal.files.items() for part in (b",", _key(name), file.json)]
-        return b"".join([head, b'"files": {', *parts[1:], tail])
+        return b"".join(_pieces(proposal)) if proposal.files or proposal.applied else None
 
     def save(self, proposal: Proposal) -> None:
         """Stores a proposal, or removes an empty one."""
-        if data := self.encoded(proposal):
-            storage.write_private(self.path(proposal.id), data)
+        if proposal.files or proposal.applied:
+            storage.write_private(self.path(proposal.id), _pieces(proposal))
         else:
             self.path(proposal.id).unlink(missing_ok=True)
 
     def note_offer(self, proposal: Proposal) -> None:
         """Keeps what a turn proposed, so that the next can see what became of it."""
-        storage.write_private(self._offer(proposal.id), storage.encode(proposal, _VERSION))
+        storage.write_private(self._offer(proposal.id), _pieces(proposal))
         storage.keep_newest(self._offer(proposal.id).parent)
         self._stored_ids()
 
@@ -161,7 +156,7 @@ class Proposals:
 
     def save_snapshot(self, proposal: Proposal, at: int) -> None:
         """Keeps a proposal as it was at that time, for a rewind."""
-        storage.write_private(self._snapshot(proposal.id, at), storage.encode(proposal, _VERSION))
+        storage.write_private(self._snapshot(proposal.id, at), _pieces(proposal))
         storage.keep_newest(self._snapshot(proposal.id, at).parent, _MOST_SNAPSHOTS)
 
     def snapshot(self, id: str, at: int) -> Proposal:
@@ -227,6 +222,5 @@ def _load(path: Path) -> Proposal:
     return storage.load(path, Proposal, _VERSION, upgrade_proposal)
 
 
-@lru_cache(maxsize=4096)
-def _key(name: str) -> bytes:
-    return storage.as_json(name) + b":"
+def _pieces(proposal: Proposal) -> Iterator[bytes]:
+    return encoded_with(storage.encode(msgspec.structs.replace(proposal, files={}), _VERSION), proposal.files)

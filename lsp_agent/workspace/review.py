@@ -169,13 +169,13 @@ class Review:
 
     def last_applied(self) -> int:
         """Returns when the last change that can be undone was applied, in nanoseconds; 0 if there is none."""
-        paths = self.undo_stack.paths()
-        return int(paths[-1].stem) if paths else 0
+        path = self.undo_stack.last_applied()
+        return int(path.stem) if path else 0
 
     def last_in_place(self) -> int:
         """Returns when the last change that is still in the files was applied.
 
-        Unlike `last_applied`, it reads the files.
+        Unlike `last_applied`, it always reads the files.
         """
         found = self.undo_stack.next_to_undo(in_editor=True)
         return int(found[0].stem) if found else 0
@@ -213,28 +213,24 @@ class Review:
         """Applies `files`, the part of a record that is in place. Returns the paths of the rest, which is kept."""
         stack, ids = self.undo_stack, chosen_hunks(files, None)
         stored = record.reversal.view(self.workspace).draft
+        undone = tuple(sorted(ids.union(record.undone)))
 
         def bookkeeping(done: Applied, left: Draft) -> list[Write]:
-            is_finished = not any(hunk.id in ids for file in left.values() for hunk in file.hunks)
-            rest = record.reversal.with_draft(left)
-            if is_finished:
-                rest = replace(rest, irreversible={})
+            if any(hunk.id in ids for file in left.values() for hunk in file.hunks):  # the editor skipped some
+                kept = replace(record, reversal=record.reversal.with_draft(left))
+            else:
+                reversal = replace(record.reversal, irreversible={})
+                kept = replace(record, reversal=reversal, dormant=True, undone=undone)
             redo = Proposal.of(storage.new_id(), record.title, done.back, Verdict())
-            writes = [stack.writing(path, replace(record, reversal=rest, dormant=is_finished))]
-            writes.append(state_write(self.proposals.dropped_path(redo.id), self.proposals.encoded(redo)))
-            for later in (each for each in stack.paths() if each > path):
-                passed = stack.load(later)
-                # Its lines may rest on those that are now undone, so it can come back only in other files.
-                elsewhere = {name: file for name, file in passed.reversal.files.items() if Path(name) not in files}
-                reversal = replace(passed.reversal, files=elsewhere, irreversible={})
-                writes.append(stack.writing(later, UndoRecord(passed.title, reversal, dormant=True)))
-            return writes
+            for_restore = state_write(self.proposals.dropped_path(redo.id), self.proposals.encoded(redo))
+            return [stack.writing(path, kept), for_restore, *stack.after_undoing(path, done.forward)]
 
         try:
             await apply(View(self.workspace, stored), self.editor, ids, f"Undo: {record.title}", bookkeeping)
         except Conflict as cause:
             raise Refusal(f"{cause}, which conflicts. Nothing was undone. {_SKIP}") from None
-        return [str(name) for name, file in stored.items() if file.without(ids).hunks]
+        stack.trim_undone()
+        return [str(name) for name, file in stored.items() if file.without(undone).hunks]
 
     async def _take_back(self, title: str, applied: Reversal) -> tuple[list[Path], dict[str, str]]:
         """Reverses what a rejected task applied, where it can. Returns the files that it changed, and those left."""

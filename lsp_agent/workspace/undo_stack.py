@@ -9,8 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent import storage
-from lsp_agent.workspace.draft import Draft
+from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor_history import were_taken
+from lsp_agent.workspace.entries import Stamp, stamp_at
 from lsp_agent.workspace.migration import upgrade_undo_record
 from lsp_agent.workspace.reversal import Reversal, Step
 from lsp_agent.workspace.transaction import Write, state_write
@@ -18,6 +19,7 @@ from lsp_agent.workspace.workspace import Workspace
 
 _VERSION = 2
 _DEPTH = 100
+_MOST_UNDONE = 10
 
 
 class UndoRecord(msgspec.Struct, frozen=True):
@@ -25,10 +27,28 @@ class UndoRecord(msgspec.Struct, frozen=True):
 
     title: str
     reversal: Reversal
-    # An undo did not find it in the files. It is kept in case it comes back, as from a stash.
+    # It was undone, or an undo did not find it in the files. It is kept in case it comes back, as from a stash.
     dormant: bool = False
     conversation: str = ""  # the one whose change it takes back
     changed: int = 0  # when its last step was applied, in nanoseconds
+    undone: tuple[str, ...] = ()  # the hunks that an undo took out. The editor's own undo may bring them back.
+
+    def in_place(self, workspace: Workspace) -> Draft:
+        """Returns the part of its reversal that the files need now.
+
+        What was undone counts only where all of it is back in a file, so a line that the user retypes stays theirs.
+        """
+        view = self.reversal.view(workspace)
+        if not self.dormant:
+            return view.files()
+        found = {}
+        for path, file in view.files().items():
+            undone = {hunk.id for hunk in view.draft[path].hunks if hunk.id in self.undone}
+            if not undone <= {hunk.id for hunk in file.hunks if not hunk.conflict}:
+                file = file.without(undone)
+            if file.hunks and not file.has_conflict:
+                found[path] = file
+        return found
 
 
 class UndoStack:
@@ -37,6 +57,7 @@ class UndoStack:
     def __init__(self, workspace: Workspace, name: str = "") -> None:
         self._workspace = workspace
         self._folder = workspace.state / "undo" / name
+        self._undone: dict[Path, tuple[Stamp | None, bool]] = {}
 
     def paths(self) -> list[Path]:
         """Returns the records' files, oldest first."""
@@ -48,8 +69,10 @@ class UndoStack:
 
     def writing(self, path: Path, record: UndoRecord) -> Write:
         """Returns the write that stores `record`, or removes it if it has nothing left to do or to tell."""
-        is_empty = not (record.reversal.files or record.reversal.irreversible)
-        return state_write(path, None if is_empty else storage.encode(record, _VERSION))
+        reversal = record.reversal
+        if not (reversal.files or reversal.irreversible):
+            return state_write(path, None)
+        return state_write(path, storage.encode(record, _VERSION, compact=True))
 
     def adding(self, title: str, conversation: str, task: str, step: Step, *, is_first: bool) -> Write:
         """Returns the write that records `step`.
@@ -65,11 +88,13 @@ class UndoStack:
 
     def applied_by(self, conversation: str, since: int = 0) -> Reversal:
         """Returns one reversal for all that a conversation has applied after that time, in nanoseconds."""
-        steps = [
-            record.reversal
-            for _, record in self.records()
-            if record.conversation == conversation and not record.dormant and record.changed >= since
-        ]
+        steps = []
+        for _, record in self.records():
+            if record.conversation == conversation and record.changed >= since:
+                if not record.dormant:
+                    steps.append(record.reversal)
+                elif is_back := record.in_place(self._workspace):
+                    steps.append(record.reversal.with_draft(is_back))
         while steps and steps[-1].files and not steps[-1].view(self._workspace).files():
             steps.pop()  # the editor's own undo, or git, has taken it out
         whole = Reversal()
@@ -96,6 +121,34 @@ class UndoStack:
         for old in self.paths()[:-_DEPTH]:
             old.unlink()
 
+    def trim_undone(self) -> None:
+        """Removes all but the last few records of changes that were undone whole."""
+        for old in list(filter(self._is_undone, self.paths()))[:-_MOST_UNDONE]:
+            old.unlink()
+
+    def last_applied(self) -> Path | None:
+        """Returns the last record that has not been undone, or else one whose change has come back."""
+        if found := next((path for path in reversed(self.paths()) if not self._is_undone(path)), None):
+            return found
+        came_back = self.next_to_undo(in_editor=True)
+        return came_back[0] if came_back else None
+
+    def after_undoing(self, path: Path, done: Draft) -> Iterator[Write]:
+        """Yields the writes that make the later records dormant, once the record at `path` has been undone.
+
+        A later change may rest on the lines that are now undone. Where the file would then seem to hold it, it is
+        forgotten.
+        """
+        for later in (each for each in self.paths() if each > path):
+            passed = self.load(later)
+            files = {
+                name: file
+                for name, file in passed.reversal.files.items()
+                if Path(name) not in done or not _seems_applied(file, done[Path(name)].text)
+            }
+            reversal = replace(passed.reversal, files=files, irreversible={})
+            yield self.writing(later, replace(passed, reversal=reversal, dormant=True))
+
     def next_to_undo(self, *, in_editor: bool) -> tuple[Path, UndoRecord, Draft] | None:
         """Returns the last record that applies, with the part of its draft that the files still need.
 
@@ -106,14 +159,23 @@ class UndoStack:
         while paths:
             path = paths.pop()
             record = self.load(path)
-            files = record.reversal.view(self._workspace).files()
-            if record.dormant:
-                files = {name: file for name, file in files.items() if not file.has_conflict}
-            elif in_editor:
+            files = record.in_place(self._workspace)
+            if in_editor and not record.dormant:
                 files = self._without_undone(files, record, paths)
             if files or not record.reversal.files or not (in_editor or record.dormant):
                 return path, record, files
         return None
+
+    def _is_undone(self, path: Path) -> bool:
+        """Whether an undo took out all of a record. It is remembered, since editors ask at each move of the cursor."""
+        stamp = stamp_at(path)
+        if stamp and self._undone.get(path, (None, False))[0] != stamp:
+            record = self.load(path)
+            ids = {hunk.id for file in record.reversal.files.values() for hunk in file.hunks}
+            if len(self._undone) > 2 * _DEPTH:
+                self._undone.clear()
+            self._undone[path] = stamp, bool(record.undone) and ids <= set(record.undone)
+        return self._undone[path][1] if stamp else False
 
     def _without_undone(self, files: Draft, record: UndoRecord, earlier: list[Path]) -> Draft:
         """Leaves out a file that only conflicts because the editor undid earlier changes to it too."""
@@ -127,3 +189,7 @@ class UndoStack:
             if were_taken(steps, files[path].base)[0]:
                 undone.add(path)
         return {path: file for path, file in files.items() if path not in undone}
+
+
+def _seems_applied(reversal: FileDraft, text: str | None) -> bool:
+    return any(not hunk.conflict for hunk in reversal.over(text).hunks)

@@ -112,6 +112,31 @@ def test_the_agents_undo_reverses_the_last_accept_that_is_still_in_place(project
     assert plugin.command("undo")["ok"] and plugin.buffers["open"] == "a\n"
 
 
+@pytest.mark.parametrize("has_plugin", [True, False])
+def test_changes_that_the_editors_undo_brings_back_can_be_undone_again(project, editor, has_plugin):
+    project.write({"open": "a\n", "older": "a\n"})
+    e = editor(experimental={"lspAgent": has_plugin}).open("open")
+    accept(e, edit("older", "a", "b"))
+    accept(e, edit("open", "a", "b") + write("made", "b\n"))
+    accept(e, edit("open", "b", "c"))
+    assert e.command("undo")["ok"] and e.command("undo")["ok"] and project.tree().keys() == {"open", "older"}
+    for old, new in ("ab", "bc"):
+        step(e, "open", old, new, redo=False)
+        if has_plugin:
+            eventually(lambda: "Also undone in made." in e.messages())
+    for text in "ba":
+        assert e.command("undo")["ok"] and e.buffers["open"] == f"{text}\n"
+    assert project.tree() == {"open": b"a\n", "older": b"b\n"} and "Left" not in e.messages()
+
+
+def test_a_hunk_that_the_user_retypes_after_an_undo_stays(project, plugin):
+    project.write({"open": numbered_lines()})
+    accept(plugin.open("open"), edit("open", "row 05", "five") + edit("open", "row 30", "thirty"))
+    assert plugin.command("undo")["ok"]
+    plugin.type("open", "row 05", "five")
+    assert plugin.command("undo")["reason"] == "There is nothing to undo."
+
+
 def test_the_editor_is_not_asked_to_load_a_secret_or_huge_file(project, plugin):
     project.write(dict.fromkeys([".env", "grows", "plain"], "a\n"))
     plugin.answers["lspAgent/ask"] = lambda asked: asked["options"][0]

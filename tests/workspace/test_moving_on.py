@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from pathlib import Path
 from random import Random
 
@@ -261,6 +262,7 @@ def test_a_reject_is_taken_back_from_the_command_line(project):
 def test_a_minified_file_is_not_parsed_and_can_be_edited(project):
     source = "".join(f"function f{n}(a){{return a*{n}}};" for n in range(40_000))
     assert parse(Path("app.js"), source).root_node.child_count == 0
-    project.write({"app.txt": source}).act(edit("app.txt", "f7(", "g7("))
+    diff = project.write({"app.txt": source}).act(edit("app.txt", "f7(", "g7(")).proposal.diff
+    assert len(diff) < 1000 and re.search(r"\n-….*function f7\(.*…\n", diff) and "function g7(" in diff
     assert project.read("app.txt") == source.replace("f7(", "g7(")
     assert project.cli("undo").returncode == 0 and project.read("app.txt") == source
