@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NoReturn
 
 from lsp_agent.cli.options import add_json, add_outputs, add_settings
+from lsp_agent.version import VERSION
 
 
 class _Parser(ArgumentParser):
@@ -18,9 +19,7 @@ class _Parser(ArgumentParser):
 
 class _Version(Action):
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version
-
-        print(f"lsp-agent {version('lsp-agent')}")
+        print(f"lsp-agent {VERSION}")
         parser.exit()
 
 
@@ -181,6 +180,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "cron": ("commands.cron:cron", "list the scheduled prompts, or run them", _own("cron")),
     "mcp": ("commands.mcp:mcp", "list the MCP servers, or log in to one", _own("mcp")),
     "tools": ("commands.setup:tools", "list the built-in tools", add_json),
+    "setup": ("commands.setup:setup", "choose a model, give its key, and trust this workspace", lambda _: None),
     "trust": ("commands.setup:trust", "let this workspace's own settings and programs take effect", _trust),
     "doctor": ("commands.doctor:doctor", "report on the set-up", _doctor),
     "completion": ("commands.setup:completion", "print a completion script for your shell", _completion),

@@ -1,6 +1,7 @@
 """What `run`, `fix` and `approve` share: the front end, the files to write, the review, and the exit status."""
 
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +18,16 @@ from lsp_agent.service.service import Service
 from lsp_agent.text.lines import well_formed
 
 _APPLY, _REJECT, _LATER = Option("Apply", "yes"), Option("Reject", "no"), Option("Later")
+_NEED_A_MODEL = ("cli.commands.run:run", "cli.commands.fix:fix")
 _STATUS = {"done": DONE, "failed": FAILED, "cancelled": INTERRUPTED, "waiting": WAITING}
+
+
+async def set_up_if_new(service: Service) -> None:
+    """Asks the questions of a first run, if there is no model and a person is there to answer."""
+    if sys.stdin.isatty() and sys.stdout.isatty() and not await service.admin.has_model():
+        from lsp_agent.cli.first_run import ask_everything
+
+        await ask_everything(service)
 
 
 def run_and_review(arguments: Namespace, make_request: Callable[[Service], TaskRequest]) -> int:
@@ -25,8 +35,11 @@ def run_and_review(arguments: Namespace, make_request: Callable[[Service], TaskR
     patch, sarif = writable("--patch", arguments.patch), writable("--sarif", arguments.sarif)
 
     async def command(service: Service) -> int:
+        request = make_request(service)
+        if arguments.handler in _NEED_A_MODEL and not arguments.json:
+            await set_up_if_new(service)
         with JsonLines() if arguments.json else text_output() as output:
-            request, taker = make_request(service), _PatchTaker(output, service)
+            taker = _PatchTaker(output, service)
             result = await run_to_result(service, request, taker if patch else output)
             if patch:
                 patch.write_bytes(taker.patch)

@@ -1,13 +1,15 @@
-"""API keys: from the environment or a command, and never into a message."""
+"""API keys: from a command, the environment or the user's stored ones, and never into a message."""
 
 import asyncio
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from lsp_agent.errors import UsageError
+from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.models.presets import ANTHROPIC_TOKEN, PRESETS
+from lsp_agent.models.stored_keys import keys_file, stored_keys
 from lsp_agent.process.children import end, spawn
 
 _COMMAND_SECONDS = 60  # time to unlock a password manager
@@ -16,18 +18,21 @@ _remembered: set[str] = set()
 
 
 class KeySource(NamedTuple):
-    """Where a provider's key is: in a command's output, or in the first of some variables that is set."""
+    """Where a provider's key is: in a command's output, in the first of some variables that is set, or stored."""
 
     provider: str
     variables: tuple[str, ...] = ()
     command: str | None = None
+    stored_as: str = ""  # the name of its stored key
 
     @property
     def origin(self) -> str | None:
         """Where the key comes from, or None if there is none."""
         if self.command:
             return f"`providers.{self.provider}.key_command`"
-        return next((name for name in self.variables if os.environ.get(name, "").strip()), None)
+        if variable := next((name for name in self.variables if os.environ.get(name, "").strip()), None):
+            return variable
+        return str(keys_file()) if self.stored_as in stored_keys() else None
 
     @property
     def is_bearer_token(self) -> bool:
@@ -36,13 +41,15 @@ class KeySource(NamedTuple):
 
     async def read(self) -> str | None:
         """Gets the key, or None if there is none."""
-        if not self.origin:
+        if not (origin := self.origin):
             return None
-        key = await self._run(self.command) if self.command else os.environ[self.origin].strip()
-        if not (key.isascii() and key.isprintable()):
-            raise UsageError(
-                f"The key from {self.origin} has characters that no key has. Copy it again.", kind="bad_key"
-            )
+        if self.command:
+            key = await self._run(self.command)
+        elif origin in self.variables:
+            key = os.environ[origin].strip()
+        else:
+            key = stored_keys()[self.stored_as]
+        require_plausible_key(key, f"The key from {origin}")
         return key
 
     async def _run(self, command: str) -> str:
@@ -63,14 +70,22 @@ class KeySource(NamedTuple):
         return key
 
 
+def require_plausible_key(key: str, called: str) -> None:
+    """Raises `UsageError` if a key could not go in a header. `called` is how the message begins."""
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{called} has characters that no key has. Copy it again.", kind="bad_key")
+
+
 def remember_secret(secret: str) -> None:
     """Has a secret masked from now on, such as a token that a command or a cloud's library gave."""
     _remembered.add(secret)
 
 
 def known_keys() -> frozenset[str]:
-    """Returns every provider's key in the environment, and each secret that was remembered."""
+    """Returns every provider's key that is in the environment or stored, and each secret that was remembered."""
     found = {os.environ.get(name, "").strip() for preset in PRESETS.values() for name in preset.keys}
+    with suppress(AgentError, OSError):  # whatever needs a key from a damaged file reports it
+        found.update(stored_keys().values())
     return frozenset(key for key in found | _remembered if len(key) >= _SHORTEST_SECRET)
 
 

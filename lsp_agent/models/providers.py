@@ -14,12 +14,23 @@ from lsp_agent.models.guests import find_guest, is_guest
 from lsp_agent.models.keys import KeySource, known_keys
 from lsp_agent.models.messages import Model, Notice, Report
 from lsp_agent.models.presets import PRESETS, PROPRIETARY, SHARED_KEYS, TEMPLATE_LEVELS, UNKNOWN_WINDOW
-from lsp_agent.models.routes import Route, find_route, first_variable
+from lsp_agent.models.remedies import SET_UP_IN_TERMINAL, editor_commands
+from lsp_agent.models.routes import Route, find_route, first_variable, stored_key_name
 from lsp_agent.models.windows import known_window
 from lsp_agent.settings.providers import ProviderSettings
 from lsp_agent.settings.schema import Settings
 
-__all__ = ["MODEL_SETTINGS", "Description", "NoModel", "describe", "for_model", "known_keys", "open_model"]
+__all__ = [
+    "MODEL_SETTINGS",
+    "Description",
+    "NoModel",
+    "describe",
+    "for_model",
+    "has_model",
+    "known_keys",
+    "open_model",
+    "provider_with_a_key",
+]
 
 # The settings that are built into an open model.
 MODEL_SETTINGS = ("model", "base_url", "providers", "reasoning", "prompt_cache", "context_window", "max_output_tokens")
@@ -29,11 +40,13 @@ class NoModel(UsageError):
     """No model is named, and none was found."""
 
     def __init__(self) -> None:
-        super().__init__(
-            "No model is configured. Set a provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, "
-            "start Ollama, or choose the model `local` (`--model local`) to run one on this machine.",
-            kind="no_model",
+        remedy = (
+            f"Run {SET_UP_IN_TERMINAL}. Or set a provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY, "
+            "start Ollama, or choose the model `local` (`--model local`) to run one on this machine."
         )
+        if editor_commands.set_up:
+            remedy = f"To choose one, run {editor_commands.set_up}."
+        super().__init__(f"No model is configured. {remedy}", kind="no_model")
 
 
 class Description(msgspec.Struct, frozen=True):
@@ -99,15 +112,34 @@ def for_model(settings: Settings, name: str) -> Settings:
     return replace(settings, model=name, base_url=base_url, context_window=None, max_output_tokens=None)
 
 
+def provider_with_a_key(settings: Settings) -> tuple[str, str]:
+    """Returns the first hosted provider that has a key, and the reason to give. Both are empty if there is none."""
+    for provider, preset in PRESETS.items():
+        if not preset.default:
+            continue
+        command = settings.providers.get(provider, ProviderSettings()).key_command
+        variables = tuple(name for name in preset.keys if name not in SHARED_KEYS)
+        if origin := KeySource(provider, variables, command, stored_key_name(provider, preset.url)).origin:
+            return provider, f"{origin} is set" if command or origin in variables else "its key is stored"
+    return "", ""
+
+
+async def has_model(settings: Settings) -> bool:
+    """Whether a model is named or can be found."""
+    try:
+        await _choose(settings)
+    except NoModel:
+        return False
+    return True
+
+
 async def _choose(settings: Settings) -> tuple[str, str | None]:
     if settings.model:
         preset = PRESETS.get(settings.model.rstrip("/"))
         return f"{settings.model.rstrip('/')}/{preset.default}" if preset and preset.default else settings.model, None
-    for provider, preset in PRESETS.items():
-        command = settings.providers.get(provider, ProviderSettings()).key_command
-        variables = tuple(name for name in preset.keys if name not in SHARED_KEYS)
-        if preset.default and (origin := KeySource(provider, variables, command).origin):
-            return f"{provider}/{preset.default}", f"{origin} is set"
+    provider, reason = provider_with_a_key(settings)
+    if provider:
+        return f"{provider}/{PRESETS[provider].default}", reason
     from lsp_agent.models.ollama_models import best_model
 
     route = find_route("ollama", settings)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lsp_agent.errors import UsageError
 from lsp_agent.models.keys import KeySource, remember_secret
 from lsp_agent.models.presets import GENERIC_KEY, PRESETS, Preset
+from lsp_agent.models.remedies import SET_UP_IN_TERMINAL, editor_commands
 from lsp_agent.settings.providers import ProviderSettings
 from lsp_agent.settings.schema import Settings
 
@@ -69,16 +70,37 @@ def find_route(provider: str, settings: Settings) -> Route:
     # `base_url` may be left over from another provider, so it has no claim to this one's key, or to its headers.
     if _origin(url) != _origin(own or (url if provider == "openai-compatible" else "")):
         remedy = f"Set {GENERIC_KEY}, or give the address as `providers.{provider}.base_url` to send it that key."
-        return Route(preset, url, KeySource(provider, (GENERIC_KEY,)), remedy, table.stall_seconds, region=region)
-    key = KeySource(provider, preset.keys, table.key_command)
-    if key.origin:
-        remedy = "Check the API key."
-    elif preset.cloud:
-        remedy = "Check the credentials, and that they may use this model in this region."
-    else:
-        remedy = f"Set {' or '.join([*preset.keys[:1], f'`providers.{provider}.key_command`'])}."
+        if editor_commands.set_key:
+            remedy = f"To give a key for this address, run {editor_commands.set_key}."
+        key = KeySource(provider, (GENERIC_KEY,), stored_as=stored_key_name(provider, url))
+        return Route(preset, url, key, remedy, table.stall_seconds, region=region)
+    key = KeySource(provider, preset.keys, table.key_command, stored_key_name(provider, url))
+    remedy = _key_remedy(key, preset)
     headers = _headers(provider, preset, table)
     return Route(preset, url, key, remedy, table.stall_seconds, headers, region, bool(preset.cloud and not key.origin))
+
+
+def stored_key_name(provider: str, url: str) -> str:
+    """Names a stored key by its provider and address, so that it can go nowhere else."""
+    scheme, host, port = _origin(url)
+    return f"{provider} {scheme}://{host}:{port}" if port else f"{provider} {scheme}://{host}"
+
+
+def _key_remedy(key: KeySource, preset: Preset) -> str:
+    """Says what to do if the key is missing or refused."""
+    origin = key.origin
+    if preset.cloud and not origin:
+        return "Check the credentials, and that they may use this model in this region."
+    if preset.cloud or key.command:
+        return "Check the API key."
+    if editor_commands.set_key:
+        return f"To give {'another' if origin else 'a'} key, run {editor_commands.set_key}."
+    if origin in key.variables:
+        return "Check the API key."
+    if origin:
+        return f"To give another key, run {SET_UP_IN_TERMINAL}."
+    places = " or ".join([*preset.keys[:1], f"`providers.{key.provider}.key_command`"])
+    return f"Set {places}, or run {SET_UP_IN_TERMINAL}."
 
 
 def _headers(provider: str, preset: Preset, table: ProviderSettings) -> tuple[tuple[str, str], ...]:

@@ -30,6 +30,7 @@ from lsp_agent.server.folders import Folders
 from lsp_agent.server.handlers.code_actions import OTHER, QUICK_FIX, REWRITE, Actions
 from lsp_agent.server.handlers.commands import Commands
 from lsp_agent.server.handlers.extensions import Extensions
+from lsp_agent.server.handlers.first_run import take_command_names
 from lsp_agent.server.handlers.symbols import workspace_symbols
 from lsp_agent.server.protocol import Protocol, converter
 from lsp_agent.server.review.presenter import Presenter
@@ -37,6 +38,7 @@ from lsp_agent.server.review.previews import Previews
 from lsp_agent.server.tasks.questions import Questions
 from lsp_agent.server.tasks.tasks import Tasks
 from lsp_agent.server.unfinished import UnfinishedChanges
+from lsp_agent.version import VERSION
 
 _LARGEST_MESSAGE = 256 << 20
 
@@ -125,6 +127,7 @@ class App:
 
     def _initialize(self, params: lsp.InitializeParams) -> lsp.InitializeResult:
         self._client.can = Abilities.of(params)
+        take_command_names(params)
         self._folders.start(params)
         folders = lsp.WorkspaceFoldersServerCapabilities(supported=True, change_notifications=True)
         notebooks = lsp.NotebookDocumentFilterWithNotebook(lsp.NotebookDocumentFilterPattern("**/*.ipynb"))
@@ -149,7 +152,7 @@ class App:
         )
         log.add_handler(EditorLog(self._client))
         self._warm_up()
-        return lsp.InitializeResult(capabilities, lsp.ServerInfo("lsp-agent"))
+        return lsp.InitializeResult(capabilities, lsp.ServerInfo("lsp-agent", VERSION))
 
     def _warm_up(self) -> None:
         """Loads now, while the editor is starting anyway, what the first command would otherwise wait for."""

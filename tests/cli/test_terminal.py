@@ -37,7 +37,9 @@ def test_text_from_the_model_cannot_control_the_terminal(project):
 def test_with_no_model_the_embedded_one_is_offered_with_its_size(project):
     del project.env["LSP_AGENT_MODEL"]
     with Terminal(project, "run", "x") as terminal:
-        terminal.expect("GB download")
+        terminal.expect("A number or a name")
+        terminal.send("", "Trust ")
+        terminal.send("n", "GB download, made once")
         terminal.type("n\n")
         terminal.expect("--model local")
         assert terminal.process.wait(20) == 2

@@ -23,6 +23,7 @@ FORMATS = {
     "undo": ("workspace.undo_stack", lambda module: module.UndoRecord),
     "transaction": ("workspace.transaction", lambda module: module._Log),
     "trust": ("settings.trust", lambda _: dict[str, str]),
+    "keys": ("models.stored_keys", lambda _: dict[str, str]),
     "rules": ("settings.saved_rules", lambda _: list[str]),
     "chat-history": ("cli.chat.history", lambda _: list[str]),
     "team": ("agent.team.team", lambda module: module._Stored),

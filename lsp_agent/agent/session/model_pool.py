@@ -7,6 +7,7 @@ from lsp_agent.agent.questions import Question
 from lsp_agent.models.local.defaults import OFFER
 from lsp_agent.models.messages import Model
 from lsp_agent.models.providers import MODEL_SETTINGS, NoModel, for_model, open_model
+from lsp_agent.models.stored_keys import stored_keys_stamp
 from lsp_agent.settings.schema import Settings
 
 
@@ -41,6 +42,8 @@ class ModelPool:
 
     async def _open(self, settings: Settings, frontend: Frontend) -> Model:
         key = repr([getattr(settings, field) for field in MODEL_SETTINGS])
+        if settings.model != "local":  # which takes no key, and long to load
+            key += stored_keys_stamp()
         if key not in self._models:
             self._models[key] = await open_model(settings, frontend.emit)
         return self._models[key]

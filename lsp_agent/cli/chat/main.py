@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 
 from lsp_agent.cli.exit_status import DONE
+from lsp_agent.cli.task_runner import set_up_if_new
 from lsp_agent.cli.wiring import open_service, resumed, with_service
 from lsp_agent.errors import UsageError
 from lsp_agent.service.service import Service
@@ -22,6 +23,7 @@ def chat(arguments: Namespace) -> int:
 
     async def converse(service: Service) -> int:
         conversation = resumed(arguments, service)
+        await set_up_if_new(service)
         if sys.platform != "win32" and (task := asyncio.current_task()):
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, task.cancel)  # the window was closed
         async with AsyncExitStack() as owned:

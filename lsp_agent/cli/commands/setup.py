@@ -1,15 +1,32 @@
-"""`tools`, `trust` and `completion`."""
+"""`setup`, `tools`, `trust` and `completion`."""
 
+import sys
 from argparse import Namespace
 
 import msgspec
 
 from lsp_agent.cli.arguments import build_parser
-from lsp_agent.cli.exit_status import DONE
+from lsp_agent.cli.exit_status import DONE, FAILED
 from lsp_agent.cli.wiring import with_service
+from lsp_agent.errors import UsageError
 from lsp_agent.service.service import Service
 from lsp_agent.service.setup import built_in_tool_specs
 from lsp_agent.text.terminal import harmless
+
+
+def setup(arguments: Namespace) -> int:
+    """Asks for a model, its key and trust."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("`setup` needs a terminal. Without one, set a key's variable and run `lsp-agent trust`.")
+    from lsp_agent.cli.first_run import ask_everything
+
+    async def command(service: Service) -> int:
+        await ask_everything(service)
+        status = await service.setup.status()
+        print(harmless(status.problem or f"Ready, with {status.model}. Try `lsp-agent fix`, or `lsp-agent` to chat."))
+        return FAILED if status.problem else DONE
+
+    return with_service(arguments, command)
 
 
 def tools(arguments: Namespace) -> int:

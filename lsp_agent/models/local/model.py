@@ -17,6 +17,7 @@ from lsp_agent.models.keys import KeySource
 from lsp_agent.models.local.defaults import USUAL_WINDOW
 from lsp_agent.models.messages import AssistantMessage, ModelEvent, Notice, Progress, Report, Request, Retrying, Tagged
 from lsp_agent.models.presets import TEMPLATE_LEVELS, Preset
+from lsp_agent.models.remedies import missing_extra
 from lsp_agent.models.remote import RemoteModel
 from lsp_agent.models.routes import Route
 from lsp_agent.process.children import end, spawn
@@ -52,7 +53,7 @@ class LocalModel:
     def __init__(self, name: str, settings: Settings) -> None:
         """`name` is a GGUF file, a hub repository, or empty for the default."""
         if not all(map(importlib.util.find_spec, ("xllamacpp", "huggingface_hub", "gguf"))):
-            raise UsageError("The embedded model needs the `local` extra. In a clone, run: pip install '.[local]'")
+            raise UsageError(missing_extra("The embedded model", "local"), kind="no_model")
         if name.endswith(".gguf"):
             name = os.path.abspath(os.path.expanduser(name))
             if not os.path.isfile(name):

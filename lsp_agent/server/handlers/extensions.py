@@ -8,6 +8,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp_agent.errors import AgentError, explain
 from lsp_agent.server.components import Components
+from lsp_agent.server.handlers.first_run import FirstRunHandler
 from lsp_agent.server.handlers.requests import Run, Span, code_action
 from lsp_agent.server.protocol import argument_for
 from lsp_agent.server.review.hunks import SOURCE
@@ -72,6 +73,7 @@ class Extensions:
             "lspAgent/complete": self.complete,
             "lspAgent/transcript": self.transcript,
             "lspAgent/status": self.status,
+            "lspAgent/setUp": FirstRunHandler(components).set_up,
             "lspAgent/sides": self.sides,
             "lspAgent/errors": self.errors,
             "lspAgent/servePage": self.serve_page,

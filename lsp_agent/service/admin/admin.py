@@ -3,12 +3,20 @@
 from typing import TYPE_CHECKING
 
 from lsp_agent.agent.session.session import Session
+from lsp_agent.models.providers import has_model
+from lsp_agent.models.remedies import editor_commands
 
 if TYPE_CHECKING:
     from lsp_agent.permissions.decide import Decision
     from lsp_agent.service.admin.doctor import Finding
+    from lsp_agent.service.admin.first_run import FirstRun
     from lsp_agent.service.admin.mcp import McpServers
     from lsp_agent.service.admin.pages import Pages
+
+
+def name_editor_commands(set_up: str, set_key: str) -> None:
+    """Has errors about the model and its key name the editor's commands, instead of a terminal's."""
+    editor_commands.set_up, editor_commands.set_key = set_up, set_key
 
 
 class Admin:
@@ -28,6 +36,17 @@ class Admin:
         from lsp_agent.service.admin.permissions import explain
 
         return await explain(self._session, text)
+
+    async def has_model(self) -> bool:
+        """Whether a model is named or can be found."""
+        return await has_model(self._session.settings)
+
+    @property
+    def first_run(self) -> "FirstRun":
+        """The steps of a first run."""
+        from lsp_agent.service.admin.first_run import FirstRun
+
+        return FirstRun(self._session)
 
     @property
     def mcp(self) -> "McpServers":

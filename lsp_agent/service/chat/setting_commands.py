@@ -1,6 +1,5 @@
 """Commands that change a setting for as long as this process runs."""
 
-import os
 import re
 import tomllib
 from typing import Any
@@ -11,7 +10,9 @@ from lsp_agent.agent.questions import Option
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
 from lsp_agent.models.guests import find_guest, installed_guests, is_guest
+from lsp_agent.models.keys import KeySource
 from lsp_agent.models.presets import PRESETS
+from lsp_agent.models.routes import stored_key_name
 from lsp_agent.service.chat.chat import Chat
 from lsp_agent.service.chat.command import command
 from lsp_agent.service.conversations import Conversations
@@ -37,7 +38,8 @@ def _models(session: Session) -> dict[str, str]:
     for name, preset in PRESETS.items():
         if not preset.default:
             continue
-        if name in settings.providers or any(map(os.environ.get, preset.keys)):
+        key = KeySource(name, preset.keys, stored_as=stored_key_name(name, preset.url))
+        if name in settings.providers or key.origin:
             ready[f"{name}/{preset.default}"] = "Its provider is set up"
         elif preset.keys:
             keyless[f"{name}/{preset.default}"] = f"Needs {preset.keys[0]}"
