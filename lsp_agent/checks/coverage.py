@@ -81,7 +81,11 @@ class Coverage:
             cause = f"it uses `{callers[path]}`, which has changed, and no checker sees that use"
             gaps.append(Gap("unchecked-caller", cause, self._change.name(path)))
         if rest := named[_MOST_NAMED:]:
-            gaps.append(Gap("unchecked-caller", f"the same holds for {count_of(len(rest), 'more file')}"))
+            gaps.append(
+                Gap(
+                    "unchecked-caller", f"no checker sees the use of changed code in {count_of(len(rest), 'more file')}"
+                )
+            )
         return gaps
 
     def _seen(self, role: str) -> set[Path]:
@@ -147,7 +151,7 @@ class Coverage:
             cause = f"{label} does not check it: it is excluded, or no part of this build"
             gaps.append(Gap("skipped-file", cause, self._change.name(path)))
         for path in sorted(report.unseen_before & self.unanswered - holes):
-            cause = f"{label} did not check it, so what needs it is unknown"
+            cause = f"{label} did not check it, so the files that depend on it are not known"
             gaps.append(Gap("skipped-file", cause, self._change.name(path)))
         if left_out := report.unseen - holes - self._changed:
             example = self._change.name(min(left_out))

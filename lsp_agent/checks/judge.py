@@ -143,7 +143,7 @@ class Judge:
         change, manifests = self._change, {name for language in languages for name in language.manifests}
         for path, file in change.files.items():
             if lists_dependencies(path):
-                remark = "it is not installed for the checks, which use the dependencies that are there now"
+                remark = "the checks use the dependencies that are installed now, not those that it lists"
                 self._gaps.append(Gap("limit", remark, change.name(path)))
             if path in self._unanswered:
                 self._parse_code(path)

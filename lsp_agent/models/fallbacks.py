@@ -122,7 +122,7 @@ def _for_attachments(target: Target, request: Request, complaint: str, accepted:
     for suspects in filter(None, (untried, attached)):
         listed = ", ".join(dict.fromkeys(each.name for each in suspects))
         withheld = (*target.withheld, *suspects)
-        yield Fallback(replace(target, withheld=withheld), f"refused {listed}, and got a placeholder")
+        yield Fallback(replace(target, withheld=withheld), f"refused {listed}, so a placeholder was sent instead")
 
 
 def _says(pattern: str, complaint: str) -> bool:

@@ -81,7 +81,7 @@ async def _round(model: Model, report: Report) -> AsyncIterator[Step]:
     second = await _ask(model, messages, report)
     if code in second.text:
         yield Step(
-            "ok", "tool result", "it read the result" + (", and took its reasoning back" if first.replay else "")
+            "ok", "tool result", "it read the result" + (", and accepted its earlier reasoning" if first.replay else "")
         )
     else:
         yield Step("problem", "tool result", "it did not repeat the tool's result. Check the server's chat template.")

@@ -187,7 +187,7 @@ def test_what_keeps_it_from_starting_is_named(project):
     guest = Guest(project)
     for settings, words in [
         ({}, "needs trust"),
-        ({"sandbox": True}, "`sandbox` cannot hold"),
+        ({"sandbox": True}, "`sandbox` cannot be enforced"),
         ({"shadow": "off"}, "works in a shadow"),
         ({"model": "acp/nobody"}, "no guest `acp/nobody`"),
         ({"guests": {"mine": {"command": ["no-such-program"]}}}, "not installed"),

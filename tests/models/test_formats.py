@@ -165,7 +165,7 @@ def test_a_refused_attachment_is_withheld_from_then_on_but_others_are_not(vendor
     last = json.dumps(vendor.requests[-1])
     assert len(vendor.requests) == 4 and "UE5H" in last and "UERG" in last and "bad.png (image/png) is left" in last
     assert [notice.text for notice in vendor.heard(Notice)] == [
-        "openai/gpt-6.2-sol refused bad.png, and got a placeholder."
+        "openai/gpt-6.2-sol refused bad.png, so a placeholder was sent instead."
     ]
 
 

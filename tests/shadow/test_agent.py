@@ -242,7 +242,7 @@ def test_a_user_who_is_not_root_with_and_without_user_namespaces(trusted, option
     assert [hunk["path"] for hunk in done.result["proposal"]["hunks"]] == ["a", "c", "d/b"]
     assert trusted.tree() == before and not list(trusted.home.glob("agent/cache/shadows/*-0"))
     report = trusted.cli("doctor").stdout
-    assert expected in report and "proven with" in report
+    assert expected in report and "works with" in report
 
 
 @pytest.mark.parametrize("flags", [[], ["--apply"]])

@@ -23,9 +23,11 @@ async def admit(session: Session, guest: Guest, task: Task, frontend: Frontend) 
     }
     for limit, is_set in limits.items():
         if is_set:
-            raise UsageError(f"{guest.name} has its own tools and model, so {limit} cannot hold. Drop one of the two.")
+            raise UsageError(
+                f"{guest.name} has its own tools and model, so {limit} cannot be enforced. Run without it."
+            )
     if settings.shadow == "off":
-        raise UsageError(f"{guest.name} works in a shadow, and the setting `shadow` is off. Drop one of the two.")
+        raise UsageError(f"{guest.name} works in a shadow, and the setting `shadow` is off. Set it to `auto`.")
     if not session.workspace.trusted:
         await _get_trust(session, guest, frontend)
     _warn_once(guest, frontend)

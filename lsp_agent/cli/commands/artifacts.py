@@ -19,10 +19,10 @@ def add_options(parser: ArgumentParser) -> None:
     def action(name: str, help: str) -> ArgumentParser:
         return actions.add_parser(name, help=help, description=help)
 
-    action("list", "list them with their addresses (the default)")
-    action("serve", "serve them on loopback until interrupted")
-    action("export", "write the public ones as a static site").add_argument("folder", metavar="FOLDER")
-    add = action("push", "push the public ones to a Pages branch").add_argument
+    action("list", "list the pages' addresses (the default)")
+    action("serve", "serve the pages on localhost until interrupted")
+    action("export", "write the public pages as a static site").add_argument("folder", metavar="FOLDER")
+    add = action("push", "push the public pages to a branch").add_argument
     add("--remote", default=None, help="default: the setting `artifacts.remote`, or origin")
     add("--branch", default=None, help="default: the setting `artifacts.branch`, or gh-pages")
     add("--trust", action="store_true", help="trust the workspace for this command")

@@ -17,9 +17,9 @@ def add_options(parser: ArgumentParser) -> None:
     """Defines the command's arguments."""
     parser.set_defaults(action="list")
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    actions.add_parser("list", help="list them, the next first (the default)")
-    actions.add_parser("delete", help="delete one").add_argument("id", metavar="ID")
-    daemon = actions.add_parser("daemon", help="run them as they come due")
+    actions.add_parser("list", help="list the scheduled prompts (the default)")
+    actions.add_parser("delete", help="delete a scheduled prompt").add_argument("id", metavar="ID")
+    daemon = actions.add_parser("daemon", help="run the prompts as they come due")
     daemon.add_argument("--once", action="store_true", default=False, help="run those that are due now, and exit")
 
 

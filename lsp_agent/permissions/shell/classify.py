@@ -78,7 +78,7 @@ def _reading(part: Part) -> Reading:
         reading.named = () if reading.follows_links else found.named
         reading.searched, reading.follows_links = found.names, found.follows_links or reading.follows_links
     if not reading.objection and (unknown := next((word for word in words if not word.known), None)):
-        reading.objection = f"what `{unknown}` stands for cannot be told"
+        reading.objection = f"the value of `{unknown}` is not known until it runs"
     return reading
 
 
@@ -90,7 +90,11 @@ def _known_program(part: Part, words: list[Word]) -> Reading | None:
         return _LANGUAGES[program](words)
     if program == "cd":
         target = destination(part, Word(os.path.expanduser("~")))
-        return Reading(names=[Word(target)]) if target else Reading("where `cd` leads cannot be told")
+        return (
+            Reading(names=[Word(target)])
+            if target
+            else Reading("the folder that `cd` goes to is not known until it runs")
+        )
     if program in programs.READERS:
         return read(program, words, programs.READERS[program])
     if program in programs.ARCHIVE_LISTERS and len(texts) == 2:

@@ -101,5 +101,5 @@ def read_test(program: str, words: Sequence[Word]) -> Reading:
         compared = before in ("-z", "-n") or bool({before, after} & comparisons)
         arithmetic = program == "[[" and re.fullmatch("-(?:eq|ne|lt|le|gt|ge)", word.text)
         if word.text in ("-v", "-R") or arithmetic or not (word.known or (compared and not word.splits)):
-            reading.objection = f"what `{word}` does in a test cannot be told"
+            reading.objection = f"`{word}` in a shell test may do more than compare"
     return reading

@@ -40,7 +40,7 @@ def read_toolchain(part: Part) -> Reading | None:
     if program not in _QUESTIONS or not re.fullmatch(_QUESTIONS[program], line):
         return None
     if part.cwd is None:
-        return Reading(f"where `{program}` would run cannot be told")
+        return Reading(f"the folder that `{program}` would run in is not known")
     if pin := _pin(Path(part.cwd), _PINS + _RUST_PINS if program in ("cargo", "rustc") else _PINS):
         return Reading(f"{pin} chooses what `{program}` runs")
     if program in ("pip", "pip3") and _imports_from_projects(part.words[0].text):

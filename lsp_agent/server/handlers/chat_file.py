@@ -78,7 +78,11 @@ class ChatFiles:
 def _with_reply(text: str, message: str, result: Result) -> str:
     reply = [inert(result.text.strip())]
     if proposal := result.proposal:
-        state = "Applied" if proposal.applied else "To review, with the code actions here or in its files"
+        state = (
+            "Applied"
+            if proposal.applied
+            else "Not applied yet. Accept or reject it with the code actions, here or in the changed files"
+        )
         reply += [f"{state}. {proposal.check}", fenced(proposal.diff, "diff")]
     answer = _YOU.sub(r" \g<0>", "\n\n".join(filter(None, [*reply, spending(result.usage)])))
     heading = f"## You <!-- {result.conversation} -->" if result.conversation else "## You"

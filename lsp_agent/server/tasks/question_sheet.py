@@ -15,10 +15,13 @@ def sheet_for(question: Question) -> str:
     """Returns the Markdown that shows a question, with room for its answer."""
     parts = ["# A question from the agent", inert(to_lf(question.detail).strip()), fenced(question.text, "text")]
     if question.proposal:
-        parts += [f"A yes applies this ({question.proposal.check}):", fenced(question.proposal.diff, "diff")]
+        parts += [
+            f"Answering yes applies this change ({question.proposal.check}):",
+            fenced(question.proposal.diff, "diff"),
+        ]
     ways = ["Choose an answer from the code actions."]
     if question.multiple:
-        ways.append("To give several, put an x in their boxes first.")
+        ways.append("To give several answers, put an x in their boxes first.")
     if question.free_text:
         ways.append("To use your own words, write them at the end first.")
     elif NO in question.options:

@@ -77,7 +77,7 @@ async def _shadow(session: Session) -> AsyncIterator[Finding]:
         return
     mechanism = (await shadow.confiner()).mechanism
     loopback = "" if mechanism.has_loopback else ". A test that opens a socket needs your permission"
-    yield "ok", "confining", f"proven with {mechanism.name}{loopback}"
+    yield "ok", "confining", f"works with {mechanism.name}{loopback}"
 
 
 def _state() -> Finding:

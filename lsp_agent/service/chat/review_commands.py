@@ -20,7 +20,7 @@ async def diff(chat: Chat, _: str) -> str:
         return "There is no change to show."
     summary = reviews.summary(await reviews.with_current_verdict(reviews.choose(chat.own_proposal())))
     if summary is None:
-        return "The files hold all of the proposal already."
+        return "Your files already contain every change in this proposal."
     return f"{fenced(summary.diff, 'diff')}\n\n{literal(outcome(summary))}"
 
 

@@ -73,7 +73,9 @@ class TestBackend:
             if unconfined and (change.settings.sandbox or change.settings.jail):
                 return Report(gaps=[Gap("tests-not-run", f"tests must be confined, and cannot be: {unconfined}")])
             if RULE in change.settings.ask and not await self._ask(change, suites, unconfined):
-                return Report(gaps=[Gap("tests-off", f"an `ask` rule names {RULE}, and there was no yes")])
+                return Report(
+                    gaps=[Gap("tests-off", f"an `ask` rule covers {RULE}, and running them was not approved")]
+                )
             is_allowed = RULE in change.settings.allow or change.settings.mode == "bypass"
             if unconfined and not (is_allowed or await self._ask(change, suites, unconfined)):
                 remedy = f"`--allow {RULE}` runs them all the same"
