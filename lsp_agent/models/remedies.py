@@ -1,12 +1,11 @@
 """What an error tells the user to run, which depends on the front end that this process serves."""
 
-from dataclasses import dataclass
+import msgspec
 
 SET_UP_IN_TERMINAL = "`lsp-agent setup`"
 
 
-@dataclass
-class EditorCommands:
+class EditorCommands(msgspec.Struct):
     """An editor's own commands, as its user knows them. They are empty in a terminal."""
 
     set_up: str = ""

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
@@ -15,8 +15,7 @@ from lsp_agent.server.protocol import Protocol
 from lsp_agent.text.positions import ENCODINGS
 
 
-@dataclass(frozen=True)
-class Abilities:
+class Abilities(msgspec.Struct, frozen=True):
     """The features that the editor supports, and its known quirks."""
 
     encoding: str = "utf-16"

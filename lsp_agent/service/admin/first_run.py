@@ -1,8 +1,9 @@
 """The steps of a first run: a model, its key, and trust. Each front end asks for them in its own way."""
 
 import os
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
@@ -30,8 +31,7 @@ _WITHOUT_A_DEFAULT = {
 }
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(msgspec.Struct, frozen=True):
     """One answer to "Which provider?", and what else has to be asked for it."""
 
     name: str
@@ -41,8 +41,7 @@ class Provider:
     packages: tuple[str, ...] = ()  # what choosing it installs
 
 
-@dataclass(frozen=True)
-class KeyNeed:
+class KeyNeed(msgspec.Struct, frozen=True):
     """The key that the model in use takes."""
 
     provider: str
@@ -51,8 +50,7 @@ class KeyNeed:
     state: Literal["set", "missing", "optional"]
 
 
-@dataclass(frozen=True)
-class Steps:
+class Steps(msgspec.Struct, frozen=True):
     """What there is to choose from, and how far the set-up has got."""
 
     providers: list[Provider]
