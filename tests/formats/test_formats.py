@@ -35,6 +35,7 @@ FORMATS = {
     "script-state": ("tools.codemode.state", lambda _: str),
     "page": ("tools.pages.store", lambda module: module.Page),
     "pages-port": ("tools.pages.server", lambda _: int),
+    "pages-forwarded": ("tools.pages.server", lambda _: str),
     "pages-export": ("tools.pages.export", lambda _: list[str]),
     "test-history": ("checks.backends.tests.history", lambda module: module.History),
     "guest-session": ("agent.guests.memory", lambda module: module.GuestSession),

@@ -46,6 +46,7 @@ class Page(msgspec.Struct):
     """The argument of `lspAgent/servePage`."""
 
     address: str
+    forwarded: str | None = None
 
 
 class _Reported(msgspec.Struct):
@@ -126,7 +127,7 @@ class Extensions:
     async def serve_page(self, argument: Page) -> None:
         """Starts the page server, so that a link to a published page works again."""
         for service in self._components.folders.services:
-            await service.admin.pages.serve_if_own(argument.address)
+            await service.admin.pages.serve_if_own(argument.address, argument.forwarded)
 
     async def diagnostics(self, argument: Forwarded) -> None:
         """Keeps other language servers' errors and warnings, for a later Fix."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from lsp_agent.agent.session.session import Session
 from lsp_agent.tools.pages.export import export, push
 from lsp_agent.tools.pages.render import listing
-from lsp_agent.tools.pages.server import PageServer, origin_of
+from lsp_agent.tools.pages.server import PageServer, note_forwarding, origin_of
 
 
 class Pages:
@@ -29,9 +29,14 @@ class Pages:
         """Serves them on loopback until the service is closed. Returns the origin."""
         return await self._server.start(self._settings)
 
-    async def serve_if_own(self, address: str) -> None:
-        """Starts serving if `address` is on this workspace's page server, so that an old link works again."""
+    async def serve_if_own(self, address: str, forwarded: str | None = None) -> None:
+        """Starts serving if `address` is on this workspace's page server, so that an old link works again.
+
+        `forwarded` is the address of that server's root in the user's browser, where an editor forwards the port.
+        """
         if address.startswith(f"{origin_of(self._server.store, self._settings)}/"):
+            if forwarded:
+                note_forwarding(self._server.store, forwarded)
             await self.serve()
 
     def export(self, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import socket
 from contextlib import closing, suppress
 from functools import partial
@@ -22,6 +23,8 @@ _LOOPBACK = "127.0.0.1"
 _PORTS = range(20_000, 32_768)  # below those that systems hand out for outgoing connections
 _REQUEST_SECONDS, _TAKEOVER_SECONDS = 30, 0.5
 _LARGEST_REQUEST = 64 << 10
+# It goes into headers, so it may hold nothing that means anything in one.
+_PLAIN_ADDRESS = re.compile(r"https?://[a-z0-9.-]+(:\d+)?(/[\w.~@-]+)*", re.ASCII)
 
 
 def port_of(store: PageStore, settings: ArtifactSettings) -> int:
@@ -38,6 +41,18 @@ def port_of(store: PageStore, settings: ArtifactSettings) -> int:
 def origin_of(store: PageStore, settings: ArtifactSettings) -> str:
     """Returns the scheme, host and port of a workspace's pages."""
     return f"http://{_LOOPBACK}:{port_of(store, settings)}"
+
+
+def note_forwarding(store: PageStore, address: str) -> None:
+    """Stores the address that a remote editor forwards to the pages' port, for whichever process serves them."""
+    if not _PLAIN_ADDRESS.fullmatch(address := address.removesuffix("/")):
+        raise Refusal(f"Pages cannot be served at {address}. Forward their port to a plain http or https address.")
+    storage.write_private(store.folder / "forwarded.json", storage.encode(address, _VERSION))
+
+
+def _forwarding(store: PageStore) -> str | None:
+    file = store.folder / "forwarded.json"
+    return storage.load(file, str, _VERSION) if file.exists() else None
 
 
 def _free_port() -> int:
@@ -66,7 +81,7 @@ class PageServer:
             if not (self._server and settings == self._settings):
                 await self.close()
                 self._settings, port = settings, int(origin.rpartition(":")[2])
-                site = Site(self.store, port, settings.allow_origins)
+                site = Site(self.store, settings.allow_origins, partial(_forwarding, self.store))
                 if not await self._listen(site, port):
                     self._standby = asyncio.create_task(self._take_over(site, port))
             return origin

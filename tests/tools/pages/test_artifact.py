@@ -8,6 +8,9 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from lsp_agent.errors import Refusal
+from lsp_agent.tools.pages.server import note_forwarding
+from lsp_agent.tools.pages.store import PageStore
 from tests.support.chat import talk
 from tests.support.model import call
 from tests.support.project import Listener, eventually
@@ -244,3 +247,17 @@ def test_a_files_page_keeps_its_address_over_other_updates(project):
     artifact(project, action="update", name="doc", content="# Two")
     assert f"{url} Three" in artifact(project, action="update", name="doc", title="Three")
     assert address(artifact(project, file_path="doc.md")) == url
+
+
+def test_pages_are_served_through_a_tunnel_and_at_the_one_address_that_an_editor_forwards(project):
+    url = address(artifact(project, name="plan", content="# Plan"))
+    store = PageStore(project.session().workspace)
+    with serving(project):
+        assert get(url, Host="localhost:9").status_code == 200
+        assert get(url, Host="editor.test").status_code == 403
+        note_forwarding(store, "https://editor.test/proxy/1/")
+        policy = get(url, Host="editor.test").headers["Content-Security-Policy"]
+        assert f"https://editor.test/proxy/1{urlsplit(url).path}page.json" in policy
+        assert get(url, Host="other.test").status_code == 403
+    with pytest.raises(Refusal, match="plain"):
+        note_forwarding(store, "https://editor.test/a; connect-src *")
