@@ -165,6 +165,23 @@ class Proposals:
             raise AgentError("The change that was pending then is not kept here. Choose a later turn.")
         return _load(self._snapshot(id, at))
 
+    def hand_over(self, proposal: Proposal, to: str) -> None:
+        """Removes a claimed proposal that has become part of conversation `to`'s draft. It is kept for a rewind."""
+        kept = self._snapshot(to, time.time_ns()).with_suffix(".taken.json")
+        storage.write_private(kept, storage.encode(proposal, _VERSION))
+        self.path(proposal.id).unlink()
+        self.forget_offer(proposal.id)
+
+    def hand_back(self, id: str, since: int) -> None:
+        """Makes the proposals that a conversation has taken over since that time pending again."""
+        for kept in self._snapshot(id, since).parent.glob(f"{id}.*.taken.json"):
+            if int(kept.name.split(".")[-3]) >= since:
+                proposal = _load(kept)
+                with suppress(AgentError), self.claim(proposal.id):  # its own conversation may have gone on
+                    pending = self.find(proposal.id)
+                    self.save(pending.joined(proposal, self._workspace) if pending else proposal)
+                    kept.unlink()
+
     def record_verdict(self, checked: Proposal, verdict: Verdict) -> None:
         """Stores a new verdict, unless the proposal has been reviewed or refined since it was checked."""
         with suppress(AgentError), self.claim(checked.id):

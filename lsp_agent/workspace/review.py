@@ -143,6 +143,7 @@ class Review:
             draft = earlier.view(self.workspace).files() if earlier else {}
             self.proposals.save(Proposal.of(id, earlier.title if earlier else "", draft, Verdict()))
             self.proposals.forget_offer(id)
+            self.proposals.hand_back(id, since)
             changed = set(files)
             if pending:
                 changed |= {

@@ -32,12 +32,17 @@ def _note(place: str, file: FileDraft, hunk: Hunk, pending: bool) -> Iterator[st
         now = "".join(file.lines[hunk.start : hunk.start + size + 1])
         yield f"The user rewrote what you proposed at {place}. It now reads:\n{_quoted(now)}"
     elif not pending:
-        rejected = _quoted(signed_lines(hunk.changes))
+        rejected = quoted_changes(hunk.changes)
         yield f"The user rejected your change at {place}, so do not make it again:\n{rejected}"
 
 
 def _quoted(text: str) -> str:
     return fenced(shortened(to_lf(text), _LONGEST_QUOTE))
+
+
+def quoted_changes(changes: Iterable[Change]) -> str:
+    """Returns the changed lines with their signs, as a fenced block that is cut if it is long."""
+    return _quoted(signed_lines(changes))
 
 
 def signed_lines(changes: Iterable[Change]) -> str:
