@@ -34,7 +34,7 @@ def _run(parser: ArgumentParser) -> None:
     add("prompt", metavar="PROMPT", help="what to do; @PATH attaches a file, and - reads the prompt from stdin")
     add("--attach", metavar="FILE", action="append", default=None, help="text, an image, a PDF or a video; - is stdin")
     _resuming(parser)
-    add("--name", default=None, help="name the conversation, so that your other ones can send it messages")
+    add("--name", default=None, help="name the conversation, so that others can message it")
     add("--force-tool", metavar="NAME", default=None, help="make the model start with this tool")
     add("--verify", metavar="COMMAND", default=None, help="a command that must pass")
     add("--dry-run", action="store_true", default=False, help="print the next request instead of sending it")
@@ -46,8 +46,8 @@ def _fix(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", metavar="PATH", nargs="*", default=["."], help="default: the whole workspace")
     add("--since", metavar="REF", default=None, help="only errors that were added since the branch left REF")
-    add("--shard", metavar="I/N", default="1/1", help="only the Ith of N shares of the files")
-    add("--limit", metavar="N", type=int, default=None, help="at most N errors; needed above 50")
+    add("--shard", metavar="I/N", default="1/1", help="split the files into N parts, and fix only part I")
+    add("--limit", metavar="N", type=int, default=None, help="fix at most N errors; required when there are over 50")
     add_outputs(parser)
     add_settings(parser)
 
@@ -66,7 +66,7 @@ def _chat(parser: ArgumentParser) -> None:
 
 
 def _proposals(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", nargs="?", default=None, help="show this one's diff and hunks")
+    parser.add_argument("id", metavar="ID", nargs="?", default=None, help="show this proposal's diff and hunks")
     add_json(parser)
 
 
@@ -87,7 +87,12 @@ def _restore(parser: ArgumentParser) -> None:
 
 
 def _undo(parser: ArgumentParser) -> None:
-    parser.add_argument("--skip", action="store_true", default=False, help="keep it, so that the one before is next")
+    parser.add_argument(
+        "--skip",
+        action="store_true",
+        default=False,
+        help="leave the last change in place, so that the next undo reverses the one before",
+    )
 
 
 def _approve(parser: ArgumentParser) -> None:
@@ -110,18 +115,18 @@ def _conversations(parser: ArgumentParser) -> None:
     add_json(parser)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     parser.set_defaults(action="list")
-    add_json(actions.add_parser("list", help="list them, the latest first (the default)"))
+    add_json(actions.add_parser("list", help="list the conversations, the latest first (the default)"))
 
     def action(name: str, help: str) -> ArgumentParser:
         added = actions.add_parser(name, help=help, description=help)
         added.add_argument("id", metavar="ID")
         return added
 
-    action("rename", "give one a title").add_argument("title", metavar="TITLE")
-    action("delete", "delete one, and its pending draft")
-    action("export", "print one as Markdown")
-    action("request", "print the last request that one sent")
-    branch = action("branch", "copy one, and print the copy's id")
+    action("rename", "give a conversation a title").add_argument("title", metavar="TITLE")
+    action("delete", "delete a conversation and its pending draft")
+    action("export", "print a conversation as Markdown")
+    action("request", "print a conversation's last request to the model")
+    branch = action("branch", "copy a conversation, and print the copy's id")
     branch.add_argument("--turn", metavar="N", type=int, default=None, help="the last turn to keep; default: all")
 
 
@@ -133,7 +138,7 @@ def _permissions(parser: ArgumentParser) -> None:
     add_settings(explain)
     saved = actions.add_parser("saved", help="list the rules saved with “Always”")
     saved.set_defaults(handler="cli.commands.permissions:saved")
-    saved.add_argument("--forget", metavar="RULE", default=None, help="remove this one")
+    saved.add_argument("--forget", metavar="RULE", default=None, help="remove this rule")
 
 
 def _trust(parser: ArgumentParser) -> None:
@@ -142,7 +147,7 @@ def _trust(parser: ArgumentParser) -> None:
 
 def _doctor(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--live", action="store_true", default=False, help="also make one small tool round with the model"
+        "--live", action="store_true", default=False, help="also test the model with one small tool call"
     )
     add_settings(parser)
 
@@ -172,7 +177,7 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "deny": ("commands.run:deny", "say no to a waiting conversation, which then goes on", _deny),
     "conversations": (
         "commands.conversations:conversations",
-        "list, rename, delete, export or branch",
+        "manage the stored conversations",
         _conversations,
     ),
     "permissions": ("", "show how a command would be judged, or the saved rules", _permissions),
@@ -181,8 +186,8 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "mcp": ("commands.mcp:mcp", "list the MCP servers, or log in to one", _own("mcp")),
     "tools": ("commands.setup:tools", "list the built-in tools", add_json),
     "setup": ("commands.setup:setup", "choose a model, give its key, and trust this workspace", lambda _: None),
-    "trust": ("commands.setup:trust", "let this workspace's own settings and programs take effect", _trust),
-    "doctor": ("commands.doctor:doctor", "report on the set-up", _doctor),
+    "trust": ("commands.setup:trust", "allow this workspace's settings, checkers and tests", _trust),
+    "doctor": ("commands.doctor:doctor", "check the set-up, and say what to fix", _doctor),
     "completion": ("commands.setup:completion", "print a completion script for your shell", _completion),
 }
 

@@ -23,7 +23,7 @@ class ServerSettings(Table, frozen=True, kw_only=True):
     # Which projects use it
     use: Literal["always", "if-configured", "stand-in"] | None = None  # a stand-in also fills in for a missing one
     configured_in: tuple[str, ...] = ()  # the places of its settings
-    invoked_as: tuple[str, ...] = ()  # patterns for how CI, a script or a hook runs it
+    invoked_as: tuple[str, ...] = ()  # regular expressions for how CI, a script or a hook runs it
     group: str = ""  # of the checkers in one group, only the first that can run is used
     replaces: tuple[str, ...] = ()  # the groups that a project does not use if it uses this one
     package: str = ""  # the npm or bundled Python package that holds it

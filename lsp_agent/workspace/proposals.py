@@ -162,7 +162,7 @@ class Proposals:
     def snapshot(self, id: str, at: int) -> Proposal:
         """Returns a proposal that `save_snapshot` kept."""
         if not self._snapshot(id, at).exists():
-            raise AgentError("The change that was pending then is not kept here. Choose a later turn.")
+            raise AgentError("The draft from that turn is no longer stored. Choose a later turn.")
         return _load(self._snapshot(id, at))
 
     def hand_over(self, proposal: Proposal, to: str) -> None:

@@ -24,7 +24,7 @@ from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
 _LOCK_SECONDS = 30
-_SKIP = "`lsp-agent undo --skip` passes over it."
+_SKIP = "`lsp-agent undo --skip` moves on to the change before it."
 _NOT_THERE = "the change is not there now. If it is stashed or unsaved, undo again once it is back"
 
 
@@ -118,7 +118,8 @@ class Review:
                 path.unlink()
                 return TakenBack.of(self.workspace, record.title, (), reversal.irreversible)
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
-                raise Refusal(f'"{record.title}" is not in the saved files. {_SKIP}')
+                remedy = f"If it is unsaved in an editor, undo it there. {_SKIP}"
+                raise Refusal(f'"{record.title}" is not in the files on disk. {remedy}')
             absent = await self._undo(path, record, files)
             transaction.remove_empty(reversal.new_folders)
             left = dict.fromkeys(absent, _NOT_THERE) | reversal.irreversible
@@ -194,7 +195,7 @@ class Review:
         try:
             await apply(view, editor, chosen_hunks(view.draft, hunks), proposal.title, bookkeeping)
         except Conflict as cause:
-            remedy = "Nothing was applied. Take that back, or reject the hunk."
+            remedy = "Nothing was applied. Undo your edit there, or reject the hunk."
             raise Refusal(f"{cause}, which conflicts. {remedy}") from None
         self.undo_stack.trim()
 
@@ -238,7 +239,7 @@ class Review:
         view = applied.view(self.workspace)
         files = view.files()
         if applied.reviewed:
-            return [], dict.fromkeys(map(str, files), "it was applied before, and undo takes that back")
+            return [], dict.fromkeys(map(str, files), "you accepted it earlier, so use undo to reverse it")
         free = {path: file for path, file in files.items() if not file.has_conflict}
         left = {str(path): "you have changed the same lines since" for path in files if path not in free}
         left |= {str(path): _NOT_THERE for path in view.draft if path not in files}

@@ -1,4 +1,5 @@
 # Fixes the errors that a pull request adds. It leaves a patch, annotations and code-scanning results.
+# No code from the branch runs beside the key: keep --jail and --deny Bash, add no --trust, and install no dependencies.
 name: Fix new errors
 on: pull_request
 

@@ -1,4 +1,6 @@
 # A maintainer comments "/agent WHAT TO DO" on an issue, and gets a patch against the default branch.
+# No code of the project's runs beside the key: keep --jail and --deny Bash, add no --trust, and install no dependencies.
+# Never put people's text in a script through an expression, where it would run as code.
 name: Run the agent
 on:
   issue_comment:

@@ -104,14 +104,14 @@ async def permissions(chat: Chat, argument: str) -> str:
 
 @command("jail", "[on|off]", lambda _: ("on", "off"))
 async def jail(chat: Chat, word: str) -> str:
-    """Confines tools and commands to the workspace."""
+    """Sets whether paths outside the workspace are refused."""
     chat.session.config.override(jail=_switch(word, chat.session.settings.jail))
     return f"The jail is {'on' if chat.session.settings.jail else 'off'}."
 
 
 @command("agentic", "[on|off]", lambda _: ("on", "off"))
 async def agentic(chat: Chat, word: str) -> str:
-    """Off, a turn stops after one round of tools."""
+    """Sets whether a turn goes on after its first round of tool calls."""
     chat.session.config.override(agentic=_switch(word, chat.session.settings.is_agentic))
     return f"Agentic is {'on' if chat.session.settings.is_agentic else 'off'}."
 
