@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
+
+import msgspec
 
 from lsp_agent.agent.events import Event, Result, Started
 from lsp_agent.agent.questions import NO, YES, Question
@@ -22,8 +23,7 @@ __all__ = ["Agent", "Conversation", "Turn", "tool"]
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(msgspec.Struct, frozen=True):
     """One prompt, with its events and its result."""
 
     prompt: str
@@ -31,8 +31,7 @@ class Turn:
     events: tuple[Event, ...]
 
 
-@dataclass(frozen=True)
-class _Callbacks:
+class _Callbacks(msgspec.Struct, frozen=True):
     on_event: Callable[[Event], object] | None
     on_question: Callable[[Question], str | None] | None
 

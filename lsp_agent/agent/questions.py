@@ -1,7 +1,6 @@
 """A question from the core to the user, and the meaning of its answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
@@ -23,8 +22,7 @@ class Option(msgspec.Struct, frozen=True):
     description: str = ""
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     """What a reply means. `text` is the reason for a no, or the chosen labels, or the user's own words."""
 
     kind: OptionKind | Literal["nobody"]
@@ -36,8 +34,7 @@ class Answer:
         return self.kind in ("yes", "task", "conversation", "always")
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(msgspec.Struct, frozen=True):
     """Something that the user is asked. A front end replies with text, as `Frontend.ask` describes."""
 
     text: str
@@ -58,7 +55,7 @@ class Question:
         if not self.choices:
             kinds: dict[str, OptionKind] = {YES: "yes", NO: "no"}
             choices = tuple(Option(label, kinds.get(label, "other")) for label in self.options)
-            object.__setattr__(self, "choices", choices)
+            msgspec.structs.force_setattr(self, "choices", choices)
 
     @classmethod
     def of(cls, text: str, choices: Sequence[Option], **more: Any) -> "Question":

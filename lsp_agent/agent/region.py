@@ -1,7 +1,8 @@
 """The lines that a task is about, and their replacement by a fenced block."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.errors import Refusal
 from lsp_agent.index.grammars import language_of
@@ -15,8 +16,7 @@ _LONGEST_DEFINITION = 150
 _MARGIN = 5
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(msgspec.Struct, frozen=True):
     """Some rows of a file."""
 
     path: Path

@@ -1,8 +1,9 @@
 """One piece of work for the agent."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.agent.instructions.templates import Template
 from lsp_agent.agent.region import Region
@@ -12,16 +13,14 @@ from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage, View
 
 
-@dataclass(frozen=True)
-class Force:
+class Force(msgspec.Struct, frozen=True):
     """The tool that the model must start with, and arguments that are the user's to give."""
 
     tool: str
-    arguments: Mapping[str, object] = field(default_factory=dict)
+    arguments: Mapping[str, object] = {}
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(msgspec.Struct, frozen=True):
     """What the agent is asked to do in one turn, and how."""
 
     prompt: str

@@ -1,11 +1,9 @@
 """What every backend is given, and what it gives back. A backend is a language server, a command, or the tests."""
 
-import dataclasses
 import os
 import stat
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -29,8 +27,7 @@ def silent(text: str) -> None:
     """An `OnProgress` for when nobody is watching."""
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(msgspec.Struct, frozen=True, dict=True):
     """One revision of a draft. It stays as it is, whatever the user types meanwhile."""
 
     workspace: Workspace  # its root is the whole project's, also for a run in a subfolder
@@ -48,7 +45,7 @@ class Change:
     @classmethod
     def of(cls, view: View, workspace: Workspace, settings: Settings, progress: OnProgress = silent) -> "Change":
         """Takes the change that `view` drafts."""
-        workspace = dataclasses.replace(workspace, buffers=dict(workspace.buffers))
+        workspace = msgspec.structs.replace(workspace, buffers=dict(workspace.buffers))
         after = Stage(workspace, view.draft)
         revision = after.revision()
         files = {path: file for path, file in after.files().items() if not all(h.conflict for h in file.hunks)}
@@ -106,16 +103,15 @@ def _name(path: Path, users: Workspace, whole: Workspace) -> str:
     return os.path.relpath(path, users.root).replace(os.sep, "/")
 
 
-@dataclass
-class Report:
+class Report(msgspec.Struct):
     """What one backend found."""
 
-    before: list[Diagnostic] = field(default_factory=list)  # the errors without the change
-    after: list[Diagnostic] = field(default_factory=list)  # and with it
-    unseen: set[Path] = field(default_factory=set)  # the files that it was asked about, and did not look at
-    unseen_before: set[Path] = field(default_factory=set)
-    advice: list[Diagnostic] = field(default_factory=list)  # new findings that fail nothing
-    gaps: list[Gap] = field(default_factory=list)
+    before: list[Diagnostic] = []  # the errors without the change
+    after: list[Diagnostic] = []  # and with it
+    unseen: set[Path] = set()  # the files that it was asked about, and did not look at
+    unseen_before: set[Path] = set()
+    advice: list[Diagnostic] = []  # new findings that fail nothing
+    gaps: list[Gap] = []
     tests: SuiteResult | None = None
 
 

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.checks.backend import Change, OnProgress, Permit, silent
 from lsp_agent.checks.diagnostics import Diagnostic

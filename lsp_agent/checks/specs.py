@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
@@ -70,8 +69,7 @@ class Spec(ServerSettings, frozen=True, kw_only=True):
         return _LANGUAGE_ID_OF.get(path.suffix) or self.language
 
 
-@dataclass(frozen=True)
-class Language:
+class Language(msgspec.Struct, frozen=True, dict=True):
     """The checkers of one language, in order of preference."""
 
     name: str

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
+
+import msgspec
 
 from lsp_agent.models.messages import ToolSpec
 from lsp_agent.workspace.entries import Stamp
@@ -13,16 +14,14 @@ from lsp_agent.workspace.entries import Stamp
 _MOST_IDLE = 32
 
 
-@dataclass(frozen=True)
-class Steering:
+class Steering(msgspec.Struct, frozen=True):
     """A message that the user sent during a turn."""
 
     typed: str
     prompt: str  # with the selection that it is about, if any
 
 
-@dataclass
-class Conversation:
+class Conversation(msgspec.Struct, weakref=True):
     """Holds what the model has seen of the files, and the messages that wait for it."""
 
     id: str
@@ -31,16 +30,18 @@ class Conversation:
     agent: str = "main"
     model: str = ""  # PROVIDER/ID, as of the latest task
     # For each file, the hash of its text and how many of its lines the model has read.
-    seen: dict[Path, tuple[int, int]] = field(default_factory=dict)
-    instructed: dict[Path, Stamp | None] = field(default_factory=dict)  # the files of instructions that the model has
-    windows: dict[str, int] = field(default_factory=dict)  # by model: a size in tokens that it has refused
+    seen: dict[Path, tuple[int, int]] = {}
+    instructed: dict[Path, Stamp | None] = {}  # the files of instructions that the model has
+    windows: dict[str, int] = {}  # by model: a size in tokens that it has refused
     server_tools: dict[str, ToolSpec] | None = None  # those of MCP servers, as its model may know them
     is_running: bool = False  # a turn is at work in it, so that turn's front end is listening
-    inbox: list[str] = field(default_factory=list)  # messages for the model that are not the user's
+    inbox: list[str] = []  # messages for the model that are not the user's
     saved_inbox: tuple[str, ...] = ()  # the inbox as this process last put it in the journal, masked and cut
-    steering: list[Steering] = field(default_factory=list)  # never stored: unread ones go back to the user
-    arrived: asyncio.Event = field(default_factory=asyncio.Event)  # set while a message of either kind waits
-    detach: asyncio.Event = field(default_factory=asyncio.Event)  # the user sends the running command to the background
+    steering: list[Steering] = []  # never stored: unread ones go back to the user
+    arrived: asyncio.Event = msgspec.field(default_factory=asyncio.Event)  # set while a message of either kind waits
+    detach: asyncio.Event = msgspec.field(
+        default_factory=asyncio.Event
+    )  # the user sends the running command to the background
     wakeup: tuple[float, str] | None = None  # seconds after the model stops, and its note to itself
     in_loop: bool = False  # a /loop takes the wakeup, and starts a turn for it
 

@@ -1,13 +1,12 @@
 """An error, and what became of it."""
 
-from dataclasses import dataclass
+import msgspec
 
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.workspace.draft import Draft
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(msgspec.Struct, frozen=True):
     """One error that was looked at, with its outcome in words and the fix for it, if any."""
 
     error: Diagnostic

@@ -3,7 +3,9 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, field, replace
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.agent.events import Event, Frontend, Spent
@@ -37,12 +39,11 @@ _MOST_UNASKED = 50
 _AT_A_TIME = 4
 
 
-@dataclass
-class Fixer:
+class Fixer(msgspec.Struct):
     """Fixes the errors that `selection` chooses, and notes what became of each."""
 
     selection: Selection
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
 
     async def run(self, turn: Turn) -> str:
         """Puts the fixes in the turn's draft, and returns a sentence that sums them up."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.prompting.prompts import ONE_BLOCK
 from lsp_agent.agent.region import Region

@@ -3,11 +3,11 @@
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.agent.region import Region
@@ -23,8 +23,7 @@ Group = tuple[Region, list[Diagnostic]]
 _LONGEST_JOINED = 60  # lines
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(msgspec.Struct, frozen=True):
     """Says which errors to fix."""
 
     paths: Sequence[Path]

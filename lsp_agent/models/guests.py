@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from lsp_agent.errors import UsageError
 from lsp_agent.process.children import find_program
@@ -27,8 +28,7 @@ _KNOWN = {
 }
 
 
-@dataclass(frozen=True)
-class Guest:
+class Guest(msgspec.Struct, frozen=True):
     """An installed agent that speaks the Agent Client Protocol."""
 
     name: str  # acp/NAME

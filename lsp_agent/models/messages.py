@@ -1,7 +1,6 @@
 """What is said to and by a model, in no vendor's format."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 import msgspec
@@ -78,8 +77,7 @@ class ToolResult(Tagged, frozen=True, tag="tool_result"):
 Message = UserMessage | AssistantMessage | ToolResult
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """All that a model is sent for one reply."""
 
     system: str

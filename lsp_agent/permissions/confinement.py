@@ -1,8 +1,9 @@
 """Says what a confined command must not be able to read inside the roots."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.permissions.git_stand_ins import git_files_to_hide
 from lsp_agent.permissions.policy import Policy

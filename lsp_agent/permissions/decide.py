@@ -1,7 +1,8 @@
 """Decides on one call, from the effects that its tool declares. It asks nothing and runs nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lsp_agent.permissions.paths import judge_access, judge_drafted_link
 from lsp_agent.permissions.policy import ALLOW, Access, Call, Decision, Policy, strictest

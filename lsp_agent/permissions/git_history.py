@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.permissions.git import read_with_git
@@ -15,12 +16,11 @@ from lsp_agent.shadow.layout import shared_git_folder
 _SECONDS = 20
 
 
-@dataclass
-class _Seen:
-    tips: set[str] = field(default_factory=set)
-    names: set[str] = field(default_factory=set)
+class _Seen(msgspec.Struct):
+    tips: set[str] = set()
+    names: set[str] = set()
     state: object = None  # of git's files and the policy, when `restricted` was worked out
-    restricted: list[str] = field(default_factory=list)
+    restricted: list[str] = []
 
 
 _seen: dict[Path, _Seen] = {}

@@ -6,8 +6,9 @@ Filtering the output would not do: `grep -rh` names no file, and a pipe can chan
 import asyncio
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.git_guard import git_additions
@@ -17,8 +18,7 @@ from lsp_agent.permissions.restricted import restricted_paths, skipped_note
 _MOST_NAMES = 500
 
 
-@dataclass(frozen=True)
-class GuardedCommand:
+class GuardedCommand(msgspec.Struct, frozen=True):
     """The line to run, and a note for the model to read after its output."""
 
     line: str

@@ -1,9 +1,10 @@
 """The inputs to a permission decision, and the decision itself."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from lsp_agent.settings.schema import Mode
 
@@ -11,8 +12,7 @@ WORK_TREE_READERS = ("diff", "diff-files", "status", "grep")  # git's subcommand
 _MOST_REASONS = 4
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(msgspec.Struct, frozen=True):
     """A path that a call reads, or edits in the draft."""
 
     spelled: Path
@@ -20,8 +20,7 @@ class Access:
     edits: bool
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     """A tool call, described by what it would do."""
 
     tool: str
@@ -36,8 +35,7 @@ class Call:
     drafted_links: tuple[Path, ...] = ()  # where the symlinks lead that a command sees, but the disk does not have
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(msgspec.Struct, frozen=True):
     """The mode, roots and rules that calls are judged by."""
 
     mode: Mode
@@ -53,8 +51,7 @@ class Policy:
     trusted: bool = False
 
 
-@dataclass(frozen=True)
-class Insertions:
+class Insertions(msgspec.Struct, frozen=True):
     """Where words can be added to a command, as offsets in the UTF-8 bytes of its line."""
 
     after_program: int
@@ -63,8 +60,7 @@ class Insertions:
     after_operands: int
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(msgspec.Struct, frozen=True):
     """A command that reads files which it does not name, so that it may have to be told to skip some."""
 
     program: Literal["grep", "rg", "git"]
@@ -76,8 +72,7 @@ class Search:
     prints_text: bool = True  # else it only compares the files, as `git status` does
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(msgspec.Struct, frozen=True):
     """Whether a call may run, and what is known about it."""
 
     outcome: Literal["allow", "ask", "deny"]

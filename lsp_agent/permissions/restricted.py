@@ -8,9 +8,10 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.permissions.path_patterns import Matcher, path_matcher
 from lsp_agent.permissions.policy import Policy
@@ -108,8 +109,7 @@ def _matcher(rule: Rule, policy: Policy, *, any_case: bool = True) -> Matcher:
     return path_matcher(rule.pattern or "*", policy.roots, any_case=any_case)
 
 
-@dataclass(frozen=True)
-class _Folder:
+class _Folder(msgspec.Struct, frozen=True):
     changed: int
     subfolders: list[str]
     found: list[tuple[str, bool]]  # each path, and whether it is a rule that restricts it

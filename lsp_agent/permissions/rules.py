@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.errors import UsageError
 from lsp_agent.permissions.path_patterns import absolute_globs, escape_glob, path_matcher
@@ -16,8 +17,7 @@ _NO_BREAK_SPACE = "\xa0"  # it comes along when a rule is copied from a web page
 _RULE = re.compile(r"([\w*.:/-]+)(?:\((.*\S.*)\))?", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(msgspec.Struct, frozen=True, dict=True):
     """A parsed rule. Whether it allows, asks or denies depends on the list that it came from."""
 
     tool: str

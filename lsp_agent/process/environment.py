@@ -10,15 +10,15 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 _USUAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(msgspec.Struct, frozen=True):
     """Where a project's dependencies and tools are installed."""
 
     python: Path | None = None  # a virtual or conda environment, which may lie outside the project

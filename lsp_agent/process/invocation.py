@@ -1,12 +1,12 @@
 """How to start a program."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 
-@dataclass(frozen=True)
-class Invocation:
+
+class Invocation(msgspec.Struct, frozen=True):
     """A program with its arguments, folder and variables, after any shadow or sandbox has wrapped it."""
 
     command: Sequence[str | Path]

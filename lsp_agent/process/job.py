@@ -7,9 +7,10 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Literal, cast
+
+import msgspec
 
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.output import Output
@@ -25,10 +26,10 @@ _BURST, _REST = 1 << 20, 0.05  # bytes, then seconds without reading, so that en
 
 # Where a command runs: on the real files, in the shadow with the user's permissions, or in the shadow and confined.
 Place = Literal["disk", "shadow", "confined"]
+TERMINAL_SIZE = (24, 80)  # rows and columns
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(msgspec.Struct, frozen=True):
     """What a job is started from."""
 
     invocation: Invocation
@@ -37,7 +38,7 @@ class Launch:
     cwd: Path  # the real folder, wherever the invocation has it start
     place: Place = "disk"
     stdin: IO[bytes] | None = None
-    size: tuple[int, int] = (24, 80)  # a terminal's rows and columns
+    size: tuple[int, int] = TERMINAL_SIZE
     mask: Callable[[str], str] = str  # hides the secrets in output that is logged or streamed
     output_filter: Callable[[bytes], bytes] = bytes  # gets each piece of output, and then an empty one
 

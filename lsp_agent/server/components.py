@@ -1,6 +1,6 @@
 """The server's long-lived components, which its handlers share."""
 
-from dataclasses import dataclass
+import msgspec
 
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.buffers.editor_undo import EditorUndo
@@ -14,8 +14,7 @@ from lsp_agent.server.tasks.tasks import Tasks
 from lsp_agent.server.unfinished import UnfinishedChanges
 
 
-@dataclass(frozen=True)
-class Components:
+class Components(msgspec.Struct, frozen=True):
     """Holds one of each of the server's components, for the handlers."""
 
     client: Client

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.agent.events import Result
 from lsp_agent.server.buffers.documents import Documents
@@ -18,13 +19,12 @@ _QUICK_TO_PARSE = 10_000  # characters
 _COMMIT_SECONDS = 30  # for which git's answer is taken to hold
 
 
-@dataclass
-class _File:
+class _File(msgspec.Struct):
     as_opened: str
     latest: str
     committed: str | None = None
     asked_git_at: float = -float("inf")
-    changes: list[SignatureChange] = field(default_factory=list)  # for a large file, as of the last pause in typing
+    changes: list[SignatureChange] = []  # for a large file, as of the last pause in typing
     parsed: str | None = None  # the text that `changes` is for
     is_parsing: bool = False
 

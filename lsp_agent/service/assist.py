@@ -1,8 +1,9 @@
 """What a front end needs while the user types: completions, symbols, and the actions that skills add."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.agent.instructions.skills import Skills
 from lsp_agent.agent.session.session import Session
@@ -13,8 +14,7 @@ from lsp_agent.text.clean import well_formed_data
 from lsp_agent.workspace.view import View
 
 
-@dataclass(frozen=True)
-class FoundSymbol:
+class FoundSymbol(msgspec.Struct, frozen=True):
     """A definition in the workspace."""
 
     name: str
@@ -24,8 +24,7 @@ class FoundSymbol:
     row: int
 
 
-@dataclass(frozen=True)
-class EditorError:
+class EditorError(msgspec.Struct, frozen=True):
     """An error that one of the editor's other language servers reports."""
 
     row: int
@@ -34,8 +33,7 @@ class EditorError:
     code: str
 
 
-@dataclass(frozen=True)
-class FoundError:
+class FoundError(msgspec.Struct, frozen=True):
     """An error that our own checkers report. Its place counts from 0, and `character` is in UTF-16 units."""
 
     line: int

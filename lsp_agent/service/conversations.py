@@ -1,9 +1,10 @@
 """Lists, shows and manages a workspace's conversations."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from lsp_agent.agent.events import Event, Frontend
 from lsp_agent.agent.session.session import Session
@@ -17,8 +18,7 @@ from lsp_agent.models.messages import Usage
 from lsp_agent.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class ConversationState:
+class ConversationState(msgspec.Struct, frozen=True):
     """Where a conversation stands."""
 
     planning: bool  # the model has entered plan mode

@@ -1,7 +1,8 @@
 """What an accept or a reject did, as every front end reports it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.service.findings import failures
 from lsp_agent.text.lines import count_of
@@ -10,8 +11,7 @@ from lsp_agent.workspace.verdict import Problem, Verdict
 _MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
-class Reviewed:
+class Reviewed(msgspec.Struct, frozen=True):
     """What was accepted or rejected."""
 
     title: str
@@ -21,8 +21,7 @@ class Reviewed:
         return f'"{self.title}"' if self.hunks is None else f'{count_of(self.hunks, "hunk")} of "{self.title}"'
 
 
-@dataclass(frozen=True)
-class Rejected(Reviewed):
+class Rejected(Reviewed, frozen=True):
     """What was rejected."""
 
     details: str = ""  # what became of the changes that its task had made to the files already
@@ -33,8 +32,7 @@ class Rejected(Reviewed):
         return f"Rejected {self}. {self.details}".rstrip()
 
 
-@dataclass(frozen=True)
-class Accepted(Reviewed):
+class Accepted(Reviewed, frozen=True):
     """What was accepted, and what the checks say of it."""
 
     check: Verdict | None = None  # for the files as they were at the accept; None where only some hunks were chosen

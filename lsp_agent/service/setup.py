@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from lsp_agent import log
 from lsp_agent.agent.events import Frontend
@@ -18,8 +19,7 @@ from lsp_agent.settings.trust import not_trusted, revoke_trust
 from lsp_agent.tools.catalogue import built_in_tools
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(msgspec.Struct, frozen=True):
     """What a front end shows of the set-up."""
 
     root: str

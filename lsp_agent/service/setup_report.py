@@ -1,10 +1,12 @@
 """Says what became of each file of instructions, skills, rules, hooks and MCP servers, for `doctor` and `trust`."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.instructions.instructions import instruction_files
 from lsp_agent.agent.instructions.skills import Skills
@@ -20,8 +22,7 @@ from lsp_agent.workspace.workspace import Workspace
 _MOST_LISTED = 3  # files of one folder that are simply used, before they are counted instead
 
 
-@dataclass(frozen=True)
-class SetupEntry:
+class SetupEntry(msgspec.Struct, frozen=True):
     """One line of the report."""
 
     name: str

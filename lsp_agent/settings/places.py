@@ -1,17 +1,17 @@
 """The table of places where instructions, skills, rules, hooks and MCP servers are found, ours and other agents'."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from lsp_agent import storage
 
 Kind = Literal["instructions", "skill", "command", "settings", "ignore", "mcp"]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(msgspec.Struct, frozen=True):
     """A file, or a folder and a pattern for the files in it."""
 
     kind: Kind

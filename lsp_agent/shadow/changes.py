@@ -1,8 +1,9 @@
 """What commands changed in a shadow."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
 
 from lsp_agent.workspace.entries import Entry
 
@@ -15,12 +16,11 @@ class Change(NamedTuple):
     after: Entry | None
 
 
-@dataclass
-class Changes:
+class Changes(msgspec.Struct):
     """All that commands changed since the last look. What does not join the draft is undone before the next command."""
 
-    files: list[Change] = field(default_factory=list)
-    dropped: dict[Path, str] = field(default_factory=dict)  # what cannot come back, and why
-    ignored: list[Path] = field(default_factory=list)  # the user's ignored files, which changed in the shadow alone
+    files: list[Change] = []
+    dropped: dict[Path, str] = {}  # what cannot come back, and why
+    ignored: list[Path] = []  # the user's ignored files, which changed in the shadow alone
     git: bool = False  # commits, branches, settings or hooks changed, which never come back
     too_many: str = ""  # why nothing comes back, if a limit was passed

@@ -8,9 +8,10 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
+
+import msgspec
 
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.shadow import limits
@@ -29,8 +30,7 @@ _USUAL_MODE = 0o666 if os.name == "nt" else 0o644
 _MATTERS_TO_GIT = re.compile(r"/\.git/(?:worktrees/[^/]+/)?(?:HEAD|config|packed-refs|refs/.+|hooks/.+)$")
 
 
-@dataclass(frozen=True)
-class _Held:
+class _Held(msgspec.Struct, frozen=True):
     """What we know a path in the shadow to hold."""
 
     stamp: Stamp | None  # in the shadow

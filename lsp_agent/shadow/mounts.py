@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal

@@ -4,9 +4,10 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import find_program

@@ -1,21 +1,21 @@
 """One use of a shadow, by a command, a checker or a test run."""
 
 import time
-from dataclasses import dataclass, field
+
+import msgspec
 
 from lsp_agent.shadow.secrecy import Hidden
 
 _TOGETHER = 0.2  # seconds
 
 
-@dataclass(frozen=True, eq=False)
-class Visit:
+class Visit(msgspec.Struct, frozen=True, eq=False):
     """One use of a shadow, from `Shadow.enter` to `Shadow.leave`. It says how its programs run."""
 
     confined: bool
-    hidden: Hidden = field(default_factory=dict)  # from its programs, if they are confined
+    hidden: Hidden = {}  # from its programs, if they are confined
     only_reads: bool = False
-    began: float = field(default_factory=time.monotonic)
+    began: float = msgspec.field(default_factory=time.monotonic)
 
     def goes_with(self, earlier: "Visit") -> bool:
         """Whether the two are reads that were started together, for which one update of the files will do."""

@@ -2,8 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, takewhile
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text.diff import Change, apply_changes, common_ends
@@ -12,13 +14,12 @@ from lsp_agent.text.lines import indent_of
 from lsp_agent.text.match import LineIndex, ambiguous, not_found
 
 
-@dataclass
-class Chunk:
+class Chunk(msgspec.Struct):
     """One section of a patch: the lines to find, and those to put in their place."""
 
-    old: list[str] = field(default_factory=list)
-    new: list[str] = field(default_factory=list)
-    anchors: list[str] = field(default_factory=list)  # lines that come before it, outermost first
+    old: list[str] = []
+    new: list[str] = []
+    anchors: list[str] = []  # lines that come before it, outermost first
     at_end: bool = False
     in_order: bool = True  # it follows the chunk before it
     hint: int | None = None  # the row that a unified diff gives

@@ -3,7 +3,6 @@
 Inside, a byte of a file or of its name that is not UTF-8 is kept as a lone surrogate, so that it can be written back.
 """
 
-import dataclasses
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,6 +31,4 @@ def _cleaned(value: Any) -> Any:
         return {_cleaned(key): _cleaned(item) for key, item in value.items()}
     if isinstance(value, msgspec.Struct):
         return msgspec.structs.replace(value, **_cleaned(msgspec.structs.asdict(value)))
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.replace(value, **_cleaned(vars(value)))
     return value

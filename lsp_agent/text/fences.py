@@ -1,15 +1,15 @@
 """Reads the fenced blocks of a model's reply, which may themselves hold fences."""
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.text.lines import split_lines, to_lf
 
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,}(?=\w|\s*$))[ \t]*([^`\n]*?)\s*")
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(msgspec.Struct, frozen=True):
     """A fenced block. `rows` are those of the reply between its two fences."""
 
     text: str

@@ -2,10 +2,10 @@
 
 import codecs
 import re
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
+import msgspec
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
@@ -17,13 +17,12 @@ _OPERATION = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *\S
 _HUNK_HEAD = re.compile(r"@@(?: *-(\d{1,12})(?:,\d+)?(?: +\+\d+(?:,\d+)?)? *(?:@@|$)| *(?:\.\.\.|…) *(?:@@|$))?(.*)")
 
 
-@dataclass
-class Operation:
+class Operation(msgspec.Struct):
     """What a patch does to one file."""
 
     kind: Literal["add", "update", "delete"]
     path: str
-    chunks: list[Chunk] = field(default_factory=list)
+    chunks: list[Chunk] = []
     move_to: str | None = None
     executable: bool | None = None  # set where a git diff gives a new mode
 

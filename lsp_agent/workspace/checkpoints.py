@@ -5,8 +5,9 @@ import os
 import stat
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
@@ -28,18 +29,16 @@ _IGNORED = "a command changed it, and ignored files have no copy"
 _TOO_MUCH = "a command changed more than can be recorded"
 
 
-@dataclass
-class _Tree:
+class _Tree(msgspec.Struct):
     """The workspace's files at one time, by absolute path."""
 
-    files: dict[str, Stamp] = field(default_factory=dict)
-    folders: set[str] = field(default_factory=set)
-    ignored: dict[str, Stamp | None] = field(default_factory=dict)  # a folder has no stamp, and is not looked into
-    unlisted: set[str] = field(default_factory=set)  # roots that are too large to list
+    files: dict[str, Stamp] = {}
+    folders: set[str] = set()
+    ignored: dict[str, Stamp | None] = {}  # a folder has no stamp, and is not looked into
+    unlisted: set[str] = set()  # roots that are too large to list
 
 
-@dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(msgspec.Struct, frozen=True):
     """The files as they were before a command."""
 
     began: int  # in nanoseconds

@@ -1,16 +1,16 @@
 """What the workspace needs of an editor."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+import msgspec
 
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Applied:
+class Applied(msgspec.Struct, frozen=True):
     """A change that has reached its files, and the draft that takes it back."""
 
     workspace: Workspace

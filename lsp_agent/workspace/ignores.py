@@ -5,24 +5,24 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 NEVER_LISTED = (".git", ".lsp-agent")
 
 
-@dataclass
-class Scan:
+class Scan(msgspec.Struct):
     """One folder of a walk. Its entries go by their own names."""
 
     prefix: str  # from where the walk began: empty, or ending in a slash
-    files: list[str] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)  # remove one to keep the walk out of it
-    links: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)  # ignored or hidden; a folder ends in a slash
+    files: list[str] = []
+    folders: list[str] = []  # remove one to keep the walk out of it
+    links: list[str] = []
+    skipped: list[str] = []  # ignored or hidden; a folder ends in a slash
 
 
 class Patterns:

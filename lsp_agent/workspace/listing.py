@@ -3,9 +3,10 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.process.children import find_program, output_of

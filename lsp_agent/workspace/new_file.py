@@ -6,10 +6,10 @@ A reservation is a lock in our own state, not a placeholder, so a crash leaves n
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
+import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal, explain
@@ -18,8 +18,7 @@ from lsp_agent.workspace.proposals import Proposals
 from lsp_agent.workspace.view import View
 
 
-@dataclass(frozen=True)
-class NewFile:
+class NewFile(msgspec.Struct, frozen=True):
     """A reserved name, under which generated content can be saved."""
 
     view: View

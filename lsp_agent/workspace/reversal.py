@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -18,13 +17,12 @@ from lsp_agent.workspace.workspace import Workspace
 _USUAL_MODE = 0o644
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(msgspec.Struct, frozen=True):
     """One change to the real files: an accept, or what a command did."""
 
     back: Draft  # takes it back
     new_folders: Iterable[str] = ()
-    irreversible: dict[str, str] = field(default_factory=dict)  # paths that `back` lacks, each with the reason
+    irreversible: dict[str, str] = {}  # paths that `back` lacks, each with the reason
 
 
 class Reversal(msgspec.Struct, frozen=True):

@@ -4,9 +4,10 @@ import os
 import unicodedata
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
@@ -15,13 +16,12 @@ from lsp_agent.workspace.entries import Entry, read_entry
 from lsp_agent.workspace.files import Form, has_foreign_bytes, read_text
 
 
-@dataclass
-class Workspace:
+class Workspace(msgspec.Struct, dict=True):
     """The folders and buffers of one project. All paths are absolute, with symlinks resolved."""
 
     root: Path
     other_roots: tuple[Path, ...] = ()
-    buffers: dict[Path, str] = field(default_factory=dict)
+    buffers: dict[Path, str] = {}
     trusted: bool = False
     loose: bool = False  # the user opened a file, and `root` is only the folder that it happens to be in
     origin: Path | None = None  # for a worktree, the root of the workspace whose state it shares

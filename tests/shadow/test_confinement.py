@@ -3,10 +3,10 @@
 import asyncio
 import socket
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from lsp_agent.process import children
 from lsp_agent.shadow.confinement import seatbelt

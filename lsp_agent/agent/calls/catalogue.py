@@ -2,9 +2,11 @@
 
 import pkgutil
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Context, Tool
 from lsp_agent.errors import UsageError
@@ -14,8 +16,7 @@ from lsp_agent.settings.schema import Settings
 _import = cache(pkgutil.resolve_name)
 
 
-@dataclass(frozen=True)
-class Provided:
+class Provided(msgspec.Struct, frozen=True):
     """Tools from outside, such as the user's own or a server's.
 
     One named `PREFIX*` stands in for tools that are not known yet. It is listed but never described, and it is found
@@ -27,8 +28,7 @@ class Provided:
     label: str = ""  # stands for them all in the list of tools that are only named
 
 
-@dataclass(frozen=True)
-class Catalogue:
+class Catalogue(msgspec.Struct, frozen=True, dict=True):
     """A set of tools, with their other names and the ones that every request describes."""
 
     tools: Mapping[str, Tool[Any] | str]  # one given as `module:attribute` is imported only when it is needed
@@ -37,7 +37,7 @@ class Catalogue:
     shell: str = ""  # the function that runs the user's own commands
     providers: Sequence[Callable[[Any], Awaitable[None]]] = ()  # each gets an `AgentContext`, and may add tools
     eager: Sequence[str] = ()
-    labels: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = {}
     direct: bool = True  # False where the model is to find and call the tools from a script alone
 
     @property

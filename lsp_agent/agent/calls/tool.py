@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Generic, Protocol, TypeVar, get_type_hints
@@ -18,7 +17,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.index.index import Index
 from lsp_agent.models.messages import Attachment, ToolResult, ToolSpec, Usage
 from lsp_agent.permissions.decide import Policy
-from lsp_agent.process.job import Launch, Place
+from lsp_agent.process.job import TERMINAL_SIZE, Place
 from lsp_agent.process.jobs import J
 from lsp_agent.settings.schema import Settings
 from lsp_agent.workspace.view import View
@@ -30,8 +29,7 @@ A = TypeVar("A")
 DEFAULT_LIMIT, MCP_LIMIT, SHELL_LIMIT, SEARCH_LIMIT = 100_000, 50_000, 30_000, 20_000
 
 
-@dataclass(frozen=True)
-class Effects:
+class Effects(msgspec.Struct, frozen=True):
     """What a call would do. Paths are as the model wrote them."""
 
     subject: str = ""  # what the user is shown beside the tool's name
@@ -64,16 +62,15 @@ class Effects:
         return self.command is not None or self.opaque
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(msgspec.Struct, frozen=True):
     """A program that a tool wants started. Its paths are the real ones, wherever it runs."""
 
     words: Sequence[str | Path]
     title: str
     cwd: Path
-    env: Mapping[str, str] = field(default_factory=dict)  # beyond the usual variables
+    env: Mapping[str, str] = {}  # beyond the usual variables
     stdin: IO[bytes] | None = None
-    size: tuple[int, int] = Launch.size
+    size: tuple[int, int] = TERMINAL_SIZE
 
 
 class Commands(Protocol):
@@ -121,8 +118,7 @@ class Gatekeeper(Protocol):
         """Runs a call that another tool makes."""
 
 
-@dataclass(kw_only=True)
-class Context:
+class Context(msgspec.Struct, kw_only=True):
     """All that one call of a tool works with. A tool that steers the agent itself asks for an `AgentContext`."""
 
     tool: str
@@ -143,11 +139,11 @@ class Context:
     # The gate sets these, once it has permitted a command.
     place: Place = "disk"
     only_reads: bool = False
-    guarded: dict[str, str] = field(default_factory=dict)  # for a command, the line that keeps secret files out of it
+    guarded: dict[str, str] = {}  # for a command, the line that keeps secret files out of it
 
     # A tool sets these, to go with its result.
-    attachments: list[Attachment] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    attachments: list[Attachment] = []
+    notes: list[str] = []
     exit_status: int | None = None
     omission: str = ""  # see `note_omission`
 
@@ -195,8 +191,7 @@ class Context:
         return result.text
 
 
-@dataclass(frozen=True)
-class Tool(Generic[A]):
+class Tool(msgspec.Struct, Generic[A], frozen=True, dict=True):
     """A function that a model can call, with its arguments' type and its effects."""
 
     name: str

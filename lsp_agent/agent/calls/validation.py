@@ -1,7 +1,6 @@
 """From a call as the model wrote it to a tool and its typed arguments."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -29,8 +28,7 @@ CALL_TOOL = ToolSpec(
 )
 
 
-@dataclass(frozen=True)
-class Valid:
+class Valid(msgspec.Struct, frozen=True):
     """A call that is ready for the gate to decide."""
 
     tool: Tool[Any]

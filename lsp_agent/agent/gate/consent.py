@@ -1,10 +1,10 @@
 """Asks the user where the permissions want a yes, and before a draft is applied for a command on the real files."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.calls.waiting import Waiting

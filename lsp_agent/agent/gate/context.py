@@ -1,7 +1,6 @@
 """The context of a tool that steers the agent itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.agent.calls.catalogue import Catalogue, Provided
@@ -17,8 +16,7 @@ from lsp_agent.models.messages import Model, Request, UserMessage
 from lsp_agent.workspace.workspace import Workspace
 
 
-@dataclass(kw_only=True)
-class AgentContext(Context):
+class AgentContext(Context, kw_only=True):
     """Adds the conversation and its tools to `Context`, for tools such as ToolSearch, Agent and EnterPlanMode."""
 
     turn: Turn  # only for code under `agent/`, such as `team`, which a tool hands its context to

@@ -5,9 +5,11 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import DEFAULT_LIMIT, Context, Effects
 from lsp_agent.agent.calls.validation import Valid, validate
@@ -30,8 +32,7 @@ from lsp_agent.permissions.secrets import Secrets
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(msgspec.Struct, frozen=True):
     """The outcome of one reply's calls."""
 
     results: list[ToolResult]

@@ -1,7 +1,8 @@
 """Decides where a command runs. Whether it may run at all is the permission engine's decision."""
 
 import logging
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.session.checkout import Checkout
@@ -13,8 +14,7 @@ from lsp_agent.workspace.view import View
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(msgspec.Struct, frozen=True):
     """Picks the place for the commands of one draft, whose shadow has the name `name`."""
 
     checkout: Checkout

@@ -1,6 +1,6 @@
 """Words the question about a call, and the refusal that the model gets after a no."""
 
-from dataclasses import dataclass
+import msgspec
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.questions import Answer, Option, Question
@@ -22,8 +22,7 @@ _WHERE = {
 }
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """A call that needs the user's yes."""
 
     tool: str

@@ -1,10 +1,10 @@
 """Turns a guest's updates into our events."""
 
 import shlex
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from acp import schema
 
 from lsp_agent.agent.events import Todo, Todos, ToolKind, ToolStarted
@@ -28,16 +28,15 @@ _TOOLS: dict[str, tuple[str, ToolKind]] = {
 }
 
 
-@dataclass
-class GuestCall:
+class GuestCall(msgspec.Struct):
     """One of a guest's tool calls, as its updates so far describe it. Paths are as the guest wrote them."""
 
     id: str
     title: str = ""
     kind: str = "other"
     status: str = "pending"
-    content: list[Any] = field(default_factory=list)
-    locations: list[schema.ToolCallLocation] = field(default_factory=list)
+    content: list[Any] = []
+    locations: list[schema.ToolCallLocation] = []
     raw_input: Any = None
     printed: str = ""  # the end of a command's output
     exit_status: int | None = None

@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -28,8 +27,7 @@ class _Header(msgspec.Struct, rename="camel"):
     apply_to: str | list[str] = ""
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(msgspec.Struct, frozen=True):
     """Instructions that apply always, or to the files that match `globs`, or when their `description` fits."""
 
     text: str

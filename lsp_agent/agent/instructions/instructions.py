@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent import storage
 from lsp_agent.agent.instructions.documents import Document, imports_in, parse_document
@@ -86,8 +87,7 @@ def instruction_files(view: View) -> list[SetupFile]:
     return files
 
 
-@dataclass(frozen=True)
-class _Source:
+class _Source(msgspec.Struct, frozen=True):
     """A file of instructions."""
 
     file: Path

@@ -3,22 +3,21 @@
 import re
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 _INLINE_COMMAND = re.compile(r"^```![ \t]*\n(.*?)\n```[ \t]*$|(?<!\S)!`([^`\n]+)`", re.DOTALL | re.MULTILINE)
 _PLACEHOLDER = re.compile(r"(\\?)\$(?:ARGUMENTS\[(\d+)\]|(\d+)\b|\{(\w+)\}|([A-Za-z_]\w*))")
 _WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 
 
-@dataclass(frozen=True)
-class InlineCommand:
+class InlineCommand(msgspec.Struct, frozen=True):
     """A shell command whose output takes its place."""
 
     line: str
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(msgspec.Struct, frozen=True):
     """A prompt that may need commands to be run before it is whole."""
 
     pieces: tuple[str | InlineCommand, ...]

@@ -1,8 +1,9 @@
 """The loop: the model and its tools take turns until the model stops and no reviewer objects."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
+
+import msgspec
 
 from lsp_agent.agent.events import Steered
 from lsp_agent.agent.gate.gate import Gate
@@ -40,8 +41,7 @@ class Reviewer(Protocol):
         """Returns what the model has to put right, if anything."""
 
 
-@dataclass(frozen=True)
-class Loop:
+class Loop(msgspec.Struct, frozen=True):
     """Runs one turn's model until its work is done."""
 
     turn: Turn
@@ -49,7 +49,7 @@ class Loop:
     gate: Gate
     style: Style
     reviewers: Sequence[Reviewer]
-    repeats: RepeatWatch = field(default_factory=RepeatWatch)
+    repeats: RepeatWatch = msgspec.field(default_factory=RepeatWatch)
 
     async def run(self) -> str:
         """Returns the model's last answer. The draft and its verdict are the turn's."""

@@ -1,8 +1,9 @@
 """Puts a loop together for a task, and runs it."""
 
 from contextlib import aclosing
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.gate.gate import Gate

@@ -1,7 +1,8 @@
 """The two ways in which a task goes: as an open task, or as a quick action."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.gate import Gate
@@ -42,8 +43,7 @@ class OpenTask:
         return not await _run_queue(self._turn)
 
 
-@dataclass
-class QuickAction:
+class QuickAction(msgspec.Struct):
     """Ends at its first sound edit. A fenced block in the model's answer replaces the region."""
 
     continues_answers = False  # code that is joined from two replies may have a seam

@@ -1,9 +1,10 @@
 """A session's settings, which are read again for each task so that a correction needs no restart."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from lsp_agent.agent.events import Frontend
 from lsp_agent.agent.questions import Question
@@ -16,14 +17,13 @@ from lsp_agent.settings.trust import grant_trust, not_trusted
 from lsp_agent.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class SettingsSource:
+class SettingsSource(msgspec.Struct, frozen=True):
     """Says where a session's settings come from."""
 
     load: Callable[[Mapping[str, Any]], Configuration]  # takes what the user has set since the start
     other_folders: Callable[[], Sequence[Path]] = tuple  # that the editor has open beside the workspace
     saved_rules: Callable[[Path], list[str]] = saved_rules  # that the user granted with "Always"
-    mcp_servers: Mapping[str, object] = field(default_factory=dict)  # the editor's, as the entries of an `mcp.json`
+    mcp_servers: Mapping[str, object] = {}  # the editor's, as the entries of an `mcp.json`
 
 
 class LiveSettings:

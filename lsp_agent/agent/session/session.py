@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from lsp_agent import log
 from lsp_agent.agent.calls.catalogue import Catalogue, Toolset

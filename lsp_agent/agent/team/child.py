@@ -1,8 +1,6 @@
 """A subagent's turn, which can do nothing that its parent's cannot."""
 
-from dataclasses import replace
-
-from msgspec.structs import replace as changed
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Frontend, ToolFinished, ToolOutput, ToolStarted
@@ -99,9 +97,9 @@ class _Relay:
 
     def emit(self, event: Event) -> None:
         if isinstance(event, ToolStarted | ToolFinished):
-            self._frontend.emit(changed(event, call=f"{self._name}:{event.call}", tool=f"{self._name}: {event.tool}"))
+            self._frontend.emit(replace(event, call=f"{self._name}:{event.call}", tool=f"{self._name}: {event.tool}"))
         elif isinstance(event, ToolOutput):
-            self._frontend.emit(changed(event, call=f"{self._name}:{event.call}"))
+            self._frontend.emit(replace(event, call=f"{self._name}:{event.call}"))
         elif isinstance(event, Notice | Retrying):
             self._frontend.emit(Notice(f"{self._name}: {event.text}"))
 

@@ -4,8 +4,9 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent import storage
 from lsp_agent.agent.git import git
@@ -16,8 +17,7 @@ from lsp_agent.workspace.workspace import Workspace, repository_of
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
-@dataclass(frozen=True)
-class Worktree:
+class Worktree(msgspec.Struct, frozen=True):
     """Creates, inspects and removes the worktree `name` of the workspace `home`."""
 
     home: Workspace

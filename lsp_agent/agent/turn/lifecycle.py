@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from lsp_agent import storage
@@ -122,8 +122,7 @@ def restore_messages(turn: Turn) -> None:
             conversation.tell(message)
 
 
-@dataclass(frozen=True)
-class _Outcome:
+class _Outcome(msgspec.Struct, frozen=True):
     status: Status
     text: str
     error: Exception | None = None

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Protocol
+
+import msgspec
 
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.session.session import Session
@@ -45,8 +46,7 @@ class Scope(Protocol):
         """Whether it can be suspended on a question that nobody is there to answer."""
 
 
-@dataclass(frozen=True)
-class TaskScope:
+class TaskScope(msgspec.Struct, frozen=True):
     """The scope of a task that the user started. It follows the settings and the conversation's plan mode."""
 
     session: Session

@@ -1,7 +1,8 @@
 """One task in one conversation."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+
+import msgspec
 
 from lsp_agent.agent.calls.overflow import clamp
 from lsp_agent.agent.calls.tool import DEFAULT_LIMIT
@@ -24,8 +25,7 @@ from lsp_agent.workspace.view import View
 QueuedStep = Callable[[], Awaitable[str | None]]
 
 
-@dataclass(frozen=True, eq=False)
-class Turn:
+class Turn(msgspec.Struct, frozen=True, eq=False):
     """Groups the parts of one task. `lifecycle.py` makes the user's turns, and `team/child.py` a subagent's."""
 
     session: Session
@@ -38,7 +38,7 @@ class Turn:
     meter: Meter
     subagents: Subagents
     parent: "Turn | None" = None  # for a subagent
-    queue: list[QueuedStep] = field(default_factory=list)
+    queue: list[QueuedStep] = []
 
     @property
     def view(self) -> View:

@@ -5,8 +5,9 @@ Each definition is taken to hold for its whole function. That misses a few fault
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from lsp_agent.checks.javascript.modules import Import, import_at, text_of
 
@@ -46,17 +47,15 @@ _NOT_BOUND = ("right", "value", "type", "key")  # the fields of a pattern that h
 _USES = ("identifier", "shorthand_property_identifier")
 
 
-@dataclass
-class _Scope:
+class _Scope(msgspec.Struct):
     parent: "_Scope | None" = None
-    names: set[str] = field(default_factory=set)
+    names: set[str] = set()
 
     def has(self, name: str) -> bool:
         return name in self.names or bool(self.parent and self.parent.has(name))
 
 
-@dataclass
-class Names:
+class Names(msgspec.Struct):
     """What one script uses and defines."""
 
     undefined: dict[str, "Node"]  # each with its first use

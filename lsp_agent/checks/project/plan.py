@@ -1,8 +1,9 @@
 """Chooses the checkers for each project: those that it uses itself, and stand-ins for what they leave out."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.checks.diagnostics import CheckerFailed
 from lsp_agent.checks.project import tsconfig
@@ -15,8 +16,7 @@ from lsp_agent.checks.specs import Language, Spec
 from lsp_agent.process.environment import Environment, environment_of
 
 
-@dataclass
-class Job:
+class Job(msgspec.Struct):
     """One checker, and the files that it is to judge."""
 
     launch: Launch
@@ -34,8 +34,7 @@ class Job:
         return ("types", "lint", "format").index(self.spec.role or "types"), self.stands_in
 
 
-@dataclass
-class Missing:
+class Missing(msgspec.Struct):
     """A checker that should judge some files, and cannot run."""
 
     spec: Spec
@@ -44,15 +43,14 @@ class Missing:
     is_configured: bool  # the project itself asks for it
 
 
-@dataclass
-class Plan:
+class Plan(msgspec.Struct):
     """How one language is checked."""
 
     language: Language
-    jobs: list[Job] = field(default_factory=list)
-    missing: list[Missing] = field(default_factory=list)
-    out_of_scope: set[Path] = field(default_factory=set)  # what a project's own type checker leaves out
-    files: set[Path] = field(default_factory=set)
+    jobs: list[Job] = []
+    missing: list[Missing] = []
+    out_of_scope: set[Path] = set()  # what a project's own type checker leaves out
+    files: set[Path] = set()
 
     def add(self, job: Job) -> None:
         """Adds a job. Projects that run the same program in the same place share one."""

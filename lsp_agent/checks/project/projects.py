@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.specs import Language, Spec
@@ -16,13 +18,12 @@ _DECLARED_NAME = re.compile(r"""^(?:\s*\{?\s*"?name"?\s*[:=]\s*["']|module )([^"
 _INCLUDE = re.compile(r'^\s*#\s*(?:include|import)\s*(?:[<"](?:[^">\n]*/)?([^">\n]+))?', re.MULTILINE)
 
 
-@dataclass
-class Project:
+class Project(msgspec.Struct):
     """The sources of one language that share their settings."""
 
     folder: Path
-    files: set[Path] = field(default_factory=set)
-    _read: dict[tuple[str, ...], frozenset[Path]] = field(default_factory=dict)
+    files: set[Path] = set()
+    _read: dict[tuple[str, ...], frozenset[Path]] = {}
 
     def read_by(self, spec: Spec) -> set[Path]:
         """Returns the files that a checker reads."""

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from lsp_agent.checks.project import tsconfig
 from lsp_agent.checks.project.config import listed_at, settings_in
@@ -18,8 +19,7 @@ _NOT_THE_PRODUCT = re.compile(r"tests?|testing|docs?|examples?|benchmarks?|(setu
 _MODULE_OPTIONS = ("-p", "-m", "--package", "--module")
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(msgspec.Struct, frozen=True):
     """How a project uses one checker."""
 
     folder: Path  # where it runs

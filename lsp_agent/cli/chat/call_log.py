@@ -1,8 +1,8 @@
 """A chat's tool calls: above the input while they run, and then in the scrollback."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
+from msgspec.structs import replace
 from rich.console import RenderableType
 
 from lsp_agent.agent.events import Result, ToolFinished, ToolOutput, ToolStarted

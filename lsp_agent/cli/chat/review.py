@@ -1,6 +1,6 @@
 """Takes the user through a proposal, whole or hunk by hunk."""
 
-from dataclasses import dataclass
+import msgspec
 
 from lsp_agent.agent.questions import NO, YES, Question
 from lsp_agent.cli.chat.asker import Asker
@@ -12,8 +12,7 @@ from lsp_agent.workspace.proposals import Proposal
 _BY_HUNK, _LATER = "Hunk by hunk", "Later"
 
 
-@dataclass
-class Reviewer:
+class Reviewer(msgspec.Struct):
     """Asks the user about a proposal, and accepts or rejects it as they say."""
 
     reviews: Reviews

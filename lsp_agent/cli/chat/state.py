@@ -1,27 +1,21 @@
 """Where the terminal chat stands."""
 
-from dataclasses import dataclass, field
-
-from lsp_agent.service.conversations import ConversationState
 from lsp_agent.service.service import Service
 from lsp_agent.service.tasks import RunningTask
 
 
-@dataclass
 class ChatState:
     """Holds the folder and the conversation that the chat is in, and the lines that the core has yet to take."""
 
-    service: Service
-    conversation: str | None
-    standing: ConversationState = field(init=False)  # as last read from the journal
-    model: str = ""  # the one that is used when the settings name none
-    working: bool = False
-    turn: RunningTask | None = None  # the task whose turn is running, which a message would steer
-    steering: list[str] = field(default_factory=list)  # sent to that task, and not yet given to its model
-    queue: list[str] = field(default_factory=list)  # for after it
-
-    def __post_init__(self) -> None:
-        self.read_journal(self.conversation)
+    def __init__(self, service: Service, conversation: str | None) -> None:
+        self.service = service
+        self.conversation = conversation
+        self.standing = service.conversations.state(conversation)  # as last read from the journal
+        self.model = ""  # the one that is used when the settings name none
+        self.working = False
+        self.turn: RunningTask | None = None  # the task whose turn is running, which a message would steer
+        self.steering: list[str] = []  # sent to that task, and not yet given to its model
+        self.queue: list[str] = []  # for after it
 
     @property
     def mode(self) -> str:

@@ -1,7 +1,6 @@
 """A tool call, drawn boxed, flat or compact."""
 
-from dataclasses import dataclass
-
+import msgspec
 from rich import box
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -15,8 +14,7 @@ from lsp_agent.text.lines import count_of, to_lf
 _LINES_WHILE_RUNNING, _LINES_OF_A_FAILURE, _LINES_OF_A_DIFF = 8, 6, 12
 
 
-@dataclass
-class Call:
+class Call(msgspec.Struct):
     """What is shown of one tool call."""
 
     tool: str

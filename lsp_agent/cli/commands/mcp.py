@@ -44,7 +44,10 @@ def mcp(arguments: Namespace) -> int:
 
 def _show(reports: list[ServerReport], arguments: Namespace) -> None:
     if arguments.json:
-        rows = [{key: value for key, value in vars(report).items() if key != "summary"} for report in reports]
+        rows = [
+            {key: value for key, value in msgspec.structs.asdict(report).items() if key != "summary"}
+            for report in reports
+        ]
         print(msgspec.json.encode(rows).decode())
         return
     for report in reports:

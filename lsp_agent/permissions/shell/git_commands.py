@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lsp_agent.permissions.shell.usage import Reading, Usage, read, split
 from lsp_agent.permissions.shell.words import Word

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from tree_sitter import Node, Parser
 
 from lsp_agent.index.grammars import grammar

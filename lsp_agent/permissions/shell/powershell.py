@@ -7,8 +7,10 @@ the Unix command that touches the same files.
 import glob
 import os
 import re
-from dataclasses import dataclass, replace
 from itertools import islice, pairwise
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.permissions.shell.script import Part, Redirect, Script
 from lsp_agent.permissions.shell.words import Word
@@ -27,8 +29,7 @@ _MOST_FILES = 2_000
 _SAME_EVERYWHERE = ("git", "rg", "python", "pip", "node", "npm", "cargo", "rustc", "uv", "java", "whoami")
 
 
-@dataclass(frozen=True)
-class _Cmdlet:
+class _Cmdlet(msgspec.Struct, frozen=True):
     names: str  # in lower case, with its aliases
     like: str  # the Unix command
     switches: str = ""

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+import msgspec
 
 from lsp_agent.permissions.shell.words import Word
 
 
-@dataclass
-class Part:
+class Part(msgspec.Struct):
     """One simple command, in one of the folders where it may run."""
 
     words: list[Word]
     cwd: str | None  # None if it cannot be told
-    assignments: list[Word] = field(default_factory=list)
+    assignments: list[Word] = []
     upstream: "Part | None" = None  # what is piped into it
-    inner: list["Part"] = field(default_factory=list)  # what it runs in turn, as `sudo` and `xargs` do
+    inner: list["Part"] = []  # what it runs in turn, as `sudo` and `xargs` do
     only_wraps: bool = False  # it does nothing else
     unfamiliar: bool = False  # what is known of a Unix program of this name does not hold for it
 
@@ -39,8 +39,7 @@ class Part:
             yield from part.with_inner()
 
 
-@dataclass(frozen=True)
-class Redirect:
+class Redirect(msgspec.Struct, frozen=True):
     """A file that the shell opens for a command."""
 
     target: Word
@@ -48,13 +47,12 @@ class Redirect:
     writes: bool
 
 
-@dataclass
-class Script:
+class Script(msgspec.Struct):
     """All that a line runs and opens."""
 
-    parts: list[Part] = field(default_factory=list)
-    redirects: list[Redirect] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # the pieces that are not understood
+    parts: list[Part] = []
+    redirects: list[Redirect] = []
+    doubts: list[str] = []  # the pieces that are not understood
 
     def every_part(self) -> list[Part]:
         """Lists the parts, with those that they run in turn."""

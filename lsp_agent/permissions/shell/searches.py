@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.permissions.policy import WORK_TREE_READERS, Insertions, Search
 from lsp_agent.permissions.shell.git_commands import subcommand

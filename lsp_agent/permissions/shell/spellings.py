@@ -1,6 +1,6 @@
 """Spells a command in the ways that rules are matched against."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from lsp_agent.permissions.shell.classify import is_harmless_setting
 from lsp_agent.permissions.shell.git_commands import subcommand

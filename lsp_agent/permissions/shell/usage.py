@@ -2,30 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
+
+import msgspec
 
 from lsp_agent.permissions.shell.words import Word
 
 
-@dataclass
-class Reading:
+class Reading(msgspec.Struct):
     """What a command touches. It only reads unless there is an `objection`."""
 
     objection: str = ""
-    contents: list[Word] = field(default_factory=list)  # files that it reads
-    names: list[Word] = field(default_factory=list)  # paths that it looks at without reading them
-    changed: list[Word] = field(default_factory=list)
-    searched: list[Word] = field(default_factory=list)  # folders whose files it reads
+    contents: list[Word] = []  # files that it reads
+    names: list[Word] = []  # paths that it looks at without reading them
+    changed: list[Word] = []
+    searched: list[Word] = []  # folders whose files it reads
     follows_links: bool = False
     named: tuple[str, ...] = ()  # patterns; if there are any, it follows only links whose names match one
     git_folder: str | None = None
-    from_the_top: list[Word] = field(default_factory=list)  # files that git finds from the top of the repository
+    from_the_top: list[Word] = []  # files that git finds from the top of the repository
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(msgspec.Struct, frozen=True):
     """How a program reads its arguments. Options are listed with spaces between, and any other is a harmless switch."""
 
     operands: Literal["contents", "names", "text"] = "contents"
@@ -40,8 +39,7 @@ class Usage:
     unsafe_operand: str | None = None  # a pattern
 
 
-@dataclass
-class Arguments:
+class Arguments(msgspec.Struct):
     """A command's arguments, split into options and operands."""
 
     options: list[tuple[str, Word | None]]

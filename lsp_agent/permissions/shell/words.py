@@ -5,9 +5,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import islice
+
+import msgspec
+from msgspec.structs import replace
 
 _MOST_WORDS = 2_000
 # Quoted characters that bash would otherwise expand are kept as private-use ones until it has had its turn.
@@ -35,8 +37,7 @@ class NotUnderstood(Exception):
     """The text uses syntax that is not followed here."""
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(msgspec.Struct, frozen=True):
     """One argument of a command."""
 
     text: str  # where it is not `known`, a guess that is good only for refusing
@@ -44,7 +45,7 @@ class Word:
     known: bool = True
     pattern: str | None = None  # for file names, if it has wildcards
     splits: bool = False  # it may become several words, or none
-    end: int | None = field(default=None, compare=False)  # its offset in the line's UTF-8, if it stands there itself
+    end: int | None = None  # its offset in the line's UTF-8, if it stands there itself
 
     def __str__(self) -> str:
         if not self.known:

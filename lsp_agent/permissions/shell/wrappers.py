@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.permissions.shell.script import Part
 from lsp_agent.permissions.shell.words import Word
 
 
-@dataclass(frozen=True)
-class _Wrapper:
+class _Wrapper(msgspec.Struct, frozen=True):
     valued: str = ""  # the options that take the next word
     harmless: str | None = None  # a pattern for the options with which it only runs the command
     operands: int = 0  # how many come before the command

@@ -5,10 +5,10 @@ Closed files are not opened for the editor to change and save, since it would fo
 
 import asyncio
 from collections import deque
-from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent.server.buffers.documents import Documents
@@ -23,11 +23,10 @@ from lsp_agent.workspace.workspace import is_saved
 _DEPTH = 50
 
 
-@dataclass(eq=False)
-class _Accept:
+class _Accept(msgspec.Struct, eq=False):
     change: Applied
     undone: bool = False
-    mirrored: set[Path] = field(default_factory=set)  # where we undid or redid it, which the editor's undo reverses
+    mirrored: set[Path] = set()  # where we undid or redid it, which the editor's undo reverses
 
     @property
     def step(self) -> Draft:

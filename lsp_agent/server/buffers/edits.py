@@ -4,10 +4,10 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent import storage
@@ -33,8 +33,7 @@ _MOST_WARNED = 20
 _LARGEST_WARNED = 1 << 20
 
 
-@dataclass(frozen=True)
-class BufferEditor:
+class BufferEditor(msgspec.Struct, frozen=True):
     """Implements the core's `Editor` protocol with LSP workspace edits."""
 
     client: Client

@@ -1,9 +1,9 @@
 """Open notebooks. The editor sends cells; the workspace sees the file that they would be saved as."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent.errors import Refusal
@@ -13,8 +13,7 @@ from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.files import read_text
 
 
-@dataclass
-class Document:
+class Document(msgspec.Struct):
     """An open text document, or one cell of an open notebook."""
 
     uri: str
@@ -24,8 +23,7 @@ class Document:
     kind: str = "code"  # where it is a notebook's cell
 
 
-@dataclass
-class Notebook:
+class Notebook(msgspec.Struct):
     """An open notebook: the editor's cells, over the file as it was last saved."""
 
     uri: str

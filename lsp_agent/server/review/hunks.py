@@ -1,8 +1,8 @@
 """A pending hunk, in the forms that standard LSP has for it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent.server.client import to_range
@@ -18,8 +18,7 @@ SOURCE = "lsp-agent"
 _MOST_FINDINGS = 20
 
 
-@dataclass(frozen=True)
-class PendingHunk:
+class PendingHunk(msgspec.Struct, frozen=True):
     """One hunk of a pending proposal, placed in its file's present text."""
 
     proposal: Proposal

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -22,8 +21,7 @@ _WIDEST = 80  # of a question in a menu or a status line
 _MOST_IN_A_DIALOG = 400
 
 
-@dataclass(frozen=True)
-class OpenQuestion:
+class OpenQuestion(msgspec.Struct, frozen=True):
     """A question that is shown as a diagnostic, and waits for a code action to answer it."""
 
     id: str

@@ -3,9 +3,9 @@
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent import storage
@@ -25,8 +25,7 @@ from lsp_agent.workspace.verdict import Gap
 _MOST_FINDINGS = 2  # in a message; a hunk's hover has the rest
 
 
-@dataclass(frozen=True)
-class Running:
+class Running(msgspec.Struct, frozen=True):
     """The service's running task, and the asyncio task that reports its result to the editor."""
 
     task: RunningTask

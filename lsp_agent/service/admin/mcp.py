@@ -1,6 +1,6 @@
 """Lists a workspace's MCP servers, and logs in to one."""
 
-from dataclasses import dataclass
+import msgspec
 
 from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import AgentError, Refusal, UsageError
@@ -11,8 +11,7 @@ from lsp_agent.tools.mcp.names import legal_names
 from lsp_agent.tools.mcp.server import Server
 
 
-@dataclass(frozen=True)
-class ServerReport:
+class ServerReport(msgspec.Struct, frozen=True):
     """How one server is doing."""
 
     name: str

@@ -2,8 +2,9 @@
 
 import json
 import re
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.calls.validation import Valid, validate

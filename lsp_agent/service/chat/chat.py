@@ -1,9 +1,11 @@
 """What a chat command works with."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.gate.gate import Gate
@@ -22,8 +24,7 @@ from lsp_agent.text.lines import fenced
 _CANCEL = Option("Keep it as it is")
 
 
-@dataclass
-class Chat:
+class Chat(msgspec.Struct):
     """What a chat command works with. A command that moves to another conversation sets `conversation`."""
 
     session: Session

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.session.session import Session
@@ -12,8 +13,7 @@ Run = Callable[[Chat, str], Awaitable[str | Result]]
 Choices = Callable[[Session], Iterable[str]]
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(msgspec.Struct, frozen=True):
     """A slash command."""
 
     name: str

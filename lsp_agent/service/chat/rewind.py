@@ -1,7 +1,8 @@
 """`/rewind`, which takes back a conversation's last turns together with their code."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from lsp_agent.agent.events import Redraw, Result
 from lsp_agent.agent.questions import Option
@@ -16,8 +17,7 @@ from lsp_agent.workspace.review import Review
 from lsp_agent.workspace.view import View
 
 
-@dataclass(frozen=True)
-class _Point:
+class _Point(msgspec.Struct, frozen=True):
     """The moment before a turn."""
 
     index: int  # of the turn's first record

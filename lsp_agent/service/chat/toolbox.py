@@ -1,7 +1,8 @@
 """Lines that start with `!`: the toolbox, functions for the model to write, and the user's own shell commands."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.session.session import Session

@@ -1,7 +1,6 @@
 """One line of a chat: a slash command, a `!` line, or a prompt."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.agent.events import Frontend, Result
@@ -13,8 +12,7 @@ from lsp_agent.service.requests.prompt import Prompt
 from lsp_agent.service.requests.request import TaskRequest
 
 
-@dataclass(frozen=True)
-class ChatLine(TaskRequest):
+class ChatLine(TaskRequest, frozen=True):
     """Carries out a line that the user sent. The front end goes on with the result's `conversation`."""
 
     line: str

@@ -1,15 +1,12 @@
 """Checks the user's own changes."""
 
-from dataclasses import dataclass
-
 from lsp_agent.agent.events import Frontend, Result, Started
 from lsp_agent.agent.session.session import Session
 from lsp_agent.service.check import TITLE, as_markdown, check_working_tree
 from lsp_agent.service.requests.request import TaskRequest
 
 
-@dataclass(frozen=True)
-class Check(TaskRequest):
+class Check(TaskRequest, frozen=True):
     """Gives the verdict on the working tree, with no model."""
 
     since: str | None = None  # by default HEAD

@@ -1,9 +1,11 @@
 """A task about a place in the code, as an editor asks for it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.instructions.skills import Skills
@@ -37,16 +39,14 @@ _ON_CODE = {
 _MOST_OTHER_ERRORS = 10
 
 
-@dataclass(frozen=True)
-class Pasted:
+class Pasted(msgspec.Struct, frozen=True):
     """An image, a PDF or a video that is in no file."""
 
     name: str
     data: bytes
 
 
-@dataclass(frozen=True)
-class CodeAction(TaskRequest):
+class CodeAction(TaskRequest, frozen=True):
     """Asks for an action on some lines of a file. `ask` needs neither."""
 
     action: Action
@@ -56,7 +56,7 @@ class CodeAction(TaskRequest):
     has_selection: bool = False  # otherwise `rows` is only where the cursor is
     is_notebook: bool = False
     cell: tuple[int, str] | None = None  # in a notebook: the cell's index and its text
-    as_opened: Mapping[Path, str] = field(default_factory=dict)  # for `finish`: the editor's files before any typing
+    as_opened: Mapping[Path, str] = {}  # for `finish`: the editor's files before any typing
     attachments: tuple[Path | Pasted, ...] = ()
     shows_at_once: bool = False  # a quick action's hunks, before their tests have run
 

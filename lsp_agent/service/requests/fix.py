@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from lsp_agent.agent.events import Fixes, Frontend, Outcome, Result
@@ -19,15 +18,14 @@ from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Fix(TaskRequest):
+class Fix(TaskRequest, frozen=True):
     """Fixes the errors in `paths`, which are files or folders."""
 
     paths: tuple[Path, ...]
     since: str | None = None  # only the errors that were added since the branch left this revision
     shard: tuple[int, int] = (1, 1)  # only the Ith of N shares of the files
     limit: int | None = None  # the most errors to take on
-    _found: list[Finding] = field(default_factory=list, init=False, repr=False)
+    _found: list[Finding] = []
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
         if task := await _for_the_editors_errors(session, self.paths):

@@ -5,7 +5,7 @@ from lsp_agent.agent.session.session import Session
 from lsp_agent.service.requests.chat_line import ChatLine
 
 
-class NamedChatLine(ChatLine):
+class NamedChatLine(ChatLine, frozen=True):
     """Carries out a line in `conversation`, which is made first if there is none with that id."""
 
     async def run(self, session: Session, frontend: Frontend) -> Result:

@@ -1,7 +1,8 @@
 """An open task in the user's words, and the answer to a question that one waits on."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.instructions.templates import Template
@@ -17,8 +18,7 @@ from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.text.lines import fenced
 
 
-@dataclass(frozen=True)
-class Prompt(TaskRequest):
+class Prompt(TaskRequest, frozen=True):
     """Asks the agent to do what `text` says. `@path` in it attaches a file, and `/name` runs a skill."""
 
     text: str
@@ -54,8 +54,7 @@ class Prompt(TaskRequest):
         )
 
 
-@dataclass(frozen=True)
-class DryRun(TaskRequest):
+class DryRun(TaskRequest, frozen=True):
     """Builds a prompt's first request without sending or storing it. The result's text is the request's body."""
 
     prompt: Prompt
@@ -68,8 +67,7 @@ class DryRun(TaskRequest):
         return Result("done", model.body(journal.history.request()).decode(), id or "")
 
 
-@dataclass(frozen=True)
-class Reply(TaskRequest):
+class Reply(TaskRequest, frozen=True):
     """Answers the question that a conversation waits on, as a front end would, and goes on with its turn."""
 
     answer: str

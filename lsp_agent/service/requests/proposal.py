@@ -1,6 +1,5 @@
 """Tasks that make a proposal from a patch, or make its conflicting hunks again."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.agent.events import Frontend, Result
@@ -11,8 +10,7 @@ from lsp_agent.service.requests import action_tasks
 from lsp_agent.service.requests.request import TaskRequest
 
 
-@dataclass(frozen=True)
-class LoadPatch(TaskRequest):
+class LoadPatch(TaskRequest, frozen=True):
     """Loads a patch file as a checked proposal."""
 
     path: Path
@@ -21,8 +19,7 @@ class LoadPatch(TaskRequest):
         return await load_patch(session, self.path, frontend)
 
 
-@dataclass(frozen=True)
-class Redo(TaskRequest):
+class Redo(TaskRequest, frozen=True):
     """Has the model make hunks of the conversation's proposal again: by default, those that conflict."""
 
     hunks: tuple[str, ...] | None = None

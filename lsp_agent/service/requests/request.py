@@ -1,8 +1,9 @@
 """What every kind of task has in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.session.session import Session
@@ -10,8 +11,7 @@ from lsp_agent.fixing.finding import Finding
 from lsp_agent.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaskRequest(ABC):
+class TaskRequest(msgspec.Struct, frozen=True, kw_only=True):
     """A task as a front end asks for it. Only the service calls its methods."""
 
     conversation: str | None = None  # the one to go on with

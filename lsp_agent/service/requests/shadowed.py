@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
 
 from lsp_agent.agent.events import Frontend, Result
 from lsp_agent.agent.gate.commands.returning import bring_back
@@ -17,8 +16,7 @@ from lsp_agent.process.invocation import Invocation
 from lsp_agent.service.requests.request import TaskRequest
 
 
-@dataclass(frozen=True)
-class RunInShadow(TaskRequest):
+class RunInShadow(TaskRequest, frozen=True):
     """Runs a program on a private copy of the workspace, and makes a checked proposal of its changes.
 
     The program has the user's terminal and whole environment. Its changes pass the rules as a model's edits do.

@@ -1,8 +1,9 @@
 """What became of one file of a user's set-up."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from lsp_agent.settings.places import Kind
 from lsp_agent.text.lines import clipped, count_of
@@ -10,15 +11,14 @@ from lsp_agent.text.lines import clipped, count_of
 _MOST_SHOWN = 3
 
 
-@dataclass
-class SetupFile:
+class SetupFile(msgspec.Struct):
     """A file, and the settings that it stands for."""
 
     path: Path
     kind: Kind
-    always: dict[str, list[Any]] = field(default_factory=dict)  # they only take away, so they need no trust
-    once_trusted: dict[str, list[Any]] = field(default_factory=dict)
-    not_understood: list[str] = field(default_factory=list)  # the keys and entries that are skipped
+    always: dict[str, list[Any]] = {}  # they only take away, so they need no trust
+    once_trusted: dict[str, list[Any]] = {}
+    not_understood: list[str] = []  # the keys and entries that are skipped
     problem: str = ""  # why all of it is skipped
     may_deny: bool = False  # what is skipped may be a `deny` or `ask` rule
 

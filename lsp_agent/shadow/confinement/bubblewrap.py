@@ -1,8 +1,10 @@
 """Confinement by Linux namespaces, which bubblewrap sets up."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.rules import Rules
@@ -15,8 +17,7 @@ _ISOLATION = (
 _NEEDED_IN_RUN = ("systemd/resolve", "resolvconf", "NetworkManager/resolv.conf", "current-system", "opengl-driver")
 
 
-@dataclass
-class Bubblewrap:
+class Bubblewrap(msgspec.Struct):
     """Confines a command in Linux namespaces, with bubblewrap."""
 
     program: Path

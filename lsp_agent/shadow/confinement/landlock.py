@@ -8,8 +8,9 @@ import struct
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process.invocation import Invocation

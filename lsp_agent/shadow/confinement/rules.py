@@ -1,9 +1,10 @@
 """What a confined command may do, in terms that each system's mechanism can enforce."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
+
+import msgspec
 
 from lsp_agent.process.invocation import Invocation
 
@@ -11,8 +12,7 @@ from lsp_agent.process.invocation import Invocation
 Access = Literal["write", "read", "hide", "empty"]
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(msgspec.Struct, frozen=True):
     """Says what a confined command may reach.
 
     All that `places` does not name can be read and not written. The innermost place decides.
@@ -21,7 +21,7 @@ class Rules:
     places: Mapping[Path, Access]
     temporary: Path  # the command's own folder for temporary files
     network: bool = False
-    stand_ins: Mapping[Path, Path] = field(default_factory=dict)  # shown in place of hidden paths, if it `can_mount`
+    stand_ins: Mapping[Path, Path] = {}  # shown in place of hidden paths, if it `can_mount`
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Returns the places with each folder before what is in it."""

@@ -3,9 +3,11 @@
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import UsageError
@@ -42,8 +44,7 @@ def _working(bubblewrap: Path | None) -> Mechanism:
     return mechanism
 
 
-@dataclass(frozen=True)
-class Sandbox:
+class Sandbox(msgspec.Struct, frozen=True):
     """Wraps a command so that it can read the user's files, and write only in the roots or their shadow."""
 
     workspace: Workspace

@@ -1,7 +1,8 @@
 """Confinement by macOS's Seatbelt."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.rules import Rules

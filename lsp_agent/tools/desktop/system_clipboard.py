@@ -4,7 +4,8 @@ import asyncio
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+
+import msgspec
 
 from lsp_agent.agent.prompting.attachments import media
 from lsp_agent.errors import AgentError
@@ -17,8 +18,7 @@ from lsp_agent.workspace.workspace import Workspace
 _SECONDS = 10
 
 
-@dataclass(frozen=True)
-class _Programs:
+class _Programs(msgspec.Struct, frozen=True):
     copy: tuple[str, ...]
     paste: tuple[str, ...]
     paste_image: tuple[str, ...] = ()

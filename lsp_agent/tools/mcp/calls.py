@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -20,8 +19,7 @@ Arguments = dict[str, Any]
 _LONGEST_DESCRIPTION = 4000
 
 
-@dataclass(frozen=True, kw_only=True)
-class ServerTool(Tool[Arguments]):
+class ServerTool(Tool[Arguments], frozen=True, kw_only=True, dict=True):
     """A tool whose schema is a server's own."""
 
     schema: dict[str, Any]

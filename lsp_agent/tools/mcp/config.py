@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
@@ -63,8 +62,7 @@ class Address(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         yield self.oauth.client_secret or ""
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(msgspec.Struct, frozen=True):
     """A server as it is set up."""
 
     name: str

@@ -1,8 +1,9 @@
 """Which servers a session has, and which of them may start."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.agent.session.session import Session

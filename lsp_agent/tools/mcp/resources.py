@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-from dataclasses import replace
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, tool
 from lsp_agent.agent.gate.context import AgentContext

@@ -1,7 +1,6 @@
 """The exec_command tool, and the quotas of terminals."""
 
 import sys
-from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
@@ -27,8 +26,7 @@ class Arguments(msgspec.Struct):
     outside: Outside = False
 
 
-@dataclass(eq=False)
-class _Reservation:
+class _Reservation(msgspec.Struct, eq=False):
     """A terminal's place in the quotas, taken before it starts so that parallel agents cannot overbook."""
 
     scopes: dict[str, object]

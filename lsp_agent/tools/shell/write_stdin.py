@@ -1,9 +1,9 @@
 """The write_stdin tool."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import SHELL_LIMIT, Context, Effects, tool
 from lsp_agent.agent.gate.commands.environment import safe_path, unquoted

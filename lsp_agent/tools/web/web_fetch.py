@@ -1,9 +1,9 @@
 """The WebFetch tool."""
 
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal

@@ -4,10 +4,10 @@ import re
 import stat
 import sys
 from contextlib import aclosing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from lsp_agent.agent.events import ToolOutput
 from lsp_agent.agent.gate.gate import Gate

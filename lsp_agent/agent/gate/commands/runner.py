@@ -3,9 +3,10 @@
 import asyncio
 import errno
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from lsp_agent.agent.calls.tool import Command, Context
 from lsp_agent.agent.gate.commands import notes
@@ -27,8 +28,7 @@ if TYPE_CHECKING:  # a run without commands never loads them
 _WINDING_UP = 0.05  # seconds to wait for the last processes of a command that has ended
 
 
-@dataclass(frozen=True)
-class _Started:
+class _Started(msgspec.Struct, frozen=True):
     job: Job
     visit: Visit
     watching: "asyncio.Task[None]"

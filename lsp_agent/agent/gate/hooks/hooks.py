@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.calls.validation import Valid, validate

@@ -1,6 +1,5 @@
 """Reads what a hook has said, by Claude Code's protocol: its exit status, and text or JSON on its output."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -12,16 +11,15 @@ _BLOCKS = 2  # the exit status
 _PRINTS_CONTEXT = ("UserPromptSubmit", "SessionStart")
 
 
-@dataclass
-class Replies:
+class Replies(msgspec.Struct):
     """What all the hooks of one event have said."""
 
-    objections: list[str] = field(default_factory=list)  # why a call, a prompt or a stop must not go ahead
-    questions: list[str] = field(default_factory=list)  # why the user must be asked about a call
+    objections: list[str] = []  # why a call, a prompt or a stop must not go ahead
+    questions: list[str] = []  # why the user must be asked about a call
     approves: bool = False  # a call needs no question
     arguments: dict[str, Any] | None = None  # to use in place of a call's own
-    context: list[str] = field(default_factory=list)  # for the model
-    notices: list[str] = field(default_factory=list)  # for the user
+    context: list[str] = []  # for the model
+    notices: list[str] = []  # for the user
     halt: str = ""  # why the whole task must end
 
 

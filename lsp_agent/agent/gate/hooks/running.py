@@ -1,8 +1,9 @@
 """Runs one hook in a shadow. What it changes joins the draft."""
 
 import json
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from lsp_agent.agent.gate.commands.returning import bring_back
 from lsp_agent.agent.gate.hooks.replies import Replies, add_reply, name_of

@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
+
+import msgspec
 
 from lsp_agent.checks.backends.lsp.reports import Reports
 from lsp_agent.checks.backends.lsp.server import LanguageServer
@@ -21,8 +22,7 @@ _CREATED, _CHANGED, _DELETED = 1, 2, 3  # as LSP numbers them
 _Key = tuple[str, Path, Path]
 
 
-@dataclass
-class Running:
+class Running(msgspec.Struct):
     """A server, and what we know of its state."""
 
     server: LanguageServer
@@ -31,7 +31,7 @@ class Running:
     used: float = 0
     needs_restart: bool = False
     base: tuple[object, Reports] | None = None  # the last answer without a draft, and what it was an answer to
-    proven: set[Path] = field(default_factory=set)  # files in which it has found a planted error
+    proven: set[Path] = set()  # files in which it has found a planted error
 
 
 def is_read_at_start(spec: Spec, path: Path) -> bool:

@@ -1,17 +1,17 @@
 """Puts questions about one file to its server, as a view has it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from lsp_agent.checks.backends.lsp import reports
 from lsp_agent.checks.backends.lsp.connection import Json
 from lsp_agent.checks.backends.lsp.server import LanguageServer
 
 
-@dataclass
-class Document:
+class Document(msgspec.Struct):
     """A file, and the server that has it open."""
 
     server: LanguageServer

@@ -1,7 +1,8 @@
 """Runs tests on the project as it was before the change."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lsp_agent.checks.backends.tests.execution import Executor, Run, Selection
 from lsp_agent.checks.backends.tests.project import Project
@@ -23,11 +24,12 @@ class Base:
             return Run(Report())
         if selection.files:
             selection = replace(selection, files=existing or None)
-        if run := self._runs.get(selection):
+        key = replace(selection, order=(), stop_early=False, old_failures=frozenset())  # these change no passing run
+        if run := self._runs.get(key):
             return run
         run = await self._executor.run(self._project.base(), selection, seconds)
         if not run.timed_out and not run.failures:  # a failure may end with an install, which no fingerprint shows
-            self._runs[selection] = run
+            self._runs[key] = run
         return run
 
     async def run_without_the_fix(self, files: Sequence[str], seconds: float) -> Run:

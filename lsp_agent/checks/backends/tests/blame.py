@@ -2,7 +2,8 @@
 
 import re
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from lsp_agent.checks.backends.tests.base import Base
 from lsp_agent.checks.backends.tests.execution import Executor, Run, Selection

@@ -10,9 +10,9 @@ import shutil
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+import msgspec
 from wcmatch import glob
 
 from lsp_agent.checks.backends.tests.project import Project
@@ -33,21 +33,19 @@ _MOST_OUTPUT = 8000
 _FOUND_NO_TESTS = re.compile(r"No test files found|No tests found|Couldn.t find any (?:matching )?(?:test )?files")
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(msgspec.Struct, frozen=True):
     """Which tests to run. All but `files` are wishes that only a runner with a probe in it grants."""
 
     files: tuple[str, ...] | None = None  # None is the whole suite
     skip: frozenset[str] = frozenset()  # files
     tests: frozenset[str] = frozenset()  # ids, to narrow `files`
-    order: tuple[str, ...] = field(default=(), compare=False)
-    stop_early: bool = field(default=False, compare=False)  # at the end of the first file with a new failure
-    old_failures: frozenset[str] = field(default=frozenset(), compare=False)
+    order: tuple[str, ...] = ()
+    stop_early: bool = False  # at the end of the first file with a new failure
+    old_failures: frozenset[str] = frozenset()
     load_only: bool = False  # import the tests, and run none
 
 
-@dataclass
-class Run:
+class Run(msgspec.Struct):
     """One run of a test runner."""
 
     report: Report

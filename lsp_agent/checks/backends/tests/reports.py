@@ -6,10 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
+
+import msgspec
 
 Status = Literal["passed", "skipped", "failed", "unloadable"]  # the last is a file that does not import or compile
 
@@ -35,15 +36,14 @@ class Outcome(NamedTuple):
         return self.status in ("failed", "unloadable")
 
 
-@dataclass
-class Report:
+class Report(msgspec.Struct):
     """The results of one run."""
 
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
-    finished: set[str] = field(default_factory=set)  # files whose tests have all run
+    outcomes: dict[str, Outcome] = {}
+    finished: set[str] = set()  # files whose tests have all run
     stopped: bool = False  # it ended early on purpose, after a failure
     ended: bool = False  # a probe saw the runner come to its end, so the exit status adds nothing
-    old_copies: list[str] = field(default_factory=list)  # signs that the tests did not run the shadow's code
+    old_copies: list[str] = []  # signs that the tests did not run the shadow's code
 
     def add(self, outcome: Outcome) -> None:
         """Records an outcome. Of several for one id, the worst counts."""

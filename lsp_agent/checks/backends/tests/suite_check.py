@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from itertools import accumulate, takewhile
+
+import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.checks.backends.tests import old_builds
 from lsp_agent.checks.backends.tests.base import Base, count_fixed
@@ -25,25 +27,23 @@ _TIMES_SLOWER = 5  # than on the old code, for a silence to be a hang
 _MORE_TIME = "Raise `--test-timeout`"
 
 
-@dataclass
-class Memory:
+class Memory(msgspec.Struct):
     """What the checks of one suite remember for as long as their shadow lasts."""
 
     history: History
     builds: tuple[str, ...] = ()  # once built in the shadow, the code must be built for each later draft too
     base: str = ""  # the fingerprint that `base_runs` hold for
-    base_runs: dict[Selection, Run] = field(default_factory=dict)
+    base_runs: dict[Selection, Run] = {}
 
 
-@dataclass
-class Findings:
+class Findings(msgspec.Struct):
     """What one suite showed."""
 
     passed: int = 0
     fixed: int = 0
     not_run: int = 0
-    broken: list[Outcome] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
+    broken: list[Outcome] = []
+    gaps: list[Gap] = []
     is_doubtful: bool = False  # the tests may have run the old code
 
 

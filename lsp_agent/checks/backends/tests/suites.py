@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from wcmatch import glob
 
 from lsp_agent.checks.backends.tests import scripts
@@ -34,8 +34,7 @@ _PYTEST_SETTINGS = {
 _PACKAGE_NAME = re.compile(r'(?m)(?:"name"\s*:|^name\s*=|^module)\s*"?([^\s",]+)')
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(msgspec.Struct, frozen=True):
     """The tests that one runner runs in one folder. File names are relative to that folder."""
 
     runner: Runner
@@ -45,7 +44,7 @@ class Suite:
     program: Path | None = None
     arguments: tuple[str, ...] = ()
     scope: tuple[str, ...] = ()  # the files, folders or globs that the project names to run them all
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = {}
     builds: tuple[str, ...] = ()  # the shell commands to run first
     missing: str = ""  # why it cannot run, with the remedy
 
