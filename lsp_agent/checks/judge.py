@@ -20,6 +20,7 @@ from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, Plan, plan_for
 from lsp_agent.checks.project.projects import affected
 from lsp_agent.checks.project.sources import Sources
+from lsp_agent.checks.python.entry_points import broken_entry_points
 from lsp_agent.checks.python.exports import stranded
 from lsp_agent.checks.specs import Language, Spec
 from lsp_agent.index.grammars import source_of
@@ -159,6 +160,7 @@ class Judge:
                 self._parse_code(path)
         if any(language.name == "python" for language in languages):
             self._added = merged(self._added, self._stranded_exports())
+            self._added += broken_entry_points(change.texts_changed, self._before, self._after)
 
     def _parse_code(self, path: Path) -> None:
         file = self._change.files[path]

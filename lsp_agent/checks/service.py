@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,7 @@ T = TypeVar("T")
 Work = Callable[[Document], Awaitable[T]]
 _SUGGESTING_SECONDS = 15
 _MOST_OPENED = 200
+_VENDORED = re.compile(r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party)/|\.min\.js$")
 _log = logging.getLogger(__name__)
 
 
@@ -74,7 +76,7 @@ class CheckerService:
         async with self._runner.turn(self._workspace, self._languages):
             plans = await asyncio.to_thread(self._plans, paths, files)
             for plan, wanted in plans:
-                found += await self._errors_by(plan, wanted, view, files)
+                found += await self._errors_by(plan, wanted, _left_alone(plan, wanted, paths, files), view, files)
         missing = [each for plan, _ in plans for each in plan.missing if each.spec.role != "format"]
         if missing and not any(job.spec.role != "format" for plan, _ in plans for job in plan.jobs):
             raise CheckerFailed(f"Nothing could be checked: {missing[0].cause}.")
@@ -149,11 +151,15 @@ class CheckerService:
         if new != old:
             await view.edit(lambda stage: stage.rewrite(path, old, new))
 
-    async def _errors_by(self, plan: Plan, wanted: set[Path], view: View, files: Files) -> list[Diagnostic]:
+    async def _errors_by(
+        self, plan: Plan, wanted: set[Path], left_alone: set[Path], view: View, files: Files
+    ) -> list[Diagnostic]:
         found: list[Diagnostic] = []
         for job in sorted(plan.jobs, key=Job.rank):
             only_advises = job.stands_in and job.spec.backend == "lsp" and job.spec.role == "types"
             asked = job.files & wanted - (plan.out_of_scope if only_advises else set())
+            if job.stands_in:
+                asked -= left_alone
             if job.spec.role == "format" or not asked:
                 continue
             if job.spec.backend != "command" or job.spec.role == "lint":  # a compiler needs all its files
@@ -184,6 +190,20 @@ class CheckerService:
                     (plan_for(language, [p for p in projects if not p.files.isdisjoint(wanted)], files), wanted)
                 )
         return plans
+
+
+def _left_alone(plan: Plan, wanted: set[Path], paths: Collection[Path], files: Files) -> set[Path]:
+    """The files that no stand-in is asked about: vendored ones, and those that the project does not check itself.
+
+    Naming such a file, or a folder of nothing else, brings it back.
+    """
+    vendored = {path for path in wanted if _VENDORED.search(files.workspace.name(path))}
+    alone = (wanted & plan.out_of_scope | vendored).difference(paths)
+    for folder in filter(Path.is_dir, paths) if alone else ():
+        prefix = folder_prefix(folder)
+        if (inside := {path for path in wanted if str(path).startswith(prefix)}) <= alone:
+            alone -= inside
+    return alone
 
 
 def _counted(errors: list[Diagnostic], job: Job, plan: Plan, wanted: set[Path], files: Files) -> list[Diagnostic]:

@@ -11,15 +11,16 @@ from lsp_agent.index.grammars import language_of
 from lsp_agent.index.parsing.syntax import syntax_errors
 
 _Fault = tuple[int, int, str]  # a row, a column and a message
-_WITH_COMMENTS = re.compile(r"([jt]sconfig|\.?eslintrc|\.?devcontainer|biome|deno|dprint|tslint|typedoc|turbo)\b.*")
-_TOML_NAMES = ("Cargo.lock", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile")
+_WITH_COMMENTS = re.compile(
+    r"([jt]sconfig|\.?eslintrc|\.(babel|swc|jshint)rc|\.?devcontainer|biome|deno|dprint|tslint|typedoc|turbo)\b.*"
+)
 
 
 def data_format(path: Path) -> str | None:
     """Returns the name of a data file's format, or None for any other file."""
-    if path.name in _TOML_NAMES:
-        return "TOML"
-    return _FORMATS.get(path.suffix.lower())
+    if path.suffix == ".snap" and path.parent.name == "__snapshots__":
+        return "snapshot"
+    return _FORMATS_BY_NAME.get(path.name) or _FORMATS.get(path.suffix.lower())
 
 
 def data_errors(path: Path, text: str | None, base: str | None) -> list[Diagnostic]:
@@ -112,12 +113,18 @@ def _ini(text: str) -> _Fault | None:
     return None
 
 
+def _snapshot(text: str) -> _Fault | None:
+    """Jest and Vitest write their snapshots as JavaScript."""
+    return next(((row, 0, message) for row, message in syntax_errors(Path("snapshot.js"), text)), None)
+
+
 _PARSERS: dict[str, Callable[[str], _Fault | None]] = {
     "JSON": _json,
     "TOML": _toml,
     "YAML": _yaml,
     "XML": _xml,
     "INI": _ini,
+    "snapshot": _snapshot,
 }
 _FORMATS = {
     **dict.fromkeys((".json", ".jsonc", ".json5", ".webmanifest"), "JSON"),
@@ -125,4 +132,12 @@ _FORMATS = {
     **dict.fromkeys((".ini", ".cfg"), "INI"),
     ".toml": "TOML",
     ".xml": "XML",
+}
+_FORMATS_BY_NAME = {
+    **dict.fromkeys(("Cargo.lock", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile"), "TOML"),
+    **dict.fromkeys((".babelrc", ".swcrc", ".jshintrc", "Pipfile.lock", "composer.lock"), "JSON"),
+    # Most of these may also be written as JSON, which YAML includes.
+    **dict.fromkeys((".prettierrc", ".stylelintrc", ".lintstagedrc", ".releaserc", ".nycrc", ".c8rc"), "YAML"),
+    **dict.fromkeys((".clang-format", ".clang-tidy", ".yamllint", "CITATION.cff"), "YAML"),
+    **dict.fromkeys((".coveragerc", ".flake8", ".pylintrc"), "INI"),
 }

@@ -19,6 +19,11 @@ FILES = {
     "toml": ("a.toml", "a = 1\n", "a = 1\na = 2\n", "problems"),
     "xml": ("a.xml", "<a/>\n", "<a><b></a>\n", "problems"),
     "a lock file": ("uv.lock", "version = 1\n", "version = 1\nrevision = 2\n", "clean"),
+    "a formatter's settings": (".prettierrc", '{"semi": false}\n', "{}\n", "clean"),
+    "broken ones": (".prettierrc", "{}\n", '{"semi": false\n', "problems"),
+    "a snapshot": ("__snapshots__/a.test.js.snap", "exports[`a 1`] = `1`;\n", "exports[`a 1`] = `2`;\n", "clean"),
+    "a broken one": ("__snapshots__/a.test.js.snap", "exports[`a 1`] = `1`;\n", "exports[`a 1`] = `2;\n", "problems"),
+    "a script's template": ("templates/a.js", "{% if a %}\nlet a = 1;\n", "{% if a %}\nlet a = 2;\n", "unchecked"),
     "minified": ("a.js", "a();" * 300_000, "b();" * 300_000, "unchecked"),
 }
 
@@ -145,6 +150,49 @@ def test_fix_goes_by_the_same_rule(project):
         return await checker.errors(project.root)
 
     assert scenario(project, steps) == []
+
+
+def test_fix_leaves_alone_what_works_or_is_not_the_project_s_to_check(project):
+    wrapped = "class A:\n    def check(a):\n        pass\n    check = staticmethod(check)\n\nA().check(1)\n"
+    project.write(
+        {
+            "mypy.ini": "[mypy]\nfiles = typed.py\n",
+            "typed.py": "",
+            "examples/crash.py": "print(missing)\n",
+            "web/bundle.js": "[function (require, module) { module.exports = require('./inside'); }];\n",
+            "web/vendor/old.js": "missing();\n",
+            "web/templates/page.js": "{% if a %}\n",
+        }
+    )
+
+    async def steps(_, checker):
+        async def found(*names):
+            errors = await checker.errors(project.root, [project.root / name for name in names])
+            return [error.path.name for error in errors]
+
+        assert await found(".") == []
+        assert await found("examples", "web/vendor/old.js") == ["crash.py", "old.js"]
+        (project.root / "mypy.ini").unlink()
+        project.write({"typed.py": f"from email.headerregistry import parser\n{wrapped}"})
+        assert await found(".") == ["crash.py"]
+
+    scenario(project, steps, trusted=False)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text"),
+    [
+        ("pyproject.toml", '[project.scripts]\nshop = "shop.cli:main"\nold = "shop.cli:gone"\n'),
+        ("setup.cfg", "[options.entry_points]\nconsole_scripts =\n    shop = shop.cli:main\n"),
+        ("setup.py", 'dict(entry_points={"console_scripts": ["shop=shop.cli:main"]})\n'),
+    ],
+)
+def test_a_console_script_must_keep_its_target(project, manifest, text):
+    cli, renamed = "src/shop/cli.py", "def run():\n    pass\n"
+    project.write({manifest: text, "src/shop/__init__.py": "", cli: "def main():\n    pass\n"})
+    broken = {cli: renamed}, {cli: None}, {manifest: text.replace(":main", ":mian")}
+    sound = {cli: renamed, manifest: text.replace(":main", ":run")}, {cli: renamed + "main = run\n"}
+    assert judged(project, *broken, *sound) == [f"problems {manifest}"] * 3 + ["clean"] * 2
 
 
 def test_a_half_done_change_to_untyped_code_is_not_clean(project):

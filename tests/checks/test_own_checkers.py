@@ -224,6 +224,25 @@ def test_typescript_follows_references_and_imports_and_no_further(project):
     assert judged(project, *drafts) == ["problems src/a.ts", "clean", "problems lib/c.ts"]
 
 
+def test_typescript_builds_a_referenced_project_before_it_reads_its_declarations(project):
+    options = '"compilerOptions": {"composite": true, "lib": ["es5"], "types": []}'
+    project.write(
+        {
+            ".gitignore": "node_modules\n*.d.ts\n*.js\n*.tsbuildinfo\n",
+            "lib/index.d.ts": "export declare const stale = 1;\n",
+            "lib/index.ts": "export const one = 1;\n",
+            "lib/package.json": "{}",
+            "lib/tsconfig.json": f'{{{options}, "files": ["index.ts"]}}',
+            "app/package.json": '{"scripts": {"check": "tsc"}}',
+            "app/tsconfig.json": f'{{{options}, "files": ["a.ts"], "references": [{{"path": "../lib"}}]}}',
+            "app/a.ts": 'import "../lib";\n',
+        }
+    )
+    (project.root / "node_modules").symlink_to(node_modules_of("typescript-language-server"))
+    drafts = [{"app/a.ts": f'export {{ {name} }} from "../lib";\n'} for name in ("one", "stale")]
+    assert judged(project, *drafts) == ["clean", "problems app/a.ts"]
+
+
 FORMATTERS = {
     "ruff-format": (None, {"Makefile": "a:\n\truff format --check .\n"}, "a.py", "a = 1\n", "b=[ 1 ]\n", "b = [1]\n"),
     "black": ("black", {"pyproject.toml": "[tool.black]\n"}, "a.py", "a = 1\r\n", "b='x'\r\n", 'b = "x"\r\n'),

@@ -26,7 +26,8 @@ class Runner:
 
     def __init__(self, workspace: Workspace, shadows: Shadows) -> None:
         self.sources, self._shadows = Sources(workspace), shadows
-        self._turn, self._shadow_turn = asyncio.Lock(), asyncio.Lock()
+        self._turn = asyncio.Lock()
+        self._servers_turn, self._commands_turn = asyncio.Lock(), asyncio.Lock()  # one for each shadow
         self._pool, self._answers = Pool(self.sources, self._turn), Answers()
 
     @asynccontextmanager
@@ -44,13 +45,13 @@ class Runner:
             return NamesBackend(job, plan.files)
         if job.spec.backend == "command":
             shadow = partial(self._shadows.get, "checks", self.sources.workspace, even_if_off=True)
-            return CommandBackend(job, shadow, self._answers, self.sources.version)
+            return CommandBackend(job, shadow, self._commands_turn, self._answers, self.sources.version)
         return self.server(job)
 
     def server(self, job: Job) -> ServerBackend:
         """Returns the backend for a job whose checker is a language server."""
         shadow = partial(self._shadows.get, "servers", self.sources.workspace, even_if_off=True)
-        return ServerBackend(job, self._pool, shadow, self._shadow_turn)
+        return ServerBackend(job, self._pool, shadow, self._servers_turn)
 
     async def close(self) -> None:
         """Stops the servers."""

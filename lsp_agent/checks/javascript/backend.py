@@ -35,6 +35,8 @@ _NODE_MODULES = re.compile(
 _PACKAGE = re.compile(r"((?:@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*)(?:/[^:!]*)?")
 _GENERATED = re.compile(r"(^|/)(dist|build|out|pkg|\.\w+|_*generated_*|node_modules)(/|$)|\$|\+types|\.gen\b|!")
 _IMPORTS_BY_ITSELF = re.compile(r"""["']([^"']*auto-import[^"']*|nuxt|nitro\w*|wxt|meteor[^"']*)["']""")
+_TEMPLATE_FOLDERS = {"templates", "template", "jinja2"}
+_TEMPLATE_TAG = re.compile(r"\{%|<%|\{\{")
 _Finding = tuple["Node", str, str]  # where, the code, and the message
 
 
@@ -67,12 +69,12 @@ class NamesBackend:
             [error for error in side if error.code == "syntax" or (error.path, error.message) not in same]
             for side in (before, after)
         )
-        return Report(before, after, {path for path in paths if len(new.text(path) or "") > _LARGEST})
+        return Report(before, after, {path for path in paths if _is_unreadable(path, new.text(path) or "")})
 
     def _errors(self, files: Files, paths: Iterable[Path]) -> list[Diagnostic]:
         scripts, errors = _Scripts(files, self._project), []
         for path in sorted(paths):
-            if (text := files.text(path)) is not None and len(text) <= _LARGEST:
+            if (text := files.text(path)) is not None and not _is_unreadable(path, text):
                 lines = script_of(path, text)[1].split(b"\n")
                 for node, code, message in scripts.findings(path):
                     row, offset = node.start_point
@@ -173,6 +175,17 @@ class _Scripts:
         if path not in self._names:
             self._names[path] = names_in(self._root(path))
         return self._names[path]
+
+
+def _is_unreadable(path: Path, text: str) -> bool:
+    """Whether a script is too long to check, or is a template that only becomes JavaScript once it is filled in."""
+    if len(text) > _LARGEST:
+        return True
+    return not _TEMPLATE_FOLDERS.isdisjoint(path.parts) and bool(_TEMPLATE_TAG.search(text)) and _has_error(path, text)
+
+
+def _has_error(path: Path, text: str) -> bool:
+    return path.suffix not in COMPONENTS and parse_source(*script_of(path, text)).root_node.has_error
 
 
 def _offer(path: Path, files: Files) -> object:

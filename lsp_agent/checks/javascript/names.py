@@ -51,8 +51,8 @@ class _Scope(msgspec.Struct):
     parent: "_Scope | None" = None
     names: set[str] = set()
 
-    def has(self, name: str) -> bool:
-        return name in self.names or bool(self.parent and self.parent.has(name))
+    def has(self, name: str, below: "_Scope | None" = None) -> bool:
+        return self is not below and (name in self.names or bool(self.parent and self.parent.has(name, below)))
 
 
 class Names(msgspec.Struct):
@@ -65,7 +65,8 @@ class Names(msgspec.Struct):
 
 def names_in(root: "Node") -> Names:
     """Walks a script's syntax tree."""
-    top, imports = _Scope(), []
+    top = _Scope()
+    imports: list[tuple[Import, _Scope]] = []
     uses: list[tuple[Node, _Scope]] = []
     todo = [(root, top)]
     while todo:
@@ -75,7 +76,7 @@ def names_in(root: "Node") -> Names:
             uses.append((node, scope))
             continue
         if kind in ("import_statement", "export_statement", "call_expression") and (found := import_at(node)):
-            imports.append(found)
+            imports.append((found, scope))
         if _NAMED.fullmatch(kind) and (name := node.child_by_field_name("name")):
             scope.names.add(text_of(name))
         if _FUNCTIONS.fullmatch(kind):
@@ -88,7 +89,12 @@ def names_in(root: "Node") -> Names:
         name_used = text_of(node)
         if not (name_used in _GLOBALS or scope.has(name_used) or _is_html_tag(node, name_used)):
             undefined.setdefault(name_used, node)
-    return Names(undefined, top.names, imports)
+    return Names(undefined, top.names, [each for each, scope in imports if not _is_bundled(each, scope, top)])
+
+
+def _is_bundled(wanted: Import, scope: _Scope, top: _Scope) -> bool:
+    """In a bundle, each module is a function that is given its own `require`, which reads no files."""
+    return text_of(wanted.node.child_by_field_name("function")) == "require" and scope.has("require", below=top)
 
 
 def _parts_with_uses(node: "Node") -> list["Node"]:

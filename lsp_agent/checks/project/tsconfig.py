@@ -47,6 +47,18 @@ def usage(files: Files, folder: Path, command_lines: list[str]) -> tuple[Scope, 
     return (lambda path: any(scope(path) for scope in scopes)), (*arguments, "--pretty", "false")
 
 
+def build_of_references(files: Files, folder: Path, arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the arguments that build what a run with `arguments` refers to, if it needs that.
+
+    Without `--build`, `tsc` reads the declarations that were last built from a referenced project, not its sources.
+    """
+    if arguments[0] == "--build":
+        return ()
+    _, *referenced = _with_references(files, _normal(folder / arguments[1]))
+    needed = [os.path.relpath(each, folder) for each in referenced if not _holds_only_settings(files, each)]
+    return ("--build", *needed) if needed else ()
+
+
 def opts_out(path: Path, text: str) -> bool:
     """Whether `tsc` passes over a file that something imports."""
     directive = _DIRECTIVE.search(text[:2000])
@@ -84,6 +96,12 @@ def _is_solution(files: Files, config: Path) -> bool:
     """Such a config has no files of its own, and only lists others."""
     data = _data(files, config)
     return not value_at(data, "include") and [] in (value_at(data, "files"), value_at(data, "include"))
+
+
+def _holds_only_settings(files: Files, config: Path) -> bool:
+    """Nothing imports a project of files such as `vite.config.ts`."""
+    globs = list(listed_at(_data(files, config), ("include", "files")))
+    return bool(globs) and all(".config." in each for each in globs)
 
 
 def _config_in(files: Files, folder: Path) -> Path | None:

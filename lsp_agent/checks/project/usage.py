@@ -28,6 +28,7 @@ class Usage(msgspec.Struct, frozen=True):
     targets: tuple[str, ...] | None = None  # the paths that it is given; None if they follow from `scope` alone
     is_invoked: bool = False  # CI, a script or a hook runs it
     settings: Any = None
+    builds_with: tuple[str, ...] = ()  # the arguments of a run that must come first, and whose errors do not count
 
 
 class Usages:
@@ -68,7 +69,8 @@ class Usages:
             return None
         lines = [run.line for run in self._runs([re.escape(spec.label)], folder)]
         scope, arguments = tsconfig.usage(self._files, folder, lines)
-        return Usage(folder, scope, (), arguments, is_invoked)
+        builds_with = tsconfig.build_of_references(self._files, folder, arguments)
+        return Usage(folder, scope, (), arguments, is_invoked, builds_with=builds_with)
 
     def _by_settings(self, spec: Spec, folder: Path, settings: Any, runs: list[Invocation]) -> Usage:
         # A command line that names paths says more than one that does not.

@@ -67,6 +67,14 @@ def stranded(changed: Collection[Path], before: Find, after: Find) -> list[Expor
     return found
 
 
+def may_define(text: str, name: str) -> bool:
+    """Whether a module may have a name. If it makes names as it runs, it may have any."""
+    source = source_of(text)
+    if _MAKES_NAMES.search(source) or _IMPORTS_ALL.search(source):
+        return True
+    return not _names(source).isdisjoint([name, "__getattr__"])
+
+
 def _names(source: bytes) -> set[str]:
     """Those that stand in the module's own scope. Where one is only used there, the checker objects."""
     found = {word for names in _GLOBAL.findall(source) for word in words(names)}

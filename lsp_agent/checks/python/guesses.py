@@ -5,13 +5,14 @@ Python that was never type-checked is full of sound code that a type checker obj
 
 import ast
 import re
+import sysconfig
 import warnings
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.project.files import Files, text_on_disk
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 # These contradict a type that somebody wrote down.
@@ -104,7 +105,7 @@ class Guesses:
             return self._lacks_attribute(error, around, is_typed=is_typed)
         is_typed = is_typed and not _is_test(error.path)
         if is_certain:  # a call that does not fit its function's signature
-            return is_typed or self._calls_own_function(error)
+            return not self._calls_wrapped_method(error) and (is_typed or self._calls_own_function(error))
         if error.message.startswith("Object of type `None`"):
             return is_typed and error.code == "invalid-assignment" and self._stays_none(around)
         return is_typed and _contradicts_a_type(error, around)
@@ -128,6 +129,13 @@ class Guesses:
             return False
         definition = re.compile(rf"\b(def|class) {called[1]}\b")
         return any(map(definition.search, self._texts_with(called[1])))
+
+    def _calls_wrapped_method(self, error: Diagnostic) -> bool:
+        """ty does not follow `name = staticmethod(name)` in a class."""
+        if not (called := re.search(r"method `(?:\w+\.)*(\w+)`", error.message)):
+            return False
+        wrapped = re.compile(rf"\b{called[1]} = [\w.]+\({called[1]}\)")
+        return any(map(wrapped.search, self._texts_with(called[1])))
 
     def _lacks_attribute(self, error: Diagnostic, around: list[ast.stmt], *, is_typed: bool) -> bool:
         """It is surely missing only from a module, a built-in type, or a plain class that nobody adds it to."""
@@ -174,9 +182,19 @@ def _contradicts_a_type(error: Diagnostic, around: list[ast.stmt]) -> bool:
 
 
 def _is_left_out_of_stubs(error: Diagnostic) -> bool:
-    """A library's stubs lack its private names, and those of other platforms and versions."""
-    is_private = re.match(r"Module `.*` has no member `_", error.message)
-    return bool(is_private) or any("was assumed" in note.message for note in error.related)
+    """A library's stubs lack its private names, what it only imports, and names of other platforms and versions."""
+    member = re.match(r"Module `([\w.]+)` has no member `(\w+)`", error.message)
+    if member and (member[2].startswith("_") or _standard_module_imports(member[1], member[2])):
+        return True
+    return any("was assumed" in note.message for note in error.related)
+
+
+def _standard_module_imports(module: str, name: str) -> bool:
+    """Whether a module of our own Python's standard library imports a name at its top level."""
+    stem = Path(sysconfig.get_path("stdlib"), *module.split("."))
+    text = text_on_disk(stem / "__init__.py") or text_on_disk(Path(f"{stem}.py")) or ""
+    imports = (each for each in tree_of(text).body if isinstance(each, ast.Import | ast.ImportFrom))
+    return any((alias.asname or alias.name) == name for statement in imports for alias in statement.names)
 
 
 def _expects_failure(statement: ast.stmt, error: Diagnostic) -> bool:

@@ -59,7 +59,7 @@ def test_a_flaky_failure_is_not_blamed(shop):
     )
     shop.write({"tests/test_prices.py": flaky + "    open('dist/x/y', 'w').close()\n    assert seen\n"})
     verdict = shop.verdict(SOUND)
-    assert verdict.state == "clean" and "failed once and then passed" in verdict.unchecked[0]
+    assert verdict.state == "clean" and "failed in only some runs" in verdict.unchecked[0]
 
 
 def test_a_failure_that_needs_the_test_before_it_is_blamed(shop):

@@ -105,3 +105,21 @@ def test_a_change_that_makes_tests_skip_leaves_it_unchecked(shop):
     verdict = shop.verdict({PRICES: None, "src/shop/costs.py": TOTAL})
     assert str(verdict) == "Partly unchecked. 1 test passes."
     assert verdict.unchecked == ("the change keeps 1 test from running, such as tests/test_prices.py::test_adds",)
+
+
+def test_removed_tests_are_mentioned_and_removing_the_last_is_not_clean(shop):
+    one, deleted, emptied = shop.verdicts(
+        {"tests/test_other.py": None},
+        {"tests/test_other.py": None, "tests/test_prices.py": None},
+        {"tests/test_other.py": None, "tests/test_prices.py": "\n"},
+    )
+    assert (one.state, one.unchecked) == ("clean", ("the change removes 1 test, as from tests/test_other.py",))
+    assert deleted.state == "unchecked" and "leaves none to run" in deleted.unchecked[0]
+    assert emptied.state == "unchecked" and "leaves pytest no test to run" in emptied.unchecked[0]
+
+
+def test_a_file_that_loses_its_last_test_fails_where_the_runner_fails_it(copy_bench):
+    test = "test('a', () => {});\n"
+    copy_bench.write({"package.json": '{"scripts": {"test": "jest"}}', "a.test.js": test, "b.test.js": test})
+    copy_bench.with_node_modules("jest")
+    assert broken(copy_bench.verdict({"a.test.js": "\n"})) == ["a.test.js"]

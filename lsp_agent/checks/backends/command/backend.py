@@ -56,11 +56,21 @@ class Answers:
 
 
 class CommandBackend:
-    """Runs one job's command. `disk` stands for the state of the files on disk."""
+    """Runs one job's command. `disk` stands for the state of the files on disk.
 
-    def __init__(self, job: Job, shadow: Callable[[], Awaitable[Shadow]], answers: Answers, disk: Hashable) -> None:
+    It holds `shadow_turn` from a build to the check after it, so that no other job builds another view in between.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        shadow: Callable[[], Awaitable[Shadow]],
+        shadow_turn: asyncio.Lock,
+        answers: Answers,
+        disk: Hashable,
+    ) -> None:
         self._job, self._spec, self._launch = job, job.spec, job.launch
-        self._shadow, self._answers = shadow, answers
+        self._shadow, self._shadow_turn, self._answers = shadow, shadow_turn, answers
         self._had_errors = job.launch.cache / "had-errors"
         self._context = storage.digest(disk, job.launch, job.launch.installed(), job.usage.options, job.usage.targets)
         self._judges_files_alone = self._spec.given == "stdin" or (self._spec.given, self._spec.role) == (
@@ -170,7 +180,10 @@ class CommandBackend:
             quoted = (json.dumps(self._relative(path), ensure_ascii=False) for path in paths)
             listing.write_bytes(os.fsencode("\n".join(quoted)))
             command = [word.replace("{file_list}", str(listing)) for word in command]
-        async with shared_cache(launch, shadow, view):
+        async with self._shadow_turn, shared_cache(launch, shadow, view):
+            if builds_with := self._job.usage.builds_with:
+                build = [*launch.command(), *builds_with]
+                await shadow.run(view, build, cwd=launch.folder, env=launch.variables(), confined=False)
             done = await shadow.run(view, command, cwd=launch.folder, env=launch.variables(), confined=False)
         answer = await asyncio.to_thread(self._read, done.status, done.stdout, done.stderr, command)
         if self._spec.output == "cargo" and not answer.errors:

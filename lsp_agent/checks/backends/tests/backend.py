@@ -21,7 +21,8 @@ from lsp_agent.checks.backends.tests.typed_runs import TypedRun, credit_for
 from lsp_agent.checks.kinds import is_prose
 from lsp_agent.errors import Refusal
 from lsp_agent.shadow.shadow import Shadow
-from lsp_agent.workspace.verdict import Gap, SuiteResult
+from lsp_agent.text.lines import count_of
+from lsp_agent.workspace.verdict import Gap, GapKind, SuiteResult
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
@@ -86,7 +87,7 @@ class TestBackend:
                 report = await self._run(project, suites, shadow, confined=not unconfined)
         except Refusal as error:  # there can be no shadow, or the tests have outgrown it
             return Report(gaps=[Gap("tests-not-run", f"tests cannot run. {error}")])
-        report.gaps += gaps
+        report.gaps += [*gaps, *_removed_tests(project, "limit")]
         return report
 
     async def _ask(self, change: Change, suites: list[Suite], why_unconfined: str) -> bool:
@@ -165,4 +166,14 @@ def _tests_with_no_runner(project: Project, changed: list[Path]) -> list[Gap]:
     languages = {language_of(path) for path in changed} - {""}
     if any(project.test_files(project.root, language) for language in languages):
         return [Gap("tests-off", "no known runner runs this project's tests. Set `test_command` to the one that does")]
-    return []
+    return _removed_tests(project, "tests-not-run")
+
+
+def _removed_tests(project: Project, kind: GapKind) -> list[Gap]:
+    """A removed test fails no run. Where none is left to run, that rules out `clean`."""
+    lost = project.tests_lost
+    if (count := sum(lost.values())) <= 0:
+        return []
+    example = project.change.name(max(lost, key=lambda path: lost[path]))
+    rest = "" if kind == "limit" else ", and leaves none to run"
+    return [Gap(kind, f"the change removes {count_of(count, 'test')}, as from {example}{rest}")]

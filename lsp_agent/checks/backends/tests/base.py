@@ -17,17 +17,17 @@ class Base:
     def __init__(self, project: Project, suite: Suite, executor: Executor, runs: dict[Selection, Run]) -> None:
         self._project, self._suite, self._executor, self._runs = project, suite, executor, runs
 
-    async def run(self, selection: Selection, seconds: float) -> Run:
-        """Runs those of the selected tests that exist without the change."""
+    async def run(self, selection: Selection, seconds: float, *, uncached: bool = False) -> Run:
+        """Runs those of the selected tests that exist without the change. `uncached` rules out an earlier result."""
         existing = tuple(name for name in selection.files or self._suite.files if not self._is_new(name))
         if not existing and self._suite.runner.command:
             return Run(Report())
         if selection.files:
             selection = replace(selection, files=existing or None)
         key = replace(selection, order=(), stop_early=False, old_failures=frozenset())  # these change no passing run
-        if run := self._runs.get(key):
+        if not uncached and (run := self._runs.get(key)):
             return run
-        run = await self._executor.run(self._project.base(), selection, seconds)
+        run = await self._executor.run(self._project.base(), selection, seconds, uncached=uncached)
         if not run.timed_out and not run.failures:  # a failure may end with an install, which no fingerprint shows
             self._runs[key] = run
         return run

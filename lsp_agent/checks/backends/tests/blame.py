@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from lsp_agent.checks.backends.tests.base import Base
 from lsp_agent.checks.backends.tests.execution import Executor, Run, Selection
+from lsp_agent.checks.backends.tests.flakiness import Flakiness, to_repeat
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome
-from lsp_agent.checks.backends.tests.runners import count_tests, language_of, may_hold_tests
+from lsp_agent.checks.backends.tests.runners import language_of
 from lsp_agent.checks.backends.tests.suites import Suite
 
 NEEDS_THE_NETWORK = re.compile(
@@ -20,11 +21,12 @@ NEEDS_THE_NETWORK = re.compile(
 
 
 class Blame:
-    """Judges the failures of one suite on one draft. Each gets a run on the base, and a second one on the draft."""
+    """Judges the failures of one suite on one draft. Each is run on the base, and again on the draft."""
 
     def __init__(self, project: Project, suite: Suite, executor: Executor, base: Base) -> None:
         self._project, self._suite, self._executor = project, suite, executor
         self._base = base
+        self._flakiness = Flakiness(project, suite, executor, base)
         self._deadline = 0.0
         self._in_origins: list[Outcome] | None = None  # the base's failures in the files that lose tests
         self.old: dict[str, Outcome] = {}  # they fail without the change as well
@@ -37,8 +39,8 @@ class Blame:
         """The ids of the failures that have been judged, and not blamed."""
         return frozenset({*self.old, *self.flaky, *self.undecided, *self.offline})
 
-    async def broken_in(self, run: Run, selection: Selection, seconds: float, *, confirmed: str = "") -> list[Outcome]:
-        """Returns the tests of a run that the change breaks. Those named in `confirmed` have failed on it before."""
+    async def broken_in(self, run: Run, selection: Selection, seconds: float) -> list[Outcome]:
+        """Returns the tests of a run that the change breaks."""
         self._deadline = time.monotonic() + seconds
         excused = self.excused
         failures = [failure for failure in run.failures if failure.id not in excused]
@@ -47,24 +49,38 @@ class Blame:
         # A test may pass or fail only after others have run, so a scope that settles nothing is widened.
         scopes = self._scopes(failures, selection)
         for scope in scopes:
-            suspects = await self._new_among(failures, scope, run)
-            if twice := [each for each in suspects if f"FAILED {each.id}" in confirmed]:
-                return twice
-            if broken := await self._failing_again(suspects, scope):
-                return broken
+            if not failures:
+                break
+            repeating = replace(scope, repeat=to_repeat(failures))
+            base = await self._base.run(repeating, self._left())
+            if suspects := await self._new_among(failures, base, run):
+                again = await self._executor.run(self._project.change.after, repeating, self._left())
+                if broken := await self._steady(self._failing_again(suspects, again), scope, again, base):
+                    return broken
             old = [each for each in failures if each.id in self.old] if scope.tests else []
             for each in old:  # without the tests before it in its file, it may fail for another reason
                 del self.old[each.id]
-            failures = [each for each in [*suspects, *old] if each.id not in self.undecided]
+            failures = [each for each in [*suspects, *old] if each.id not in self.excused]
         if failures and (first := replace(selection, stop_early=False)) not in scopes:
             # This is the slowest, so the draft goes first. If time runs out, passing alone has to do.
-            again = await self._failing_again(failures, first)
+            again = await self._executor.run(self._project.change.after, first, self._left())
+            suspects = self._failing_again(failures, again)
             for each in failures:
                 self.undecided.pop(each.id, None)
-            if broken := await self._new_among(again, first, run):
-                return broken
+            if suspects:
+                base = await self._base.run(first, self._left())
+                if broken := await self._steady(await self._new_among(suspects, base, run), first, again, base):
+                    return broken
         self.flaky.update({each.id for each in failures} - self.excused)
         return []
+
+    def _left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    async def _steady(self, suspects: list[Outcome], scope: Selection, draft: Run, base: Run) -> list[Outcome]:
+        flaky = await self._flakiness.among(suspects, scope, draft, base, self._left())
+        self.flaky |= flaky
+        return [each for each in suspects if each.id not in flaky]
 
     def _scopes(self, failures: list[Outcome], selection: Selection) -> list[Selection]:
         """Returns the selections to run the failures in: alone and then with their files, as far as the runner can."""
@@ -76,10 +92,7 @@ class Blame:
             scopes.append(Selection(files))
         return scopes or [replace(selection, stop_early=False)]
 
-    async def _new_among(self, failures: list[Outcome], selection: Selection, run: Run) -> list[Outcome]:
-        if not failures:
-            return []
-        base = await self._base.run(selection, self._deadline - time.monotonic())
+    async def _new_among(self, failures: list[Outcome], base: Run, run: Run) -> list[Outcome]:
         new = []
         for failure in failures:
             if _failed_before(failure, base, run) or await self._failed_elsewhere(failure, base):
@@ -99,21 +112,16 @@ class Blame:
             return False
         origins = tuple(
             path.relative_to(suite.folder).as_posix()
-            for path, file in self._project.change.files.items()
-            if path.is_relative_to(suite.folder) and language_of(path) == suite.runner.language
-            if may_hold_tests(self._project.change.name(path))
-            and count_tests(file.base or "") > count_tests(file.text or "")
+            for path, lost in self._project.tests_lost.items()
+            if lost > 0 and path.is_relative_to(suite.folder) and language_of(path) == suite.runner.language
         )
         if not origins:
             return False
         if self._in_origins is None:
-            self._in_origins = (await self._base.run(Selection(origins), self._deadline - time.monotonic())).failures
+            self._in_origins = (await self._base.run(Selection(origins), self._left())).failures
         return any(_name_and_cause(old) == _name_and_cause(failure) for old in self._in_origins)
 
-    async def _failing_again(self, suspects: list[Outcome], selection: Selection) -> list[Outcome]:
-        if not suspects:
-            return []
-        again = await self._executor.run(self._project.change.after, selection, self._deadline - time.monotonic())
+    def _failing_again(self, suspects: list[Outcome], again: Run) -> list[Outcome]:
         failing = {failure.id for failure in again.failures}
         missing = [each for each in suspects if each.id not in again.report.outcomes]
         if again.timed_out:

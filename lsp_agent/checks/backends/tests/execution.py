@@ -43,6 +43,7 @@ class Selection(msgspec.Struct, frozen=True):
     stop_early: bool = False  # at the end of the first file with a new failure
     old_failures: frozenset[str] = frozenset()
     load_only: bool = False  # import the tests, and run none
+    repeat: frozenset[str] = frozenset()  # ids to run a few more times at the end, to see whether they are steady
 
 
 class Run(msgspec.Struct):
@@ -72,8 +73,11 @@ class Executor:
         self.builds = suite.builds
         self._built_for: tuple[str, tuple[str, ...]] | None = None
 
-    async def run(self, view: View, selection: Selection, seconds: float) -> Run:
-        """Builds the view if the suite needs that, and runs the selected tests."""
+    async def run(self, view: View, selection: Selection, seconds: float, *, uncached: bool = False) -> Run:
+        """Builds the view if the suite needs that, and runs the selected tests.
+
+        With `uncached`, the runner may not answer from the results of an earlier run.
+        """
         started = time.monotonic()
         if self.builds and self._built_for != (view.revision(), self.builds):
             self._built_for = None
@@ -84,7 +88,7 @@ class Executor:
         testing = time.monotonic()
         with tempfile.TemporaryDirectory(dir=self._shadow.scratch, ignore_cleanup_errors=True) as name:
             exchange = Path(name)
-            command, variables = await asyncio.to_thread(self._prepare, view, exchange, selection)
+            command, variables = await asyncio.to_thread(self._prepare, view, exchange, selection, uncached)
             finished = await self._start(view, command, variables, seconds - (testing - started))
             files = await asyncio.to_thread(self._reports_in, exchange / "report")
             seconds = time.monotonic() - testing
@@ -102,8 +106,9 @@ class Executor:
         suite = self._suite
         inherited = suite.environment.activated(child_environment(self._project.change.settings.pass_env))
         env = {name: value for name, value in inherited.items() if name not in _SET_IN_GIT_HOOKS}
-        # With CI set, runners do not watch files or write missing snapshots.
-        env |= {"CI": "true", **suite.variables, **variables}
+        # With CI set, runners do not watch files or write missing snapshots. With one hash seed, Python's sets have
+        # the same order on the draft and on the base.
+        env |= {"CI": "true", "PYTHONHASHSEED": "1", **suite.variables, **variables}
         started = time.monotonic()
         finished = await self._shadow.run(
             view,
@@ -127,7 +132,9 @@ class Executor:
         script.write_text(f"@{self._shadow.to_shadow(line)}\n")
         return [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/c", str(script)]
 
-    def _prepare(self, view: View, exchange: Path, selection: Selection) -> tuple[list[str], dict[str, str]]:
+    def _prepare(
+        self, view: View, exchange: Path, selection: Selection, uncached: bool
+    ) -> tuple[list[str], dict[str, str]]:
         """Writes what the runner needs to `exchange`. Returns its command, and the variables for a probe."""
         suite, report = self._suite, exchange / "report"
         files = self._file_arguments(view, selection.files)
@@ -141,6 +148,7 @@ class Executor:
             (exchange / "request").write_text(json.dumps(self._request(selection)), "utf-8")
             variables = {"TEST_PROBE_REQUEST": str(exchange / "request"), "TEST_PROBE_REPORT": str(report)}
         lists = {"{files}": files, "{arguments}": list(suite.arguments)}
+        lists["{uncached}"] = list(suite.runner.uncached) if uncached else []
         values = {"program": suite.program, "report": report, "probes": probes, "probes_uri": probes.as_uri()}
         command = []
         for word in suite.runner.command:
@@ -156,6 +164,7 @@ class Executor:
             "stop_early": selection.stop_early,
             "old_failures": sorted(selection.old_failures),
             "load_only": selection.load_only,
+            "repeat": sorted(selection.repeat),
             "modules": self._changed_modules(),
         }
 

@@ -54,7 +54,8 @@ def rank(project: Project, suite: Suite, failed_before: Collection[str]) -> Rank
         parts = (suite.folder / name).parent.parts
         return min((len(set(parts) ^ set(folder.parts)) for folder in folders), default=0)
 
-    certain = [name for name in suite.files if suite.folder / name in changed]
+    edited = {*changed, *(path.parent.parent / path.stem for path in changed if path.parent.name == "__snapshots__")}
+    certain = [name for name in suite.files if suite.folder / name in edited]
     certain.sort(key=lambda name: -scores[name])
     again = [name for name in suite.files if name in failed_before and name not in certain][:_MOST_NEAREST]
     others = sorted(set(suite.files) - {*certain, *again}, key=lambda name: (-scores[name], distance(name), name))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from lsp_agent import storage
@@ -47,9 +48,22 @@ class Project:
         return [name.removeprefix(prefix) for name in self.names if name.startswith(prefix)]
 
     def test_files(self, folder: Path, language: str = "") -> tuple[str, ...]:
-        """Returns the files under `folder` that hold tests, in one language or in any."""
+        """Returns the files under `folder` that hold tests, in one language or in any.
+
+        One whose last test the change removes is among them, since some runners fail such a file.
+        """
         named = [name for name in self.names_under(folder) if language in ("", language_of(name))]
-        return tuple(name for name in named if may_hold_tests(name) and self.count_tests(folder / name))
+        paths = {name: folder / name for name in named if may_hold_tests(name)}
+        return tuple(name for name, path in paths.items() if self.count_tests(path) or self.tests_lost.get(path, 0) > 0)
+
+    @cached_property
+    def tests_lost(self) -> dict[Path, int]:
+        """For each changed test file, how many fewer tests it defines than before. It is negative if it has more."""
+        return {
+            path: count_tests(file.base or "") - count_tests(file.text or "")
+            for path, file in self.change.files.items()
+            if may_hold_tests(self.change.name(path))
+        }
 
     def count_tests(self, path: Path) -> int:
         """Counts the tests that a file defines."""

@@ -41,6 +41,7 @@ class Report(msgspec.Struct):
 
     outcomes: dict[str, Outcome] = {}
     finished: set[str] = set()  # files whose tests have all run
+    steady: set[str] = set()  # tests that were repeated, and ended the same way each time
     stopped: bool = False  # it ended early on purpose, after a failure
     ended: bool = False  # a probe saw the runner come to its end, so the exit status adds nothing
     old_copies: list[str] = []  # signs that the tests did not run the shadow's code
@@ -97,6 +98,8 @@ def _probe(text: str, folder: Path, report: Report) -> Iterator[Outcome]:
             yield Outcome(event["id"], event["status"], _relative(event["file"], folder), message, event.get("line", 0))
         elif "finished" in event:
             report.finished.add(event["finished"])
+        elif "steady" in event:
+            report.steady.add(event["steady"])
         elif "old_copy" in event:
             report.old_copies.append(event["old_copy"])
         report.stopped |= "stopped" in event

@@ -19,6 +19,7 @@ class Runner(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     # How `{files}` narrows a run. With "request", a probe inside the runner picks and orders the tests.
     selects: Literal["request", "file", "pattern", "folder", "crate", "nothing"]
     everything: tuple[str, ...] = ()  # `{files}` for the whole suite
+    uncached: tuple[str, ...] = ()  # `{uncached}` for a run that must not reuse earlier results
     expands_globs: bool = True  # or else it relies on a shell for those in a project's script
     dropped: str = ""  # matches the options in a project's script that must not be passed on
 

@@ -24,6 +24,8 @@ from lsp_agent.workspace.verdict import Gap
 _MOST_EARLY_STOPS = 3  # each costs a new start of the runner
 _SHORTEST_HANG = 20  # seconds; a cold start may take nearly as long
 _TIMES_SLOWER = 5  # than on the old code, for a silence to be a hang
+_NEXT_NEAREST = 6  # files
+_QUICK_RUN = 3  # seconds; then one more start of the runner costs little
 _MORE_TIME = "Raise `--test-timeout`"
 
 
@@ -147,8 +149,7 @@ class SuiteCheck:
                 self._project.change.progress(f"{one_line(failed[0], 80)} failed. Trying it without the change")
             # A failure that is found late still gets its second look.
             seconds = max(self._left(), self._budget / 2)
-            said = "\n".join(credit.output for credit in self._credits)
-            self._found.broken = await self._blame.broken_in(run, selection, seconds, confirmed=said)
+            self._found.broken = await self._blame.broken_in(run, selection, seconds)
             if self._found.broken or not run.report.stopped:
                 return run
             stops += 1
@@ -229,9 +230,13 @@ class SuiteCheck:
 
     def _next_selection(self) -> Selection | None:
         """Returns the whole suite if it fits in the time left, or else the next files that do."""
-        if self._suite.runner.selects == "request":  # a probe runs the nearest first, and reports as it goes
-            return Selection()
         waiting = [name for name in self._ranking.files if name not in self._done]
+        if self._suite.runner.selects == "request":  # a probe runs the nearest first, and reports as it goes
+            # But it imports every file before it runs any, so the likeliest get a run of their own.
+            is_second = self._done <= set(self._ranking.nearest)
+            if is_second and self._seconds < _QUICK_RUN and len(waiting) > 2 * _NEXT_NEAREST:
+                return Selection(tuple(waiting[:_NEXT_NEAREST]))
+            return Selection()
         if not waiting:
             return Selection() if not self._credited else None
         seconds_each = self._seconds / max(self._size(self._done), 1)  # too high, as the runner's start is in it
@@ -344,7 +349,9 @@ class SuiteCheck:
     def _explain_no_result(self) -> None:
         if self._found.gaps or self._passed or self._credited or self._blame.old:
             return
-        if self._ran_everything:
+        if not self._size(self._suite.files) and self._suite.files:
+            self._gap(f"the change leaves {self._suite.runner.name} no test to run")
+        elif self._ran_everything:
             self._gap(f"{self._suite.runner.name} ran no test. Set `test_command` to the command that runs them")
         else:
             self._gap(f"no test ended in {self._budget:g} s. {_MORE_TIME}")
@@ -355,5 +362,5 @@ class SuiteCheck:
         if (old := list(self._blame.old)) and not self._found.gaps:
             remarks.append(f"{count_of(len(old), 'test')} failed without the change too, such as {old[0]}")
         if flaky := sorted(self._blame.flaky):
-            remarks.append(f"{count_of(len(flaky), 'test')} failed once and then passed, such as {flaky[0]}")
+            remarks.append(f"{count_of(len(flaky), 'test')} failed in only some runs, such as {flaky[0]}")
         return [Gap("limit", remark) for remark in remarks]

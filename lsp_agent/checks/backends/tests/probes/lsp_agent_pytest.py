@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def main() -> int:
         def __init__(self) -> None:
             self.files: dict[str, str] = {}  # by node id
             self.root = ""
+            self.repeat_failed: bool | None = None  # None until tests are repeated
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> None:
@@ -53,14 +55,28 @@ def main() -> int:
 
         @pytest.hookimpl(tryfirst=True)
         def pytest_runtest_protocol(self, item: Any) -> bool | None:
-            if request.stops_before(self.file_of(item.nodeid)):
+            if self.repeat_failed is None and request.stops_before(self.file_of(item.nodeid)):
                 item.session.shouldfail = "a test failed"
                 return True
             return None
 
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_runtestloop(self, session: Any) -> Iterator[None]:
+            yield
+            items = {item.nodeid: item for item in session.items if request.wants_repeated(item.nodeid)}
+            request.repeat(items, self.fails_again)
+
+        def fails_again(self, item: Any) -> bool:
+            self.repeat_failed = False
+            # With its parent as what comes next, only the test's own fixtures are torn down.
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+            return self.repeat_failed
+
         def pytest_runtest_logreport(self, report: Any) -> None:
             file = self.file_of(report.nodeid)
-            if report.failed:
+            if self.repeat_failed is not None:
+                self.repeat_failed |= report.failed
+            elif report.failed:
                 request.result(report.nodeid, file, "failed", why(report), (report.location[1] or 0) + 1)
             elif report.skipped:
                 request.result(report.nodeid, file, "skipped")

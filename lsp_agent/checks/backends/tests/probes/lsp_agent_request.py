@@ -6,10 +6,13 @@ import json
 import os
 import sys
 import sysconfig
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_REPEATS = 4
+_REPEATING_SECONDS = 5
 
 
 class Request:
@@ -28,9 +31,11 @@ class Request:
         self._old_failures = set(asked["old_failures"])
         self._stops_early = asked["stop_early"]
         self._modules: dict[str, str] = asked["modules"]
+        self._to_repeat = set(asked["repeat"])
+        self._failed: set[str] = set()
         self._has_new_failure = False
         self._current = ""
-        self._write, self._dumps = os.write, json.dumps  # tests may replace these
+        self._write, self._dumps, self._now = os.write, json.dumps, time.monotonic  # tests may replace these
         self.load_only: bool = asked["load_only"]
         sys.path.append(sys.path[0])
         sys.path[0] = os.getcwd()  # as under `python -m`
@@ -65,9 +70,21 @@ class Request:
 
     def result(self, id: str, file: str, status: str, message: str = "", line: int = 0) -> None:
         """Reports one test."""
-        if status in ("failed", "unloadable") and id not in self._old_failures:
-            self._has_new_failure = True
+        if status in ("failed", "unloadable"):
+            self._failed.add(id)
+            self._has_new_failure |= id not in self._old_failures
         self.send(id=id, file=file, status=status, message=message, line=line)
+
+    def wants_repeated(self, id: str) -> bool:
+        """Tells whether a test is to be given to `repeat`."""
+        return id in self._to_repeat
+
+    def repeat(self, tests: dict[str, T], fails: Callable[[T], bool]) -> None:
+        """Runs tests again through `fails`, and reports those that end as they did the first time."""
+        deadline = self._now() + _REPEATING_SECONDS
+        for id, test in tests.items():
+            if all(self._now() < deadline and fails(test) == (id in self._failed) for _ in range(_REPEATS)):
+                self.send(steady=id)
 
     def finish(self) -> None:
         """Reports that the runner came to its end, and any changed module that it took from somewhere else."""

@@ -5,6 +5,7 @@ The project's own program finds the tests and sets them up. This only wraps the 
 
 from __future__ import annotations
 
+import copy
 import os
 import runpy
 import sys
@@ -46,13 +47,20 @@ class Probe:
         loaded = [test for test in tests if not _is_unloadable(test)]
         # Django's order matters: tests that flush the database come last.
         chosen = self._request.chosen(loaded, self._describe, reorder="django" not in sys.modules)
+        unused = {test.id(): copy.copy(test) for test in chosen if self._request.wants_repeated(test.id())}
         self._listen(result)
         try:
             self._run_suite(unittest.TestSuite(unloadable + ([] if self._request.load_only else chosen)), result, debug)
+            self._request.repeat(unused, self._fails_again)
         finally:
             self._started = False
         self._request.finish()
         return result
+
+    def _fails_again(self, test: Any) -> bool:
+        result = unittest.TestResult()
+        self._run_suite(unittest.TestSuite([copy.copy(test)]), result)
+        return not result.wasSuccessful()
 
     def _listen(self, result: Any) -> None:
         def wrap(method: str, status: str) -> None:
