@@ -15,6 +15,7 @@ from lsp_agent.workspace.caches import is_cache
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.entries import Entry, Stamp, read_entry, stamp_at
+from lsp_agent.workspace.ignored_files import worth_a_copy
 from lsp_agent.workspace.ignores import NEVER_LISTED, Ignores
 from lsp_agent.workspace.reversal import Step
 from lsp_agent.workspace.snapshots import LARGEST_COPY, Snapshots, Source
@@ -25,7 +26,7 @@ _MOST_CHANGES, _MOST_CHANGED_BYTES = 5000, 128 << 20
 _MOST_NAMED = 100
 _SECOND = 10**9
 _NO_COPY = "a command changed it, and no copy could be kept"
-_IGNORED = "a command changed it, and ignored files have no copy"
+_IGNORED = "a command changed it, and build output and very large ignored files have no copy"
 _TOO_MUCH = "a command changed more than can be recorded"
 
 
@@ -36,6 +37,8 @@ class _Tree(msgspec.Struct):
     folders: set[str] = set()
     ignored: dict[str, Stamp | None] = {}  # a folder has no stamp, and is not looked into
     unlisted: set[str] = set()  # roots that are too large to list
+    undo_only: set[str] = set()  # those of `files` that are ignored
+    uncopied: dict[str, Stamp | None] = {}  # the other ignored paths
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
@@ -60,19 +63,20 @@ class Checkpoints:
         self._tracked_but_ignored: list[str] | None = None
 
     async def take(self, also: Collection[Path] = ()) -> Checkpoint:
-        """Records every file that is not ignored, and those in `also`."""
+        """Records every file that is not ignored, those in `also`, and the ignored ones that are worth a copy."""
         workspace, last, began = self._workspace, self._last, time.time_ns()
         if self._tracked_but_ignored is None:
             found = await asyncio.gather(*map(self._snapshots.tracked_but_ignored, workspace.roots))
             self._tracked_but_ignored = [path for paths in found for path in paths]
         extra = frozenset([*map(str, also), *self._tracked_but_ignored])
-        tree = await asyncio.to_thread(self._scan, extra)
+        tree = await asyncio.to_thread(self._scan_with_ignored, extra)
         sources, new = {}, tree.files
         if last:
             new = dict(tree.files.items() - last.tree.files.items())
             new |= {path: tree.files[path] for path in last.recent if path in tree.files}
             sources = {path: source for path, source in last.sources.items() if path in tree.files and path not in new}
-        sources |= await self._snapshots.keep(new)
+        sources |= await self._snapshots.keep({path: new[path] for path in new.keys() - tree.undo_only})
+        sources |= await self._snapshots.copy({path: new[path] for path in new.keys() & tree.undo_only})
         recent = {path for path, stamp in new.items() if _is_recent(stamp, began)}
         unsaved = frozenset(await asyncio.to_thread(workspace.unsaved))
         saved = {path: text for path, text in workspace.buffers.items() if path not in unsaved}
@@ -92,18 +96,27 @@ class Checkpoints:
         }
         irreversible = dict.fromkeys(_changed_ignored(before), _IGNORED)
         irreversible |= dict.fromkeys(before.unlisted | after.unlisted, "it has too many files to watch a command in")
-        chosen = _within_limits(stamps, before.files)
+        chosen = _within_limits(stamps, before)
         irreversible |= {path: _TOO_MUCH for path in stamps if path not in chosen}
         kept = {path: (before.files[path], checkpoint.sources[path]) for path in chosen & checkpoint.sources.keys()}
         old = await self._snapshots.read(kept)
         back, lost = await asyncio.to_thread(_reversed, chosen, before, old)
         self._drop_stale_buffers(checkpoint, back)
         new_folders = sorted(after.folders - before.folders - before.ignored.keys())
-        return Step(back, new_folders, self._shortened(irreversible | lost))
+        ignored = {path: back.pop(path) for path in list(back) if str(path) in before.undo_only}
+        return Step(back, new_folders, self._shortened(irreversible | lost), ignored)
 
     async def close(self) -> None:
         """Deletes the copies of the files."""
         self._snapshots.close()
+
+    def _scan_with_ignored(self, also: Collection[str]) -> _Tree:
+        tree = self._scan(also)
+        copied, uncopied = worth_a_copy(tree.ignored)
+        tree.undo_only = copied.keys() - tree.files.keys()
+        tree.uncopied = {path: stamp for path, stamp in uncopied.items() if path not in tree.files}
+        tree.files |= copied
+        return tree
 
     def _scan(self, also: Collection[str]) -> _Tree:
         tree = _Tree()
@@ -132,8 +145,8 @@ class Checkpoints:
                     files[folder + name] = stamp
             for skipped in scan.skipped:
                 name = skipped.removesuffix("/")
-                if not is_cache(name) and name not in NEVER_LISTED:
-                    tree.ignored[folder + name] = stamp_at(folder + name) if name == skipped else None
+                if not is_cache(name) and name not in NEVER_LISTED and folder + name not in ours:
+                    tree.ignored[folder + name] = _file_stamp(folder + name) if name == skipped else None
             if len(files) > _MOST_FILES:
                 return False
         tree.files |= files
@@ -188,19 +201,21 @@ def _changed(checkpoint: Checkpoint, after: _Tree) -> dict[str, Stamp | None]:
 
 
 def _changed_ignored(before: _Tree) -> list[str]:
-    """The ignored files that were changed, and the ignored folders that are gone."""
+    """Of the ignored paths that have no copy, the files that were changed and the folders that are gone."""
     return [
         path
-        for path, stamp in before.ignored.items()
+        for path, stamp in before.uncopied.items()
         if (stamp_at(path) != stamp if stamp else not os.path.lexists(path))
     ]
 
 
-def _within_limits(changed: dict[str, Stamp | None], before: dict[str, Stamp]) -> set[str]:
-    """The changes to record. Files that were there before come first, and among those the smallest."""
+def _within_limits(changed: dict[str, Stamp | None], tree: _Tree) -> set[str]:
+    """The changes to record. Files that were there before come first, then ignored ones, and the smallest of each."""
+    before = tree.files
     sizes = {path: [each[0] for each in (stamp, before.get(path)) if each] for path, stamp in changed.items()}
     chosen, room = set(), _MOST_CHANGED_BYTES
-    for path in sorted(changed, key=lambda path: (path not in before, sum(sizes[path])))[:_MOST_CHANGES]:
+    in_order = sorted(changed, key=lambda path: (path not in before, path in tree.undo_only, sum(sizes[path])))
+    for path in in_order[:_MOST_CHANGES]:
         if max(sizes[path], default=0) <= LARGEST_COPY and sum(sizes[path]) <= room:
             chosen.add(path)
             room -= sum(sizes[path])

@@ -1,12 +1,14 @@
 """All that a task has changed in the real files, over any number of steps, as one draft that takes it back."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.entries import Entry
@@ -23,6 +25,10 @@ class Step(msgspec.Struct, frozen=True):
     back: Draft  # takes it back
     new_folders: Iterable[str] = ()
     irreversible: dict[str, str] = {}  # paths that `back` lacks, each with the reason
+    ignored: Draft = {}  # takes back its changes to ignored files, which no diff, verdict or patch shows
+
+    def __bool__(self) -> bool:
+        return bool(self.back or self.irreversible or self.ignored)
 
 
 class Reversal(msgspec.Struct, frozen=True):
@@ -33,6 +39,7 @@ class Reversal(msgspec.Struct, frozen=True):
     new_folders: tuple[str, ...] = ()
     irreversible: dict[str, str] = {}
     reviewed: bool = False  # the user accepted a part of the task, so rejecting the rest leaves it
+    ignored: dict[str, FileDraft] = {}  # like `files`, for ignored ones. Only an undo record holds them.
 
     def view(self, workspace: Workspace) -> View:
         """Returns the files as they would be without the task. What was typed since is kept, or is a conflict."""
@@ -40,17 +47,40 @@ class Reversal(msgspec.Struct, frozen=True):
 
     def then(self, step: Step) -> "Reversal":
         """Returns the reversal that takes back `step` too. Typing between the steps is no part of it."""
-        files, irreversible = dict(self.files), self.irreversible | step.irreversible
-        for path, back in step.back.items():
+        files, ignored, irreversible = dict(self.files), dict(self.ignored), self.irreversible | step.irreversible
+        for path, back in (step.ignored | step.back).items():
             name = str(path)
-            if name in files:
-                back, is_complete = _joined(path, files.pop(name), back)
+            group = files if path in step.back or name in files else ignored
+            if earlier := files.pop(name, None) or ignored.pop(name, None):
+                back, is_complete = _joined(path, earlier, back)
                 if not is_complete:
                     irreversible[name] = "you changed some of the same lines while the task ran"
             if back.hunks:
-                files[name] = back
+                group[name] = back
         new_folders = tuple(dict.fromkeys([*self.new_folders, *step.new_folders]))
-        return replace(self, files=files, new_folders=new_folders, irreversible=irreversible)
+        return replace(self, files=files, new_folders=new_folders, irreversible=irreversible, ignored=ignored)
+
+    def as_step(self) -> Step:
+        """Returns the one step that this takes back."""
+        back, ignored = ({Path(name): file for name, file in each.items()} for each in (self.files, self.ignored))
+        return Step(back, self.new_folders, self.irreversible, ignored)
+
+    def with_ignored_files(self, workspace: Workspace) -> "Reversal":
+        """Returns this reversal with its ignored files among the others, ready to apply.
+
+        Running programs write to such files, and that must not block an undo. So where one has changed again or is
+        in use, it stays, and its earlier content is saved where the user can get it.
+        """
+        files, left = dict(self.files), dict(self.irreversible)
+        for path, file in View(workspace, self.as_step().ignored).files().items():
+            stored = self.ignored[str(path)]
+            if not (file.has_conflict or _is_open_database(path)):
+                files[str(path)] = stored
+            elif earlier := stored.outcome(None):
+                copy = workspace.state / "earlier" / storage.digest(self.id, path) / path.name
+                storage.write_private(copy, earlier.data)
+                left[str(path)] = f"it has changed again or is in use. What it held before is in {copy}"
+        return replace(self, files=files, irreversible=left, ignored={})
 
     def with_draft(self, draft: Draft) -> "Reversal":
         """Returns this reversal with only `draft` left to take back."""
@@ -83,6 +113,12 @@ class _Settled(FileDraft, frozen=True):
 
     def over_mode(self, live: int | None) -> FileDraft:
         return self
+
+
+def _is_open_database(path: Path) -> bool:
+    """Whether SQLite has a journal beside this file, or it is one. Replacing either would corrupt the database."""
+    database = re.sub(r"-(?:wal|shm|journal)$", "", str(path))
+    return any(os.path.exists(database + ending) for ending in ("-wal", "-journal"))
 
 
 def _forward(path: Path, back: FileDraft, pending: FileDraft | None, view: View) -> FileDraft:

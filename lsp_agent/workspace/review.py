@@ -81,8 +81,12 @@ class Review:
             result = TakenBack(proposal.title)
             if not rest.view(self.workspace).files():
                 if proposal.applied:
-                    whole = proposal.whole(self.workspace).draft
-                    changed, left = await self._take_back(proposal.title, proposal.applied)
+                    applied = proposal.applied
+                    if not applied.reviewed:
+                        ignored = self.undo_stack.ignored_files_of(applied.id)
+                        applied = replace(applied, ignored=ignored).with_ignored_files(self.workspace)
+                    whole = replace(proposal, applied=applied).whole(self.workspace).draft
+                    changed, left = await self._take_back(proposal.title, applied)
                     rejected |= {path: whole[path] for path in changed}
                     result = TakenBack.of(self.workspace, proposal.title, changed, left)
                 rest = replace(rest, files={}, applied=None)
@@ -113,6 +117,10 @@ class Review:
             if not found:
                 raise AgentError("There is nothing to undo.")
             path, record, files = found
+            if record.reversal.ignored and not skip:
+                ignored = record.reversal.as_step().ignored
+                record = replace(record, reversal=record.reversal.with_ignored_files(self.workspace))
+                files |= {name: file for name, file in record.in_place(self.workspace).items() if name in ignored}
             reversal = record.reversal
             if skip or not reversal.files:
                 path.unlink()
@@ -133,6 +141,7 @@ class Review:
         """
         async with self._locked():
             pending, applied = self.proposals.find(id), self.undo_stack.applied_by(id, since)
+            applied = applied.with_ignored_files(self.workspace)
             files = applied.view(self.workspace).files()
             if conflicts := [self.workspace.name(path) for path, file in files.items() if file.has_conflict]:
                 raise Refusal(f"The same lines of {', '.join(conflicts)} have changed since. Nothing was taken back.")
@@ -203,11 +212,11 @@ class Review:
         """The writes that add `step` to the undo record, and with `is_kept` to the proposal too."""
         applied = proposal.applied or Reversal()
         writes = []
-        if step.back or step.irreversible:
+        if step:
             is_first = not proposal.applied
             writes.append(self.undo_stack.adding(proposal.title, proposal.id, applied.id, step, is_first=is_first))
         if is_kept:
-            applied = applied.then(step)
+            applied = applied.then(replace(step, ignored={}))  # a proposal is stored after each edit
         stored = self.proposals.encoded(replace(proposal, applied=applied if is_kept else None))
         return applied, [state_write(self.proposals.path(proposal.id), stored), *writes]
 
@@ -251,7 +260,7 @@ class Review:
                     rest = {
                         name: file for name, file in record.reversal.files.items() if Path(name) not in done.forward
                     }
-                    reversal = replace(record.reversal, files=rest, irreversible={})
+                    reversal = replace(record.reversal, files=rest, irreversible={}, ignored={})
                     writes.append(self.undo_stack.writing(path, UndoRecord(record.title, reversal, dormant=True)))
             return writes
 

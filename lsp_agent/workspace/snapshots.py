@@ -41,7 +41,11 @@ class Snapshots:
             for root in self._workspace.roots:
                 sources |= {path: (root, id) for path, id in (await self._blobs(root)).items() if path in stamps}
         rest = {path: stamp for path, stamp in stamps.items() if path not in sources}
-        return sources | await asyncio.to_thread(self._copy, rest)
+        return sources | await self.copy(rest)
+
+    async def copy(self, stamps: Mapping[str, Stamp]) -> dict[str, Source]:
+        """Keeps files that git does not hold, within the same limits."""
+        return await asyncio.to_thread(self._copy, stamps) if stamps else {}
 
     async def read(self, wanted: Mapping[str, tuple[Stamp, Source]]) -> dict[str, Entry]:
         """Returns what each file held. One that git can no longer give back to the byte is not in the result."""

@@ -70,7 +70,7 @@ class UndoStack:
     def writing(self, path: Path, record: UndoRecord) -> Write:
         """Returns the write that stores `record`, or removes it if it has nothing left to do or to tell."""
         reversal = record.reversal
-        if not (reversal.files or reversal.irreversible):
+        if not reversal.as_step():
             return state_write(path, None)
         return state_write(path, storage.encode(record, _VERSION, compact=True))
 
@@ -95,12 +95,20 @@ class UndoStack:
                     steps.append(record.reversal)
                 elif is_back := record.in_place(self._workspace):
                     steps.append(record.reversal.with_draft(is_back))
-        while steps and steps[-1].files and not steps[-1].view(self._workspace).files():
+        while steps and steps[-1].files and not (steps[-1].ignored or steps[-1].view(self._workspace).files()):
             steps.pop()  # the editor's own undo, or git, has taken it out
         whole = Reversal()
         for step in steps:
-            whole = whole.then(Step(step.view(self._workspace).draft, step.new_folders, step.irreversible))
+            whole = whole.then(step.as_step())
         return whole
+
+    def ignored_files_of(self, task: str) -> dict[str, FileDraft]:
+        """Returns the drafts that take back what a task's commands did to ignored files."""
+        whole = Reversal()
+        for _, record in self.records():
+            if record.reversal.id == task:
+                whole = whole.then(Step({}, ignored=record.reversal.as_step().ignored))
+        return whole.ignored
 
     def records(self) -> Iterator[tuple[Path, UndoRecord]]:
         """Yields each record with its file, oldest first."""
@@ -113,7 +121,7 @@ class UndoStack:
             with suppress(FileNotFoundError):  # it was undone just now
                 if path.stat().st_mtime_ns >= nanoseconds:
                     reversal = self.load(path).reversal
-                    changed.update(() if but_for and reversal.id == but_for.id else reversal.files)
+                    changed.update(() if but_for and reversal.id == but_for.id else reversal.files | reversal.ignored)
         return changed
 
     def trim(self) -> None:
@@ -162,7 +170,7 @@ class UndoStack:
             files = record.in_place(self._workspace)
             if in_editor and not record.dormant:
                 files = self._without_undone(files, record, paths)
-            if files or not record.reversal.files or not (in_editor or record.dormant):
+            if files or record.reversal.ignored or not record.reversal.files or not (in_editor or record.dormant):
                 return path, record, files
         return None
 

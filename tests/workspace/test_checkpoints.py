@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import subprocess
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -136,11 +137,48 @@ def test_what_the_user_saves_between_commands_stays(project, start):
     assert project.tree() == {"a": ROWS.replace("row 20", "typed").encode(), "mine": b"2\n"}
 
 
-def test_ignored_files_and_caches_are_no_part_of_the_change_but_a_lost_one_is_named(project, start):
-    project.write({".gitignore": ".env\nbuild/\n", ".env": "A=1\n", "a": "a\n"})
-    task = start().run("mkdir build __pycache__; touch build/out __pycache__/a.pyc new; rm .env")
+IGNORED = {".gitignore": ".env\n*.db*\ndata/\nbuild/\n*.log\n", ".env": "A=1\n", "data/app.db": b"\0\1", "a": "a\n"}
+
+
+@pytest.mark.parametrize("back", ["undo", "reject"])
+def test_ignored_files_are_taken_back_and_restored_but_are_no_part_of_the_diff(project, start, back):
+    before = project.write(IGNORED).tree()
+    task = start().run("echo A=2 > .env; echo x >> data/app.db; touch new").run("rm -r data; echo B=3 >> .env")
+    after = project.tree()
+    assert task.edit("a", "A\n", apply=False).changed() == ["a", "new"]
+    result = getattr(task, back)()
+    assert (result.files, result.left, project.tree()) == ((".env", "data/app.db", "new"), {}, before)
+    asyncio.run(task.review.accept(asyncio.run(task.review.restore()).id))
+    assert project.tree() | {"a": b"a\n"} == after
+
+
+def test_a_task_that_changes_only_an_ignored_file_shows_nothing_of_it_and_can_be_undone(project):
+    before = project.write({**IGNORED, "s.sh": "echo HERON=1 > .env"}).tree()
+    done = project.run(bash("sh s.sh"), flags=["--mode", "bypass"])
+    assert project.read(".env") == "HERON=1\n" and done.result["proposal"] is None and "HERON" not in done.stdout
+    assert "Took back its changes to .env." in project.cli("undo").stdout and project.tree() == before
+
+
+def test_a_rewind_takes_back_ignored_files(project):
+    before = project.write(IGNORED).tree()
+    task = Task(project).run("rm .env a")
+    assert asyncio.run(task.review.rewind("p", 0, None)).files == (".env", "a") and project.tree() == before
+
+
+@pytest.mark.parametrize("later", [{"data/app.db": b"\0\3"}, {"data/app.db-wal": b"\0"}])
+def test_an_ignored_file_that_is_in_use_stays_and_its_earlier_content_is_saved(project, later):
+    task = Task(project.write(IGNORED)).run("echo x >> data/app.db; rm a")
+    database = project.write(later).tree()["data/app.db"]
+    result = task.undo()
+    assert result.files == ("a",) and project.tree()["data/app.db"] == database
+    assert Path(result.left["data/app.db"].rpartition(" is in ")[2]).read_bytes() == b"\0\1"
+
+
+def test_build_output_and_caches_are_left_and_lost_output_is_named(project, start):
+    project.write({**IGNORED, "build/out": "1", "run.log": "1"})
+    task = start().run("rm -r build; mkdir __pycache__; touch __pycache__/a.pyc new new.db; echo 2 > run.log")
     assert task.changed() == ["new"]
-    assert "Left .env: a command changed it, and ignored files have no copy." in str(task.undo())
+    assert list(task.undo().left) == ["build", "run.log"] and (project.root / "new.db").exists()
 
 
 def test_a_change_of_ignore_rules_neither_makes_nor_removes_files(project, start):

@@ -113,7 +113,7 @@ async def watching_real_files(turn: Turn, guest: str) -> AsyncIterator[None]:
     finally:
         accepted = checkout.review.undo_stack.changed_since(checkpoint.began, but_for=None)
         step = await checkpoints.changes_since(checkpoint, checkout.review.editor, not_ours=accepted)
-        if names := sorted(map(checkout.workspace.name, [*step.back, *map(Path, step.irreversible)])):
+        if names := sorted(map(checkout.workspace.name, [*step.back, *step.ignored, *map(Path, step.irreversible)])):
             more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
             turn.frontend.emit(
                 Notice(

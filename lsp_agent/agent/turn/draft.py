@@ -103,7 +103,7 @@ class TaskDraft:
         review = self.checkout.review
         others = review.undo_stack.changed_since(checkpoint.began, but_for=self._applied)
         step = await checkpoints.changes_since(checkpoint, review.editor, not_ours=others)
-        if step.back or step.irreversible:
+        if step:
             async with self.view.editing:  # agents that share this draft record one at a time
                 self._applied = await review.record(self._as_proposal(None), step)
 
