@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from lsp_agent.acp.client import Client
 from lsp_agent.errors import Refusal
-from lsp_agent.text.lines import well_formed
+from lsp_agent.text.lines import to_lf, well_formed
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor import Applied
 from lsp_agent.workspace.workspace import Workspace, is_saved
@@ -93,8 +93,11 @@ class ClientFiles:
 
     async def _write(self, path: Path, file: FileDraft) -> str | None:
         before = await self._read(path)
+        current = file if before is None or to_lf(before) == to_lf(file.base or "") else file.over(before)
+        if current.has_conflict:  # the user typed there while the earlier files were being written
+            return file.base
         try:
-            await self._client.write(str(path), file.text or "")
+            await self._client.write(str(path), current.text or "")
         except RequestError as error:
             logger.warning("The editor did not write %s: %s", path, error)
             return file.base

@@ -11,6 +11,7 @@ const agent = spawn(program, words, { stdio: ["pipe", "pipe", "inherit"] });
 const report = (value) => console.log(JSON.stringify(value));
 const unsaved = new Map();
 let answer;
+let typedOnWrite = {}; // what the user types as the next file is written
 
 agent.on("exit", (status) => (process.exitCode = status ?? 1));
 createInterface({ input: agent.stdout }).on("line", (line) => report({ received: JSON.parse(line) }));
@@ -25,6 +26,8 @@ await acp
   .onRequest("fs/write_text_file", ({ params }) => {
     unsaved.delete(params.path);
     writeFileSync(params.path, params.content);
+    for (const [path, text] of Object.entries(typedOnWrite)) unsaved.set(path, text);
+    typedOnWrite = {};
     return {};
   })
   .onRequest("session/request_permission", ({ params }) => {
@@ -35,6 +38,7 @@ await acp
     for await (const line of createInterface({ input: process.stdin })) {
       const order = JSON.parse(line);
       if (order.type) unsaved.set(order.type, order.text);
+      if (order.onWrite) typedOnWrite = order.onWrite;
       if (order.outcome) answer({ outcome: order.outcome });
       if (order.notify) await connection.notify(order.notify, order.params);
       if (order.request) {

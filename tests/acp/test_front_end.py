@@ -1,6 +1,7 @@
 """`lsp-agent acp`, through a client that is not ours."""
 
 import base64
+import re
 
 from tests.acp.driver import AcpEditor
 from tests.support.model import bash, call, edit, held, say, write
@@ -114,6 +115,23 @@ def test_questions_cancelling_and_loading_in_a_new_process(project, model):
         assert "No such key" in editor.prompt("Go.", refused)
         editor.request("session/close", sessionId=id)
         assert "no open session" in editor.prompt("Go.")
+
+
+def test_what_is_typed_while_an_accept_writes_its_files_is_kept(project):
+    project.write({"a": RATE, "b": RATE, "c": RATE})
+    typed = {"b": RATE + "TYPED = 1\n", "c": RATE.replace("amount: int", "mine")}
+    with AcpEditor(project) as editor:
+        editor.new()
+        editor.order(onWrite={str(project.root / name): text for name, text in typed.items()})
+        editor.prompt("Go.", *(edit(name, "amount: int", "n") for name in "abc"), answers=["Accept"])
+        assert project.read("b") == typed["b"].replace("amount: int", "n")
+        assert project.read("c") == RATE and "did not apply all of the edit to c" in editor.said()
+
+
+def test_the_protocols_package_is_loaded_only_when_it_is_used(project):
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    assert re.search(r"(?m)\| +acp$", project.cli("acp").stderr)
+    assert not re.search(r"(?m)\| +acp$", project.cli("run", "Go.").stderr)
 
 
 def test_attachments_and_the_editors_mcp_servers(project, model):

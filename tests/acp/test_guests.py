@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from lsp_agent.agent.events import ToolFinished
+from lsp_agent.agent.events import Todos, ToolFinished
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.errors import UsageError
-from lsp_agent.models.messages import Notice, TextDelta
+from lsp_agent.models.messages import Notice, ReasoningDelta, TextDelta
 from lsp_agent.service.requests.chat_line import ChatLine
 from lsp_agent.settings.trust import grant_trust
 from tests.acp.driver import AcpEditor, validator
@@ -167,6 +167,19 @@ result['stopReason'] = 'cancelled'
     assert (result.status, result.proposal.applied, project.tree()) == ("failed", False, {})
     [call] = [event for event in guest.heard.events if isinstance(event, ToolFinished)]
     assert (call.subject, call.output, call.exit_status) == ("make", "no rule", 2)
+
+
+def test_its_thoughts_plan_and_output_are_shown(guest):
+    step = """
+update('agent_thought_chunk', content={'type': 'text', 'text': 'Hmm.'})
+update('plan', entries=[{'content': 'Look', 'status': 'pending', 'priority': 'high'}])
+output = {'type': 'content', 'content': {'type': 'text', 'text': '```console\\nok\\n```'}}
+update('tool_call', toolCallId='c', title='ls', kind='execute', status='completed', content=[output])
+"""
+    guest.act(step)
+    [plan] = [event for event in guest.heard.events if isinstance(event, Todos)]
+    [call] = [event for event in guest.heard.events if isinstance(event, ToolFinished)]
+    assert (guest.shown(ReasoningDelta), plan.items[0].content, call.output) == ("Hmm.", "Look", "ok")
 
 
 def test_cancelling_tells_it_and_keeps_the_draft(project, guest):

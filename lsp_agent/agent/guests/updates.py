@@ -1,5 +1,6 @@
 """Turns a guest's updates into our events."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -141,7 +142,7 @@ class Updates:
 
     def _output_of(self, call: GuestCall) -> str:
         blocks = [each.content for each in call.content if isinstance(each, schema.ContentToolCallContent)]
-        text = "\n".join(block.text for block in blocks if isinstance(block, schema.TextContentBlock))
+        text = "\n".join(_unfenced(block.text) for block in blocks if isinstance(block, schema.TextContentBlock))
         return self._turn.session.resource(Secrets).mask_known(self._shadow.to_real(text or call.printed))
 
     def _diff_of(self, call: GuestCall) -> str:
@@ -155,6 +156,12 @@ class Updates:
 
     def _name(self, path: str) -> str:
         return self._turn.view.workspace.name(self._shadow.original(Path(path)))
+
+
+def _unfenced(text: str) -> str:
+    """Takes off the code fence that Claude Code puts around a call's output."""
+    fenced = re.fullmatch(r"(```+)\w*\n(.*)\n\1\s*", text, re.DOTALL)
+    return fenced[2] if fenced else text
 
 
 def _as_lines(text: str) -> str:
