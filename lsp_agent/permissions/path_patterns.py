@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from unicodedata import normalize
 
 from lsp_agent.settings.files import text_of
 from lsp_agent.settings.other_agents.imports import IGNORE_FILE
@@ -79,6 +80,8 @@ def _absolute_globs(pattern: str, roots: tuple[Path, ...], home: str) -> list[st
             plain = re.split(r"/(?=[^/]*[\\*?\[{])", whole, maxsplit=1)[0]
             real = Path(os.path.realpath(plain or "/")).as_posix().rstrip("/")
             globs.append(escape_glob(real) + whole[len(plain) :])
+    # An accent may be one character or two, and macOS takes both for the same file.
+    globs += [normalize(form, glob) for glob in globs if not glob.isascii() for form in ("NFC", "NFD")]
     return [each + below for each in dict.fromkeys(globs) for below in ("", "/**") if each + below]
 
 
@@ -86,15 +89,18 @@ def _absolute_globs(pattern: str, roots: tuple[Path, ...], home: str) -> list[st
 def _ignore_matcher(files: tuple[tuple[Path, object], ...], any_case: bool) -> Matcher:
     from pathspec import GitIgnoreSpec
 
+    def comparable(text: str) -> str:
+        return normalize("NFC", text.lower() if any_case else text)
+
     specs = []
     for file, _ in files:
-        entries = [entry.lower() if any_case else entry for entry in ignore_entries(file)]
+        entries = map(comparable, ignore_entries(file))
         specs.append((file.parent.as_posix().rstrip("/") + "/", GitIgnoreSpec.from_lines(filter(_is_valid, entries))))
 
     def matches(path: str) -> bool:
         for folder, spec in specs:
             name = path.removeprefix(folder)
-            if name != path and spec.match_file(name.lower() if any_case else name):
+            if name != path and spec.match_file(comparable(name)):
                 return True
         return False
 

@@ -12,7 +12,7 @@ async def custom_prompt(session: Session, line: str) -> Template | None:
     if not (named := SLASH_COMMAND.fullmatch(line.strip())):
         return None
     name, arguments = named[1], (named[2] or "").strip()
-    if skill := session.resource(Skills).all().get(name):
+    if skill := session.resource(Skills).commands().get(name):
         return skill.invoke(arguments)
     if name.startswith(MCP_PREFIX):
         from lsp_agent.tools.mcp.prompts import prompt_text

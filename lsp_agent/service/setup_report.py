@@ -14,6 +14,7 @@ from lsp_agent.errors import UsageError
 from lsp_agent.permissions.validation import validate_rule
 from lsp_agent.settings.load import Configuration
 from lsp_agent.settings.mcp import project_servers_files
+from lsp_agent.settings.other_agents.imports import unused_files
 from lsp_agent.settings.other_agents.setup_file import SetupFile, summary_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.view import View
@@ -47,6 +48,7 @@ def setup_report(workspace: Workspace, configuration: Configuration, tools: Coll
         *Skills(workspace).files(),
         *(_with_rules_checked(file, tools, root) for file in configuration.imported),
         *(describe_servers_file(file, root) for file in servers),
+        *unused_files(root),
     ]
     entries: list[SetupEntry] = []
     for (kind, folder), group in groupby(files, lambda file: (file.kind, _folder_of(file))):

@@ -8,7 +8,7 @@ import msgspec
 
 from lsp_agent import storage
 
-Kind = Literal["instructions", "skill", "command", "settings", "ignore", "mcp"]
+Kind = Literal["instructions", "skill", "command", "settings", "ignore", "mcp", "unused"]
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -18,6 +18,7 @@ class Place(msgspec.Struct, frozen=True):
     path: str  # from a folder of the project; for the user's own, from `~` or our CONFIG folder
     pattern: str = ""
     always: bool = True  # for instructions: whether a file that says nothing about when it applies always does
+    replaced_by: str = ""  # a file beside it that is read instead, if it is there and not empty
 
     @property
     def is_users(self) -> bool:
@@ -27,6 +28,8 @@ class Place(msgspec.Struct, frozen=True):
     def files(self, folder: Path) -> list[Path]:
         """Lists the files that are there. `folder` is the project's."""
         location = self.location(folder)
+        if self.replaced_by and os.path.isfile(other := location.with_name(self.replaced_by)) and other.stat().st_size:
+            return [other]
         if not self.pattern:
             return [location] if os.path.isfile(location) else []
         return sorted(filter(os.path.isfile, location.glob(self.pattern))) if os.path.isdir(location) else []
@@ -47,8 +50,8 @@ PLACES = (
     Place("instructions", "CONFIG/memory.md"),
     Place("instructions", "~/.claude/CLAUDE.md"),
     Place("instructions", "~/.claude/rules", "**/*.md"),
-    Place("instructions", "~/.codex/AGENTS.md"),
-    Place("instructions", "AGENTS.md"),
+    Place("instructions", "~/.codex/AGENTS.md", replaced_by="AGENTS.override.md"),
+    Place("instructions", "AGENTS.md", replaced_by="AGENTS.override.md"),
     Place("instructions", "CLAUDE.md"),
     Place("instructions", ".claude/CLAUDE.md"),
     Place("instructions", ".claude/rules", "**/*.md"),
@@ -73,6 +76,8 @@ PLACES = (
     Place("settings", "~/.claude/settings.json"),
     Place("settings", ".claude/settings.json"),
     Place("settings", ".claude/settings.local.json"),
+    Place("settings", "~/.cursor/cli-config.json"),
+    Place("settings", ".cursor/cli.json"),
     Place("ignore", ".cursorignore"),
     Place("ignore", ".aiignore"),
     Place("ignore", ".aiexclude"),
@@ -82,6 +87,11 @@ PLACES = (
     Place("mcp", ".mcp.json"),
     Place("mcp", ".cursor/mcp.json"),
     Place("mcp", ".vscode/mcp.json"),
+    Place("unused", ".codex/config.toml"),
+    Place("unused", ".codex/hooks.json"),
+    Place("unused", ".codex/rules", "*.rules"),
+    Place("unused", ".cursor/hooks.json"),
+    Place("unused", ".github/hooks", "*.json"),
 )
 
 

@@ -93,3 +93,14 @@ def test_a_hook_can_send_the_model_back_or_end_the_task(project, model):
     halt = hook("PostToolUse", prints(**{"continue": False, "stopReason": "Enough"}))
     result = project.act(edit("a.txt", "heron", "egret") + bash("ls"), hooks=[halt])
     assert result.text.endswith("Enough") and not result.proposal.applied
+
+
+def test_context_from_a_stop_hook_keeps_the_model_working(project, model):
+    advice = prints(hookSpecificOutput={"additionalContext": "Run the tests"})
+    once = hook("Stop", f"""grep -q '"stop_hook_active": true' || {advice}""")
+    assert project.act(say("First."), say("Second."), hooks=[once]).text == "Second." and "Run the tests" in model.told
+
+
+def test_a_patch_does_not_get_past_a_hook_for_write(project):
+    hooks = [hook("PreToolUse", "grep -o a.txt >&2; exit 2", matcher="Write")]
+    assert "objects: a.txt" in project.result_of(call("ApplyPatch", patch=PATCH), hooks=hooks)

@@ -112,7 +112,7 @@ def test_broken_skills_and_tool_files_are_named_and_skipped(project):
     good += 'def add(a: int, b: int = 2) -> int:\n    "Adds."\n    return a + b\n'
     project.write(
         {
-            ".claude/skills/bad/SKILL.md": "no front matter",
+            ".claude/skills/bad/SKILL.md": "---\nname: bad\nIts front matter never ends.",
             "../home/agent/tools/bad.py": "1 / 0",
             "../home/agent/tools/good.py": good,
         }

@@ -1,6 +1,7 @@
 """What users have set up for other agents holds here too."""
 
 import json
+from unicodedata import normalize
 
 import pytest
 
@@ -8,7 +9,7 @@ from lsp_agent.agent.instructions.templates import InlineCommand, fill
 from lsp_agent.settings.load import load_configuration
 from lsp_agent.settings.trust import grant_trust
 from tests.support.chat import talk
-from tests.support.model import call, edit
+from tests.support.model import bash, call, edit
 
 
 def system(model):
@@ -65,11 +66,30 @@ def test_imports_obey_the_rules_for_reading(project, model):
         "$0 then $1": "a b then it's",
         r"$ARGUMENTS[0] costs \$1 or $30, $HOME": "a b costs $1 or $30, $HOME",
         "$who in ${DIR}": "it's in /skill",
+        """$1: awk -F, '{print $0, $1}' "$(dirname "$0")" """: """a b: awk -F, '{print $0, $1}' "$(dirname "$0")" """,
         "Nothing.": 'Nothing.\n\n"a b" it\'s',
     }.items(),
 )
 def test_arguments(body, filled):
     assert str(fill(body, '"a b" it\'s', ["what", "who"], {"DIR": "/skill"})) == filled
+
+
+def test_named_arguments_as_codex_takes_them():
+    assert str(fill("$TITLE in $FILE, $HOME", 'FILE=a.py TITLE="Fix it"', [], {})) == "Fix it in a.py, $HOME"
+
+
+def test_an_override_replaces_agents_md_and_notes_for_people_are_left_out(project, model):
+    notes = "<!-- HUSH\n@other.md -->\nSEEN\n```\n<!-- CODE -->\n```\n"
+    project.write({"AGENTS.md": "HUSH", "AGENTS.override.md": "MINE", "CLAUDE.md": notes, "other.md": "HUSH"}).act()
+    assert all(word in system(model) for word in ("MINE", "SEEN", "<!-- CODE -->")) and "HUSH" not in system(model)
+
+
+def test_a_claude_skill_needs_no_front_matter_and_starts_by_its_folder(project, model):
+    header = "---\nname: PDF Tools\ndescription: Reads.\nwhen_to_use: For forms.\n---\n"
+    project.write({".claude/skills/pdf/SKILL.md": f"{header}Fill $1.", ".claude/skills/bare/SKILL.md": "Just this."})
+    talk(project, "/pdf a.pdf")
+    assert "Fill a.pdf." in model.told
+    assert "Reads. For forms." in str(model.requests[-1]) and "Just this." in str(model.requests[-1])
 
 
 def test_an_argument_stays_text_in_an_inline_command():
@@ -99,6 +119,37 @@ def test_deny_rules_and_ignore_files_hold_without_trust(project, model):
     project.act(*reads, edit("a.lock", "x", "y"), call("Grep", pattern="HUSH|OPEN"), mode="bypass")
     assert all("the rule" in result for result in model.results[:-1])
     assert model.results[-1] == "notes/keep:1:OPEN\nsrc/top/a:1:OPEN"
+
+
+def test_cursors_deny_rules_hold(project, model):
+    denied = ["Read(pay/**)", "Write(**/*.lock)", "Shell(touch)", "Shell(git:push*)", "Mcp(db:*)"]
+    claude(project.write({"pay/a": "HUSH", "a.lock": "x"}), ".cursor/cli.json", permissions={"deny": denied})
+    calls = call("Read", file_path="pay/a"), edit("a.lock", "x", "y"), bash("touch a"), bash("git push origin b")
+    project.act(*calls, mode="bypass")
+    assert ["the rule" in result for result in model.results] == [True] * 4
+    assert "mcp__db__*" in load_configuration(project.root, {}, source="test").settings.deny
+
+
+def test_a_rule_holds_however_its_accents_and_spaces_were_saved(project, model):
+    project.write({"privé/a": "HUSH", "côté/a": "HUSH", ".cursorignore": normalize("NFD", "côté/\n")})
+    claude(project, permissions={"deny": [normalize("NFD", "Read(./privé/**)"), "Bash(git\xa0push:*)"]})
+    project.act(call("Read", file_path="privé/a"), call("Read", file_path="côté/a"), bash("git push"), mode="bypass")
+    assert ["the rule" in result for result in model.results] == [True] * 3
+
+
+def test_an_ignore_file_that_would_be_misread_stops_a_run(project, model):
+    done = project.write({".aiignore": "# café\nprivé/\n".encode("latin-1")}).cli("run", "Go.")
+    assert done.returncode == 2 and "line 2 is not UTF-8" in done.stderr and not model.requests
+
+
+def test_claudes_hooks_keep_their_timeouts_and_run_once(project):
+    def hooks(**more):
+        return [{"matcher": "Task", "hooks": [{"type": "command", "command": "make", **more}]}]
+
+    for name in (".claude/settings.json", ".claude/settings.local.json"):
+        claude(project, name, hooks={"PreToolUse": hooks(), "Stop": hooks(**{"if": "Bash"})})
+    [hook] = load_configuration(project.root, {}, source="test", trust=True).settings.hooks
+    assert (hook.event, hook.timeout, hook.matches("Agent")) == ("PreToolUse", 600, True)
 
 
 def test_they_hold_in_a_subfolder_of_the_repository(project, model):
@@ -149,9 +200,11 @@ def test_doctor_and_trust_say_what_became_of_each_file(project):
     claude(project, permissions={"deny": ["Bash(rm:*)", "Frobnicate"]}, hooks={"Stop": stop, "PreCompact": []}, env={})
     servers = '{"servers": {"a": {"command": "a", "dev": {}}, // Ours\n}}'
     project.write({"CLAUDE.md": "Hello", ".vscode/mcp.json": servers, ".cursor/mcp.json": "["})
+    project.write({".cursor/hooks.json": "{}"})
     before, after = project.cli("doctor").stdout, project.cli("trust").stdout
     assert ".claude/settings.json: waiting for trust (1 hook: make)" in before and "waiting" not in after
     assert ".vscode/mcp.json: used (1 server: a at a). Not understood: a.dev" in after
     for text in (before, after):
+        assert ".cursor/hooks.json: not understood (is in a form that is not read" in text
         assert "CLAUDE.md: used" in text and ".cursor/mcp.json: not understood (is not valid JSON" in text
         assert "hooks.Stop: the type `prompt`; hooks.PreCompact; env; permissions.deny: Frobnicate matches" in text

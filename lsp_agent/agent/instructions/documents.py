@@ -13,6 +13,7 @@ from lsp_agent.permissions.path_patterns import path_matcher
 from lsp_agent.settings.places import Place
 
 _CODE = re.compile(r"^[ \t]*(```+|~~~+).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
+_CODE_OR_COMMENT = re.compile(rf"{_CODE.pattern}|(?P<comment>^ {{0,3}}<!--.*?-->[ \t]*\n?)", _CODE.flags)
 _IMPORT = re.compile(r"(?<![^\s(*_])@((?:\\ |[^\s`*)])+)")
 _BETWEEN_GLOBS = re.compile(r"[,\n](?![^{]*\})")
 
@@ -43,6 +44,8 @@ class Document(msgspec.Struct, frozen=True):
 @lru_cache(maxsize=256)
 def parse_document(text: str, place: Place) -> Document:
     """Parses a file that was found at `place`. Raises `Refusal` if its front matter is wrong."""
+    if "CLAUDE" in place.path and "<!--" in text:  # Claude Code keeps these notes for people
+        text = _CODE_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], text)
     if not place.pattern:  # only a folder of rules has front matter
         return Document(text.strip())
     header, body = parse_front_matter(text, _Header)

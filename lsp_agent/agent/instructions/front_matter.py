@@ -12,6 +12,7 @@ from lsp_agent.workspace.files import read_text
 
 T = TypeVar("T", bound=msgspec.Struct)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
+_UNCLOSED = re.compile(r"\s*---[ \t]*\n[\w-]+[ \t]*:")
 _KEY = re.compile(r"^([\w-]+)[ \t]*:", re.MULTILINE)
 
 
@@ -27,6 +28,8 @@ def read_front_matter(file: Path, header: type[T], *, within: Path | None, requi
 def parse_front_matter(text: str, header: type[T]) -> tuple[T, str]:
     """Returns the header, which is empty if the text has none, and the body. Raises `Refusal`."""
     parts = _FRONT_MATTER.match(text)
+    if not parts and _UNCLOSED.match(text):
+        raise Refusal("its front matter does not end with a `---` line")
     entries, body = (_entries(parts[1]), parts[2]) if parts else ({}, text)
     fields = {_bare(field): field for field in header.__struct_encode_fields__}
     given = {fields.get(_bare(key), str(key)): value for key, value in entries.items() if value is not None}

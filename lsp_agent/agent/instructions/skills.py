@@ -15,7 +15,7 @@ from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
-from lsp_agent.text.lines import clipped
+from lsp_agent.text.lines import clipped, one_line
 from lsp_agent.workspace.workspace import Workspace
 
 _LONGEST_DESCRIPTION = 1024
@@ -24,6 +24,7 @@ _COSMETIC_KEYS = ("license", "metadata", "version", "author", "tags", "category"
 
 class _Header(msgspec.Struct, rename="kebab"):
     description: str | list[str] = ""
+    when_to_use: str | list[str] = ""
     name: str | int = ""
     code_action: str | None = None
     disable_model_invocation: bool = False
@@ -86,6 +87,12 @@ class Skills:
                 found.setdefault(skill.name, skill)
         return found
 
+    def commands(self) -> dict[str, Skill]:
+        """Returns them by each name that starts one. Claude Code goes by a skill's folder, whatever its `name`."""
+        skills = self.all()
+        claudes = (skill for skill in skills.values() if skill.folder and skill.file.parts[-4] == ".claude")
+        return {_as_command(skill.file.parent.name): skill for skill in claudes} | skills
+
     def files(self) -> list[SetupFile]:
         """Says what became of each file."""
         self.all()
@@ -116,7 +123,7 @@ def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
     try:
         if is_secret(path.resolve()):
             raise Refusal("it is a link to a secret file")
-        header, body = read_front_matter(path, _Header, within=None if file.place.is_users else root, required=is_skill)
+        header, body = read_front_matter(path, _Header, within=None if file.place.is_users else root, required=False)
         if not (body or header.description):
             raise Refusal("it is empty")
         report.not_understood = [key for key in unknown_keys(path, _Header) if key not in _COSMETIC_KEYS]
@@ -128,7 +135,7 @@ def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
     else:  # a command in a subfolder is FOLDER:NAME
         *folders, last = path.relative_to(file.place.location(root)).parts
         name = ":".join(map(_as_command, [*folders, last.removesuffix(".md").removesuffix(".prompt")]))
-    description = " ".join(_as_text(header.description).split())[:_LONGEST_DESCRIPTION]
+    description = one_line(f"{_as_text(header.description)} {_as_text(header.when_to_use)}")[:_LONGEST_DESCRIPTION]
     skill = Skill(
         name=name,
         description=description or clipped(body.partition("\n")[0].lstrip("# "), 100),

@@ -7,7 +7,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 import msgspec
 
 _INLINE_COMMAND = re.compile(r"^```![ \t]*\n(.*?)\n```[ \t]*$|(?<!\S)!`([^`\n]+)`", re.DOTALL | re.MULTILINE)
-_PLACEHOLDER = re.compile(r"(\\?)\$(?:ARGUMENTS\[(\d+)\]|(\d+)\b|\{(\w+)\}|([A-Za-z_]\w*))")
+# Where `$0` and `$1` belong to awk or to a script, and are no arguments of the command.
+_OWN_VARIABLES = r"""\bawk\b(?: +-[Fv] ?\S+)* +'[^']*'|\b(?:dirname|basename) "?\$0"""
+_PLACEHOLDER = re.compile(_OWN_VARIABLES + r"|(\\?)\$(?:ARGUMENTS\[(\d+)\]|(\d+)\b|\{(\w+)\}|([A-Za-z_]\w*))")
+_NAMED_WORD = re.compile(r"""(?<!\S)([A-Z][A-Z\d_]*)=(?:"([^"]*)"|'([^']*)'|(\S*))""")  # as Codex gives them
 _WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 
 
@@ -41,18 +44,24 @@ def fill(body: str, arguments: str, names: Sequence[str], variables: Mapping[str
     `$1` is the first argument, unless the body has a `$0`: Claude Code has counted both ways.
     """
     words = ["".join(groups) for groups in _WORD.findall(arguments)]
-    first = 0 if re.search(r"(?<!\\)\$0(?![\w]|\.\d)", body) else 1
+    named = {found[1]: "".join(found.groups("")[1:]) for found in _NAMED_WORD.finditer(arguments)}
+    first = 0 if re.search(r"(?<!\\)\$0(?![\w]|\.\d)", re.sub(_OWN_VARIABLES, "", body)) else 1
     used = False
 
     def values(found: re.Match[str]) -> list[str] | None:
         """None for what is no placeholder, or has no argument."""
         nonlocal used
+        if found[0][0] not in "\\$":
+            return None
         _, index, number, braced, bare = found.groups()
         if (name := braced or bare) in variables:
             return [variables[name]]
         if name == "ARGUMENTS":
             used = True
             return words
+        if name in named:
+            used = True
+            return [named[name]]
         position = names.index(name) if name in names else int(index) if index else int(number or -9) - first
         if 0 <= position < len(words):
             used = True

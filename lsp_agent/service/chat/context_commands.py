@@ -60,7 +60,7 @@ def made_commands(session: Session) -> Iterator[Command]:
 
     for name, function in saved_functions(session.workspace).items():
         yield Command(name, "ARGUMENT", function.description, partial(_apply, name, function))
-    for name, skill in session.resource(Skills).all().items():
+    for name, skill in session.resource(Skills).commands().items():
         yield Command(name, skill.usage, skill.description, partial(follow, name))
     hub = session.home.resources.find(Hub)
     for server in hub.servers.values() if hub else ():

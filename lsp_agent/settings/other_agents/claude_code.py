@@ -1,6 +1,7 @@
 """Turns Claude Code's `settings.json` into our rules and hooks."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,20 +11,27 @@ from lsp_agent.settings.files import parse_json, text_of
 from lsp_agent.settings.hooks import Hook, HookEvent
 from lsp_agent.settings.other_agents.setup_file import SetupFile
 
+Json = dict[str, Any]
 _RULE = re.compile(r"([\w*.:/-]+)(?:\(([^\0]*)\))?")
 _MAY_DENY = re.compile(r"deny|\bask\b", re.IGNORECASE)
 _RENAMED_TOOLS = {"MultiEdit": "Edit", "Task": "Agent", "SlashCommand": "Skill", "LS": "Glob", "NotebookRead": "Read"}
 # A path rule for any of these tools is meant for all that read, or all that edit.
 _PATH_TOOLS = {"Read": "Read", "Grep": "Read", "Glob": "Read", "Edit": "Edit", "Write": "Edit", "NotebookEdit": "Edit"}
 _HOOK_KEYS = {"command": "command", "args": "args", "timeout": "timeout", "if": "when"}
+_SECONDS, _PROMPT_SECONDS = 600, 30  # how long Claude Code gives a hook
 _COSMETIC_KEYS = ("$schema", "type", "statusMessage")
 
 
-def read_claude_settings(path: Path, *, anchor: Path, folder: Path | None) -> SetupFile:
-    """Reads one file. `/x` in a rule is under `anchor`. `x` is under `folder`, or with None, under each root."""
+def read_claude_settings(
+    path: Path, *, anchor: Path, folder: Path | None, translate: Callable[[Json], Json] = dict
+) -> SetupFile:
+    """Reads one file. `/x` in a rule is under `anchor`. `x` is under `folder`, or with None, under each root.
+
+    `translate` puts another program's file into this form.
+    """
     found, text = SetupFile(path, "settings"), None
     try:
-        document = parse_json(text := text_of(path))
+        document = translate(parse_json(text := text_of(path)))
     except (OSError, ValueError) as error:
         found.problem = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
         found.may_deny = text is None or bool(_MAY_DENY.search(text.replace("\0", "")))
@@ -61,6 +69,7 @@ def _our_rule(written: object, allows: bool, anchor: Path, folder: Path | None) 
     if pattern in ("", "*"):
         return tool
     if tool not in _PATH_TOOLS:
+        pattern = pattern.replace("\N{NO-BREAK SPACE}", " ")  # it was copied from a web page
         return f"{tool}({pattern})"
     if pattern.startswith("!"):
         return None
@@ -99,7 +108,12 @@ def _read_hook(event: str, matcher: object, handler: object, found: SetupFile) -
         kind = handler["type"] if isinstance(handler, dict) else type(handler).__name__
         found.not_understood.append(f"hooks.{event}: the type `{kind}`")
         return
-    hook = {"event": event, "matcher": matcher}
+    if handler.get("if") and "ToolUse" not in event:
+        found.not_understood.append(f"hooks.{event}.if, so that hook never runs")
+        return
+    if isinstance(matcher, str):
+        matcher = re.sub(r"\bTask\b", "Agent", matcher)
+    hook = {"event": event, "matcher": matcher, "timeout": _PROMPT_SECONDS if event == "UserPromptSubmit" else _SECONDS}
     hook |= {_HOOK_KEYS[key]: value for key, value in handler.items() if key in _HOOK_KEYS and value is not None}
     found.not_understood += [f"hooks.{event}.{key}" for key in handler if key not in (*_HOOK_KEYS, *_COSMETIC_KEYS)]
     try:

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from lsp_agent.settings.files import text_of
 from lsp_agent.settings.other_agents.setup_file import SetupFile
-from lsp_agent.settings.places import places_of
+from lsp_agent.settings.places import Place, places_of
+from lsp_agent.text.lines import well_formed
 
 IGNORE_FILE = "ignore-file:"  # in a path rule, before the name of a file in .gitignore's format
+_NOT_READ = "is in a form that is not read. Give its hooks and rules in config.toml, and its servers in .mcp.json"
 
 
 def imported_files(root: Path) -> list[SetupFile]:
@@ -18,10 +21,9 @@ def imported_files(root: Path) -> list[SetupFile]:
         for folder in [root] if place.is_users else [root, *_folders_above(root)]:
             for path in (path for path in place.files(folder) if path not in files):  # the root may be the home
                 if place.kind == "ignore":
-                    name = Path(os.path.relpath(path, root)).as_posix()
-                    files[path] = SetupFile(path, "ignore", always={"deny": [f"Read({IGNORE_FILE}{name})"]})
+                    files[path] = _ignore_file(path, root)
                 else:
-                    files[path] = _settings_file(path, root, None if place.is_users else folder)
+                    files[path] = _settings_file(place, path, root, None if place.is_users else folder)
     return list(files.values())
 
 
@@ -30,15 +32,42 @@ def as_layer(files: Sequence[SetupFile], *, trusted: bool) -> dict[str, Any]:
     layer: dict[str, list[Any]] = {}
     for file in files:
         for key, values in (file.always | (file.once_trusted if trusted else {})).items():
-            layer.setdefault(key, []).extend(values)
+            known = layer.setdefault(key, [])
+            known += [value for value in values if key != "hooks" or value not in known]  # or it would run twice
     if layer.pop("disable_hooks", None):
         layer.pop("hooks", None)
     return layer
 
 
-def _settings_file(path: Path, root: Path, folder: Path | None) -> SetupFile:
-    from lsp_agent.settings.other_agents.claude_code import read_claude_settings
+def unused_files(root: Path) -> list[SetupFile]:
+    """Lists the workspace's files in forms that we do not read."""
+    return [
+        SetupFile(path, "settings", problem=_NOT_READ) for place in places_of("unused") for path in place.files(root)
+    ]
 
+
+def _ignore_file(path: Path, root: Path) -> SetupFile:
+    name = Path(os.path.relpath(path, root)).as_posix()
+    file = SetupFile(path, "ignore", always={"deny": [f"Read({IGNORE_FILE}{name})"]})
+    try:
+        lines = text_of(path).splitlines()
+    except OSError as error:
+        return SetupFile(path, "ignore", problem=f"cannot be read ({error.strerror})", may_deny=True)
+    for number, line in enumerate(lines, 1):
+        if (line != well_formed(line) or "\0" in line) and not line.startswith("#"):
+            file.not_understood.append(f"line {number} is not UTF-8")
+            file.may_deny = True
+            break
+    return file
+
+
+def _settings_file(place: Place, path: Path, root: Path, folder: Path | None) -> SetupFile:
+    from lsp_agent.settings.other_agents.claude_code import read_claude_settings
+    from lsp_agent.settings.other_agents.cursor import as_claude_settings
+
+    if ".cursor/" in place.path:
+        above = None if folder == root else folder
+        return read_claude_settings(path, anchor=root, folder=above, translate=as_claude_settings)
     if folder is None or folder == root:
         return read_claude_settings(path, anchor=folder or path.parent, folder=None)
     file = read_claude_settings(path, anchor=folder, folder=folder)

@@ -95,11 +95,12 @@ class Hooks:
         messages = self._turn.journal.history.messages
         fields = {"stop_hook_active": self._objections_to_stopping > 0, "last_assistant_message": messages[-1].text}
         replies = await self._run([(hook, fields) for hook in hooks])
+        reasons = replies.objections or (replies.context if replies.adds_context else [])
         if self.halt:
             self._notify([self.halt])  # the task is ending anyway
-        elif replies.objections and self._objections_to_stopping == _MOST_OBJECTIONS_TO_STOPPING:
-            self._notify([f"The task ends, though a hook still objects. {replies.objections[0]}"])
-        elif replies.objections:
+        elif reasons and self._objections_to_stopping == _MOST_OBJECTIONS_TO_STOPPING:
+            self._notify([f"The task ends, though a hook still objects. {reasons[0]}"])
+        elif reasons:
             self._objections_to_stopping += 1
             return "\n".join([*replies.objections, *replies.context])
         return None
@@ -122,14 +123,18 @@ class Hooks:
             given["file_path"] = str(context.view.workspace.spelled(given["file_path"]))
         own = [(tool, given)]
         alike: list[tuple[str, dict[str, Any]]] = []
+        as_writes: list[tuple[str, dict[str, Any]]] = []
         if effects.command is not None:
             alike = [("Bash", {"command": effects.command})]
         elif effects.edits and tool not in ("Edit", "Write"):
             paths = dict.fromkeys(str(context.view.workspace.spelled(name)) for name in effects.edits)
             alike = [("Edit", {"file_path": path}) for path in paths]
+            as_writes = [("Write", arguments) for _, arguments in alike]
         for hook in hooks:
             if self._meets_condition(hook, valid):
                 calls = own if hook.matches(tool) else [(name, each) for name, each in alike if hook.matches(name)]
+                if not calls and hook.matches("Write"):
+                    calls = as_writes
                 for name, arguments in calls:
                     yield hook, {"tool_name": name, "tool_input": arguments, "tool_use_id": context.call, **more}
 

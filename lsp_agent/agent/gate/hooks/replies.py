@@ -19,6 +19,7 @@ class Replies(msgspec.Struct):
     approves: bool = False  # a call needs no question
     arguments: dict[str, Any] | None = None  # to use in place of a call's own
     context: list[str] = []  # for the model
+    adds_context: bool = False  # a hook has asked for that, which at a stop keeps the model working
     notices: list[str] = []  # for the user
     halt: str = ""  # why the whole task must end
 
@@ -81,6 +82,7 @@ def _add_output(replies: Replies, name: str, output: _Output) -> None:
     if specific.updated_input is not None:
         replies.arguments = specific.updated_input
     if specific.additional_context:
+        replies.adds_context = True
         replies.context.append(f"The {name} says:\n{specific.additional_context}")
     if output.system_message:
         replies.notices.append(output.system_message)
