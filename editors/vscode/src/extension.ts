@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 import { actionCommands } from "./actions";
 import { serveBuffers } from "./buffers";
-import { removeKey, setKey } from "./keys";
+import { removeKey } from "./keys";
 import { notify, reasonOf } from "./notify";
 import { Panel } from "./chat/panel";
 import { showPythonErrors } from "./pythonErrors";
@@ -18,6 +18,8 @@ import { Proposals } from "./review/proposals";
 import { Threads } from "./review/threads";
 import { EditorUndo } from "./review/undo";
 import { Server } from "./server";
+import { openSettings } from "./settings";
+import { followSetup, setupCommands } from "./setup/walkthrough";
 import { showStatus } from "./statusBar";
 
 /** The server's forms of a hunk for plain editors give way to ours. */
@@ -42,7 +44,7 @@ let running: Server | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const undo = new EditorUndo();
   const progress = new Progress();
-  const server = (running = new Server(context.secrets, { ...middleware(progress), ...undo.middleware }));
+  const server = (running = new Server(context, { ...middleware(progress), ...undo.middleware }));
   const proposals = new Proposals(server);
   const threads = new Threads(proposals);
   const panel = new Panel(context, server, proposals);
@@ -52,6 +54,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const commands: Record<string, (argument: never) => unknown> = {
     ...actionCommands(server, progress),
     ...reviewCommands(server, proposals, threads),
+    ...setupCommands(context, server),
     ask: () => panel.focus(),
     newChat: () => panel.chat.switchTo(undefined).then(() => panel.focus()),
     retry: () => panel.chat.retry(),
@@ -59,11 +62,10 @@ export function activate(context: vscode.ExtensionContext): void {
     chooseModel: choose("/model"),
     chooseMode: choose("/mode"),
     showContext: choose("/context"),
-    setKey: () => setKey(context.secrets),
     removeKey: () => removeKey(context.secrets),
     restart: () => server.restart(),
     showLog: () => server.log.show(),
-    openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
+    openSettings: () => openSettings(context.extension.id),
   };
 
   context.subscriptions.push(
@@ -79,6 +81,7 @@ export function activate(context: vscode.ExtensionContext): void {
     server.stopped.event(() => progress.clear()),
     markFiles(proposals),
     showPythonErrors(server),
+    followSetup(context, server),
     showHunks(proposals),
     showStatus(server, proposals, panel.chat),
     context.secrets.onDidChange(() => server.restart()),

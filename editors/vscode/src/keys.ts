@@ -33,8 +33,10 @@ export async function storedKeys(secrets: vscode.SecretStorage): Promise<Record<
   return keys;
 }
 
-export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
-  const provider = await vscode.window.showQuickPick(ITEMS, { placeHolder: "Whose key?", matchOnDescription: true });
+/** `inUse` is the variable of the key that the model takes, which is offered first. */
+export async function setKey(secrets: vscode.SecretStorage, inUse?: string): Promise<void> {
+  const items = ITEMS.toSorted((a, b) => Number(b.description === inUse) - Number(a.description === inUse));
+  const provider = await vscode.window.showQuickPick(items, { placeHolder: "Whose key?", matchOnDescription: true });
   if (!provider) return;
   const prompt = `The key for ${provider.label}. Saving it restarts lsp-agent.`;
   const key = (await vscode.window.showInputBox({ prompt, password: true, ignoreFocusOut: true }))?.trim();

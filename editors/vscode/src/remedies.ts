@@ -10,13 +10,16 @@ export interface Remedy {
 
 export const RETRY = { title: "Retry", command: "retry" };
 export const SET_KEY = { title: "Set API Key", command: "setKey" };
+export const SET_UP = { title: "Set Up Model", command: "setUp" };
+export const INSTALL = { title: "Install", command: "install" };
+export const SET_PATH = { title: "Set Path", command: "setPath" };
 export const CHOOSE_MODEL = { title: "Choose Model", command: "chooseModel" };
 export const OPEN_SETTINGS = { title: "Open Settings", command: "openSettings" };
 export const SHOW_LOG = { title: "Show Log", command: "showLog" };
 
 /** The likeliest comes first. */
 export const REMEDIES: Record<ErrorKind, [Remedy, ...Remedy[]]> = {
-  no_model: [SET_KEY, CHOOSE_MODEL, RETRY],
+  no_model: [SET_UP, RETRY],
   no_key: [SET_KEY, CHOOSE_MODEL, RETRY],
   bad_key: [SET_KEY, RETRY],
   unknown_model: [CHOOSE_MODEL, OPEN_SETTINGS, RETRY],

@@ -7,15 +7,17 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { storedKeys } from "./keys";
 import type { Problem } from "./messages";
-import { notify, reasonOf } from "./notify";
+import { offer, reasonOf } from "./notify";
 import type { Status } from "./protocol";
-import { OPEN_SETTINGS, REMEDIES } from "./remedies";
-import { serverPath, serverSettings } from "./settings";
+import { INSTALL, OPEN_SETTINGS, REMEDIES, SET_PATH, SHOW_LOG } from "./remedies";
+import { serverPath, serverSettings, withHome } from "./settings";
+import { PrivateServer } from "./setup/privateServer";
 
 class Client extends lsp.LanguageClient {
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { lspAgent: true };
+    const lspAgent = { setUp: "“lsp-agent: Set Up Model…”", setKey: "“lsp-agent: Set API Key…”" };
+    params.capabilities.experimental = { lspAgent };
   }
 }
 
@@ -24,18 +26,22 @@ export class Server {
   readonly started = new vscode.EventEmitter<void>();
   readonly stopped = new vscode.EventEmitter<void>();
   readonly statusChanged = new vscode.EventEmitter<void>();
+  readonly own: PrivateServer;
   status?: Status;
   problem?: Problem;
   /** Where the user is, which picks the workspace folder that a request is about. */
   place: () => { uri?: string; conversation?: string } = () => ({});
   private client?: Client;
   private starting = Promise.resolve();
+  private hasTriedUpdate = false;
   private readonly handlers: ((client: Client) => void)[] = [];
 
   constructor(
-    private readonly secrets: vscode.SecretStorage,
+    private readonly context: vscode.ExtensionContext,
     private readonly middleware: lsp.Middleware,
-  ) {}
+  ) {
+    this.own = new PrivateServer(context, this.log);
+  }
 
   onNotification(method: string, handler: (params: never) => unknown): void {
     this.handlers.push((client) => client.onNotification(method, (params) => void handler(params as never)));
@@ -89,11 +95,12 @@ export class Server {
   }
 
   private async start(): Promise<void> {
+    const program = await this.chooseProgram();
     try {
-      const env = { ...process.env, ...(await storedKeys(this.secrets)) };
+      const env = { ...process.env, ...(await storedKeys(this.context.secrets)) };
       const launch = async () => {
         // Not in the workspace, where a bare or relative name could find one of the workspace's programs.
-        const child = spawn(serverPath(), ["--stdio"], { cwd: homedir(), env, windowsHide: true });
+        const child = spawn(program, ["--stdio"], { cwd: homedir(), env, windowsHide: true });
         await once(child, "spawn");
         return child;
       };
@@ -101,8 +108,9 @@ export class Server {
       const ready = [await launch()];
       this.client = this.connect(async () => ready.pop() ?? launch());
       await this.client.start();
+      this.checkVersion(program);
     } catch (error) {
-      this.fail(error);
+      this.fail(program, error);
     }
   }
 
@@ -131,18 +139,35 @@ export class Server {
     return client;
   }
 
-  private fail(error: unknown): void {
-    const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
-    const { text, remedy } = (this.problem = {
-      text: missing
-        ? `${serverPath()} was not found. Run “pipx install .” in a clone of lsp-agent, or set the program's path.`
-        : `${serverPath()} did not start: ${reasonOf(error)}`,
-      remedy: { title: "Set Path", command: "openSettings" },
-    });
+  /** The setting comes first, then the extension's own server, which is brought up to date, and then PATH. */
+  private async chooseProgram(): Promise<string> {
+    if (serverPath()) return withHome(serverPath());
+    if (this.own.program && !this.own.isCurrent && !this.hasTriedUpdate) {
+      this.hasTriedUpdate = true;
+      await this.own.install().catch((error: unknown) => {
+        if (error instanceof vscode.CancellationError) return;
+        offer("warning", `The server was not updated. ${reasonOf(error)}`, INSTALL, SHOW_LOG);
+      });
+    }
+    return this.own.program ?? "lsp-agent";
+  }
+
+  private checkVersion(program: string): void {
+    const found = this.client?.initializeResult?.serverInfo?.version ?? "0.1.0"; // which did not report it
+    if (found === this.own.version) return;
+    const text = `${program} is version ${found}, and this extension is for ${this.own.version}.`;
+    offer("warning", `${text} Install the extension's own server, and use that?`, INSTALL, SET_PATH);
+  }
+
+  private fail(program: string, error: unknown): void {
+    const isMissing = (error as NodeJS.ErrnoException).code === "ENOENT";
+    const isFirstRun = isMissing && !serverPath();
+    let text = isMissing ? `${program} was not found.` : `${program} did not start: ${reasonOf(error)}`;
+    if (isFirstRun) text = "The server is not installed yet. The extension can install its own, with uv or Python.";
+    const [remedy, other] = serverPath() ? [SET_PATH, INSTALL] : [INSTALL, SET_PATH];
+    this.problem = { text, remedy };
     this.status = undefined;
     this.statusChanged.fire();
-    void notify("error", text, remedy.title, "Try Again").then((chosen) => {
-      if (chosen) vscode.commands.executeCommand(`lsp-agent.${chosen === remedy.title ? remedy.command : "restart"}`);
-    });
+    offer(isFirstRun ? "info" : "error", text, remedy, other);
   }
 }

@@ -7,6 +7,7 @@ from typing import get_args
 
 from lsp_agent.models.presets import PRESETS
 from lsp_agent.settings.schema import Mode
+from lsp_agent.version import VERSION
 
 EXTENSION = Path(__file__).parents[3] / "editors/vscode"
 SETTINGS = json.loads((EXTENSION / "package.json").read_text())["contributes"]["configuration"]["properties"]
@@ -15,6 +16,10 @@ SETTINGS = json.loads((EXTENSION / "package.json").read_text())["contributes"]["
 def test_every_providers_key_can_be_stored():
     offered = re.findall(r"^  ([A-Z_]+):", (EXTENSION / "src/keys.ts").read_text(), re.MULTILINE)
     assert set(offered) == {preset.keys[0] for preset in PRESETS.values() if preset.keys and not preset.cloud}
+
+
+def test_the_version_is_the_servers():
+    assert json.loads((EXTENSION / "package.json").read_text())["version"] == VERSION
 
 
 def test_the_modes_are_the_servers():

@@ -46,6 +46,16 @@ ROWS_IN_SIGHT = f"""rows => rows
 
 @contextmanager
 def started(project, workspace, vsix):
+    """A window whose server is this checkout's, with the chat open."""
+    with opened(project, workspace, vsix, configured=True) as code:
+        code.command("lsp-agent: Ask")
+        expect(code.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
+        yield code
+
+
+@contextmanager
+def opened(project, workspace, vsix, *, configured):
+    """The first window after the extension is installed."""
     program, data = Path(require("code-server")), project.home / "code"
     # Its own Node.js must come first, or no extension starts. The empty gallery keeps it off the network.
     env = {**project.env, "PATH": f"{program.parent}:{project.env['PATH']}", "EXTENSIONS_GALLERY": "{}"}
@@ -67,11 +77,11 @@ def started(project, workspace, vsix):
             page = browser.new_page(viewport=LAPTOP, color_scheme="dark")
             page.context.grant_permissions(["clipboard-read", "clipboard-write"])
             code = Workbench(page, project, workspace, data / "Machine/settings.json", server.pid)
+            if configured:
+                code.configure()
             address = eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()), 60)[0]
             page.goto(f"{address}/?workspace={workspace.as_uri().removeprefix('file://')}", timeout=120_000)
             expect(code.status).to_contain_text("lsp-agent", timeout=90_000)
-            code.command("lsp-agent: Ask")
-            expect(code.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
             yield code
     finally:
         os.killpg(server.pid, signal.SIGKILL)
@@ -84,7 +94,6 @@ class Workbench:
         self.page, self.project, self.model, self.pid = page, project, project.model, pid
         page.set_default_timeout(20_000)
         self.workspace, self.settings_file = workspace, settings_file
-        self.configure()
         self.lasting = set(project.root.iterdir())
         self.requested = []
         page.on("request", lambda request: self.requested.append(request.url))
