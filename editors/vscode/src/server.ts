@@ -26,6 +26,8 @@ export class Server {
   readonly started = new vscode.EventEmitter<void>();
   readonly stopped = new vscode.EventEmitter<void>();
   readonly statusChanged = new vscode.EventEmitter<void>();
+  /** Fires with the name of each command that the server has carried out. */
+  readonly succeeded = new vscode.EventEmitter<string>();
   readonly own: PrivateServer;
   status?: Status;
   problem?: Problem;
@@ -62,7 +64,10 @@ export class Server {
 
   /** The server shows the reason itself when a command fails. */
   async command(name: string, argument: object = {}): Promise<{ ok?: boolean; task?: string }> {
-    return this.request("workspace/executeCommand", { command: `lspAgent.${name}`, arguments: [argument] });
+    const params = { command: `lspAgent.${name}`, arguments: [argument] };
+    const reply = await this.request<{ ok?: boolean; task?: string }>("workspace/executeCommand", params);
+    if (reply.ok) this.succeeded.fire(name);
+    return reply;
   }
 
   async tell(method: string, params: object): Promise<void> {

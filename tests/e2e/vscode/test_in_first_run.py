@@ -64,6 +64,7 @@ def toast_button(code, name):
 
 def install_the_server(code):
     expect(code.toasts).to_contain_text("The server is not installed yet")
+    expect(code.page.locator(".tab.active")).to_contain_text("Walkthrough: lsp-agent")
     expect(step(code, "install")).to_be_visible()
     code.screenshot("first-run")
     toast_button(code, "Install").click()

@@ -1,4 +1,4 @@
-"""An example with a type error. lsp-agent proposes a fix here, and the file changes only if you accept it."""
+"""This has a type error. It changes only if you accept the fix."""
 
 
 def heading(order_number: int) -> str:

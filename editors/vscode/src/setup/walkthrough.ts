@@ -2,6 +2,7 @@
 
 import { copyFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 import { setKey } from "../keys";
 import type { Server } from "../server";
@@ -9,6 +10,7 @@ import { setUpModel, stepsAfter, trustProject } from "./firstRun";
 import { installServer, setPath } from "./program";
 
 const HAS_STARTED = "hasStarted.v1";
+const [MOST_TRIES, PAUSE_MS] = [20, 300];
 
 export function setupCommands(context: vscode.ExtensionContext, server: Server) {
   return {
@@ -35,19 +37,29 @@ export function setupCommands(context: vscode.ExtensionContext, server: Server) 
 /** Ticks the steps that are done, and opens the walkthrough if the very first start cannot work yet. */
 export function followSetup(context: vscode.ExtensionContext, server: Server): vscode.Disposable {
   let isFirst = !context.globalState.get(HAS_STARTED);
-  return server.statusChanged.event(() => {
+  const tick = (name: string, isDone: unknown) =>
+    vscode.commands.executeCommand("setContext", `lsp-agent.${name}`, Boolean(isDone));
+  const accepts = server.succeeded.event((command) => command === "accept" && tick("hasAccepted", true));
+  const statuses = server.statusChanged.event(() => {
     const { status, problem } = server;
-    const trusted = status && "trusted" in status && status.trusted;
-    const done = { running: status, hasModel: status && !status.problem, trusted };
-    for (const [name, value] of Object.entries(done))
-      vscode.commands.executeCommand("setContext", `lsp-agent.${name}`, Boolean(value));
+    tick("running", status);
+    tick("hasModel", status && !status.problem);
+    tick("trusted", status && "trusted" in status && status.trusted);
     if (!isFirst) return;
     isFirst = false;
     void context.globalState.update(HAS_STARTED, true);
     if (problem) void openWalkthrough(context);
   });
+  return vscode.Disposable.from(accepts, statuses);
 }
 
-function openWalkthrough(context: vscode.ExtensionContext): Thenable<unknown> {
-  return vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`);
+/** VS Code reads walkthroughs only once one is first opened, and until it has, it shows a page of its own instead. */
+async function openWalkthrough(context: vscode.ExtensionContext): Promise<void> {
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`);
+    await setTimeout(PAUSE_MS);
+    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+    if (!tab || tab.input || tab.label.includes("lsp-agent")) return; // with an input, the user has gone on to a file
+    await vscode.window.tabGroups.close(tab);
+  }
 }
