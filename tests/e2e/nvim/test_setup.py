@@ -1,9 +1,12 @@
 import re
 import shutil
+import sys
 
 import pytest
 
+from lsp_agent.version import VERSION
 from tests.e2e.nvim.driver import PLUGIN, REPOSITORY
+from tests.support.model import Turn, say
 
 HELP = (PLUGIN / "doc/lsp-agent.txt").read_text()
 
@@ -18,8 +21,8 @@ def test_a_missing_server_is_named_with_its_remedy_when_it_is_needed(project, ne
     for _ in range(2):
         nvim.lua("vim.cmd('messages clear | LspAgent ask Hello')")
         nvim.keys("<Esc>")
-        assert f"absent was not found. Run: pipx install '{REPOSITORY}'" in nvim.messages
-    assert "pipx install" in health(nvim)
+        assert "absent was not found. Correct `cmd`" in nvim.messages
+    assert ":LspAgent setup" in health(nvim)
 
 
 def test_a_server_that_cannot_start_is_not_started_for_ever(project, neovim):
@@ -34,9 +37,34 @@ def test_a_missing_model_is_named_with_its_remedy(project, neovim):
     del project.env["LSP_AGENT_MODEL"], project.env["LSP_AGENT_BASE_URL"]
     nvim = neovim()
     nvim.command("chat")
-    nvim.shows("API_KEY")
+    nvim.shows(":LspAgent setup")
     nvim.keys("<Esc>q")
-    assert "API_KEY" in health(nvim)
+    assert ":LspAgent setup" in health(nvim)
+
+
+def test_a_refused_key_is_replaced_with_no_restart_and_never_shown(project, neovim):
+    project.env["LSP_AGENT_API_KEY"] = "a-stale-key"
+    project.model.script[:] = [Turn("bad key", status=401), say("Welcome back.")]
+    nvim = neovim()
+    nvim.command("ask Hello")
+    nvim.shows("To give another key, run :LspAgent key.")
+    nvim.keys("<Esc>")
+    nvim.command("key")
+    nvim.until(lambda: nvim.call("nvim_get_mode")["mode"] == "c" and nvim.get("vim.fn.getcmdprompt()"))
+    nvim.keys("a-fresh-key<CR>")
+    nvim.until(lambda: nvim.keys("<Esc>") or "Unset LSP_AGENT_API_KEY" in nvim.messages)
+    nvim.command("retry")
+    nvim.shows("Welcome back.")
+    assert project.model.headers[-1]["Authorization"] == "Bearer a-fresh-key"
+    assert "a-fresh-key" not in nvim.messages + nvim.get("vim.fn.execute('history all')")
+
+
+def test_a_server_of_another_version_is_named(project, neovim):
+    start = "import lsp_agent.version as v; v.VERSION = '0.0.9'; from lsp_agent.cli.main import main; main()"
+    (project.home / "bin/lsp-agent").write_text(f'#!/bin/sh\nexec {sys.executable} -c "{start}" "$@"\n')
+    nvim = neovim(project.write({"f": ""}).root / "f")
+    nvim.says(problem := f"The server is version 0.0.9, not {VERSION}. Run :LspAgent install")
+    assert problem in health(nvim)
 
 
 def test_the_manuals_lines_install_it_with_vim_pack(project, neovim):

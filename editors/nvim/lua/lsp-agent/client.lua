@@ -1,5 +1,6 @@
 -- Starts one server for each project, keeps its files attached, and starts it again if it dies.
 local config = require("lsp-agent.config")
+local program = require("lsp-agent.setup.program")
 local util = require("lsp-agent.util")
 
 local M = {}
@@ -47,13 +48,11 @@ function M.root(buf)
   return vim.iter({ vim.fs.root(cwd, markers) or "", vim.fs.root(path, markers) or "", cwd }):find(holds) or ""
 end
 
----@return string? problem with its remedy
+---Returns why no server can start now, with the remedy. First it starts any update that is due.
+---@return string?
 function M.missing()
-  local program = config.options.cmd[1]
-  if vim.fn.executable(program) == 0 then
-    local repository = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h:h:h")
-    return ("%s was not found. Run: pipx install %s"):format(program, vim.fn.shellescape(repository))
-  end
+  program.update_if_needed(M.attach_all)
+  return program.missing()
 end
 
 ---@param root string
@@ -79,16 +78,17 @@ function M.start(root)
   stopped[root], waiting[root] = nil, {}
   client_ids[root] = vim.lsp.start({
     name = NAME,
-    cmd = config.options.cmd,
+    cmd = program.command(),
     root_dir = root ~= "" and root or nil,
     init_options = next(config.options.settings) and config.options.settings or nil,
-    capabilities = { experimental = { lspAgent = true } },
+    capabilities = { experimental = { lspAgent = { setUp = ":LspAgent setup", setKey = ":LspAgent key" } } },
     handlers = require("lsp-agent.handlers").of(root),
     on_init = function(client)
       -- The hunks are drawn already, and a hover provider would take over K in every file.
       client.server_capabilities.hoverProvider, client.server_capabilities.codeLensProvider = nil, nil
       require("lsp-agent.stray_returns").watch(client)
       vim.schedule(function()
+        program.check_version(client)
         M.attach_all()
         local queue = waiting[root]
         waiting[root] = {}
@@ -184,6 +184,19 @@ function M.command(root, name, argument, done)
       done(result)
     end
   end)
+end
+
+---Starts every project's server afresh, also where it had given up.
+function M.restart_all()
+  stopped, crashes = {}, {}
+  for root in pairs(client_ids) do
+    local client = M.running(root)
+    stopped[root] = false
+    if client then
+      client:stop()
+    end
+  end
+  M.attach_all()
 end
 
 function M.restart()

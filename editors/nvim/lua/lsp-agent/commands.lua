@@ -3,6 +3,7 @@ local chat = require("lsp-agent.chat")
 local client = require("lsp-agent.client")
 local panel = require("lsp-agent.chat.panel")
 local review = require("lsp-agent.review")
+local setup = require("lsp-agent.setup")
 local stray_returns = require("lsp-agent.stray_returns")
 local util = require("lsp-agent.util")
 
@@ -118,6 +119,12 @@ local commands = {
   end,
   diff = review.diff,
   hunks = require("lsp-agent.review.quickfix").open,
+  setup = setup.run,
+  key = setup.key,
+  trust = setup.trust,
+  install = function()
+    setup.install()
+  end,
   restart = client.restart,
   log = function()
     client.request(client.root(), "lspAgent/status", {}, function(status)

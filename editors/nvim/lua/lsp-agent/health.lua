@@ -1,4 +1,5 @@
 local client = require("lsp-agent.client")
+local program = require("lsp-agent.setup.program")
 
 local M = {}
 
@@ -7,13 +8,14 @@ function M.check()
   health.start("lsp-agent")
   local missing = client.missing()
   if missing then
-    return health.error(missing, "Or give its path as `cmd`: :help lsp-agent-setup")
+    return health.error(missing, "See :help lsp-agent-install")
   end
-  health.ok("Server: " .. vim.fn.exepath(require("lsp-agent.config").options.cmd[1]))
+  health.ok("Server: " .. vim.fn.exepath(program.command()[1]))
 
   local status, failure
   local alternate = vim.fn.bufnr("#")
-  client.request(client.root(alternate > 0 and alternate or nil), "lspAgent/status", {}, function(result)
+  local root = client.root(alternate > 0 and alternate or nil)
+  client.request(root, "lspAgent/status", {}, function(result)
     status = result
   end, function(reason)
     failure = reason
@@ -23,6 +25,10 @@ function M.check()
   end)
   if not status then
     return health.error(failure or "The server did not answer.", "Its errors are in " .. vim.lsp.log.get_filename())
+  end
+  local wrong_version = program.wrong_version(assert(client.running(root)))
+  if wrong_version then
+    health.warn(wrong_version)
   end
   health.ok(("Workspace: %s (%s)"):format(status.root, status.trusted and "trusted" or "not trusted"))
   if status.problem and status.problem ~= "" then

@@ -10,7 +10,7 @@ import { setUpModel, stepsAfter, trustProject } from "./firstRun";
 import { installServer, setPath } from "./program";
 
 const HAS_STARTED = "hasStarted.v1";
-const [MOST_TRIES, PAUSE_MS] = [20, 300];
+const [MOST_TRIES, PAUSE_MS] = [60, 100];
 
 export function setupCommands(context: vscode.ExtensionContext, server: Server) {
   return {
@@ -53,13 +53,19 @@ export function followSetup(context: vscode.ExtensionContext, server: Server): v
   return vscode.Disposable.from(accepts, statuses);
 }
 
-/** VS Code reads walkthroughs only once one is first opened, and until it has, it shows a page of its own instead. */
+/**
+ * VS Code starts to read walkthroughs when one is first used, and would meanwhile show its own in place of ours. It
+ * refuses to untick a step that it has not read, so a hidden step tells when it is ready.
+ */
 async function openWalkthrough(context: vscode.ExtensionContext): Promise<void> {
+  const id = `${context.extension.id}#start`;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
-    await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`);
-    await setTimeout(PAUSE_MS);
-    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-    if (!tab || tab.input || tab.label.includes("lsp-agent")) return; // with an input, the user has gone on to a file
-    await vscode.window.tabGroups.close(tab);
+    try {
+      await vscode.commands.executeCommand("welcome.markStepIncomplete", `${id}#hidden`);
+      break;
+    } catch {
+      await setTimeout(PAUSE_MS);
+    }
   }
+  await vscode.commands.executeCommand("workbench.action.openWalkthrough", id);
 }

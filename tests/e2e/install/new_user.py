@@ -22,7 +22,7 @@ def make_new(project):
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(f"~{getpass.getuser()}/.cache"))
     project.env |= {"UV_CACHE_DIR": str(cache / "uv"), "PIP_CACHE_DIR": str(cache / "pip")}
     project.env |= {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "UV_", "SSL_"))}
-    project.env |= {"PATH": str(folder), "UV_PYTHON_DOWNLOADS": "never"}
+    project.env |= {"PATH": str(folder), "UV_PYTHON_DOWNLOADS": "never", "PIP_COMPILE": "false"}
     return folder
 
 

@@ -1,13 +1,15 @@
-"""A fresh VS Code with no lsp-agent, from installing the .vsix to an accepted fix. It downloads packages."""
+"""A fresh VS Code with no lsp-agent, from installing the .vsix to an accepted fix."""
 
+import fcntl
 import json
 import os
 import re
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.new_user import KEY, give_uv, make_new
+from tests.e2e.install.new_user import KEY, give_uv, make_new
 from tests.e2e.vscode.workbench import opened
 from tests.support.model import Turn, edit, say
 
@@ -62,17 +64,28 @@ def toast_button(code, name):
     return code.toasts.get_by_role("button", name=name, exact=True)
 
 
+@contextmanager
+def another_window_installing(code):
+    """Holds an install up, so that its progress can be seen however quick it is."""
+    folder = code.project.home / "code/User/globalStorage/lsp-agent.lsp-agent/server"
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "ab") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        yield
+
+
 def install_the_server(code):
     expect(code.toasts).to_contain_text("The server is not installed yet")
-    expect(code.page.locator(".tab.active")).to_contain_text("Walkthrough: lsp-agent")
     expect(step(code, "install")).to_be_visible()
     code.screenshot("first-run")
     toast_button(code, "Install").click()
     expect(code.toasts).to_contain_text(re.compile("Neither uv nor a suitable Python was found.*apt install"))
     code.screenshot("first-run-no-python")
     give_uv(code.project)
-    toast_button(code, "Try Again").click()
-    expect(code.toasts).to_contain_text("Installing the server")
+    with another_window_installing(code):
+        toast_button(code, "Try Again").click()
+        expect(code.toasts).to_contain_text("Installing the server: Waiting for another window", timeout=60_000)
+        code.screenshot("first-run-progress")
     finish_step(code, "install", INSTALLING)
 
 
@@ -118,7 +131,7 @@ def accept_the_examples_fix(code):
 
 
 def replace_a_refused_key(code):
-    code.focus_chat()
+    code.command("lsp-agent: Ask")
     code.chat("Hello?", Turn("Incorrect API key provided", status=401), say("Hello."))
     expect(code.turn).to_contain_text("To give another key, run “lsp-agent: Set API Key…”.")
     code.screenshot("first-run-401")
@@ -140,8 +153,9 @@ def update_with_the_extension(code):
     (link := earlier.parent / "bin/lsp-agent").unlink()
     link.symlink_to(earlier / "bin/lsp-agent")
     before = code.server_pid()
-    code.command("lsp-agent: Restart Server")
-    expect(code.toasts).to_contain_text("Updating the server")
+    with another_window_installing(code):
+        code.command("lsp-agent: Restart Server")
+        expect(code.toasts).to_contain_text("Updating the server")
     expect(code.toasts.get_by_text("Updating the server")).to_be_hidden(timeout=INSTALLING)
     code.until(lambda: code.server_pid() not in (None, before), True)
     assert ready.exists() and link.resolve() == ready.with_name("bin") / "lsp-agent"
@@ -157,9 +171,10 @@ def name_a_server_of_another_version(code):
     expect(code.toasts).to_contain_text("old agent is version 0.0.9, and this extension is for")
     code.screenshot("first-run-version")
     assert json.loads(code.settings_file.read_text()) == {"lspAgent.serverPath": "~/old agent"}
+    before = code.server_pid()
     toast_button(code, "Install").click()
     code.until(lambda: "serverPath" in code.settings_file.read_text(), False)
-    code.until(lambda: code.server_pid() is not None, True)
+    code.until(lambda: code.server_pid() not in (None, before), True)
     code.chat("Anyone?", Turn("no such model", status=404))
     code.click("Open Settings")
-    expect(code.page.locator(".settings-editor")).to_contain_text("Server Path")
+    expect(code.page.locator(".settings-editor")).to_contain_text("Base Url")
