@@ -56,10 +56,12 @@ def compare(
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
     """Returns the errors that are gone, and those that are new. One that only moved with its line is neither."""
     moved = {Path(file.moved_from): path for path, file in files.items() if file.moved_from}
+    before = list(before)
+    with_errors = {old.path for old in before}
     drifts = {
         path: Drift(file.base or "", files[moved.get(path, path)].text or "")
         for path, file in files.items()
-        if file.base is not None
+        if file.base is not None and path in with_errors
     }
     # For each kind of error, the old ones by the row where they are expected. None is a row that the draft rewrote.
     expected: defaultdict[tuple[object, ...], list[Diagnostic]] = defaultdict(list)
