@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from lsp_agent.workspace.entries import Entry
 # An ignored folder is copied up to this size, since it may hold generated code that the project needs.
 _MOST_IGNORED_BYTES, _MOST_IGNORED_FILES = 200 << 20, 5_000
 _MOST_NEIGHBOURS = 200
+_COPYING_THREADS = 3
 # A build that these set up would compile the real files, and write beside them.
 _TIED_TO_ITS_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "meson-info")
 _PROSE = (".md", ".rst", ".txt", ".log")
@@ -109,14 +111,7 @@ class CopyFiles(ShadowFiles):
             found = scanner.scan(partial(self._skips, rules), most_files=limits.MOST_FILES)
             size = sum(stamp[1] for files in scanner.files().values() for stamp in files.values())
             limits.require_room(self.folder, len(found.files), size)
-            start, place = len(str(top)), str(self.place(top))
-            for folder, files in scanner.files().items():
-                copy = place + folder[start:]
-                if copy != place:
-                    os.mkdir(copy)
-                for name, stamp in files.items():
-                    with suppress(FileNotFoundError, PermissionError):
-                        self._copy_first(f"{folder}{os.sep}{name}", f"{copy}{os.sep}{name}", stamp, rules)
+            self._copy_tree(top, scanner.files(), rules)
             self._stand_in_for(found.folders)
             self._link_neighbours(top)
             self._in_copy[top].scan(self._skips_in_copy(top, rules))
@@ -161,6 +156,24 @@ class CopyFiles(ShadowFiles):
 
     def _skips_in_copy(self, top: Path, rules: IgnoreRules) -> "partial[bool]":
         return partial(_skips_placed, rules, str(top), len(str(self.place(top))))
+
+    def _copy_tree(self, top: Path, folders: Mapping[str, Mapping[str, Stamp]], rules: IgnoreRules) -> None:
+        """Copies several folders at once, since most of the time goes to the kernel."""
+        start, place = len(str(top)), str(self.place(top))
+        with ThreadPoolExecutor(_COPYING_THREADS) as pool:
+            copying = []
+            for folder, files in folders.items():
+                copy = place + folder[start:]
+                if copy != place:
+                    os.mkdir(copy)
+                copying.append(pool.submit(self._copy_files, folder, copy, files, rules))
+        for each in copying:
+            each.result()
+
+    def _copy_files(self, folder: str, copy: str, files: Mapping[str, Stamp], rules: IgnoreRules) -> None:
+        for name, stamp in files.items():
+            with suppress(FileNotFoundError, PermissionError):
+                self._copy_first(f"{folder}{os.sep}{name}", f"{copy}{os.sep}{name}", stamp, rules)
 
     def _copy_first(self, path: str, place: str, stamp: Stamp, rules: IgnoreRules) -> None:
         """Copies a file with its time, so that what was built from it stays fresh. This runs for every file."""
