@@ -15,7 +15,7 @@ from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.scratch import make_scratch, remove_scratch
 from lsp_agent.process.sweep import remove_tree
 from lsp_agent.settings.schema import ShadowKind
-from lsp_agent.shadow import limits
+from lsp_agent.shadow import hiding, limits
 from lsp_agent.shadow.changes import Changes
 from lsp_agent.shadow.confinement.command import Confiner
 from lsp_agent.shadow.confinement.sandbox import Sandbox
@@ -24,15 +24,13 @@ from lsp_agent.shadow.errors import NoShadow, OverLimit
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.installs import copied_installs
-from lsp_agent.shadow.layout import holds_home, is_object_store
+from lsp_agent.shadow.layout import holds_home
 from lsp_agent.shadow.mounts import Mounts
 from lsp_agent.shadow.overlay import OverlayFiles
 from lsp_agent.shadow.running import Finished, run_attached, run_to_end
-from lsp_agent.shadow.scanner import Scanner
 from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.shadow.system import System
 from lsp_agent.shadow.visit import Visit
-from lsp_agent.workspace.entries import Entry
 from lsp_agent.workspace.view import View
 
 T = TypeVar("T")
@@ -285,14 +283,11 @@ class Shadow:
                 start = sandbox.confine(start, files.places(), terminal=terminal)
             return self._mounts.inside(start, in_loopback=False)
         assert self._confiner
-        mechanism, hidden = self._confiner.mechanism, dict(visit.hidden)
+        mechanism = self._confiner.mechanism
+        hidden = hiding.paths_to_cover(mechanism, visit, files)
         allowed = self._confiner.toolchain_places(real, self.tops) | files.places()
         allowed |= {path: "read" for path in readable if not files.top_of(path)}
         allowed |= dict.fromkeys(writable, "write")
-        if mechanism.hides_within_writable:
-            for path, stand_in in visit.hidden.items():
-                if files.has_own_copy(path) and (mechanism.can_mount or not stand_in):
-                    hidden[self.place(path)] = stand_in
         present = {path: hidden[path] for path in sorted(hidden) if self._mounts.seen_inside(path).exists()}
         start = self._confiner.confine(start, allowed, present, self._mounts.layered_caches, terminal=terminal)
         return self._mounts.inside(start, in_loopback=mechanism.has_loopback)
@@ -306,28 +301,13 @@ class Shadow:
                 await asyncio.to_thread(self._files.close)
             await asyncio.gather(self._folder.remove(), remove_scratch(self._private))
 
-    def _withheld(self) -> dict[Path, Entry | None]:
-        """Landlock cannot hide a file in the copy, so hidden files are taken out while a confined program runs."""
-        withheld: dict[Path, Entry | None] = {}
-        if self._confiner and not self._confiner.mechanism.hides_within_writable:
-            hidden = {path for visit in self._visits for path in visit.hidden if not is_object_store(str(path))}
-            for path in filter(self._files.has_own_copy, hidden):
-                names = Scanner(path, watch=False).scan(is_object_store).files if path.is_dir() else [str(path)]
-                withheld |= dict.fromkeys(map(Path, names))
-        return withheld
-
-    def _stand_ins_to_copy(self) -> dict[Path, Path]:
-        """Returns the stand-ins that the copy must hold itself, because they cannot be mounted."""
-        if not self._confiner or self._confiner.mechanism.can_mount:
-            return {}
-        return {path: stand_in for visit in self._visits for path, stand_in in visit.hidden.items() if stand_in}
-
     def _show(self, view: View) -> None:
-        stand_ins = self._stand_ins_to_copy()
-        files = {path: Entry(stand_in.read_bytes()) for path, stand_in in stand_ins.items() if stand_in.is_file()}
+        mechanism = self._confiner.mechanism if self._confiner else None
+        stand_ins = hiding.stand_ins_to_copy(mechanism, self._visits)
+        entries = view.entries() | hiding.replaced_files(mechanism, self._visits, self._files)
         if isinstance(self._files, CopyFiles):
             self._files.must_copy_dependencies = self.must_copy_dependencies
-        self._files.show(view.entries() | self._withheld() | files, list(view.workspace.buffers))
+        self._files.show(entries, list(view.workspace.buffers))
         if isinstance(self._files, CopyFiles):
             self._files.borrow_objects(stand_ins)
 

@@ -2,7 +2,7 @@
 
     npm install --prefix PEERS @openai/codex
     python -m tests.benchmarks.shadow rounds PEERS
-    python -m tests.benchmarks.shadow copy
+    python -m tests.benchmarks.shadow copy [REPOSITORY...]
     python -m tests.benchmarks.shadow growth
     python -m tests.benchmarks.shadow suite PROJECT COMMAND
 
@@ -100,13 +100,15 @@ def seconds(command, cwd):
     return time.perf_counter() - started
 
 
-async def copy():
+async def copy(*repositories):
+    """Times clones of `repositories`, or else generated ones."""
     with scratch() as folder:
-        for files in SIZES:
-            root, first, worktree, later = repository(folder, files), [], [], []
+        roots = [cloned(folder, each) for each in repositories] or [repository(folder, files) for files in SIZES]
+        for root in roots:
+            first, worktree, later = [], [], []
             view = View(Workspace(root))
-            for run in range(3):
-                worktree.append(seconds(["git", "worktree", "add", "--detach", f"../tree{files}-{run}"], root))
+            for run in range(5):
+                worktree.append(seconds(["git", "worktree", "add", "--detach", f"{root}-tree{run}"], root))
                 async with open_shadows(view.workspace, "copy") as shadows:
                     started = time.perf_counter()
                     shadow = await shadows.get("benchmark")
@@ -118,7 +120,15 @@ async def copy():
                         later.append(time.perf_counter() - started)
             status = median(seconds(["git", "status"], root) for _ in range(5))
             for name, found, peer in (("first", first, median(worktree)), ("later", later, status)):
-                print(f"{files:7} files, {name}: {1000 * median(found):7.1f} ms, {median(found) / peer:.2f}x git")
+                print(f"{root.name:16} {name}: {1000 * median(found):7.1f} ms, {median(found) / peer:.2f}x git")
+
+
+def cloned(folder, source):
+    root = folder / Path(source).name
+    subprocess.run(["git", "clone", "-q", source, root], check=True, capture_output=True)
+    time.sleep(1)
+    subprocess.run(["git", "status", "-s"], cwd=root, check=True)
+    return root
 
 
 def growth():
