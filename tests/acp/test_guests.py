@@ -225,3 +225,9 @@ def test_it_can_be_chosen_in_a_chat_and_reviewed_in_an_acp_editor(project, guest
         for line in ("/context", "/undo"):
             assert editor.prompt(line) == {"stopReason": "end_turn"}
         assert project.tree() == {}
+
+
+def test_it_changes_no_real_package(project, guest, shadow):
+    before = project.write({"node_modules/left/index.js": "real\n"}).tree()
+    result = guest.act("Path('node_modules/left/index.js').write_text('patched'); say('Done.')", shadow=shadow)
+    assert (result.status, project.tree()) == ("done", before)

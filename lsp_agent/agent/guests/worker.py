@@ -51,6 +51,7 @@ class Worker:
         """Starts the guest. However this ends, the guest is gone, and what it changed is in the draft."""
         turn, guest, shadow = self._turn, self._guest, self._shadow
         turn.frontend.emit(Progress(f"Starting {guest.name}"))
+        shadow.must_copy_dependencies = True
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(shadow.showing(turn.view))
             if shadow.kind == "copy":

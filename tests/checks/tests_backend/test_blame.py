@@ -159,3 +159,14 @@ def test_a_test_whose_id_differs_in_each_run(shop):
     random = f"import os, pytest\n{IMPORT}@pytest.mark.parametrize('id', [os.urandom(4).hex()])\n"
     shop.write({"tests/test_prices.py": random + "def test_adds(id):\n    assert total(2, 3) == 5\n"})
     assert shop.verdict(BREAKS).state == "problems"
+
+
+def test_tests_that_cannot_be_confined_change_no_real_package(shop, monkeypatch):
+    async def why_unconfined(shadow):
+        return "nothing confines here"
+
+    monkeypatch.setattr("lsp_agent.shadow.shadow.Shadow.why_unconfined", why_unconfined)
+    real = (shop.packages / "pluggy/__init__.py").read_text()
+    writes = "import pluggy\ndef test_other():\n    open(pluggy.__file__, 'a').write('# patched')\n"
+    assert shop.verdict({"tests/test_other.py": writes}).tests.passed
+    assert (shop.packages / "pluggy/__init__.py").read_text() == real
