@@ -18,7 +18,7 @@ DISCOUNT = "    cents = item.cents * item.quantity\n    return cents * 9 // 10 i
 def shown_commands(text):
     """Each command in the page's blocks, with the output that is shown for it. `...` stands for any text."""
     for language, block in re.findall(r"(?ms)^```(sh|console)\n(.*?)^```", text):
-        if "pip install" in block:  # `.ci/run` installs and tests the project
+        if re.search("(pip|tool) install", block):  # `.ci/run` installs and tests the project
             continue
         if language == "sh":
             yield from ((line, "...") for line in block.splitlines())
@@ -58,6 +58,10 @@ def run_agent(project, words):
                 terminal.type("l\n")
             return False
 
+        if words[0] == "setup":  # the environment names the model
+            for question, answer in (("A number or a name", ""), ("The API key", ""), ("[y]es / [n]o", "y")):
+                terminal.expect(question)
+                terminal.type(answer + "\r")
         with suppress(AssertionError):  # the terminal closes when the command ends
             terminal.until(answer_later, 120)
         return terminal.process.wait(5), asked or terminal.screen
