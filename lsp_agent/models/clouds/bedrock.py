@@ -11,9 +11,8 @@ from urllib.parse import quote
 import msgspec
 
 from lsp_agent.errors import ModelError, UsageError
-from lsp_agent.models.auth import bearer
+from lsp_agent.models.clouds.claude import CloudClaude
 from lsp_agent.models.failures import error_text
-from lsp_agent.models.formats.anthropic import API_VERSION, Anthropic
 from lsp_agent.models.formats.wire import Json
 from lsp_agent.models.keys import remember_secret
 from lsp_agent.models.messages import Request
@@ -32,13 +31,10 @@ _OLDER_MODEL = r"-v\d|^arn:"  # these take only the first version, and an ARN do
 _REMEDY = "Set AWS_PROFILE, run `aws sso login`, or set AWS_BEARER_TOKEN_BEDROCK."
 
 
-class Bedrock(Anthropic):
-    """Anthropic's format, with the model in the path and the version in the body."""
+class Bedrock(CloudClaude):
+    """Claude at Bedrock's path, which also says that the reply is streamed."""
 
     version = ""
-    fixed_headers = {}
-    key_headers = staticmethod(bearer)
-    caches_automatically = False
 
     @property
     def path(self) -> str:
@@ -46,9 +42,10 @@ class Bedrock(Anthropic):
 
     def envelope(self, request: Request, history: list[msgspec.Raw]) -> Json:
         body = super().envelope(request, history)
-        del body["model"], body["stream"]
-        version = _FIRST_API_VERSION if re.search(_OLDER_MODEL, self.target.id) else API_VERSION
-        return {"anthropic_version": version, **body}
+        del body["stream"]
+        if re.search(_OLDER_MODEL, self.target.id):
+            body["anthropic_version"] = _FIRST_API_VERSION
+        return body
 
 
 class AwsAuth:

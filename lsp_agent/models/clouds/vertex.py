@@ -4,16 +4,13 @@ import asyncio
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
-
 from lsp_agent.errors import UsageError
 from lsp_agent.models.auth import bearer
+from lsp_agent.models.clouds.claude import CloudClaude
 from lsp_agent.models.failures import Transient, error_text
-from lsp_agent.models.formats.anthropic import API_VERSION, Anthropic
 from lsp_agent.models.formats.gemini import Gemini
-from lsp_agent.models.formats.wire import Json, Target
+from lsp_agent.models.formats.wire import Target
 from lsp_agent.models.keys import remember_secret
-from lsp_agent.models.messages import Request
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _REMEDY = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
@@ -30,21 +27,12 @@ class VertexGemini(Gemini):
         return f"{_model_path(self.target, 'google')}:streamGenerateContent?alt=sse"
 
 
-class VertexClaude(Anthropic):
-    """Anthropic's format, with the model in the path and the version in the body."""
-
-    fixed_headers = {}
-    key_headers = staticmethod(bearer)
-    caches_automatically = False
+class VertexClaude(CloudClaude):
+    """Claude at Vertex's path."""
 
     @property
     def path(self) -> str:
         return f"{_model_path(self.target, 'anthropic')}:streamRawPredict"
-
-    def envelope(self, request: Request, history: list[msgspec.Raw]) -> Json:
-        body = super().envelope(request, history)
-        del body["model"]
-        return {"anthropic_version": API_VERSION, **body}
 
 
 def _model_path(target: Target, publisher: str) -> str:
