@@ -36,6 +36,7 @@ class RemoteModel:
         self._endpoint = Endpoint(route)
         self._url = self._endpoint.url(wire.path, wire.version)
         self._accepted: set[int] = set()  # the hashes of attachments, since their bytes would add up
+        self._drops_calls: bool | None = None  # None until the server has been asked
 
     def body(self, request: Request) -> bytes:
         return self._encoder.body(request)
@@ -59,6 +60,8 @@ class RemoteModel:
             for notice in filter(None, notices.values()):
                 report(Notice(f"{self.name} {notice}."))
         self._accepted.update(map(hash, request.new_attachments()))
+        if self._drops_calls and not self._encoder.target.drops_calls:
+            self._encoder = Encoder(type(encoder.wire)(replace(self._encoder.target, drops_calls=True)))
         return message
 
     async def close(self) -> None:
@@ -129,9 +132,21 @@ class RemoteModel:
             from lsp_agent.models.formats.printed_calls import with_printed_calls
 
             message = with_printed_calls(message, request.tools)
+            if message.calls and self._drops_calls is None:
+                self._drops_calls = await self._template_drops_calls(headers)
         if not (message.calls or message.text.strip()):
             raise empty_reply()
         return message
+
+    async def _template_drops_calls(self, headers: dict[str, str]) -> bool:
+        """Asks llama.cpp whether the model would see only the results of its calls, as SmolLM3 would.
+
+        Such a template gives the server no way to parse calls either, so a printed call is the time to ask.
+        """
+        match await self._endpoint.fetch(self._endpoint.url("/props", "/v1"), headers):
+            case {"chat_template_caps": {"supports_tool_calls": False}}:
+                return True
+        return False
 
 
 class _WaitReporter:

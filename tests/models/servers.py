@@ -72,6 +72,7 @@ class Vendor(LoopbackModel):
     def __init__(self, tls=None, handler=None):
         self.script, self.requests, self.headers, self.paths, self.violations, self.events = [], [], [], [], [], []
         self.installed = {}  # what Ollama shows of each model
+        self.props = {}  # what llama.cpp says of itself
         self.closing = threading.Event()
         super().__init__(handler or VendorHandler, tls, path="")
 
@@ -105,7 +106,8 @@ class Vendor(LoopbackModel):
 
 class VendorHandler(QuietHandler):
     def do_GET(self):
-        self.send(Raw({"models": [{"name": name} for name in self.server.installed]}), "")
+        models = {"models": [{"name": name} for name in self.server.installed]}
+        self.send(Raw(self.server.props if self.path == "/props" else models), "")
 
     def do_POST(self):
         self.raw = self.rfile.read(int(self.headers["Content-Length"]))

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.models.servers import Says
+from lsp_agent.models.messages import Request, ToolResult
+from tests.models.servers import HELLO, Says
 
 CALL = json.dumps({"name": "Read", "arguments": {"file_path": "7"}})
 XML = "<function=Read>\n<parameter=file_path>\n7\n</parameter>\n</function>"
@@ -49,3 +50,22 @@ def test_a_local_models_printed_call_is_understood(vendor, text, calls, rest):
 def test_a_quoted_call_stays_text(vendor, model, turn):
     reply = vendor.ask(model, turn)
     assert (reply.text, reply.calls) == (turn.text, ())
+
+
+@pytest.mark.parametrize(
+    ("props", "sent"),
+    [
+        ({"chat_template_caps": {"supports_tool_calls": False}}, f"Look.\n<tool_call>\n{CALL}\n</tool_call>"),
+        ({"chat_template_caps": {"supports_tool_calls": True}}, "Look."),
+        ({}, "Look."),
+    ],
+)
+def test_a_call_goes_back_as_text_if_the_chat_template_would_drop_it(vendor, props, sent):
+    async def one_round(model, report):
+        reply = await model.reply(HELLO, report)
+        messages = [*HELLO.messages, reply, ToolResult(reply.calls[0].id, "seven")]
+        await model.reply(Request(HELLO.system, HELLO.tools, messages), report)
+
+    vendor.props = props
+    vendor.talk("openai-compatible/small", one_round, Says(f"Look.\n<tool_call>{CALL}</tool_call>"))
+    assert vendor.requests[1]["messages"][2]["content"] == sent and not vendor.violations

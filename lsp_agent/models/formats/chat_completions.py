@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 
 import msgspec
 
@@ -22,8 +21,7 @@ from lsp_agent.models.formats.wire import (
 from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Request, Usage, UserMessage
 
 
-@dataclass
-class _Call:
+class _Call(msgspec.Struct):
     index: int | None
     id: str
     is_only_considered: bool  # the server parsed it out of a `<think>` block
@@ -205,7 +203,8 @@ class ChatCompletions(Wire):
         return body
 
     def _assistant(self, message: AssistantMessage) -> Json:
-        item: Json = {"role": "assistant", "content": message.text or None}
+        text = _with_calls_as_text(message) if self.target.drops_calls else message.text
+        item: Json = {"role": "assistant", "content": text or None}
         if self.target.preset.needs_reasoning:
             item["reasoning_content"] = " "
         for fields in message.replay:
@@ -220,6 +219,11 @@ class ChatCompletions(Wire):
                 for call in message.calls
             ]
         return item
+
+
+def _with_calls_as_text(message: AssistantMessage) -> str:
+    calls = [f'<tool_call>\n{{"name": "{c.name}", "arguments": {c.arguments}}}\n</tool_call>' for c in message.calls]
+    return "\n".join(filter(None, [message.text, *calls]))
 
 
 def _text(text: str) -> Json:
