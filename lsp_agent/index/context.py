@@ -44,6 +44,20 @@ async def outline(index: Index, view: View, prompt: str, budget: int, withheld: 
     return await asyncio.to_thread(_outline, roots[0], view, prompt, budget, withheld) if roots else ""
 
 
+async def file_names(view: View, prompt: str, budget: int, withheld: Withheld = nothing) -> str:
+    """Gives a line for each file: first those whose names are words of `prompt`, then those nearest to the top."""
+    from lsp_agent.workspace.listing import list_files
+
+    root, words = view.workspace.root, set(re.findall(r"\w+", prompt.lower()))
+    names = await list_files(view, root) if root in view.workspace.granted else []
+
+    def lines() -> str:
+        names.sort(key=lambda name: (Path(name).stem.lower() not in words, name.count("/")))
+        return _within(budget, (name for name in names if not withheld(root / name)))
+
+    return await asyncio.to_thread(lines)
+
+
 def _outline(root: Path, view: View, prompt: str, budget: int, withheld: Withheld) -> str:
     import sqlite3
 

@@ -36,7 +36,7 @@ class RemoteModel:
         self._endpoint = Endpoint(route)
         self._url = self._endpoint.url(wire.path, wire.version)
         self._accepted: set[int] = set()  # the hashes of attachments, since their bytes would add up
-        self._drops_calls: bool | None = None  # None until the server has been asked
+        self._has_printed_calls = self._knows_template = False
 
     def body(self, request: Request) -> bytes:
         return self._encoder.body(request)
@@ -60,9 +60,18 @@ class RemoteModel:
             for notice in filter(None, notices.values()):
                 report(Notice(f"{self.name} {notice}."))
         self._accepted.update(map(hash, request.new_attachments()))
-        if self._drops_calls and not self._encoder.target.drops_calls:
-            self._encoder = Encoder(type(encoder.wire)(replace(self._encoder.target, drops_calls=True)))
+        if self._has_printed_calls and not self._knows_template:  # a template that drops calls cannot parse them
+            await self.fit_chat_template()
         return message
+
+    async def fit_chat_template(self) -> None:
+        """Asks llama.cpp whether the model's template drops calls, as SmolLM3's does. If so, they go back as text."""
+        url, wire = self._endpoint.url("/props", "/v1"), self._encoder.wire
+        props = await self._endpoint.fetch(url, await self._auth.headers(str(url), b""))
+        self._knows_template = True
+        match props:
+            case {"chat_template_caps": {"supports_tool_calls": False}}:
+                self._encoder = Encoder(type(wire)(replace(wire.target, drops_calls=True)))
 
     async def close(self) -> None:
         await self._endpoint.aclose()
@@ -132,21 +141,10 @@ class RemoteModel:
             from lsp_agent.models.formats.printed_calls import with_printed_calls
 
             message = with_printed_calls(message, request.tools)
-            if message.calls and self._drops_calls is None:
-                self._drops_calls = await self._template_drops_calls(headers)
+            self._has_printed_calls |= bool(message.calls)
         if not (message.calls or message.text.strip()):
             raise empty_reply()
         return message
-
-    async def _template_drops_calls(self, headers: dict[str, str]) -> bool:
-        """Asks llama.cpp whether the model would see only the results of its calls, as SmolLM3 would.
-
-        Such a template gives the server no way to parse calls either, so a printed call is the time to ask.
-        """
-        match await self._endpoint.fetch(self._endpoint.url("/props", "/v1"), headers):
-            case {"chat_template_caps": {"supports_tool_calls": False}}:
-                return True
-        return False
 
 
 class _WaitReporter:

@@ -74,6 +74,8 @@ def attempt(job, tests, options):
         shutil.rmtree(folder, ignore_errors=True)
     home.mkdir(parents=True, exist_ok=True)
     write(root, FILES)
+    limit = f"max_output_tokens = {options.max_output_tokens}\n" if options.max_output_tokens else ""
+    write(home, {".config/lsp-agent/config.toml": limit})
     env = environment(home, options)
 
     def git(*arguments):
@@ -126,6 +128,7 @@ def main(arguments=None):
     parser.add_argument("--job", action="append", choices=JOBS, help="only this job; repeatable")
     parser.add_argument("--tests", choices=["on", "off"], help="only with tests in the verdict, or only without")
     parser.add_argument("--max-steps", type=int, default=20)
+    parser.add_argument("--max-output-tokens", type=int, help="the limit for one reply")
     parser.add_argument("--seconds", type=float, default=600, help="the limit for one job")
     options = parser.parse_args(arguments)
     store = options.folder / "results.json"

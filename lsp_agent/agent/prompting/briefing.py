@@ -18,12 +18,12 @@ from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Pinned, Prefix
 from lsp_agent.errors import Refusal
-from lsp_agent.index.context import outline, signatures_used
+from lsp_agent.index.context import file_names, outline, signatures_used
 from lsp_agent.models.messages import Attachment, Model, Notice, UserMessage
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.storage import digest
 
-# In characters. A model that reads slowly gets a quarter, and no outline.
+# In characters. A model that reads slowly gets a quarter, and file names in place of the outline.
 _SIGNATURES_BUDGET, _OUTLINE_BUDGET = 2000, 2000
 
 
@@ -42,7 +42,8 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
         await _surroundings(task, turn, model, consent.withholds, first=first),
     ]
     quoted = [await turn.for_model(file) for file in files if isinstance(file, str)]
-    text = "\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure]))
+    advice = prompts.USE_TOOLS if first and model.reads_slowly and _may_edit(task, turn) else ""
+    text = "\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure, advice]))
     own_words = task.prompt == task.said and not offered
     media = tuple(file for file in files if isinstance(file, Attachment))
     journal.append(UserMessage(await session.resource(Secrets).mask(text, prompt=own_words), media))
@@ -88,6 +89,10 @@ async def _pin_named_skill(task: Task, turn: Turn) -> None:
         turn.journal.append(Pinned(f"The skill {skill.name}", text, f"Read {skill.file} again if you still need it."))
 
 
+def _may_edit(task: Task, turn: Turn) -> bool:
+    return not (task.quick or turn.scope.planning or turn.scope.read_only) and "Edit" in turn.scope.catalogue.names
+
+
 def _reminders(task: Task, turn: Turn) -> Iterator[str]:
     settings, told = turn.session.settings, turn.conversation.instructed
     if focus := task.focus or task.quick:
@@ -117,7 +122,10 @@ async def _files(task: Task, turn: Turn, consent: Consent) -> list[str | Attachm
 
 async def _surroundings(task: Task, turn: Turn, model: Model, withheld: Callable[[Path], bool], *, first: bool) -> str:
     index, parts = turn.draft.checkout.index, []
-    if first and not task.quick and not model.reads_slowly and turn.scope.catalogue.names:
+    explores = first and not task.quick and turn.scope.catalogue.names
+    if explores and model.reads_slowly:  # a small model invents a project sooner than look for one
+        parts.append(("Files in the project", await file_names(turn.view, task.prompt, _OUTLINE_BUDGET // 4, withheld)))
+    elif explores:
         parts.append(
             ("An outline of the project", await outline(index, turn.view, task.prompt, _OUTLINE_BUDGET, withheld))
         )

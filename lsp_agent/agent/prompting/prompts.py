@@ -35,6 +35,10 @@ _MOST_PROBLEMS = 30
 ONE_BLOCK = "Reply with the whole new version of that code in one fenced block, and nothing else."
 READ_ONLY = "Plan mode is on: you can only read. To change anything, first give a plan to ExitPlanMode."
 WITH_UV = "When you use Python, list the script's dependencies in a `# /// script` block, so that it runs through uv."
+USE_TOOLS = (
+    "Work through tool calls, each in <tool_call> tags. First Read the file that matters. "
+    "To change it, call Edit: code in an answer changes nothing."
+)
 CUT_OFF = "Your reply reached the token limit, so this call was not run. Send it again in smaller parts."
 CONTINUE = "Your reply reached the token limit. Go on exactly where it stopped, and repeat nothing."
 SHORTER = "Your reply reached the token limit, so it was not used. Send a shorter one, or use Edit on what changes."

@@ -198,6 +198,8 @@ class ChatCompletions(Wire):
         body["messages"] = [{"role": "system", "content": system}, *history]
         if request.tools:
             body["tools"] = [{"type": "function", "function": spec} for spec in request.tools]
+        if request.tools and target.drops_calls:
+            body["stop"] = ["</tool_call>"]  # nothing else ends a reply at its call, and the model invents the result
         if request.force_tool:
             body["tool_choice"] = {"type": "function", "function": {"name": request.force_tool}}
         return body

@@ -74,6 +74,7 @@ class LocalModel:
                 await self.close()
                 try:
                     self._server = await self._start(report)
+                    await self._server.fit_chat_template()
                 except BaseException:
                     await self.close()
                     raise
