@@ -69,4 +69,6 @@ def test_a_call_goes_back_as_text_if_the_chat_template_would_drop_it(vendor, pro
     vendor.props = props
     vendor.talk("openai-compatible/small", one_round, Says(f"Look.\n<tool_call>{CALL}</tool_call>"))
     assert vendor.requests[1]["messages"][2]["content"] == sent and not vendor.violations
-    assert ("stop" in vendor.requests[1]) == ("<tool_call>" in sent)
+    as_text = "<tool_call>" in sent
+    assert ("stop" in vendor.requests[1]) == as_text
+    assert vendor.requests[1]["messages"][3]["content"].startswith("<tool_response>") == as_text

@@ -164,7 +164,10 @@ class ChatCompletions(Wire):
 
     def items(self, round: Round) -> list[Json]:
         items = [self._assistant(round.reply)] if round.reply else []
-        items += [{"role": "tool", "tool_call_id": each.call_id, "content": each.text} for each in round.results]
+        for result in round.results:
+            # A template that drops calls shows a result as if the user had typed it.
+            text = f"<tool_response>\n{result.text}\n</tool_response>" if self.target.drops_calls else result.text
+            items.append({"role": "tool", "tool_call_id": result.call_id, "content": text})
         said = list(round.said)
         if returned := tuple(each for result in round.results for each in result.attachments):
             said.insert(0, UserMessage("The files that the tools returned:", returned))  # a result holds only text
