@@ -23,6 +23,8 @@ _NUMBER = re.compile(
     r"([1-9])\b(?!\W* (?:is not|isn't|is wrong|is incorrect)\b)",
     re.IGNORECASE,
 )
+# After an explanation: "So the answer is 2."
+_CLOSING_NUMBER = re.compile(r"\b(?:answer|(?:right|correct) (?:fix|option|choice)) is\W+([1-9])\W*\Z", re.IGNORECASE)
 
 
 async def simplified(task: Task, facts: str, errors: Sequence[Diagnostic], checker: Checker) -> Task:
@@ -46,7 +48,8 @@ def _written(old: str, new: str) -> str:
 
 
 def _meant(region: Region, rows: Collection[int], choices: Sequence[str], reply: str) -> str | None:
-    if (number := _NUMBER.match(reply)) and int(number[1]) <= len(choices) and not reply.startswith("```"):
+    number = _NUMBER.match(reply) or _CLOSING_NUMBER.search(reply)
+    if number and int(number[1]) <= len(choices) and not reply.startswith("```"):
         return choices[int(number[1]) - 1]
     if (block := region.block_in(reply)) is None:
         return None

@@ -14,6 +14,7 @@ XML = "<function=Read>\n<parameter=file_path>\n7\n</parameter>\n</function>"
     [
         (f"Look.\n<tool_call>\n{CALL}\n</tool_call>\n<tool_call>{CALL}</tool_call>\nWait.", 2, "Look.\n\n\nWait."),
         (f"<tool_call>{CALL}", 1, ""),
+        (f"<tool_call>{json.loads(CALL) | {'final': False}}</tool_call>", 1, ""),
         (CALL, 1, ""),
         (json.dumps([json.loads(CALL)], indent=2), 1, ""),
         (f"{{1, 2}} is a set.\n<tool_call>{CALL}</tool_call>", 1, "{1, 2} is a set."),

@@ -9,12 +9,14 @@ from lsp_agent.agent.events import Steered
 from lsp_agent.agent.gate.gate import Gate
 from lsp_agent.agent.loop.repeats import RepeatWatch
 from lsp_agent.agent.prompting import prompts
+from lsp_agent.agent.prompting.briefing import needs_reminders
 from lsp_agent.agent.prompting.window import ask_model
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Model, ToolCall, UserMessage
 
 _MOST_CONTINUATIONS = 3
+_LONGEST_REMINDER = 500  # in characters
 
 
 class Style(Protocol):
@@ -74,16 +76,26 @@ class Loop(msgspec.Struct, frozen=True):
             if reply.stop == "length" and reply.calls:
                 self.turn.journal.answer_the_rest(prompts.CUT_OFF)
                 self.repeats.should_warn(reply.calls, ())
-            elif reply.stop == "length":
+            elif reply.stop == "length" and not self._rambles_after_editing():
                 cut_off.append(reply.text if self.style.continues_answers else "")
                 await self._ask_to_go_on(len(cut_off))
                 continue
             elif reply.calls:
                 if await self.style.ends_after_calls(edited=await self.run_calls(reply.calls)):
                     return reply.text
+                await self._remind_to_edit()
             elif await self.style.ends_after_answer(reply.text):
                 return "".join([*cut_off, reply.text])
             cut_off.clear()
+
+    def _rambles_after_editing(self) -> bool:
+        """Whether a cut-off answer is only a small model's account of its work, which can still be checked."""
+        return self.model.reads_slowly and self.style.continues_answers and bool(self.turn.view.draft)
+
+    async def _remind_to_edit(self) -> None:
+        began = self.turn.journal.history.turn
+        if began and needs_reminders(self.turn, self.model) and not self.turn.view.draft:
+            await self.turn.tell(prompts.edit_reminder((began.prompt or began.title)[:_LONGEST_REMINDER]))
 
     async def _ask_to_go_on(self, times_cut_off: int) -> None:
         if times_cut_off > _MOST_CONTINUATIONS or self.model.reads_slowly:  # a small model has only rambled

@@ -42,7 +42,7 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
         await _surroundings(task, turn, model, consent.withholds, first=first),
     ]
     quoted = [await turn.for_model(file) for file in files if isinstance(file, str)]
-    advice = prompts.USE_TOOLS if first and model.reads_slowly and _may_edit(task, turn) else ""
+    advice = prompts.READ_FIRST if first and not task.quick and needs_reminders(turn, model) else ""
     text = "\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure, advice]))
     own_words = task.prompt == task.said and not offered
     media = tuple(file for file in files if isinstance(file, Attachment))
@@ -89,8 +89,9 @@ async def _pin_named_skill(task: Task, turn: Turn) -> None:
         turn.journal.append(Pinned(f"The skill {skill.name}", text, f"Read {skill.file} again if you still need it."))
 
 
-def _may_edit(task: Task, turn: Turn) -> bool:
-    return not (task.quick or turn.scope.planning or turn.scope.read_only) and "Edit" in turn.scope.catalogue.names
+def needs_reminders(turn: Turn, model: Model) -> bool:
+    """Says whether this is a small model that may edit. Unless it is reminded, it answers with code instead."""
+    return model.reads_slowly and not turn.scope.planning and "Edit" in turn.scope.catalogue.names
 
 
 def _reminders(task: Task, turn: Turn) -> Iterator[str]:

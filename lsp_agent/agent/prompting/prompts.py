@@ -35,7 +35,7 @@ _MOST_PROBLEMS = 30
 ONE_BLOCK = "Reply with the whole new version of that code in one fenced block, and nothing else."
 READ_ONLY = "Plan mode is on: you can only read. To change anything, first give a plan to ExitPlanMode."
 WITH_UV = "When you use Python, list the script's dependencies in a `# /// script` block, so that it runs through uv."
-USE_TOOLS = (
+READ_FIRST = (
     "Work through tool calls, each in <tool_call> tags. First Read the file that matters. "
     "To change it, call Edit: code in an answer changes nothing."
 )
@@ -63,6 +63,14 @@ def quick_prefix(catalogue: Catalogue, instructions: str, *, with_tools: bool) -
     tools = tuple(catalogue[name].spec for name in _QUICK_TOOLS if with_tools and name in catalogue.core)
     advice = " To change anything outside the code that you are asked to rewrite, use Edit instead." if tools else ""
     return Prefix(f"{_QUICK}{advice}\n\n{instructions}".rstrip(), tools, quick=True)
+
+
+def edit_reminder(task: str) -> str:
+    """Tells a small model how to edit. It heeds only the last message, so that repeats the task."""
+    return (
+        f"The task: {task}\nWork through tool calls, each in <tool_call> tags. "
+        "To change a file, call the Edit tool with file_path, old_string and new_string."
+    )
 
 
 def more_tools(names: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Calls that a local model printed as text, because its server has no parser for its way of writing them."""
 
+import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -75,10 +76,18 @@ def _from_json(written: str) -> list[Any]:
         try:
             value, end = json.JSONDecoder(strict=False).raw_decode(written)
         except (ValueError, RecursionError):
-            return []
+            value, end = _from_python(written), len(written)
         values += value if isinstance(value, list) else [value]
         written = written[end:].lstrip()
     return values
+
+
+def _from_python(written: str) -> Any:
+    """Some templates show the tools as Python's dictionaries, and the model then writes `False` and 'text' too."""
+    try:
+        return json.loads(json.dumps(ast.literal_eval(written)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return None
 
 
 def _from_xml(written: str, tools: _Tools) -> dict[str, Any] | None:

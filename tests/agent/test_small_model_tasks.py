@@ -1,0 +1,46 @@
+"""An open task as it is put to the embedded model, with a scripted one in its place."""
+
+import pytest
+
+from lsp_agent.agent.task import Task
+from lsp_agent.models.remote import RemoteModel
+from tests.support.model import Turn, call, edit, say
+
+PROMPT = "Make the cart hold two."
+TASK = Task(PROMPT, "Cart", said=PROMPT)
+READ, EDIT = call("Read", file_path="shop/cart.txt"), edit("shop/cart.txt", "one", "two")
+
+
+@pytest.fixture(autouse=True)
+def small_model(project, monkeypatch):
+    monkeypatch.setattr(RemoteModel, "reads_slowly", True)
+    project.write({"shop/cart.txt": "one\n"})
+
+
+def last_messages(project):
+    return [request["messages"][-1]["content"] for request in project.model.requests]
+
+
+def test_it_is_told_the_files_that_matter_most_and_no_secret_one(project):
+    project.write({f"notes/{number}.txt": "" for number in range(200)} | {"README": "", "cart.pem": ""})
+    project.act(say("Done."), task=TASK)
+    (first,) = last_messages(project)
+    assert first.startswith("Files in the project:\nshop/cart.txt\nREADME\n")
+    assert "cart.pem" not in first and len(first) < 800
+
+
+def test_it_is_reminded_of_the_task_and_of_edit_until_it_has_edited(project):
+    project.act(READ, EDIT, say("Done."), task=TASK)
+    assert [PROMPT in text and "Edit" in text for text in last_messages(project)] == [True, True, False]
+
+
+def test_it_is_not_told_to_edit_in_plan_mode(project):
+    project.act(READ, say("It holds one."), task=TASK, mode="plan")
+    assert not any("Edit" in text for text in last_messages(project))
+
+
+def test_a_rambling_answer_fails_the_task_only_if_nothing_was_edited(project):
+    ramble = Turn("And then, and then", finish="length")
+    assert project.act(ramble, task=TASK).status == "failed"
+    assert project.act(READ, EDIT, ramble, task=TASK).status == "done"
+    assert project.read("shop/cart.txt") == "two\n"
