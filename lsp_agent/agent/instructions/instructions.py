@@ -1,7 +1,7 @@
 """Gathers the user's and the project's instructions, from the top of the repository down to the files in hand."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -20,6 +20,8 @@ from lsp_agent.workspace.workspace import repository_of
 
 _LONGEST_FILE, _LEAST_TOTAL, _MOST_TOTAL = 32_000, 40_000, 128_000  # in characters
 _MOST_HOPS = 4
+_PLACES = places_of("instructions")
+_RULE_FOLDERS = [place for place in _PLACES if place.pattern]
 
 
 def memory_file() -> Path:
@@ -46,13 +48,14 @@ def nearer_instructions(
     """Returns the new or changed instructions for `paths`, and notes their files in `told`."""
     if not (paths := [path for path in paths if view.workspace.root_of(path)]):
         return ""
-    reader, standing = _Reader(view, withheld), _standing_sources(view)
+    reader = _Reader(view, withheld)
+    rules = _standing_sources(view, _RULE_FOLDERS)  # the other standing files were sent at the start
     new = []
     for path in paths:
         below = _sources_above(view, path)
-        for source in (*standing, *below):
+        for source in (*rules, *below):
             stamp = stamp_at(os.path.realpath(source.file))
-            if (source.file, stamp) in told.items() or (source in standing and not source.place.pattern):
+            if (source.file, stamp) in told.items():
                 continue
             document = reader.document(source)
             if (document.always and source in below) or document.covers(path, source.folder):
@@ -61,7 +64,7 @@ def nearer_instructions(
     if not new:
         return ""
     earlier = [source for path in paths for source in _sources_above(view, path) if source.file in told]
-    reader.render(standing)  # to learn what is not to be repeated
+    reader.render(_standing_sources(view))  # to learn what is not to be repeated
     reader.render([source for source in earlier if source not in new], applying=True)
     return reader.render(new, applying=True)
 
@@ -96,15 +99,14 @@ class _Source(msgspec.Struct, frozen=True):
     top: Path | None  # the project, which its links and imports may not leave; None for the user's own
 
 
-def _standing_sources(view: View) -> list[_Source]:
+def _standing_sources(view: View, places: Sequence[Place] = _PLACES) -> list[_Source]:
     """Lists the user's files, and those from the top of the repository down to the workspace."""
     root = view.workspace.root
     top = repository_of(root) or root
-    places = [place for place in places_of("instructions") if place.is_users]
-    sources = [_Source(file, place, root, None) for place in places for file in place.files(root)]
+    sources = [_Source(file, place, root, None) for place in places if place.is_users for file in place.files(root)]
     for folder in reversed([root, *root.parents]):
         if folder.is_relative_to(top):
-            sources += _sources_in(view, folder, top)
+            sources += _sources_in(view, folder, top, places)
     return sources
 
 
@@ -115,8 +117,8 @@ def _sources_above(view: View, path: Path) -> list[_Source]:
     return [source for folder in folders if folder != view.workspace.root for source in _sources_in(view, folder, root)]
 
 
-def _sources_in(view: View, folder: Path, top: Path) -> Iterator[_Source]:
-    for place in (place for place in places_of("instructions") if not place.is_users):
+def _sources_in(view: View, folder: Path, top: Path, places: Sequence[Place] = _PLACES) -> Iterator[_Source]:
+    for place in (place for place in places if not place.is_users):
         drafted = [folder / place.path] if folder / place.path in view.draft else []
         yield from (_Source(file, place, folder, top) for file in drafted or place.files(folder))
 
