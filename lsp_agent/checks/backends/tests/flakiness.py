@@ -16,8 +16,10 @@ _MOST_REPEATED = 3
 _TOO_MANY_FOR_CHANCE = 4  # tests
 _MORE_ON_THE_DRAFT, _MORE_ON_THE_BASE = 3, 2  # runs; with these, chance blames at most one flaky test in 200
 _MOST_SECONDS = 30
-# A value that is drawn at import is the same in all the repeats within one process.
-_DRAWS_AT_RANDOM = re.compile(r"(?i)random|uuid|secrets|faker|getpid")
+# A value that is drawn at import, on a line that is not indented, is the same in all the repeats within one process.
+_DRAWS_AT_RANDOM = re.compile(
+    r"(?im)^(?!\s|#|(?:import|from|def|async|class) ).*(?:random|uuid[14]|secrets\.|fake|getpid)"
+)
 
 
 def to_repeat(failures: list[Outcome]) -> frozenset[str]:
