@@ -5,8 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from filelock import AsyncFileLock
-
 from lsp_agent import storage
 from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.project.launch import Launch
@@ -25,6 +23,8 @@ async def shared_cache(launch: Launch, shadow: Shadow, view: View) -> AsyncItera
     if not launch.spec.cache_goes_by_time:
         yield
         return
+    from filelock import AsyncFileLock  # slow to import, and few checkers need it
+
     folder = storage.private_folder(launch.cache)
     async with AsyncFileLock(folder / "lock"):
         record = folder / "drafted"

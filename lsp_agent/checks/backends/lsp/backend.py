@@ -130,7 +130,10 @@ class ServerBackend:
         before = {} if self._is_linter else await self._remembered(running, texts)
         # Opening a file can make a server look at it for the first time, so both sides have it open.
         shown = self._shown(change.base)
-        return before | await reports.of_files(running.server, shown, [path for path in own if path in shown])
+        question = shown, sorted(path for path in own if path in shown)
+        if not running.opened_base or running.opened_base[0] != question:
+            running.opened_base = question, await reports.of_files(running.server, *question)
+        return before | running.opened_base[1]
 
     async def _compare_in_shadow(self, change: Change, own: list[Path]) -> tuple[reports.Reports, reports.Reports]:
         # A copy lacks some ignored files, so there the two sides are alike only if both are in it.

@@ -31,6 +31,7 @@ class Running(msgspec.Struct):
     used: float = 0
     needs_restart: bool = False
     base: tuple[object, Reports] | None = None  # the last answer without a draft, and what it was an answer to
+    opened_base: tuple[object, Reports] | None = None  # the same for the changed files, opened as they were
     proven: set[Path] = set()  # files in which it has found a planted error
 
 
@@ -101,7 +102,7 @@ class Pool:
             return False
         if changes := {path: kind for path, kind in changes.items() if launch.spec.reads(path)}:
             server.disk_changed(changes)
-            running.base = None
+            running.base = running.opened_base = None
             running.proven.difference_update(changes)
         running.stamps, server.always_open = now, self.always_open(launch)
         return True
