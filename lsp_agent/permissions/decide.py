@@ -53,7 +53,11 @@ def _judge_tool(policy: Policy, call: Call) -> Iterator[Decision]:
         elif found := next(allowing, None):
             yield Decision("allow", f"the rule {found} allows it")
         else:
-            why = "runs code that cannot be judged" if call.opaque else "acts at once, not through a proposal"
+            why = (
+                "runs code whose effects cannot be known beforehand"
+                if call.opaque
+                else "takes effect at once, with no proposal to review"
+            )
             rules = (exact_rule(call.tool, call.subject),)
             # The user names a `Program`, such as a database client, for it to reach something outside.
             yield Decision("ask", f"{call.tool} {why}", rules, confinable=call.opaque and call.tool != "Program")

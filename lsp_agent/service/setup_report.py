@@ -71,7 +71,10 @@ def _entries(file: SetupFile, root: Path, trusted: bool) -> Iterator[SetupEntry]
     if waiting:
         yield SetupEntry(name, "waiting for trust", summary_of(waiting), () if used else skipped, file.may_deny)
     if used or not waiting:
-        detail = {"ignore": "what it lists may not be read", "settings": summary_of(used) or "no rule or hook"}
+        detail = {
+            "ignore": "the agent may not read the files that it lists",
+            "settings": summary_of(used) or "no rule or hook",
+        }
         yield SetupEntry(name, "used", detail.get(file.kind) or summary_of(used) or file.kind, skipped, file.may_deny)
 
 

@@ -26,7 +26,7 @@ _MOST_CHANGES, _MOST_CHANGED_BYTES = 5000, 128 << 20
 _MOST_NAMED = 100
 _SECOND = 10**9
 _NO_COPY = "a command changed it, and no copy could be kept"
-_IGNORED = "a command changed it, and build output and very large ignored files have no copy"
+_IGNORED = "a command changed it, and build output and very large no copy is kept of files that git ignores"
 _TOO_MUCH = "a command changed more than can be recorded"
 
 
@@ -95,7 +95,9 @@ class Checkpoints:
             if path not in not_ours and not self._is_users_save(Path(path), checkpoint, editor)
         }
         irreversible = dict.fromkeys(_changed_ignored(before), _IGNORED)
-        irreversible |= dict.fromkeys(before.unlisted | after.unlisted, "it has too many files to watch a command in")
+        irreversible |= dict.fromkeys(
+            before.unlisted | after.unlisted, "it has too many files to record what a command changed there"
+        )
         chosen = _within_limits(stamps, before)
         irreversible |= {path: _TOO_MUCH for path in stamps if path not in chosen}
         kept = {path: (before.files[path], checkpoint.sources[path]) for path in chosen & checkpoint.sources.keys()}

@@ -31,7 +31,7 @@ class TakenBack(msgspec.Struct, frozen=True):
         for name, reason in self.left.items():
             by_reason.setdefault(reason, []).append(name)
         sentences = [f"Took back its changes to {_listed(list(self.files))}."] if self.files else []
-        sentences += [f"Left {_listed(names)}: {reason}." for reason, names in by_reason.items()]
+        sentences += [f"Did not take back {_listed(names)}: {reason}." for reason, names in by_reason.items()]
         return " ".join(sentences)
 
     @property

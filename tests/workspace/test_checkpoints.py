@@ -239,7 +239,10 @@ def test_rejecting_a_task_takes_back_what_it_applied_and_restoring_offers_all_of
 def test_a_reject_names_what_the_user_has_changed_since(project):
     task = Task(project.write({"a": "a\n", "b": "b\n"})).run("echo A > a; echo B > b").edit("c", "c\n", apply=False)
     project.write({"a": "mine\n"})
-    assert task.reject().details == "Took back its changes to b. Left a: you have changed the same lines since."
+    assert (
+        task.reject().details
+        == "Took back its changes to b. Did not take back a: you have changed the same lines since."
+    )
     assert project.tree() == {"a": b"mine\n", "b": b"b\n"}
 
 

@@ -35,7 +35,9 @@ class OpenTask:
     async def ends_after_calls(self, *, edited: bool) -> bool:
         if self._turn.session.settings.is_agentic:
             return False
-        self._turn.frontend.emit(Notice("Stopped after one round of tools, since agentic is off."))
+        self._turn.frontend.emit(
+            Notice("Stopped after one round of tools, since agentic is off. Turn on `agentic` for longer tasks.")
+        )
         await _run_queue(self._turn)
         return True
 

@@ -117,7 +117,9 @@ async def _files(task: Task, turn: Turn, consent: Consent) -> list[str | Attachm
             await consent.permit("Read", Effects(name, reads=[name]))
             files.append(attached(turn.view.workspace.resolve(name), turn.view, rows))
         except Refusal:
-            turn.frontend.emit(Notice(f"@{name} needs a yes to be read, so it is not attached. `--attach` gives one."))
+            turn.frontend.emit(
+                Notice(f"@{name} is not attached: reading it needs permission. Use `--attach` or an allow rule.")
+            )
     return files
 
 

@@ -47,7 +47,9 @@ async def offer_or_apply(turn: Turn, proposal: Proposal, status: Status) -> bool
         return False
     verdict = proposal.verdict or Verdict()
     if turn.session.settings.require_check and (verdict.state == "unchecked" or verdict.has_gaps):
-        raise AgentError(f"A check is required, but {'; '.join(verdict.unchecked) or 'the files changed under it'}.")
+        raise AgentError(
+            f"A check is required, but {'; '.join(verdict.unchecked) or 'the files changed while it ran'}."
+        )
     if not (turn.scope.applies_unasked and proposal.files):
         return False
     await review.accept_claimed(proposal)

@@ -17,8 +17,12 @@ def add_options(parser: ArgumentParser) -> None:
     """Defines the command's arguments."""
     actions = ("list", "login", "logout")
     parser.add_argument("action", nargs="?", choices=actions, default="list", help="by default, list")
-    parser.add_argument("name", nargs="?", metavar="NAME", default=None, help="a server; list then shows its tools")
-    parser.add_argument("--trust", action="store_true", help="count this workspace's .mcp.json, this once")
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", default=None, help="a server's name; `list` then shows its tools"
+    )
+    parser.add_argument(
+        "--trust", action="store_true", help="trust this workspace for this command, and use its .mcp.json"
+    )
     add_json(parser)
 
 

@@ -76,7 +76,7 @@ class McpServers:
 
     def _named(self, name: str | None) -> Server:
         if name not in self._hub.servers:
-            raise UsageError(f"Name one of the servers: {', '.join(self._hub.servers) or 'there is none'}.")
+            raise UsageError(f"Name a server. Those that are set up: {', '.join(self._hub.servers) or 'none'}.")
         return self._hub.servers[name]
 
     def _remote(self, name: str | None) -> Server:

@@ -36,7 +36,7 @@ async def explain(session: Session, text: str) -> Decision:
     if placement.could_be_confined(decision, effects) and view.workspace.trusted:
         where += f", and cannot be confined: {await placement.why_unconfined()}"
     elif placement.could_be_confined(decision, effects) and not placement.needs_real_files(decision, effects):
-        where = "it runs in the shadow, where trust would let it run confined and unasked"
+        where = "it runs in the shadow. After `lsp-agent trust` it would run confined, without asking"
     return replace(decision, reason=f"{decision.reason}; {where}")
 
 

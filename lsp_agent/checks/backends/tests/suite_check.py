@@ -298,7 +298,9 @@ class SuiteCheck:
             blocked = cannot_run
         if run.timed_out and (not self._ranking.nearest or not self._done.issuperset(self._ranking.nearest)):
             what = "the build and the nearest tests" if self._executor.builds else "the nearest tests"
-            self._gap(f"{what} did not end in {self._budget:g} s. {_MORE_TIME}, unless one now hangs")
+            self._gap(
+                f"{what} did not end in {self._budget:g} s. {_MORE_TIME}, or see whether the change makes a test hang"
+            )
         elif blocked:
             cause = one_line(blocked[0].message.partition("\n")[0], 200)
             remedy = "Install what the tests need, or set `test_command`"
