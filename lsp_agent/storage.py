@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,6 +16,7 @@ import msgspec
 from lsp_agent.errors import AgentError, UsageError
 
 T = TypeVar("T")
+_PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.3)  # seconds between tries to replace a file
 
 
 def home(kind: Literal["config", "state", "cache"]) -> Path:
@@ -70,9 +72,21 @@ def write_private(path: Path, data: bytes | Iterable[bytes], *, sync: bool = Fal
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def replace_file(new: Path, target: Path) -> None:
+    """Renames `new` over `target`. Windows refuses while either is open, as it is briefly in a virus scanner."""
+    if sys.platform == "win32":
+        for pause in _PAUSES:
+            try:
+                new.replace(target)
+                return
+            except PermissionError:
+                time.sleep(pause)
+    new.replace(target)
 
 
 def keep_newest(folder: Path, most: int = 100, pattern: str = "*") -> None:

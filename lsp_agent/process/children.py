@@ -2,13 +2,14 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from lsp_agent.process.invocation import Invocation
+from lsp_agent.process.programs import first_program
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import kill_group
 
@@ -29,25 +30,32 @@ async def spawn(
     before_exec: Callable[[], None] | None = None,
 ) -> asyncio.subprocess.Process:
     """Starts a child in a process group of its own. Its owner must `end` it."""
-    reaper.start()
-    child = await asyncio.create_subprocess_exec(
-        *command,
-        cwd=cwd,
-        env=child_environment() if env is None else env,
-        stdin=stdin,
-        stdout=stdout,
-        stderr=stderr,
-        start_new_session=True,
-        preexec_fn=before_exec,
-    )
+    words, options = start_arguments(Invocation(command, cwd, child_environment() if env is None else env, before_exec))
+    child = await asyncio.create_subprocess_exec(*words, stdin=stdin, stdout=stdout, stderr=stderr, **options)
     reaper.watch(child.pid)
     return child
 
 
+def start_arguments(start: Invocation, *, attached: bool = False) -> tuple[Sequence[str | Path], dict[str, Any]]:
+    """Returns the words and the `subprocess` options that start a child, away from our terminal unless `attached`.
+
+    Give the child to `reaper.watch` at once. On Windows it does not run until then.
+    """
+    reaper.start()
+    if sys.platform == "win32":
+        from lsp_agent.process.windows.command_lines import startable
+        from lsp_agent.process.windows.job_objects import CREATE_SUSPENDED
+
+        words, env = startable(start.command, start.cwd, start.env)
+        flags = CREATE_SUSPENDED if attached else CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW
+        return words, {"cwd": start.cwd, "env": env, "creationflags": flags}
+    options = {"cwd": start.cwd, "env": start.env, "start_new_session": not attached, "preexec_fn": start.before_exec}
+    return start.command, options
+
+
 async def end(child: asyncio.subprocess.Process) -> None:
     """Ends the child and all that it started."""
-    if sys.platform != "win32" or child.returncode is None:  # Windows reuses the id at once
-        kill_group(child.pid)
+    kill_group(child.pid)
     reaper.forget(child.pid)
     if child.stdin:
         child.stdin.close()
@@ -95,10 +103,4 @@ def _is_withheld(name: str) -> bool:
 
 def find_program(name: str, *, not_under: Iterable[Path] = ()) -> Path | None:
     """Finds a program on PATH. `not_under` are untrusted folders, whose binaries must not run unasked."""
-    untrusted = tuple(not_under)
-    for folder in filter(os.path.isabs, os.get_exec_path()):
-        if found := shutil.which(os.path.join(folder, name)):
-            places = (Path(folder).resolve(), Path(found).resolve())
-            if not any(place.is_relative_to(root) for place in places for root in untrusted):
-                return Path(found)
-    return None
+    return first_program([Path(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder)], not_under)

@@ -1,4 +1,4 @@
-"""A tiny shell that ends our children if we are killed before we can."""
+"""A tiny shell that ends our children if we are killed before we can. On Windows, Job Objects do that."""
 
 import subprocess
 import sys
@@ -6,6 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.process import sweep
+
+if sys.platform == "win32":
+    from lsp_agent.process.windows import job_objects
 
 # It keeps the last list that it was sent. When the pipe closes, it becomes the sweep.
 _SCRIPT = 'while read -r line; do watched=$line; done; [ -z "$watched" ] || exec "$@" $watched'
@@ -34,11 +37,15 @@ class _Reaper:
 
     def watch(self, target: int | str | Path) -> None:
         """Has a process group or a mark ended, or a folder removed, if we die."""
+        if sys.platform == "win32" and isinstance(target, int):
+            job_objects.adopt(target)
         self._watched.add(target)
         self._send()
 
     def forget(self, target: int | str | Path) -> None:
         """Takes that back."""
+        if sys.platform == "win32" and isinstance(target, int):
+            job_objects.release(target)
         self._watched.discard(target)
         self._send()
 

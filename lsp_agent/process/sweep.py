@@ -1,6 +1,6 @@
 """Finds and kills all that a child started, also what left its process group.
 
-The reaper runs this file as a script once we are dead, so it imports only the standard library.
+The reaper runs this file as a script once we are dead, so on Unix it imports only the standard library.
 """
 
 import os
@@ -10,6 +10,9 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+if sys.platform == "win32":
+    from lsp_agent.process.windows import job_objects
+
 MARKER = "LSP_AGENT_CHILD"
 _MOST_PASSES = 20
 
@@ -18,7 +21,7 @@ def sweep(leaders: Collection[int], marks: Collection[str]) -> None:
     """Kills the sessions of `leaders`, and each process whose marker starts with one of `marks`."""
     for leader in leaders:
         kill_group(leader)
-    if sys.platform == "win32":
+    if sys.platform == "win32":  # nothing can leave a Job Object
         return
     killed: set[int] = set()
     for _ in range(_MOST_PASSES):  # a process may fork while we look
@@ -31,18 +34,29 @@ def sweep(leaders: Collection[int], marks: Collection[str]) -> None:
 
 
 def kill_group(leader: int) -> None:
-    """Kills a process group, or on Windows a process tree."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            import subprocess
-
-            taskkill = os.path.expandvars(r"%SystemRoot%\System32\taskkill.exe")
-            subprocess.run([taskkill, "/T", "/F", "/PID", str(leader)], capture_output=True)
-        else:
+    """Kills a process group."""
+    if sys.platform == "win32":
+        job_objects.kill(leader)
+    else:
+        with suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
 
 
+def signal_group(leader: int, number: int) -> bool:
+    """Sends a process group a signal, and returns whether it still has members. On Windows, any but 0 kills."""
+    if sys.platform == "win32":
+        is_running = job_objects.is_running(leader)
+        if number:
+            job_objects.kill(leader)
+        return is_running
+    with suppress(OSError):
+        os.killpg(leader, number)
+        return True
+    return False
+
+
 def _survivors(leaders: Collection[int], marks: Collection[str]) -> Iterator[int]:
+    assert sys.platform != "win32"
     wanted = [f"{MARKER}={mark}".encode() for mark in marks]
     for pid, environment in _processes():
         with suppress(OSError):

@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from msgspec.structs import replace
+
 from lsp_agent.process import children
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.reaper import reaper
@@ -69,15 +71,16 @@ async def run_attached(start: Invocation, stop: asyncio.Event, *, stdout: int | 
     mark = f"run-{os.urandom(8).hex()}"
     reaper.watch(mark)
     try:
-        child = await asyncio.create_subprocess_exec(
-            *start.command, cwd=start.cwd, env={**start.env, MARKER: mark}, stdout=stdout, preexec_fn=start.before_exec
-        )
+        words, options = children.start_arguments(replace(start, env={**start.env, MARKER: mark}), attached=True)
+        child = await asyncio.create_subprocess_exec(*words, stdout=stdout, **options)
+        reaper.watch(child.pid)
         try:
             await _first_of(child, stop, None)
         finally:
             if child.returncode is None:
                 child.kill()
             sweep([], [mark])
+            reaper.forget(child.pid)
         return await child.wait()
     finally:
         reaper.forget(mark)

@@ -8,6 +8,7 @@ import base64
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -179,9 +180,42 @@ def _prepare(partial: Path, write: Write, entry: Entry | None) -> None:
 
 def _install(partial: Path, write: Write, entry: Entry | None) -> None:
     target = Path(write.path)
-    if entry is None:
-        target.unlink(missing_ok=True)
-    elif not same_content(write.old, write.new):
-        partial.replace(target)
-    elif entry.mode is not None and not entry.is_link:  # in place, or an editor would take it for new text
-        target.chmod(entry.mode)
+    try:
+        if entry is None:
+            target.unlink(missing_ok=True)
+        elif not same_content(write.old, write.new):
+            _replace(partial, target, entry)
+        elif entry.mode is not None and not entry.is_link:  # in place, or an editor would take it for new text
+            target.chmod(entry.mode)
+    except PermissionError as error:
+        if sys.platform != "win32":
+            raise
+        raise Refusal(f"{target} is locked by another program, or read-only. Close it there and try again.") from error
+
+
+def _replace(partial: Path, target: Path, entry: Entry) -> None:
+    try:
+        storage.replace_file(partial, target)
+    except PermissionError:
+        if sys.platform != "win32" or entry.is_link or target.is_symlink():
+            raise
+        _overwrite(target, entry.data)  # most programs that keep a file open let others write it, but not replace it
+        partial.unlink()
+
+
+def _overwrite(target: Path, data: bytes) -> None:
+    """Writes a file in place. If that fails, as on a full disk, it puts the old bytes back."""
+    old = target.read_bytes()
+    try:
+        _write_in_place(target, data)
+    except BaseException:
+        _write_in_place(target, old)
+        raise
+
+
+def _write_in_place(target: Path, data: bytes) -> None:
+    with open(target, "r+b") as file:
+        file.write(data)
+        file.truncate()
+        file.flush()
+        os.fsync(file.fileno())

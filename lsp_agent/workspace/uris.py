@@ -16,8 +16,10 @@ def path_of(uri: str) -> Path | None:
         return None
     name = unquote(parts.path, errors="surrogateescape")
     if parts.netloc not in ("", "localhost"):
-        name = f"//{unquote(parts.netloc)}{name}"
-    return Path(re.sub("^/+([A-Za-z]:)/?", r"\1/", name) if os.name == "nt" else name)
+        name = f"//{unquote(parts.netloc)}{name}"  # a network share, or a drive as in `file://C:/folder`
+    if os.name == "nt":  # VS Code writes the drive in lower case, and Neovim in upper case
+        name = re.sub("^/*([A-Za-z]):/?", lambda drive: f"{drive[1].upper()}:/", name)
+    return Path(name)
 
 
 def real_path_of(uri: str) -> Path | None:

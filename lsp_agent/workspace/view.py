@@ -16,7 +16,8 @@ from lsp_agent.text.diff import changes_between
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk, is_change_of_text
 from lsp_agent.workspace.entries import Entry, read_entry, same_content, text_of
 from lsp_agent.workspace.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, require_writable
-from lsp_agent.workspace.workspace import Workspace, spelled_as_known
+from lsp_agent.workspace.spelling import spelled_as_known
+from lsp_agent.workspace.workspace import Workspace
 
 T = TypeVar("T")
 _MOST_LINKS = 40
@@ -49,7 +50,7 @@ class View:
                 path = path.parent / os.readlink(path)
             else:
                 break
-        return spelled_as_known(spelled_as_known(path, self.workspace.buffers), self.draft)
+        return spelled_as_known(self.workspace.identify(path), self.draft)
 
     def find(self, path: Path) -> str | None:
         """Returns the text at `path`, or None if there is no such file."""

@@ -7,7 +7,8 @@ import subprocess
 import threading
 from concurrent.futures import Future
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from tests.support.project import eventually
 
@@ -103,8 +104,8 @@ class Editor:
         return (self.project.root / name).as_uri()
 
     def name(self, uri):
-        path = Path(unquote(urlsplit(uri).path))
-        return str(path.relative_to(self.project.root) if path.is_relative_to(self.project.root) else path)
+        path = Path(url2pathname(urlsplit(uri).path))
+        return (path.relative_to(self.project.root) if path.is_relative_to(self.project.root) else path).as_posix()
 
     def open(self, name, text=None):
         self.buffers[name], self.versions[name] = self.project.read(name) if text is None else text, 1

@@ -79,6 +79,9 @@ class Project:
             "LSP_AGENT_BASE_URL": model.url,
             "OLLAMA_HOST": model.url.removesuffix("/v1"),  # so that nothing looks for a real one
         }
+        if sys.platform == "win32":
+            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT", "TEMP", "COMSPEC")}
+            self.env["USERPROFILE"] = str(self.home)
 
     def write(self, files):
         for name, content in files.items():

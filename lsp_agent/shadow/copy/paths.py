@@ -28,10 +28,12 @@ class PathMap:
         self._back = [
             (copy.replace(os.sep, slash), real.replace(os.sep, slash)) for copy, real in anchors for slash in slashes
         ]
+        if sys.platform == "win32":
+            self._back += [(_for_git_bash(copy), _for_git_bash(real)) for copy, real in anchors]
 
     def place(self, path: Path) -> Path:
         """Returns where the copy of `path` lies."""
-        return self.base.joinpath(re.sub(r"\W", "", path.drive), *path.parts[1:])
+        return self.base.joinpath(re.sub(r"\W", "", path.drive).upper(), *path.parts[1:])
 
     def add(self, folder: Path) -> None:
         """Maps one more folder from now on."""
@@ -61,8 +63,16 @@ class PathMap:
         if spelled.startswith("~"):
             return f"{self.base}{shlex.quote(str(Path.home()))}{spelled[1:]}"
         if sys.platform == "win32":
-            return f"{self.base.as_posix() if '/' in spelled else self.base}{spelled[2]}{spelled[0]}{spelled[2:]}"
+            return self._placed_on_windows(spelled)
         return f"{self.base}{spelled}"
+
+    def _placed_on_windows(self, spelled: str) -> str:
+        """Keeps the slashes as they were written, which may be doubled, as in JSON."""
+        if re.match("/[A-Za-z](/|$)", spelled):
+            return _for_git_bash(str(self.place(Path(f"{spelled[1]}:{spelled[2:]}"))))
+        slash = re.findall(r"[\\/]+", spelled)[-1]
+        path = Path(spelled.replace(slash, "\\"))
+        return str(self.place(path)).replace("\\", slash)
 
 
 class OutputFilter:
@@ -79,6 +89,11 @@ class OutputFilter:
         return os.fsencode(self._paths.to_real(os.fsdecode(data.removesuffix(self._held))))
 
 
+def _for_git_bash(path: str) -> str:
+    """Spells `C:\\folder` as `/c/folder`."""
+    return re.sub("^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", path).replace("\\", "/")
+
+
 def _pattern_for(tops: Sequence[Path]) -> re.Pattern[str]:
     return re.compile(f"{_STARTS_A_PATH}(?:{'|'.join(map(_spellings, tops))}){_ENDS_A_NAME}")
 
@@ -86,7 +101,10 @@ def _pattern_for(tops: Sequence[Path]) -> re.Pattern[str]:
 def _spellings(top: Path) -> str:
     """Returns a pattern for `top` as a shell command may spell it: quoted, escaped, or from the home folder."""
     if sys.platform == "win32":
-        return "(?i:" + r"[\\/]+".join(map(re.escape, (top.drive, *top.parts[1:]))) + ")"
+        names = [name for name in re.split(r"\\+", str(top)) if name]
+        start = r"[\\/]{2,}" if top.drive.startswith("\\") else ""  # a network share
+        native = start + r"[\\/]+".join(map(re.escape, names))
+        return f"(?i:{native}|{re.escape(_for_git_bash(str(top)))})"
     patterns = [_QUOTING.join(map(re.escape, str(top)))]
     if top.is_relative_to(home := Path.home()) and top != home:
         below = _QUOTING.join(map(re.escape, f"/{top.relative_to(home)}"))

@@ -1,0 +1,30 @@
+"""Finds the shells, and quotes text for them."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from lsp_agent.process.children import find_program
+from lsp_agent.process.programs import first_program, program_at
+
+
+def find_bash(*, not_under: Iterable[Path] = ()) -> Path | None:
+    """Finds bash, or else sh. On Windows that is Git Bash: the `bash` on PATH there starts a Linux machine."""
+    untrusted = tuple(not_under)
+    if sys.platform != "win32":
+        shells = (find_program(name, not_under=untrusted) for name in ("bash", "sh", "/bin/sh"))
+        return next(filter(None, shells), None)
+    # git.exe is in Git's `cmd`, `bin` or `mingw64/bin`.
+    git = find_program("git", not_under=untrusted)
+    installs = [folder for folder in git.parents[1:3] if program_at(folder / "cmd/git")] if git else []
+    for variable, below in (("ProgramFiles", "Git"), ("LocalAppData", "Programs/Git")):
+        if folder := os.environ.get(variable):
+            installs.append(Path(folder, below))
+    return first_program([install / "bin/bash.exe" for install in installs], untrusted)
+
+
+def quote_for_powershell(text: str) -> str:
+    """Returns a PowerShell string that holds exactly `text`. PowerShell takes curly quotes for straight ones."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"

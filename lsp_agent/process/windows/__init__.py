@@ -1,0 +1,1 @@
+"""What only Windows needs to start and end programs. No other system imports it."""

@@ -1,0 +1,100 @@
+"""Gives a file one path, where the file system takes several spellings of its name.
+
+macOS ignores case and Unicode form. Windows ignores case, and has short names. The disk is asked, folder by folder,
+since either system can also mount one that tells spellings apart.
+"""
+
+import os
+import sys
+import unicodedata
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from pathlib import Path
+
+
+def spelled_as_on_disk(path: Path, roots: Iterable[Path]) -> Path:
+    """Returns `path` as the disk lists it, but with its root as in `roots`. The folders of `path` are no symlinks."""
+    listed = _as_listed(path)
+    for root in roots:
+        if listed.is_relative_to(root):
+            return listed
+        if _folded(listed).startswith(_folded(root)) and listed.is_relative_to(top := _as_listed(root)):
+            return root / listed.relative_to(top)
+    return listed
+
+
+def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
+    """Returns the one of `known` that names the same file as `path`, if any does. The file need not exist yet."""
+    if path in known:
+        return path
+    folded = _folded(path)
+    return next((other for other in list(known) if _folded(other) == folded and _is_same_place(path, other)), path)
+
+
+def _as_listed(path: Path) -> Path:
+    if sys.platform == "win32" and not os.path.islink(path):
+        path = Path(os.path.realpath(path))  # for a short name such as SECRET~1.TXT
+    listed = path.anchor
+    for name in path.parts[1:]:
+        listed = os.path.join(listed, _listed_name(listed, name))
+    return Path(listed)
+
+
+def _listed_name(folder: str, name: str) -> str:
+    """The entry of `folder` that `name` opens, or `name` if there is none."""
+    if name.isascii() and not _is_same_file(os.path.join(folder, name), os.path.join(folder, name.swapcase())):
+        return name  # here case counts, and the folder need not be listed
+    try:
+        alike = _names_in(folder, os.stat(folder).st_mtime_ns).get(_folded(name), [])
+    except OSError:
+        return name
+    if name in alike:
+        return name
+    return next((each for each in alike if _is_same_file(os.path.join(folder, name), os.path.join(folder, each))), name)
+
+
+@lru_cache(maxsize=64)
+def _names_in(folder: str, changed_at: int) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name in os.listdir(folder):
+        names.setdefault(_fold(name), []).append(name)
+    return names
+
+
+def _is_same_place(path: Path, other: Path) -> bool:
+    """Whether two paths that differ only in case and form are one file, or would be once it is made."""
+    if os.path.lexists(path) or os.path.lexists(other) or path == path.parent:
+        return _is_same_file(path, other)
+    if path.parent != other.parent and not _is_same_place(path.parent, other.parent):
+        return False
+    if path.name == other.name:
+        return True
+    if sys.platform == "win32":  # which tells Unicode forms apart
+        return path.name.lower() == other.name.lower()
+    if sys.platform == "darwin" and path.name in (unicodedata.normalize(form, other.name) for form in ("NFC", "NFD")):
+        return True  # also on a volume where case counts
+    return _ignores_case(path.parent)
+
+
+def _ignores_case(folder: Path) -> bool:
+    """Tries another spelling of a name in `folder`, or in the nearest folder above it that has one."""
+    for place in filter(os.path.isdir, (folder, *folder.parents)):
+        if name := next((name for name in os.listdir(place) if name.isascii() and name != name.swapcase()), None):
+            return _is_same_file(place / name, place / name.swapcase())
+    return False
+
+
+def _is_same_file(path: str | Path, other: str | Path) -> bool:
+    try:
+        return os.path.samestat(os.lstat(other), os.lstat(path))
+    except OSError:
+        return False
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+@lru_cache(maxsize=4096)
+def _folded(path: str | Path) -> str:
+    return _fold(str(path))
