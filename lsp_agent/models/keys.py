@@ -53,8 +53,10 @@ class KeySource(NamedTuple):
         return key
 
     async def _run(self, command: str) -> str:
-        shell = ["cmd", "/c"] if sys.platform == "win32" else ["/bin/sh", "-c"]
-        child = await spawn([*shell, command], cwd=Path.home(), env=os.environ)  # not where a project could answer
+        words, env = ["/bin/sh", "-c", command], dict(os.environ)
+        if sys.platform == "win32":  # as an argument, its quotes would be escaped in a way that cmd.exe lacks
+            words, env["LSP_AGENT_LINE"] = ["cmd", "/d", "/c", "call", "%LSP_AGENT_LINE%"], command
+        child = await spawn(words, cwd=Path.home(), env=env)  # not where a project could answer
         try:
             output, _ = await asyncio.wait_for(child.communicate(), _COMMAND_SECONDS)
         except TimeoutError:

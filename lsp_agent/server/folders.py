@@ -23,7 +23,7 @@ class Folders:
 
     def __init__(self, documents: Documents, editor: Editor, flags: Mapping[str, Any], *, trust: bool) -> None:
         self._documents, self._editor, self._flags, self._trust = documents, editor, flags, trust
-        self._roots: list[Path] = []
+        self._roots = documents.roots
         self._services: dict[Path, Service] = {}
         self._ours = storage.home("state")
         self.editor_settings: object = None
@@ -42,7 +42,7 @@ class Folders:
     def changed(self, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
         """Handles `workspace/didChangeWorkspaceFolders`."""
         removed = {real_path_of(folder.uri) for folder in params.event.removed}
-        self._roots = [root for root in self._roots if root not in removed]
+        self._roots[:] = [root for root in self._roots if root not in removed]
         self._add([folder.uri for folder in params.event.added])
 
     async def renamed(self, params: lsp.RenameFilesParams) -> None:

@@ -7,6 +7,7 @@ that it may not touch itself.
 import errno
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter
@@ -18,7 +19,7 @@ from lsp_agent.shadow.scanner import is_folder
 from lsp_agent.workspace.entries import Entry
 from lsp_agent.workspace.files import LARGEST_FILE
 
-_BY_DESCRIPTOR = os.open in os.supports_dir_fd  # not on Windows, where no command is confined either
+_BY_DESCRIPTOR = sys.platform != "win32"  # where no command is confined either
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _NOT_A_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
@@ -89,7 +90,7 @@ class Tree:
     @contextmanager
     def _parent(self, name: Path, *, make: bool) -> Iterator[tuple[int | None, str]]:
         """Gives the `dir_fd` and the path by which system calls reach `name`."""
-        if not _BY_DESCRIPTOR:
+        if sys.platform == "win32":
             for parent in reversed(name.parents[:-1]):
                 _require_folder(None, str(self.top / parent), make=make)
             yield None, str(self.top / name)

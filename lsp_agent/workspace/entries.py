@@ -1,6 +1,7 @@
 """What a path holds, whether or not it is text: a file's bytes and mode, or a symlink's target."""
 
 import os
+import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -100,7 +101,7 @@ def with_executable_bit(mode: int, like: int) -> int:
 def read_attributes(path: Path) -> Attributes:
     """Returns a file's extended attributes, where the system lets us read them."""
     found = []
-    if hasattr(os, "listxattr") and not path.is_symlink():
+    if sys.platform == "linux" and not path.is_symlink():
         with suppress(OSError):
             for name in os.listxattr(path):
                 if name not in _TIED_TO_CONTENT:
@@ -110,7 +111,7 @@ def read_attributes(path: Path) -> Attributes:
 
 def write_attributes(path: Path, attributes: Attributes) -> None:
     """Sets those of the attributes that this user may set on this file system."""
-    if hasattr(os, "setxattr"):
+    if sys.platform == "linux":
         for name, value in attributes:
             with suppress(OSError):
                 os.setxattr(path, name, value)

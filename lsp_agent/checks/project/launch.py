@@ -15,6 +15,7 @@ from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.specs import Spec
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.process.environment import Environment, environment_of
+from lsp_agent.process.programs import program_at
 from lsp_agent.workspace.workspace import Workspace
 
 _BUNDLED = ("ty", "ruff")
@@ -103,12 +104,12 @@ def _candidates(spec: Spec, folder: Path, environment: Environment, any_version:
     """The copies of the program, the project's own first."""
     name = spec.command[0]
     if os.path.dirname(name):
-        return [Path(found) for found in [shutil.which(folder / os.path.expanduser(name))] if found]
+        return [found for found in [program_at(folder / os.path.expanduser(name))] if found]
     own = [found for found in [environment.find(name)] if found]
     if not spec.package or spec.package in _BUNDLED:
         return own + [found for found in [find_program(name)] if found]
-    on_path = (shutil.which(os.path.join(each, name)) for each in os.get_exec_path() if os.path.isabs(each))
-    found = own + [Path(each) for each in on_path if each]
+    on_path = (program_at(Path(each, name)) for each in os.get_exec_path() if os.path.isabs(each))
+    found = own + [each for each in on_path if each]
     versions = [_major_version(program, spec.package) for program in found]
     first, last = spec.versions
     wanted = None if any_version else versions[0] if own else _declared_version(spec.package, folder)
@@ -165,5 +166,9 @@ def _kept_apart(program: Path) -> Path:
             os.link(program, partial)
         except OSError:
             shutil.copy(program, partial)
-        partial.replace(apart)
+        try:
+            partial.replace(apart)
+        except PermissionError:  # on Windows, another process has made it meanwhile, and runs it
+            if not apart.exists():
+                raise
     return apart

@@ -12,6 +12,7 @@ from lsp_agent.server.client import Client
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import Position, TextEdit, splice
 from lsp_agent.workspace.entries import Stamp, stamp_at
+from lsp_agent.workspace.spelling import spelled_as_on_disk
 from lsp_agent.workspace.uris import real_path_of
 from lsp_agent.workspace.workspace import is_saved
 
@@ -27,6 +28,7 @@ class Documents:
         self._last_typed = 0.0
         self._typed_at: dict[Path, int] = {}  # in nanoseconds
         self._loaded: dict[Path, Stamp | None] = {}  # each file on disk, when its buffer last agreed with it
+        self.roots: list[Path] = []  # the workspace folders, which keep the editor's spelling
         self.buffers: dict[Path, str] = {}  # what every workspace reads
         self.by_path: dict[Path, Document] = {}  # the one used last comes last
         self.notebooks: dict[Path, Notebook] = {}
@@ -39,7 +41,7 @@ class Documents:
 
     def path_of(self, uri: str) -> Path | None:
         """Returns the real path of a URI. For a cell, that is its notebook's."""
-        return self._by_uri[uri].path if uri in self._by_uri else real_path_of(uri)
+        return self._by_uri[uri].path if uri in self._by_uri else self._file_of(uri)
 
     def uri_of(self, path: Path) -> str:
         """Returns a file's URI as the editor spells it, which may be through a symlink."""
@@ -57,7 +59,7 @@ class Documents:
     def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         """Handles `textDocument/didOpen`."""
         item = params.text_document
-        if path := real_path_of(item.uri):
+        if path := self._file_of(item.uri):
             self._by_uri[item.uri] = Document(item.uri, path, item.version, split_lines(item.text))
             self._update(self._by_uri[item.uri])
 
@@ -79,7 +81,7 @@ class Documents:
     def notebook_opened(self, params: lsp.DidOpenNotebookDocumentParams) -> None:
         """Handles `notebookDocument/didOpen`."""
         item = params.notebook_document
-        if (path := real_path_of(item.uri)) and path.suffix == ".ipynb":
+        if (path := self._file_of(item.uri)) and path.suffix == ".ipynb":
             notebook = self.notebooks[path] = Notebook(
                 item.uri, path, self._cells(path, item.cells, params.cell_text_documents)
             )
@@ -118,6 +120,10 @@ class Documents:
         """Waits until the user has not typed for `seconds`."""
         while (wait := self._last_typed + seconds - time.monotonic()) > 0:
             await asyncio.sleep(wait)
+
+    def _file_of(self, uri: str) -> Path | None:
+        path = real_path_of(uri)
+        return path and spelled_as_on_disk(path, self.roots)
 
     def _notebook(self, uri: str) -> Notebook | None:
         return next((notebook for notebook in self.notebooks.values() if notebook.uri == uri), None)

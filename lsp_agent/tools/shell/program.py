@@ -1,7 +1,6 @@
 """The Program tool."""
 
 import re
-import shlex
 from typing import Annotated
 
 import msgspec
@@ -10,7 +9,7 @@ from lsp_agent.agent.calls.tool import SHELL_LIMIT, Command, Context, Effects, t
 from lsp_agent.errors import Refusal
 from lsp_agent.process.job import Job
 from lsp_agent.tools.shell.follow import DEFAULT_TIMEOUT, Timeout, attend
-from lsp_agent.tools.shell.interpreters import users_shell
+from lsp_agent.tools.shell.interpreters import quote_for_users_shell, users_shell
 from lsp_agent.tools.shell.launch import Outside, jobs_of
 
 _PLACEHOLDER = re.compile(r"""(["']?)\{file\.(\w[\w.]*)\}\1""")
@@ -45,7 +44,7 @@ async def program(args: Arguments, context: Context) -> str:
     path = jobs_of(context).input_file(
         context.commands.to_place(context, text), placeholder[2] if placeholder else "txt"
     )
-    words = users_shell(context, _PLACEHOLDER.sub(lambda _: shlex.quote(str(path)), args.command))
+    words = users_shell(context, _PLACEHOLDER.sub(lambda _: quote_for_users_shell(str(path)), args.command))
     with path.open("rb") as file:
         command = Command(words, args.command, context.view.workspace.root, stdin=None if placeholder else file)
         job = await context.commands.start(context, Job, command)

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Runs tests on the Windows build of Python, under Wine: the chosen ones, or those that the arguments name.
+set -euo pipefail
+windows="$TOOLS/windows"
+tests=(tests/windows)
+[ $# = 0 ] || tests=("$@")
+
+scratch=$(mktemp -d)
+export WINEPREFIX="$scratch/wine" WINEDEBUG=-all LC_ALL=C.UTF-8
+export WINEDLLOVERRIDES="winemenubuilder.exe=" # which would add to the user's desktop menus
+unset DISPLAY WAYLAND_DISPLAY
+trap 'wineserver --kill || true; wineserver --wait; rm -rf "$scratch"' EXIT
+
+# Wine's own background programs must not inherit our streams, or a pipe from this script would never close.
+mkdir "$WINEPREFIX"
+wineserver --persistent </dev/null &>/dev/null
+wine winecfg -v win10 </dev/null &>/dev/null
+cp "$windows/bcryptprimitives.dll" "$WINEPREFIX/drive_c/windows/system32"
+
+# Python takes only pipes for its streams here.
+export WINEPATH="Z:$windows;Z:$windows/Library/bin;Z:$windows/powershell"
+: | timeout 900 wine "$windows/python.exe" -m pytest -q -p no:cacheprovider "${tests[@]}" 2>&1 | cat
