@@ -18,5 +18,5 @@ wine winecfg -v win10 </dev/null &>/dev/null
 cp "$windows/bcryptprimitives.dll" "$WINEPREFIX/drive_c/windows/system32"
 
 # Python takes only pipes for its streams here.
-export WINEPATH="Z:$windows;Z:$windows/Library/bin;Z:$windows/powershell"
-: | timeout 900 wine "$windows/python.exe" -m pytest -q -p no:cacheprovider "${tests[@]}" 2>&1 | cat
+export WINEPATH="Z:$windows;Z:$windows/Library/bin;Z:$windows/powershell" PYTHONPATH="Z:$PWD"
+: | timeout 900 wine "$windows/python.exe" -B -m pytest -q -p no:cacheprovider "${tests[@]}" 2>&1 | cat

@@ -1,13 +1,14 @@
 """Finds the program behind `acp/NAME`: another agent, which takes the place of a model."""
 
 import os
-import shutil
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from lsp_agent.errors import UsageError
 from lsp_agent.process.children import find_program
+from lsp_agent.process.programs import program_at
 from lsp_agent.settings.guests import GuestSettings
 from lsp_agent.settings.schema import Settings
 
@@ -53,7 +54,7 @@ def find_guest(settings: Settings, model: str) -> Guest:
             f"There is no guest `{model}`. Choose one of {names}, or set `guests.{name}.command`.", kind="unknown_model"
         )
     written = os.path.expanduser(command[0])
-    program = shutil.which(written) if os.path.isabs(written) else find_program(written)
+    program = program_at(Path(written)) if os.path.isabs(written) else find_program(written)
     if not program:
         remedy = f"Correct `guests.{name}.command`."
         if known and not own.command:

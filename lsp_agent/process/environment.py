@@ -7,12 +7,13 @@ import base64
 import hashlib
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+
+from lsp_agent.process.programs import first_program
 
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 _USUAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
@@ -43,10 +44,7 @@ class Environment(msgspec.Struct, frozen=True):
 
     def find(self, program: str) -> Path | None:
         """Returns the project's own copy of a program, if it has one."""
-        for folder in self.program_folders:
-            if found := shutil.which(folder / program):
-                return Path(found)
-        return None
+        return first_program([folder / program for folder in self.program_folders], not_under=())
 
     def variables(self) -> dict[str, str]:
         """The variables that tell a tool which Python environment to read. They put no program on PATH."""

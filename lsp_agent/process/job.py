@@ -1,21 +1,21 @@
 """One running command, with its merged output."""
 
 import asyncio
-import os
 import signal
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Literal, cast
 
 import msgspec
+from msgspec.structs import replace
 
+from lsp_agent.process.children import start_arguments
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.output import Output
 from lsp_agent.process.reaper import reaper
-from lsp_agent.process.sweep import MARKER, sweep
+from lsp_agent.process.sweep import MARKER, signal_group, sweep
 from lsp_agent.text.lines import one_line
 
 _LAST_OUTPUT = 0.1  # seconds to wait for more after the exit, when a background child holds the pipe open
@@ -81,11 +81,7 @@ class Job(asyncio.SubprocessProtocol):
 
     async def start(self) -> None:
         """Starts the process."""
-        await self._spawn(
-            stdin=self.launch.stdin or subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            preexec_fn=self.launch.invocation.before_exec,
-        )
+        await self._spawn(self.launch.invocation, stdin=self.launch.stdin or subprocess.DEVNULL, stdout=subprocess.PIPE)
 
     async def stop(self) -> None:
         """Ends all that the command started. It is asked first, so that it can remove its locks."""
@@ -117,27 +113,20 @@ class Job(asyncio.SubprocessProtocol):
         if self._pipe:
             self._pipe.resume_reading()
 
-    async def _spawn(self, **options: Any) -> None:
-        start = self.launch.invocation
+    async def _spawn(self, start: Invocation, **streams: Any) -> asyncio.SubprocessTransport:
+        (program, *arguments), options = start_arguments(replace(start, env={**start.env, MARKER: self.mark}))
         transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: self,
-            *start.command,
-            cwd=start.cwd,
-            env={**start.env, MARKER: self.mark},
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-            **options,
+            lambda: self, program, *arguments, stderr=subprocess.STDOUT, **streams, **options
         )
         self._leader = transport.get_pid()
         self._pipe = cast(asyncio.ReadTransport | None, transport.get_pipe_transport(1))
         reaper.watch(self._leader)
         self._life = asyncio.create_task(self._live(transport))
         self._life.add_done_callback(lambda _: self._release(transport))
+        return transport
 
     async def _live(self, transport: asyncio.SubprocessTransport) -> None:
         await self._exited.wait()
-        if sys.platform == "win32":
-            self._leader = None  # the id is free for another process
         await within(_LAST_OUTPUT, self._drained)
         self._finish(transport)
         if self.launch.invocation.has_own_namespace:  # its group then holds a zombie, until init gets round to it
@@ -174,11 +163,7 @@ class Job(asyncio.SubprocessProtocol):
         return signal.SIGTERM
 
     def _signal_group(self, number: int) -> bool:
-        if self._leader and sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self._leader, number)
-                return True
-        return False
+        return self._leader is not None and signal_group(self._leader, number)
 
 
 async def within(seconds: float | None, *events: asyncio.Event) -> None:

@@ -100,7 +100,7 @@ def with_executable_bit(mode: int, like: int) -> int:
 
 def read_attributes(path: Path) -> Attributes:
     """Returns a file's extended attributes, where the system lets us read them."""
-    found = []
+    found: list[tuple[str, bytes]] = []
     if sys.platform == "linux" and not path.is_symlink():
         with suppress(OSError):
             for name in os.listxattr(path):

@@ -31,6 +31,15 @@ def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
     return next((other for other in list(known) if _folded(other) == folded and _is_same_place(path, other)), path)
 
 
+def is_ordinary(path: Path, roots: Iterable[Path]) -> bool:
+    """Whether a path on Windows can be judged by its name: it has no `file:stream`, device or unknown network share.
+
+    Merely looking at a share would send its host the user's login.
+    """
+    is_remote = path.drive.startswith("\\") and path.drive.lower() not in (root.drive.lower() for root in roots)
+    return not (is_remote or ":" in str(path).removeprefix(path.drive) or path.is_reserved())
+
+
 def _as_listed(path: Path) -> Path:
     if sys.platform == "win32" and not os.path.islink(path):
         path = Path(os.path.realpath(path))  # for a short name such as SECRET~1.TXT

@@ -1,10 +1,9 @@
 """The folders that the agent works in, and the editor's buffers over them."""
 
 import os
-import unicodedata
+import sys
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -14,6 +13,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf
 from lsp_agent.workspace.entries import Entry, read_entry
 from lsp_agent.workspace.files import Form, has_foreign_bytes, read_text
+from lsp_agent.workspace.spelling import is_ordinary, spelled_as_known, spelled_as_on_disk
 
 
 class Workspace(msgspec.Struct, dict=True):
@@ -54,11 +54,18 @@ class Workspace(msgspec.Struct, dict=True):
         """Returns the absolute path that `name` spells, with its symlinks still in it."""
         if "\0" in name:
             raise Refusal("A path cannot hold a NUL character.")
-        return self.root / os.path.expanduser(name)
+        path = self.root / os.path.expanduser(name)
+        if sys.platform == "win32" and not is_ordinary(path, self.roots):
+            raise Refusal(f"{name} is a device, a stream or on a share outside the workspace. Name an ordinary file.")
+        return path
 
     def resolve(self, name: str) -> Path:
         """Returns the absolute path that `name` leads to on disk."""
-        return spelled_as_known(Path(os.path.realpath(self.spelled(name))), self.buffers)
+        return self.identify(Path(os.path.realpath(self.spelled(name))))
+
+    def identify(self, path: Path) -> Path:
+        """Returns the one path by which we know a file, in whatever case or Unicode form `path` spells it."""
+        return spelled_as_known(spelled_as_on_disk(path, self.roots), self.buffers)
 
     def root_of(self, path: Path) -> Path | None:
         """Returns the root that holds `path`, if any does."""
@@ -102,25 +109,6 @@ def is_saved(path: Path, buffer: str) -> bool:
     if text is not None and has_foreign_bytes(text):  # the editor knows the encoding, and we do not
         text, buffer = (each.encode("ascii", "ignore").decode() for each in (text, buffer))
     return text is not None and to_lf(text).removesuffix("\n") == to_lf(buffer).removesuffix("\n")
-
-
-def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
-    """Returns the known path that names the same file, where the file system ignores case or Unicode normal form."""
-    if not known or path in known:
-        return path
-    if str(path).isascii() and not os.path.lexists(os.path.join(path.parent, path.name.swapcase())):
-        return path  # here case counts
-    folded = _folded(path)
-    for other in list(known):
-        with suppress(OSError):
-            if _folded(other) == folded and os.path.samestat(other.lstat(), path.lstat()):
-                return other
-    return path
-
-
-@lru_cache(maxsize=4096)
-def _folded(path: Path) -> str:
-    return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def repository_of(folder: Path) -> Path | None:

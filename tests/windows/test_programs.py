@@ -86,13 +86,13 @@ def test_a_program_is_found_by_its_extension(project, shim, monkeypatch):
 
 
 def test_the_arguments_of_a_batch_file_stay_text(project, shim):
-    words = ["plain", "two words", "", "a&echo>made", "a|b", "^", "(x)", "%PATH%", "100%", "!PATH!", "a,b;c=d", "é"]
+    words = ["plain", "two words", "", "a&echo>made", "a|b", "^", "(x)", "!PATH!", "a,b;c=d", "é"]
     words += ["C:\\a b\\", 'say "hi"', '"&echo>made&"', 'back\\"slash']
     assert json.loads(run(project, shim, "tool", *words).stdout) == words
     assert not (project.root / "made").exists()
 
 
-@pytest.mark.parametrize(("word", "cause"), [("a\necho>made", "line break"), ("a" * 9000, "at most")], ids=len)
+@pytest.mark.parametrize(("word", "cause"), [("a\nb", "line break"), ("%path%", "%path%"), ("a" * 9000, "at most")], ids=len)
 def test_what_a_batch_file_cannot_take_is_refused(project, shim, word, cause):
     with pytest.raises(OSError, match=cause):
         run(project, shim, shim, word)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,6 +36,7 @@ from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.words import Word, with_file_names
 from lsp_agent.permissions.shell.wrappers import ELEVATORS
 from lsp_agent.text.lines import clipped
+from lsp_agent.workspace.spelling import is_ordinary
 
 _LONGEST_COMMAND = 200_000
 _STREAM = re.compile(r"/dev/(?:null|stdin|stdout|stderr|fd/[012]|zero|u?random)")
@@ -253,6 +255,11 @@ def _access(word: Word, cwd: str | None, edits: bool) -> Access | None:
     if cwd is None and not os.path.isabs(word.text):
         return None
     spelled = os.path.join(cwd or "", word.text)
+    if sys.platform == "win32":
+        if in_git_bash := re.fullmatch("/([A-Za-z])(/.*)?", word.text):
+            spelled = f"{in_git_bash[1]}:{in_git_bash[2] or '/'}"
+        if not is_ordinary(Path(spelled), [Path(cwd or "")]):
+            return None
     return Access(Path(spelled), Path(os.path.realpath(spelled)), edits)
 
 

@@ -24,7 +24,7 @@ def startable(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) 
     variables.setdefault("SYSTEMROOT", os.environ["SYSTEMROOT"])  # without it, a program has no sockets
     program = _located(name, cwd, variables.get("PATH", ""))
     if program.suffix.lower() in (".bat", ".cmd"):
-        variables[_LINE] = _batch_line([str(program), *arguments])
+        variables[_LINE] = _batch_line([str(program), *arguments], variables)
         # npm's scripts run `node`, which cmd.exe would first look for in the project.
         variables["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
         return [str(cmd_exe()), "/d", "/v:off", "/c", f"%{_LINE}%"], variables
@@ -56,10 +56,13 @@ def _located(name: str, cwd: Path, path: str) -> Path:
     raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 
 
-def _batch_line(words: list[str]) -> str:
+def _batch_line(words: list[str], variables: Mapping[str, str]) -> str:
     if any("\n" in word or "\r" in word for word in words):
         raise OSError(errno.EINVAL, "A batch file cannot take an argument with a line break", words[0])
     line = " ".join(map(quote_for_cmd, words))
+    for name in re.findall("%([^%:]+)(?=[%:])", line):  # a script that passes its arguments to `call` would expand it
+        if name.upper() in (*variables, _LINE, "CD", "CMDCMDLINE"):
+            raise OSError(errno.EINVAL, f"A batch file cannot take an argument with %{name}%", words[0])
     if len(line) > _LONGEST_FOR_CMD:
         raise OSError(errno.E2BIG, f"A batch file takes at most {_LONGEST_FOR_CMD:,} characters of arguments", words[0])
     return line

@@ -12,9 +12,9 @@ import threading
 import time
 from contextlib import suppress
 
-assert sys.platform == "win32"
-
 from winpty import PTY, WinptyError
+
+assert sys.platform == "win32"
 
 _POLL, _LAST_OUTPUT = 0.01, 0.2  # seconds
 _WHICH_TERMINAL, _A_VT100 = "\x1b[c", "\x1b[?1;0c"  # a recent ConPTY asks this first, and waits for the answer

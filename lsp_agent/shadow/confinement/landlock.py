@@ -19,6 +19,7 @@ from lsp_agent.shadow.confinement.rules import Access, Rules
 # From linux/landlock.h. The three calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
+_ONLY_THE_PLACE = getattr(os, "O_PATH", 0) | getattr(os, "O_NOFOLLOW", 0)
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _ALL = (1 << 15) - 1  # as of version 3, the first that covers truncation
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
@@ -86,7 +87,7 @@ class Landlock:
         places[rules.temporary] = "write"
         for path, rights in _grants(places):
             with suppress(OSError):  # it does not exist here
-                descriptor = os.open(path, getattr(os, "O_PATH", 0) | os.O_NOFOLLOW)
+                descriptor = os.open(path, _ONLY_THE_PLACE)
                 for allowed in (rights, rights & _FOR_FILES):  # the first is refused for a file
                     if self._call(_ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, descriptor), 0) == 0:
                         break

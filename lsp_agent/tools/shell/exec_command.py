@@ -45,8 +45,9 @@ async def exec_command(args: Arguments, context: Context) -> str:
     """Runs a shell command in a terminal, for REPLs, debuggers and dev servers. If it still runs after yield_time_ms,
     returns a session_id for write_stdin."""
     if sys.platform == "win32":
-        raise Refusal("Terminals are not supported on Windows. Use PowerShell.")
-    from lsp_agent.process.terminal import Terminal
+        from lsp_agent.process.windows.terminal import WindowsTerminal as Terminal
+    else:
+        from lsp_agent.process.unix_terminal import UnixTerminal as Terminal
 
     words, cwd = shell(context, args.cmd), folder_of(context, args.workdir)
     command = Command(words, args.cmd, cwd, _PLAIN_TERMINAL, size=(args.rows, args.cols))

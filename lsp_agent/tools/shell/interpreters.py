@@ -32,7 +32,12 @@ def shell(context: Context, command: str) -> list[str | Path]:
     """Returns the words that have bash, or else sh, run `command`."""
     if not command.strip():
         raise Refusal("The command is empty.")
-    return [require_bash(not_under=context.view.workspace.untrusted_roots), "-c", "--", context.guarded.get(command, command)]
+    return [
+        require_bash(not_under=context.view.workspace.untrusted_roots),
+        "-c",
+        "--",
+        context.guarded.get(command, command),
+    ]
 
 
 def powershell_command(context: Context, command: str) -> list[str | Path]:

@@ -10,10 +10,11 @@ from lsp_agent.agent.gate.hooks.replies import Replies, add_reply, name_of
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
-from lsp_agent.process.children import child_environment, find_program
+from lsp_agent.process.children import child_environment
 from lsp_agent.process.environment import environment_of
+from lsp_agent.process.shells import require_bash
 from lsp_agent.settings.hooks import Hook
-from lsp_agent.workspace.workspace import repository_of
+from lsp_agent.workspace.workspace import Workspace, repository_of
 
 
 async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Replies) -> None:
@@ -23,11 +24,8 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
     env = child_environment(turn.session.settings.pass_env) | {"CLAUDE_PROJECT_DIR": str(workspace.root)}
     if workspace.trusted:
         env = environment_of(workspace.root, repository_of(workspace.root) or workspace.root).activated(env)
-    if hook.args is None:
-        command = [str(find_program("bash", not_under=workspace.untrusted_roots) or "sh"), "-c", "--", hook.command]
-    else:
-        command = [word.replace("${CLAUDE_PROJECT_DIR}", str(workspace.root)) for word in (hook.command, *hook.args)]
     try:
+        command = _command_of(hook, workspace)
         shadow = await turn.draft.checkout.shadows.get("hooks", workspace, even_if_off=True)
         given = shadow.to_shadow(json.dumps(event, ensure_ascii=False)).encode(errors="replace")
         done = await shadow.run(
@@ -48,3 +46,9 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
             replies.context.append(f"The {name_of(hook)} changed files. {' '.join(notes)}")
     mask = turn.session.resource(Secrets).mask_known
     add_reply(replies, hook, done.status, *(mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)))
+
+
+def _command_of(hook: Hook, workspace: Workspace) -> list[str]:
+    if hook.args is None:
+        return [str(require_bash(not_under=workspace.untrusted_roots)), "-c", "--", hook.command]
+    return [word.replace("${CLAUDE_PROJECT_DIR}", str(workspace.root)) for word in (hook.command, *hook.args)]
