@@ -14,7 +14,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.permissions.git_guard import git_additions
 from lsp_agent.permissions.policy import Policy, Search
 from lsp_agent.permissions.restricted import restricted_paths, skipped_note
-from lsp_agent.process.shells import quote_for_powershell
+from lsp_agent.process.quoting import quote_for_powershell
 
 _MOST_NAMES = 500
 

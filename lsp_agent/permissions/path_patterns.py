@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +17,8 @@ Matcher = Callable[[str], bool]
 def path_matcher(pattern: str, roots: tuple[Path, ...], *, any_case: bool = False) -> Matcher:
     """Returns a test for absolute paths with forward slashes. Raises `ValueError` if the pattern cannot be used.
 
-    A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore.
+    A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore. `any_case` also
+    ignores Unicode form, as macOS does.
     """
     if pattern.startswith(IGNORE_FILE):
         return _ignore_matcher(tuple((file, _stamp(file)) for file in _ignore_files(pattern, roots)), any_case)
@@ -53,15 +55,23 @@ def _glob_matcher(pattern: str, roots: tuple[Path, ...], home: str, any_case: bo
     from wcmatch import glob
 
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | (glob.IGNORECASE if any_case else 0)
+    spelled = _composed if any_case else str
     try:
-        expressions, _ = glob.translate(_absolute_globs(pattern, roots, home), flags=flags)
+        expressions, _ = glob.translate(list(map(spelled, _absolute_globs(pattern, roots, home))), flags=flags)
     except Exception as error:  # wcmatch has no public class for too many braces
         raise ValueError(f"{error}. Simplify it, or use `*`.") from error
     compiled = re.compile("|".join(expression.replace("(?#)", "?:") for expression in expressions))
-    return lambda path: compiled.match(path) is not None
+    return lambda path: compiled.match(spelled(path)) is not None
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _absolute_globs(pattern: str, roots: tuple[Path, ...], home: str) -> list[str]:
+    if os.name == "nt":  # a backslash parts folders there, and Claude Code writes a drive as `//c/`
+        pattern = re.sub(r"\\(?![][{}])", "/", pattern)
+        pattern = re.sub("^//([A-Za-z])/", lambda drive: f"{drive[1].upper()}:/", pattern)
     if "/" not in pattern.rstrip("/") and pattern.rstrip("/") not in ("~", ".", "..", ""):
         pattern = f"**/{pattern}"
     elif pattern == "~" or pattern.startswith("~/"):

@@ -13,11 +13,11 @@ import pytest
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process import children
+from lsp_agent.process.bash import require_bash
 from lsp_agent.process.environment import environment_of
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.job import Job, Launch
 from lsp_agent.process.jobs import Jobs
-from lsp_agent.process.shells import require_bash
 from lsp_agent.process.windows.terminal import WindowsTerminal
 from tests.support.model import call, held, say
 from tests.support.project import eventually
@@ -42,7 +42,7 @@ def is_running(pid):
 
 
 async def until(condition):
-    await asyncio.to_thread(eventually, condition, 120)
+    await asyncio.to_thread(eventually, condition, 60)
 
 
 def in_a_job(tmp_path, kind, script, work):
@@ -50,7 +50,9 @@ def in_a_job(tmp_path, kind, script, work):
         jobs = Jobs(SimpleNamespace(state=tmp_path))
         start = Invocation([sys.executable, "-S", "-c", script], tmp_path, os.environ)
         try:
-            await work(await jobs.start(kind, Launch(start, "job", "conversation", tmp_path)))
+            job, heard = await jobs.start(kind, Launch(start, "job", "conversation", tmp_path)), []
+            job.output.listen(heard.append)
+            await work(job, heard)
         finally:
             await jobs.close()
 
@@ -92,7 +94,9 @@ def test_the_arguments_of_a_batch_file_stay_text(project, shim):
     assert not (project.root / "made").exists()
 
 
-@pytest.mark.parametrize(("word", "cause"), [("a\nb", "line break"), ("%path%", "%path%"), ("a" * 9000, "at most")], ids=len)
+@pytest.mark.parametrize(
+    ("word", "cause"), [("a\nb", "line break"), ("%path%", "%path%"), ("a" * 9000, "at most")], ids=len
+)
 def test_what_a_batch_file_cannot_take_is_refused(project, shim, word, cause):
     with pytest.raises(OSError, match=cause):
         run(project, shim, shim, word)
@@ -125,10 +129,10 @@ def test_what_a_program_leaves_behind_ends_with_it(tmp_path):
 
 
 def test_a_job_lives_as_long_as_what_it_started_and_stops_that_too(tmp_path):
-    async def work(job):
+    async def work(job, heard):
         await job.finished.wait()
-        await until(job.output.peek)
-        stray = int(job.output.peek())
+        await until(lambda: "\n" in "".join(heard))
+        stray = int("".join(heard))
         assert job.status == 0 and job.alive and is_running(stray)
         await job.stop()
         await until(lambda: not is_running(stray))
@@ -141,7 +145,7 @@ def test_nothing_outlives_our_being_killed(project, model):
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with project.start("run", "--mode", "bypass", "Go.", **quiet) as running:
         try:
-            eventually(lambda: len(model.requests) == 2, 120)
+            eventually(lambda: len(model.requests) == 2, 60)
             stray = int(model.results[-1].split()[0])
             assert is_running(stray)
         finally:
@@ -158,11 +162,11 @@ keys.readline()
 raise SystemExit(7)
 """
 
-    async def work(terminal):
-        await until(lambda: "ready" in terminal.output.peek())
+    async def work(terminal, heard):
+        await until(lambda: "ready" in "".join(heard))
         terminal.resize(30, 100)
         await terminal.type("typed\n")
-        await until(lambda: "TYPED" in terminal.output.peek())
+        await until(lambda: "TYPED" in "".join(heard))
         await terminal.type("\n")
         await until(terminal.finished.is_set)
         assert terminal.status == 7

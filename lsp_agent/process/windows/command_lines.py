@@ -11,10 +11,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lsp_agent.process.programs import program_at
+from lsp_agent.process.quoting import quote_for_cmd
 
 _LINE = "LSP_AGENT_LINE"
 _LONGEST_FOR_CMD = 8_000  # cmd.exe's limit is 8,191 characters, and a script adds some of its own
-_NEEDS_NO_QUOTES = re.compile(r"[\w#$*+./:?@\\-]+", re.ASCII)
 
 
 def startable(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
@@ -27,24 +27,17 @@ def startable(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) 
         variables[_LINE] = _batch_line([str(program), *arguments], variables)
         # npm's scripts run `node`, which cmd.exe would first look for in the project.
         variables["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
-        return [str(cmd_exe()), "/d", "/v:off", "/c", f"%{_LINE}%"], variables
+        return [
+            os.path.join(os.environ["SYSTEMROOT"], "System32", "cmd.exe"),
+            "/d",
+            "/v:off",
+            "/c",
+            f"%{_LINE}%",
+        ], variables
     if program.stem.lower() in ("bash", "sh") and arguments[:2] == ["-c", "--"] and len(arguments) == 3:
         variables[_LINE] = arguments[2]
         return [str(program), "-c", f'eval -- "${_LINE}"'], variables
     return [str(program), *arguments], variables
-
-
-def cmd_exe() -> Path:
-    """Returns the system's own cmd.exe."""
-    return Path(os.environ["SYSTEMROOT"], "System32", "cmd.exe")
-
-
-def quote_for_cmd(word: str) -> str:
-    """Quotes an argument so that cmd.exe passes it on whole. The caller must keep any `%` from being expanded."""
-    if _NEEDS_NO_QUOTES.fullmatch(word):
-        return word
-    # To cmd.exe a doubled quote closes and opens again, so what follows it is still quoted.
-    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def _located(name: str, cwd: Path, path: str) -> Path:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.errors import Refusal
+from lsp_agent.process.bash import require_bash
 from lsp_agent.process.children import find_program
-from lsp_agent.process.shells import quote_for_powershell, require_bash
+from lsp_agent.process.quoting import quote_for_powershell
 
 # The command is a block of its own, so that it may start with `param` or `using`. Like bash, it exits with the status
 # of its last statement.

@@ -10,9 +10,9 @@ from lsp_agent.agent.gate.hooks.replies import Replies, add_reply, name_of
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
+from lsp_agent.process.bash import require_bash
 from lsp_agent.process.children import child_environment
 from lsp_agent.process.environment import environment_of
-from lsp_agent.process.shells import require_bash
 from lsp_agent.settings.hooks import Hook
 from lsp_agent.workspace.workspace import Workspace, repository_of
 

@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import tempfile
 import time
 from pathlib import Path, PurePosixPath
@@ -20,6 +19,7 @@ from lsp_agent.checks.backends.tests.reports import Outcome, Report, read_report
 from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
 from lsp_agent.checks.backends.tests.suites import Suite
 from lsp_agent.process.children import child_environment
+from lsp_agent.process.quoting import join_for_batch_file
 from lsp_agent.shadow.running import Finished
 from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.text.lines import shortened
@@ -126,11 +126,10 @@ class Executor:
     def _in_shell(self, line: str) -> list[str]:
         if os.name != "nt":
             return ["/bin/sh", "-c", line]
-        script = (
-            self._shadow.scratch / "tests.cmd"
-        )  # as an argument, its quotes would be escaped in a way that cmd lacks
-        script.write_text(f"@{self._shadow.to_shadow(line)}\n")
-        return [os.environ.get("COMSPEC", "cmd.exe"), "/d", "/c", str(script)]
+        # As an argument, its quotes would be escaped in a way that cmd.exe lacks.
+        script = self._shadow.scratch / "tests.cmd"
+        script.write_text(f"@chcp 65001 >nul\n@{self._shadow.to_shadow(line)}\n", "utf-8")
+        return [str(script)]
 
     def _prepare(
         self, view: View, exchange: Path, selection: Selection, uncached: bool
@@ -139,7 +138,7 @@ class Executor:
         suite, report = self._suite, exchange / "report"
         files = self._file_arguments(view, selection.files)
         if not suite.runner.command:
-            quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+            quote = join_for_batch_file if os.name == "nt" else shlex.join
             line = suite.runner.name.replace("{report}", quote([str(report)])).replace("{files}", quote(files))
             return self._in_shell(line), {}
         probes, variables = exchange / "probes", {}

@@ -1,7 +1,6 @@
-"""Finds the shells, and quotes text for them."""
+"""Finds bash."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,8 +32,3 @@ def _git_bash(untrusted: tuple[Path, ...]) -> Path | None:
         if folder := os.environ.get(variable):
             installs.append(Path(folder, below))
     return first_program([install / "bin/bash.exe" for install in installs], untrusted)
-
-
-def quote_for_powershell(text: str) -> str:
-    """Returns a PowerShell string that holds exactly `text`. PowerShell takes curly quotes for straight ones."""
-    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
