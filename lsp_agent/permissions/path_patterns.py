@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -17,8 +16,7 @@ Matcher = Callable[[str], bool]
 def path_matcher(pattern: str, roots: tuple[Path, ...], *, any_case: bool = False) -> Matcher:
     """Returns a test for absolute paths with forward slashes. Raises `ValueError` if the pattern cannot be used.
 
-    A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore. `any_case` also
-    ignores Unicode form, as macOS does.
+    A pattern covers a folder's contents. With no slash it is a name at any depth, as in .gitignore.
     """
     if pattern.startswith(IGNORE_FILE):
         return _ignore_matcher(tuple((file, _stamp(file)) for file in _ignore_files(pattern, roots)), any_case)
@@ -55,17 +53,12 @@ def _glob_matcher(pattern: str, roots: tuple[Path, ...], home: str, any_case: bo
     from wcmatch import glob
 
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX | (glob.IGNORECASE if any_case else 0)
-    spelled = _composed if any_case else str
     try:
-        expressions, _ = glob.translate(list(map(spelled, _absolute_globs(pattern, roots, home))), flags=flags)
+        expressions, _ = glob.translate(_absolute_globs(pattern, roots, home), flags=flags)
     except Exception as error:  # wcmatch has no public class for too many braces
         raise ValueError(f"{error}. Simplify it, or use `*`.") from error
     compiled = re.compile("|".join(expression.replace("(?#)", "?:") for expression in expressions))
-    return lambda path: compiled.match(spelled(path)) is not None
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return lambda path: compiled.match(path) is not None
 
 
 def _absolute_globs(pattern: str, roots: tuple[Path, ...], home: str) -> list[str]:

@@ -77,6 +77,8 @@ def _pattern_remedy(rule: Rule, allows: bool, roots: Sequence[Path]) -> str:
     mistakes: list[tuple[str, str]] = list(_MISTAKES) if pattern.find(")") < pattern.find("(") else []
     if tool in _PATH_TOOLS and not pattern.startswith(IGNORE_FILE):
         mistakes += _PATH_MISTAKES
+        if os.name == "nt":
+            pattern = pattern.replace("\\", "/")
         top = re.match(r"/([^/*?\[{]+)", pattern)
         if top and not os.path.lexists(top[0]) and any(os.path.lexists(root / top[1]) for root in roots):
             return f"A leading `/` makes a path absolute. Write {rule.tool}(.{pattern}) for the one in the workspace."

@@ -104,7 +104,7 @@ class Editor:
         return (self.project.root / name).as_uri()
 
     def name(self, uri):
-        path = Path(url2pathname(urlsplit(uri).path))
+        path = Path(url2pathname(urlsplit(uri).path.replace("%3A", ":")))
         return (path.relative_to(self.project.root) if path.is_relative_to(self.project.root) else path).as_posix()
 
     def open(self, name, text=None):

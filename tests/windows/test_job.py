@@ -22,10 +22,11 @@ def test_a_change_is_run_in_a_shadow_checked_accepted_and_undone(project, model)
         say("Done."),
         edit("total.py", "'two'", "2"),
         say("Now the types agree."),
-        flags=["--trust", "--allow", "PowerShell"],
+        flags=["--trust", "--allow", "PowerShell", "--allow", "Tests"],
     )
     assert "total.py:3" in model.told  # the new file's type error
-    assert done.result["proposal"]["check"]["state"] == "clean", done.stdout
+    check = done.result["proposal"]["check"]
+    assert check["state"] == "clean" and check["tests"]["passed"] == 1, check
     assert project.tree() == before
 
     assert project.cli("accept").returncode == 0

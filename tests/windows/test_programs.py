@@ -18,7 +18,7 @@ from lsp_agent.process.environment import environment_of
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.job import Job, Launch
 from lsp_agent.process.jobs import Jobs
-from lsp_agent.process.windows.terminal import WindowsTerminal
+from lsp_agent.process.windows_terminal import WindowsTerminal
 from tests.support.model import call, held, say
 from tests.support.project import eventually
 

@@ -45,7 +45,7 @@ async def exec_command(args: Arguments, context: Context) -> str:
     """Runs a shell command in a terminal, for REPLs, debuggers and dev servers. If it still runs after yield_time_ms,
     returns a session_id for write_stdin."""
     if sys.platform == "win32":
-        from lsp_agent.process.windows.terminal import WindowsTerminal as Terminal
+        from lsp_agent.process.windows_terminal import WindowsTerminal as Terminal
     else:
         from lsp_agent.process.unix_terminal import UnixTerminal as Terminal
 

@@ -23,7 +23,7 @@ class Driver:
     async def until(self, wanted, name, /, **arguments):
         """Calls a tool, then polls job 1 until all that came back holds `wanted`."""
         seen, deadline = await self(name, yield_time_ms=50, **arguments), time.monotonic() + 30
-        while wanted not in seen:
+        while wanted not in seen and wanted not in seen.replace("\n", ""):  # a poll may end within it
             assert time.monotonic() < deadline, seen
             seen = seen.removesuffix(RUNNING) + await self("write_stdin", session_id=1, yield_time_ms=100)
         return seen

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from lsp_agent.process.terminal import Terminal
 from lsp_agent.process.windows.command_lines import startable
 
-_RELAY = Path(__file__).with_name("conpty.py")
+_RELAY = Path(__file__).parent / "windows/conpty.py"
 
 
 class WindowsTerminal(Terminal):
