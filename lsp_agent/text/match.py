@@ -47,7 +47,7 @@ class LineIndex:
 def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
     """Replaces the one match of `old`, or each. Raises `Refusal` if there is none or it is ambiguous."""
     if not old:
-        raise Refusal("old_string is empty. Quote the text to replace, or use Write for a new file.")
+        raise Refusal("old_string is empty. To add a line, quote its neighbour, and put both in new_string.")
     offsets, overlaps = _with_overlaps(_occurrences(text, old), len(old))
     if len(offsets) == 1 and _misses_indentation(text, offsets[0], old, new):
         return _replace_lines(text.split("\n"), _rows(text, offsets)[0], old, new)
