@@ -126,7 +126,7 @@ def test_changes_that_the_editors_undo_brings_back_can_be_undone_again(project, 
             eventually(lambda: "Also undone in made." in e.messages())
     for text in "ba":
         assert e.command("undo")["ok"] and e.buffers["open"] == f"{text}\n"
-    assert project.tree() == {"open": b"a\n", "older": b"b\n"} and "Left" not in e.messages()
+    assert project.tree() == {"open": b"a\n", "older": b"b\n"} and "Did not take back" not in e.messages()
 
 
 def test_a_hunk_that_the_user_retypes_after_an_undo_stays(project, plugin):

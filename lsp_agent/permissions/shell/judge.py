@@ -123,7 +123,7 @@ class _Judge:
             str(part.words[0]) for part in script.every_part() if part.words and not part.words[0].known
         ]
         for doubt in doubts:
-            unclear = Decision("ask", f"the classifier does not understand {_shown(doubt)}")
+            unclear = Decision("ask", f"lsp-agent cannot analyse {_shown(doubt)}")
             if self._deny or self._ask or self._is_unconfined:  # it may hide a command that they cover
                 yield unclear
             else:
@@ -157,7 +157,7 @@ class _Judge:
             question = Decision("ask", reading.objection, self._offered_rules(part, exact=exact), confinable=True)
             yield _unless_allowed(question, grant)
             if self._is_unconfined and not exact and part.words:
-                yield Decision("ask", f"whether {_shown(str(part))} stays inside the jail cannot be told")
+                yield Decision("ask", f"{_shown(str(part))} may reach outside the jail")
         # A yes or a rule for this part covers its paths and what it runs in turn.
         grant = grant or ("" if reading.objection else None)
         yield from self._paths(reading, part.cwd, grant)
@@ -234,7 +234,7 @@ class _Judge:
                 yield _unless_allowed(question, self._grant or (f"the rule {rule} allows it" if rule else None))
 
     def _unplaced(self, path: Word, grant: str | None) -> Decision:
-        unclear = Decision("ask", f"where `{path}` lies cannot be told")
+        unclear = Decision("ask", f"`{path}` may be outside the workspace")
         return unclear if self._is_unconfined else _unless_allowed(replace(unclear, confinable=True), grant)
 
 
