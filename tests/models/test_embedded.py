@@ -129,6 +129,13 @@ def test_conversion_keeps_the_weights_and_interleaves_rotary_heads(converted):
     assert np.allclose(tensors["blk.0.attn_q.weight"], queries, atol=0.03)
 
 
+@pytest.mark.parametrize(("reasoning", "thinks"), [(None, False), ("off", False), ("high", True)])
+def test_it_thinks_only_when_asked_and_then_has_room_to(reasoning, thinks):
+    model = asyncio.run(open_model(Settings(model="local", reasoning=reasoning), print))
+    body = json.loads(model.body(Request("Hi.", [], [UserMessage("Hello")])))
+    assert body.get("chat_template_kwargs", {}).get("enable_thinking", True) == thinks == (body["max_tokens"] > 2048)
+
+
 def test_a_refused_default_falls_back_to_a_model_that_is_converted_once(hub, project, repository):
     hub.repositories[CHOICES[1].repository] = repository
     model, reply = ask(hub, "local")

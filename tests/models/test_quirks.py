@@ -19,6 +19,7 @@ from lsp_agent.models.messages import (
     ToolSpec,
     UserMessage,
 )
+from lsp_agent.models.presets import PRESETS
 from tests.models.servers import READ, Raw, Says, chunk, refusal
 from tests.models.test_formats import asking, grown
 
@@ -274,3 +275,11 @@ def test_an_image_that_is_refused_for_its_size_is_scaled_further(vendor):
     assert image_in(vendor.requests[-1]).size == (1000, 500)
     vendor.ask("anthropic", *[fault] * 3, request=picture((1600, 800)))
     assert "server refused it" in (sent := json.dumps(vendor.requests[-1])) and "cannot view" not in sent
+
+
+@pytest.mark.parametrize("provider", [name for name, preset in PRESETS.items() if preset.format == "chat-completions"])
+def test_each_provider_of_chat_completions_completes_a_tool_round(vendor, provider):
+    model = f"{provider}/{PRESETS[provider].default or 'small'}"
+    history = grown(vendor, model, [UserMessage("Hello")], Says("One.", ("x",)))
+    assert vendor.ask(model, Says("Two."), request=asking(*history)).text == "Two."
+    assert vendor.requests[1]["messages"][3]["role"] == "tool" and not vendor.violations
