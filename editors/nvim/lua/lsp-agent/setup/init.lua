@@ -13,12 +13,29 @@ local KEY_HINTS =
 ---@param answers table
 ---@param go_on fun(steps: table)
 local function steps_after(answers, go_on)
-  client.request(client.root(), "lspAgent/setUp", answers, vim.schedule_wrap(go_on))
+  local root = client.root()
+  client.request(root, "lspAgent/setUp", answers, vim.schedule_wrap(go_on), function(reason)
+    local server = client.running(root)
+    util.say(server and program.wrong_version(server) or reason)
+  end)
+end
+
+---Asks for a yes. Text left on the screen would end in a "Press ENTER" prompt, which stops all background work and
+---passes its key on to the next question.
+---@param question string
+---@param default integer 1 for yes, 2 for no
+---@return boolean
+local function agrees(question, default)
+  vim.cmd.redraw()
+  local choice = vim.fn.confirm(question, "&Yes\n&No", default)
+  vim.cmd.redraw()
+  return choice == 1
 end
 
 ---@param prompt string
 ---@param go_on fun(text: string) not called if the user types nothing
 local function ask_for(prompt, go_on)
+  vim.cmd.redraw()
   vim.ui.input({ prompt = prompt }, function(typed)
     if typed and vim.trim(typed) ~= "" then
       go_on(vim.trim(typed))
@@ -52,12 +69,13 @@ local function ask_for_model(steps, go_on)
   end
   local options = { prompt = "Which provider should do the work?", format_item = describe }
   vim.ui.select(steps.providers, options, function(provider)
+    vim.cmd.redraw()
     if not provider then
       return
     end
     ask_for_details(provider, function(answers)
+      vim.cmd.redraw()
       if provider.packages[1] then
-        vim.cmd.redraw()
         util.mention("Installing " .. table.concat(provider.packages, ", "))
       end
       steps_after(answers, go_on)
@@ -79,10 +97,7 @@ local function ask_for_key(steps, go_on)
   if not was_typed or vim.trim(key) == "" then
     return go_on(steps)
   end
-  steps_after({ key = key }, function(left)
-    util.say(left.note, vim.log.levels.INFO)
-    go_on(left)
-  end)
+  steps_after({ key = key }, go_on)
 end
 
 ---@param steps table
@@ -92,21 +107,20 @@ local function ask_for_trust(steps, go_on)
     return go_on()
   end
   -- Not a picker, which could cut the question short.
-  if vim.fn.confirm(steps.trust_question, "&Yes\n&No", 2) ~= 1 then
+  if not agrees(steps.trust_question, 2) then
     return go_on()
   end
   steps_after({ trust = steps.trust_question }, go_on)
 end
 
-local function say_how_it_stands()
+---@param note string where the key went, or ""
+local function say_how_it_stands(note)
   client.request(client.root(), "lspAgent/status", {}, function(status)
     require("lsp-agent.chat").refresh_status()
-    vim.cmd.redraw()
-    if status.problem then
-      return util.say(status.problem)
-    end
     local trust = status.trusted and "trusted" or "not trusted"
-    util.mention(("Ready, with %s. This project is %s."):format(status.model, trust))
+    local text = status.problem or ("Ready, with %s. This project is %s."):format(status.model, trust)
+    vim.cmd.redraw()
+    util.say(vim.trim(text .. "\n" .. note), not status.problem and vim.log.levels.INFO or nil)
   end)
 end
 
@@ -130,7 +144,7 @@ end
 function M.run()
   if program.missing() and program.is_ours_to_choose() then
     local question = "Install lsp-agent's server in Neovim's data folder? It takes about 230 MB."
-    if private_server.progress or vim.fn.confirm(question, "&Yes\n&No") == 1 then
+    if private_server.progress or agrees(question, 1) then
       M.install(M.run)
     end
     return
@@ -138,7 +152,9 @@ function M.run()
   steps_after({}, function(steps)
     ask_for_model(steps, function(with_model)
       ask_for_key(with_model, function(with_key)
-        ask_for_trust(with_key, say_how_it_stands)
+        ask_for_trust(with_key, function()
+          say_how_it_stands(with_key.note)
+        end)
       end)
     end)
   end)
@@ -149,13 +165,19 @@ function M.key()
     if not steps.key then
       return util.say("No model that takes a key is in use. Run :LspAgent setup")
     end
-    ask_for_key(steps, function() end)
+    ask_for_key(steps, function(left)
+      if left.note ~= "" then
+        util.say(left.note, vim.log.levels.INFO)
+      end
+    end)
   end)
 end
 
 function M.trust()
   steps_after({}, function(steps)
-    ask_for_trust(steps, say_how_it_stands)
+    ask_for_trust(steps, function()
+      say_how_it_stands("")
+    end)
   end)
 end
 

@@ -69,9 +69,10 @@ local function run_installer(command, done)
     return vim.split(vim.trim(output), "%s*\n%s*")
   end
   local show = util.throttled(500, function()
-    if M.progress then
+    if M.progress and vim.fn.mode() ~= "c" then
       M.progress = vim.iter(lines()):last()
       util.mention("Installing the server: " .. M.progress)
+      vim.cmd.redraw() -- or two messages in a row end in a prompt
     end
   end)
   local function hear(_, text)
@@ -104,6 +105,7 @@ function M.install(done)
   util.mention("Installing the server: " .. M.progress)
   local function finish(problem)
     M.progress = nil
+    vim.cmd.redraw()
     if problem then
       util.say(problem)
     else
