@@ -27,4 +27,4 @@ check with_uv 3.13 "git+file://$PWD"
 check with_pipx 3.13 "$wheel"
 check with_pipx 3.11 "git+file://$PWD"
 
-INSTALL=1 pytest -q tests/e2e/install --ignore tests/e2e/install/test_in_vscode.py
+INSTALL=1 pytest -q tests/e2e/install -k "not vscode" # which .ci/checks/vscode.sh runs

@@ -1,4 +1,4 @@
-"""These tests download packages, so they run only where INSTALL is set. VS Code's also needs VSIX."""
+"""Most of these tests download packages, so they run only where INSTALL is set. VS Code's also needs VSIX."""
 
 import os
 

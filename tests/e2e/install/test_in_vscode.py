@@ -36,6 +36,7 @@ def test_from_the_vsix_to_an_accepted_fix(code):
     trust_the_project(code)
     accept_the_examples_fix(code)
     replace_a_refused_key(code)
+    use_it_in_a_terminal(code)
     update_with_the_extension(code)
     name_a_server_of_another_version(code)
 
@@ -144,6 +145,15 @@ def replace_a_refused_key(code):
     code.click("Retry")
     expect(code.panel.locator(".feed")).to_contain_text("Hello.")
     assert code.model.headers[-1]["Authorization"] == "Bearer another-made-up-key"
+
+
+def use_it_in_a_terminal(code):
+    code.trust()
+    code.command("Terminal: Create New Terminal")
+    expect(code.page.locator(".terminal.xterm.focus")).to_be_visible()
+    code.page.keyboard.type("lsp-agent doctor > ~/report.txt\n")
+    report = code.project.home / "report.txt"
+    code.until(lambda: report.exists() and "openai-compatible/scripted" in report.read_text(), True)
 
 
 def update_with_the_extension(code):
