@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import re
-import shutil
 import subprocess
 import sys
 from importlib.metadata import requires
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from lsp_agent.errors import AgentError
 from lsp_agent.process.children import find_program, run
+from lsp_agent.process.programs import program_at
 
 # Each extra has its provider's name. These are the modules that it brings.
 _MODULES = {"local": ("xllamacpp", "huggingface_hub", "gguf"), "bedrock": ("botocore",), "vertex": ("google.auth",)}
@@ -48,7 +48,7 @@ async def install_packages(provider: str) -> None:
 
 def _installer() -> list[str]:
     noted = Path(sys.prefix, _UV)
-    uv = shutil.which(noted.read_text("utf-8")) if noted.is_file() else None
+    uv = program_at(Path(noted.read_text("utf-8"))) if noted.is_file() else None
     if not uv and _is_installed("pip"):
         return [sys.executable, "-I", "-m", "pip", "install", "--no-input"]
     if program := uv or find_program("uv"):

@@ -52,6 +52,15 @@ def test_from_nothing_to_an_accepted_fix(new):
     assert (file.name, stat.S_IMODE(file.stat().st_mode)) == ("credentials.json", 0o600)
 
 
+def test_the_chat_asks_first_and_then_opens(new):
+    with Terminal(new) as terminal:
+        choose_the_scripted_model(terminal, new)
+        answer(terminal, "[y]es / [n]o", "n")
+        terminal.see("openai-compatible/scripted")
+        terminal.send("Hello.", "Done.")
+    assert new.model.headers[-1]["Authorization"] == f"Bearer {KEY}"
+
+
 def test_a_stored_key_goes_to_no_other_address_and_never_into_a_request(new):
     set_up(new)
     file = new.home / "agent/state/credentials.json"

@@ -16,6 +16,7 @@ from lsp_agent.models.failures import error_text
 from lsp_agent.models.formats.wire import Json
 from lsp_agent.models.keys import remember_secret
 from lsp_agent.models.messages import Request
+from lsp_agent.models.remedies import missing_extra
 
 try:
     import botocore.session
@@ -24,7 +25,7 @@ try:
     from botocore.eventstream import EventStreamBuffer, ParserError
     from botocore.exceptions import BotoCoreError, ClientError
 except ImportError:
-    raise UsageError("Bedrock needs the `bedrock` extra. In a clone, run: pip install '.[bedrock]'") from None
+    raise UsageError(missing_extra("Bedrock", "bedrock")) from None
 
 _FIRST_API_VERSION = "bedrock-2023-05-31"
 _OLDER_MODEL = r"-v\d|^arn:"  # these take only the first version, and an ARN does not say which model it is

@@ -11,6 +11,7 @@ from lsp_agent.models.failures import Transient, error_text
 from lsp_agent.models.formats.gemini import Gemini
 from lsp_agent.models.formats.wire import Target
 from lsp_agent.models.keys import remember_secret
+from lsp_agent.models.remedies import missing_extra
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _REMEDY = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
@@ -83,7 +84,7 @@ def _find_credentials() -> tuple[Any, str | None]:
         import google.auth
         import google.auth.transport.requests
     except ImportError:
-        raise UsageError("Vertex needs the `vertex` extra. In a clone, run: pip install '.[vertex]'") from None
+        raise UsageError(missing_extra("Vertex", "vertex")) from None
     try:
         return google.auth.default(scopes=_SCOPES)
     except google.auth.exceptions.GoogleAuthError as error:
