@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from lsp_agent.agent.events import Event, Result, Started
-from lsp_agent.agent.questions import NO, YES, Question
+from lsp_agent.agent.questions import NO, YES, Answer, Question
 from lsp_agent.errors import UsageError
 from lsp_agent.service.custom_tools import Tool, tool
 from lsp_agent.service.requests.prompt import Prompt, Reply
@@ -39,8 +39,8 @@ class _Callbacks(msgspec.Struct, frozen=True):
         if self.on_event:
             self.on_event(event)
 
-    async def ask(self, question: Question) -> str | None:
-        return self.on_question(question) if self.on_question else None
+    async def ask(self, question: Question) -> Answer:
+        return question.read(self.on_question(question) if self.on_question else None)
 
 
 class Agent:
@@ -130,13 +130,13 @@ class Conversation:
         """Copies the conversation up to that turn, counted from 1."""
         return Conversation(self._agent, self._service.conversations.branch(self._begun(), turn))
 
-    def approve(self, answer: str = YES) -> Result:
+    def approve(self, answer: str = YES.label) -> Result:
         """Answers the question that a turn is waiting on, and goes on with it."""
         return self._run(Reply(answer, conversation=self._begun()))
 
     def deny(self, reason: str = "") -> Result:
         """Says no to the question that a turn is waiting on, and goes on with it."""
-        return self._run(Reply(f"{NO}: {reason}", conversation=self._begun()))
+        return self._run(Reply(f"{NO.label}: {reason}", conversation=self._begun()))
 
     def accept(self, hunks: Sequence[str] | None = None) -> Accepted:
         """Applies the proposal, or these hunks of it. A stale verdict is made again first."""

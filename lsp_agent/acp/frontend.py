@@ -8,7 +8,7 @@ from lsp_agent import storage
 from lsp_agent.acp.client import Client, Json
 from lsp_agent.acp.content import hunks_content, text_content
 from lsp_agent.agent.events import Checked, Event, Todos, ToolFinished, ToolOutput, ToolStarted
-from lsp_agent.agent.questions import Option, Question
+from lsp_agent.agent.questions import NOBODY, Answer, Option, Question
 from lsp_agent.models.messages import Notice, ReasoningDelta, Retrying, TextDelta
 from lsp_agent.service.findings import failures
 from lsp_agent.text.lines import fenced
@@ -63,7 +63,7 @@ class ClientFrontend:
                     content=[text_content(fenced("\n".join(found)))] if found else [],
                 )
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         """Asks by a permission request, which is the one kind of question that every client has."""
         heading, _, rest = question.text.partition("\n")
         content = [text_content(text) for text in (question.detail, literal(rest)) if text]
@@ -74,18 +74,18 @@ class ClientFrontend:
         if not id:
             self._client.update("tool_call", **call, kind="other", status="pending")
         options = [
-            {"optionId": option.label, "name": option.label, "kind": _option_kind(question, option)}
+            {"optionId": option.id, "name": option.label, "kind": _option_kind(question, option)}
             for option in question.choices
         ]
-        answer = None
+        chosen = None
         try:
-            answer = await self._client.choose(call, options)
+            chosen = await self._client.choose(call, options)
         except RequestError as error:
             logger.warning("The editor did not ask the user: %s", error)
         finally:
             if not id:
-                self._update_call(call["toolCallId"], status="completed" if answer else "failed")
-        return answer if answer in question.options else None
+                self._update_call(call["toolCallId"], status="completed" if chosen else "failed")
+        return (question.answer([chosen]) if chosen else None) or NOBODY
 
     def end(self) -> None:
         """Marks the calls that never finished, so that the editor stops showing them as running."""

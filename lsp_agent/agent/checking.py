@@ -18,7 +18,7 @@ async def check_with_progress(
 
     async def permit(text: str) -> bool:
         question = Question(text, kind="permission", tool="Tests")
-        return question.read(await frontend.ask(question)).agrees
+        return (await frontend.ask(question)).agrees
 
     progress("Checking")
     verdict = await checker.check(view, progress, tests=False)

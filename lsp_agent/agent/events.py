@@ -4,7 +4,7 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.conversation.records import Status
 from lsp_agent.errors import ErrorKind
@@ -160,5 +160,5 @@ class Frontend(Protocol):
     def emit(self, event: Event) -> None:
         """Shows an event."""
 
-    async def ask(self, question: Question) -> str | None:
-        """Returns the label of an option, or `No: ` and a reason, or None if nobody can answer."""
+    async def ask(self, question: Question) -> Answer:
+        """Returns the user's answer, or `NOBODY` if nobody can give one."""

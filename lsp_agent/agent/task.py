@@ -41,6 +41,7 @@ class Task(msgspec.Struct, frozen=True):
     # The text of that region's file that a reply stands for, where it is not simply that.
     reading: Callable[[str], str | None] | None = None
     for_small_model: Callable[[Checker], Awaitable["Task"]] | None = None
+    takes_over: bool = False  # other pending proposals for the lines that it changes become part of its own
     most_repairs: int = 3
     defers_tests: bool = False  # it ends without them, and whoever shows its proposal has them run
     # The task's own edit, made once the model is done.

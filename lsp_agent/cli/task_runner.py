@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lsp_agent.agent.events import Event, Frontend, Proposed, Result
-from lsp_agent.agent.questions import Option, Question
+from lsp_agent.agent.questions import NOBODY, Answer, Option, Question
 from lsp_agent.cli.display.output import HOW_TO_UNDO, JsonLines, note
 from lsp_agent.cli.exit_status import ADDS_ERRORS, DONE, FAILED, INTERRUPTED, WAITING
 from lsp_agent.cli.wiring import text_output, with_service
@@ -17,7 +17,7 @@ from lsp_agent.service.review_results import Accepted
 from lsp_agent.service.service import Service
 from lsp_agent.text.lines import well_formed
 
-_APPLY, _REJECT, _LATER = Option("Apply", "yes"), Option("Reject", "no"), Option("Later")
+_APPLY, _REJECT, _LATER = Option("yes", "Apply", "yes"), Option("no", "Reject", "no"), Option("later", "Later")
 _NEED_A_MODEL = ("cli.commands.run:run", "cli.commands.fix:fix")
 _STATUS = {"done": DONE, "failed": FAILED, "cancelled": INTERRUPTED, "waiting": WAITING}
 
@@ -74,8 +74,8 @@ def writable(option: str, name: str | None) -> Path | None:
 
 async def _review(service: Service, result: Result, output: Frontend) -> Accepted | None:
     id = result.conversation
-    question = Question.of("Apply this change?", (_APPLY, _REJECT, _LATER), kind="review")
-    answer = question.read(await output.ask(question) if result.status == "done" else None)
+    question = Question("Apply this change?", (_APPLY, _REJECT, _LATER), kind="review")
+    answer = await output.ask(question) if result.status == "done" else NOBODY
     if answer.agrees:
         accepted = await service.review.accept(id)
         note(f"Applied. {HOW_TO_UNDO}\n{accepted.warning}".rstrip())
@@ -100,5 +100,5 @@ class _PatchTaker:
             self.patch = self._service.review.patch(proposal)
         self._output.emit(event)
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         return await self._output.ask(question)

@@ -11,7 +11,7 @@ from lsp_agent import storage
 from lsp_agent.agent.events import Event, Frontend, Spent
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.loop.runner import work_on
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import NO, Answer, Question
 from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.lifecycle import scratch_turn
@@ -98,7 +98,7 @@ class Fixer(msgspec.Struct):
         if self.selection.limit is None and len(errors) > _MOST_UNASKED:
             many = f"There are {len(errors)} errors, and each may take a model request."
             question = Question(f"{many} Fix them all?")
-            if not question.read(await frontend.ask(question)).agrees:
+            if not (await frontend.ask(question)).agrees:
                 raise UsageError(f"{many} Pass --limit N, or name fewer paths.")
         return errors[: self.selection.limit]
 
@@ -246,5 +246,6 @@ class _Quiet:
         if isinstance(event, Notice | Retrying | Spent) or (isinstance(event, Progress) and event.total):
             self._frontend.emit(event)
 
-    async def ask(self, question: Question) -> str | None:
-        return await self._frontend.ask(question) or "No: nobody is here to agree"
+    async def ask(self, question: Question) -> Answer:
+        answer = await self._frontend.ask(question)
+        return Answer((NO,), "nobody is here to agree") if answer.kind == "nobody" else answer

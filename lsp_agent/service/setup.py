@@ -29,6 +29,7 @@ class Status(msgspec.Struct, frozen=True):
     problem: str | None  # why no task could run now, with its remedy
     problem_kind: ErrorKind | None
     log: str  # the log file
+    bell_after: float  # the setting: after how many seconds a user who is away is called back
     context_used: int = 0  # about how many tokens the conversation's next request holds
     context_window: int = 0  # 0 until the conversation has asked a model
 
@@ -70,7 +71,16 @@ class Setup:
             history = session.store.history(conversation)
         mode, trusted = "plan" if history.planning else session.settings.mode, session.workspace.trusted
         return Status(
-            str(self._root), model, mode, trusted, problem, kind, str(log.path()), history.tokens, history.window
+            str(self._root),
+            model,
+            mode,
+            trusted,
+            problem,
+            kind,
+            str(log.path()),
+            session.settings.bell_after,
+            history.tokens,
+            history.window,
         )
 
     def trust_notice(self) -> str:

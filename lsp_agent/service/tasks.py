@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from lsp_agent.agent.events import Event, Frontend, Result, Started
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.session.session import Session
 from lsp_agent.conversation.live import Steering
 from lsp_agent.errors import AgentError, UsageError, explain
@@ -33,7 +33,7 @@ class _Channel:
             self.conversation = event.conversation
         self._frontend.emit(well_formed_data(event))
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         return await self._frontend.ask(well_formed_data(question))
 
 

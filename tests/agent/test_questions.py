@@ -1,27 +1,34 @@
 import pytest
 
 from lsp_agent.agent.events import ToolFinished
-from lsp_agent.agent.questions import Answer, Option, Question
+from lsp_agent.agent.questions import NO, NOBODY, YES, Answer, Option, Question
 from tests.support.model import bash, call, edit
 from tests.support.project import Listener
 
-PERMISSION = Question.of(
-    "Allow?", [Option("Yes, once", "yes"), Option("Always", "always"), Option("No", "no")], kind="permission"
-)
+ONCE, ALWAYS = Option("yes", "Yes, once", "yes"), Option("always", "Always", "always")
+PERMISSION = Question("Allow?", (ONCE, ALWAYS, NO), kind="permission")
 
 
 @pytest.mark.parametrize(
     ("reply", "meaning"),
     [
-        ("Always", Answer("always")),
-        ("Yes", Answer("yes")),
-        ("No: use make", Answer("no", "use make")),
-        ("This conversation", Answer("other", "This conversation")),  # not on offer, so it grants nothing
-        (None, Answer("nobody")),
+        ("Always", Answer((ALWAYS,))),
+        ("Yes", Answer((YES,))),
+        ("No: use make", Answer((NO,), "use make")),
+        ("This conversation", Answer((), "This conversation")),  # not on offer, so it grants nothing
+        ("Always\nNo", Answer((), "Always\nNo")),
+        (None, NOBODY),
     ],
 )
-def test_what_a_reply_means(reply, meaning):
+def test_what_a_reply_in_text_means(reply, meaning):
     assert PERMISSION.read(reply) == meaning
+
+
+@pytest.mark.parametrize(
+    ("ids", "text"), [([], ""), (["Always"], ""), (["yes", "always"], ""), (["yes"], "but not there"), ([], "Always")]
+)
+def test_an_answer_that_a_question_does_not_take_is_none(ids, text):
+    assert PERMISSION.answer(ids, text) is None
 
 
 def test_a_permission_names_its_call(project):

@@ -106,5 +106,7 @@ def test_choices_are_described_and_show_no_id(project):
     modes, models, history = user.questions
     assert all(choice.description for question in user.questions for choice in question.choices[:-1])
     assert models.choices[0].description == "In use" and any("Needs " in each.description for each in models.choices)
-    assert "plan" in modes.options and second.conversation not in str(history)
+    assert "plan" in modes.options and second.conversation not in str(
+        [(each.label, each.description) for each in history.choices]
+    )
     assert resumed.conversation == first.conversation

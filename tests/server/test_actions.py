@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Option, Question
 from lsp_agent.server.tasks.question_sheet import sheet_for, written_answer
 from tests.support.editor import at
 from tests.support.model import bash, call, edit, held, outside, say, write
@@ -182,12 +182,13 @@ def test_a_long_question_is_read_whole_and_refused_with_a_reason(project, editor
     ],
 )
 def test_a_sheet_shows_the_detail_and_takes_only_the_answers_that_the_question_allows(kind, ticks, words, answer):
-    question = Question("Which?", ("Red", "Green", "Blue"), detail="## Plan\n\n- [x] 1. Paint ![it](url)", **kind)
+    colours = tuple(Option(label.lower(), label) for label in ("Red", "Green", "Blue"))
+    question = Question("Which?", colours, detail="## Plan\n\n- [x] 1. Paint ![it](url)", **kind)
     sheet = sheet_for(question)
-    assert "## Plan" in sheet and "![" not in sheet and written_answer(question, sheet) == ""
+    assert "## Plan" in sheet and "![" not in sheet and written_answer(question, sheet) is None
     for number in ticks:
         sheet = sheet.replace(f"[ ] {number}", f"[x] {number}")
-    assert written_answer(question, (sheet + words).replace("\n", "\r\n")) == answer
+    assert str(written_answer(question, (sheet + words).replace("\n", "\r\n")) or "") == answer
 
 
 def test_hunks_that_a_question_is_about_are_reviewed_by_answering_it(project, editor):

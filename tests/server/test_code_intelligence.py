@@ -197,3 +197,38 @@ def test_a_quick_fix_is_told_the_definitions_other_errors(project, editor):
     argument = {"action": "fix", "prompt": "No a", "uri": e.uri("m.py"), "range": at(1, 1), "wait": True}
     e.command("run", **argument)
     assert [project.model.told.count(f"No {name}") for name in "abc"] == [1, 1, 0]
+
+
+def test_fix_all_refines_the_proposal_that_changes_the_code_with_errors(project, editor):
+    project.write({"a.py": "def f():\n    return one + two\n\n\ndef g():\n    return 0\n"})
+    e = editor().open("a.py")
+    first = e.run(edit("a.py", "def f", "# A note.\ndef f") + edit("a.py", "one", "1"))
+    silenced, fixed = (
+        edit("a.py", "two", "two  # noqa  # type: ignore"),
+        edit("a.py", "two  # noqa  # type: ignore", "2"),
+    )
+    second = e.run(silenced, say("Quiet."), fixed, action="fixAll", uri=e.uri("a.py"))
+    assert second["conversation"] == first["conversation"] and "+    return 1 + 2\n" in second["proposal"]["diff"]
+    assert "a.py:3: " in project.model.told and "`one`" not in project.model.told
+    assert "fixes these errors already" in e.run(action="fixAll", uri=e.uri("a.py"))["text"]
+
+
+def test_fix_all_leaves_alone_a_proposal_for_other_lines_and_sends_no_denied_file(project, editor):
+    project.write({"a.py": "def f():\n    return one\n\n\ndef g():\n    return 0\n", "vault/a.css": "hidden words\n"})
+    e = editor(initializationOptions={"deny": ["Read(vault/**)"]}).open("a.py").open("vault/a.css")
+    first = e.run(edit("a.py", "return 0", "return 5"))
+    second = e.run(edit("a.py", "one", "1"), action="fixAll", uri=e.uri("a.py"))
+    assert second["text"] == "Fixed 1 of 1 error." and second["conversation"] != first["conversation"]
+    e.notify("lspAgent/diagnostics", {"uri": e.uri("vault/a.css"), "diagnostics": [{"range": at(0), "message": "Bad"}]})
+    e.run(action="fixAll", uri=e.uri("vault/a.css"))
+    assert "hidden words" not in project.model.told
+
+
+def test_an_action_on_a_cell_refines_the_proposal_that_changes_it(project, editor):
+    e = editor()
+    ids = OpenNotebook(e, "a = 1", "b = 2").ids
+    above = call("NotebookEdit", notebook_path="n.ipynb", new_source="import os", cell_type="code", edit_mode="insert")
+    first = e.run(above + call("NotebookEdit", notebook_path="n.ipynb", cell_id=ids[1], new_source="b = 3"))
+    assert e.run(action="edit", uri="cell:0", range=at(0))["conversation"] != first["conversation"]
+    assert e.run(action="edit", uri="cell:1", range=at(0))["conversation"] == first["conversation"]
+    assert "cell-2 of n.ipynb:\n```\nb = 3" in project.model.told

@@ -169,3 +169,26 @@ def test_a_files_errors_are_those_of_its_buffer(plugin):
     plugin.open("a.py", "x = 1\n").type("a.py", "1", "missing")
     found = plugin.request("lspAgent/errors", {"uri": plugin.uri("a.py")})
     assert found and {(error["line"], error["character"]) for error in found} == {(0, 4)}
+
+
+@pytest.mark.parametrize(
+    ("reply", "told"),
+    [
+        ({"choices": ["yes"]}, "A=1"),
+        ("Yes, once", "A=1"),
+        ({"choices": ["no"], "text": "it is private"}, "said no: it is private"),
+        ("No: it is private", "said no: it is private"),
+        ({"choices": ["Yes, once"]}, "said no"),
+        ({"choices": "yes"}, "said no"),
+        (None, "said no"),
+    ],
+)
+def test_a_question_is_answered_by_id_or_by_label(project, plugin, reply, told):
+    plugin.answers["lspAgent/ask"] = reply
+    project.write({"../notes.txt": "A=1\n"})
+    plugin.run(call("Read", file_path="../notes.txt"))
+    assert told in project.model.results[0]
+    (asked,) = plugin.heard("lspAgent/ask")
+    assert [each["id"] for each in asked["choices"]] == ["yes", "conversation", "always", "no"]
+    assert [each["label"] for each in asked["choices"]] == asked["options"]
+    assert "“Always”" in asked["text"] and "Always" not in asked["short_text"]

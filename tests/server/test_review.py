@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -172,3 +173,19 @@ def test_neovim_with_no_plugin_is_sent_no_edit_that_it_would_misplace(project, e
     assert not e.command("accept")["ok"] and not e.heard("workspace/applyEdit")
     e.notify("textDocument/didClose", {"textDocument": {"uri": e.uri("f")}})
     assert e.command("accept")["ok"] and project.read("f") == text.replace("two", "TWO")
+
+
+@pytest.mark.parametrize("verb", ["accept", "reject"])
+def test_a_repeated_accept_or_reject_does_nothing_and_warns_of_nothing(reviewing, verb):
+    e = reviewing()
+    hunk = e.actions("f", 2)[f"{verb.title()} this hunk"]["command"]
+    (proposal,) = (argument["proposal"] for argument in hunk["arguments"])
+    with ThreadPoolExecutor() as pool:
+        replies = list(pool.map(lambda _: e.request("workspace/executeCommand", hunk), range(2)))
+    replies += [e.command(verb, proposal=proposal) for _ in range(2)]
+    replies.append(e.command(verb, proposal=proposal, hunks=e.hunks[1:]))
+    assert sum(reply["ok"] for reply in replies) == 2 and "already" in replies[-1]["reason"]
+    assert {message["type"] for message in e.heard("window/showMessage")} == {3}
+    assert e.command("restore" if verb == "reject" else "undo")["ok"]
+    assert e.command(verb, proposal=proposal)["ok"] == (verb == "reject")
+    assert "no pending" in e.command(verb, proposal=proposal, hunks=["unknown"])["reason"]

@@ -62,7 +62,7 @@ class Listener:
 
     async def ask(self, question):
         self.questions.append(question)
-        return self.answer
+        return question.read(self.answer)
 
 
 class Project:

@@ -101,12 +101,12 @@ class Consent:
         turn = self._turn
         whole = "\n".join(filter(None, [question.detail, question.text]))
         about = digest(about or whole)
-        reply = turn.journal.history.answers.get((call_id, about))
-        if not reply:
-            reply = await turn.frontend.ask(replace(question, call=call_id))
-        if reply is None and call_id and turn.scope.can_wait and turn.session.settings.on_ask == "wait":
+        if given := turn.journal.history.answers.get((call_id, about)):
+            return question.read(given)
+        answer = await turn.frontend.ask(replace(question, call=call_id))
+        if answer.kind == "nobody" and call_id and turn.scope.can_wait and turn.session.settings.on_ask == "wait":
             raise Waiting(call_id, whole, about)
-        return question.read(reply)
+        return answer
 
     @property
     def _placement(self) -> Placement:
@@ -179,7 +179,7 @@ class Consent:
         answer = await self.ask(request.question(), call_id, f"{request.tool}: {effects.subject}: {decision.reason}")
         if request.shown:
             self._turn.draft.save()  # no longer on show
-        if request.offers_trust and answer.text == TRUST.label:
+        if request.offers_trust and TRUST in answer.chosen:
             self._turn.session.config.trust()
             self._turn.session.config.reload()
             self._turn.view.workspace.trusted = self._turn.session.workspace.trusted  # it may be a worktree's

@@ -3,7 +3,7 @@
 import msgspec
 
 from lsp_agent.agent.calls.tool import Effects
-from lsp_agent.agent.questions import Answer, Option, Question
+from lsp_agent.agent.questions import NO, YES, Answer, Option, Question
 from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.errors import NotAllowed
 from lsp_agent.permissions.decide import Decision
@@ -11,10 +11,11 @@ from lsp_agent.permissions.rules import parse_rule
 from lsp_agent.process.job import Place
 from lsp_agent.text.lines import count_of
 
-TRUST = Option("Trust this workspace", "other", "Run it and later commands unasked, confined to a private copy")
-_YES, _NO = Option("Yes", "yes"), Option("No", "no")
-_ONCE = Option("Yes, once", "yes", "Allow it this time")
-_FOR_TASK = Option("For this task", "task", "Allow it until this task ends")
+TRUST = Option(
+    "trust", "Trust this workspace", "other", "Run it and later commands unasked, confined to a private copy"
+)
+_ONCE = Option("yes", "Yes, once", "yes", "Allow it this time")
+_FOR_TASK = Option("task", "For this task", "task", "Allow it until this task ends")
 _WHERE = {
     "disk": "It will run on your real files.",
     "shadow": "It will run on the draft, with the network and your other files.",
@@ -44,22 +45,31 @@ class Request(msgspec.Struct, frozen=True):
         if self.place:
             reasons.append(_WHERE[self.place])
         reason = " ".join(reasons)
-        lines = [heading, reason]
+        text = short_text = f"{heading}\n{reason}".removesuffix("\n")
         if decision.outcome == "ask" and decision.rules:
             covered = " and ".join(map(_in_words, decision.rules))
-            lines.append(f"“This conversation” and “Always” go on allowing {covered}.")
-            wider.append(Option("This conversation", "conversation", f"Allow {covered} in this conversation"))
-            wider.append(Option("Always", "always", f"Always allow {covered} in this workspace"))
+            text += f"\n“This conversation” and “Always” go on allowing {covered}."
+            wider.append(
+                Option("conversation", "This conversation", "conversation", f"Allow {covered} in this conversation")
+            )
+            wider.append(Option("always", "Always", "always", f"Always allow {covered} in this workspace"))
         if self.offers_trust:
             wider.append(TRUST)
-        narrowest = _YES
+        narrowest = YES
         if wider:
             narrowest = _FOR_TASK if self.effects.reaches else _ONCE
-        choices = (narrowest, *wider, _NO)
-        text = "\n".join(filter(None, lines))
         if shown:
             reason = f"{reason} A yes first applies {count_of(len(shown.hunks), 'hunk')}. {shown.check}".lstrip()
-        return Question.of(text, choices, kind="permission", tool=tool, subject=subject, reason=reason, proposal=shown)
+        return Question(
+            text,
+            (narrowest, *wider, NO),
+            kind="permission",
+            short_text=short_text,
+            tool=tool,
+            subject=subject,
+            reason=reason,
+            proposal=shown,
+        )
 
     def refusal(self, answer: Answer) -> NotAllowed:
         """Returns the error that the model gets when the user has not agreed."""

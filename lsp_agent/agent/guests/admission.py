@@ -38,7 +38,7 @@ async def _get_trust(session: Session, guest: Guest, frontend: Frontend) -> None
     # The user has just declined a workspace whose settings are ignored, and never chose the folder of a loose file.
     if not (session.config.read().ignored or session.workspace.loose):
         question = Question(f"Trust {session.workspace.root}? {reason}.", kind="trust")
-        if question.read(await frontend.ask(question)).agrees:
+        if (await frontend.ask(question)).agrees:
             session.config.trust()
             session.config.reload()
             return

@@ -33,9 +33,9 @@ async def choose_option(
     if decision.outcome == "ask":
         ordered = [option for kind in _KINDS for option in options if option.kind == kind]
         reason = f"{guest} asks. It will run with the network and your other files."
-        question = Question.of(
+        question = Question(
             f"Allow {call.tool}: {subject}\n{reason}",
-            [Option(option.name, _KINDS[option.kind]) for option in ordered],
+            tuple(Option(option.option_id, option.name, _KINDS[option.kind]) for option in ordered),
             kind="permission",
             call=call.id,
             tool=call.tool,
@@ -43,13 +43,13 @@ async def choose_option(
             reason=reason,
         )
         async with turn.grants.asking:
-            reply = await turn.frontend.ask(question)
-        if chosen := next((option for option in ordered if option.name == reply), None):
-            return chosen
-        answer = question.read(reply)
-        agrees, refusal = answer.agrees, "nobody is here to agree" if answer.kind == "nobody" else ""
+            answer = await turn.frontend.ask(question)
         if answer.text:
             turn.conversation.tell(f"The user said no to {subject}: {answer.text}")
+        for option, choice in zip(ordered, question.choices, strict=True):
+            if choice in answer.chosen:
+                return option
+        agrees, refusal = answer.agrees, "nobody is here to agree" if answer.kind == "nobody" else ""
     if not agrees and refusal:
         turn.frontend.emit(Notice(f"{guest} was refused {call.tool} ({subject}): {refusal}."))
     wanted = "allow_once" if agrees else "reject_once"

@@ -144,6 +144,10 @@ async def _loop_for(task: Task, model: Model, turn: Turn, gate: Gate, verificati
 def _reviewers_for(task: Task, turn: Turn, gate: Gate, verification: Verification | None) -> list[Reviewer]:
     # Commands in the background and the hooks come first, so that what they change is checked.
     reviewers: list[Reviewer] = [gate.runner] if task.quick or turn.parent else [gate.runner, gate.hooks]
+    if task.takes_over:
+        from lsp_agent.agent.loop.takeover import Takeover
+
+        reviewers.append(Takeover(turn))
     # A subagent that edits its parent's draft leaves the checking to the parent, since that draft is not finished.
     if not (turn.parent and turn.parent.draft is turn.draft):
         turn.draft.verdict = Verdict()  # the files around the draft may have changed since it was last judged

@@ -76,7 +76,7 @@ class LiveSettings:
         if wanted in ("", self._declined):
             return
         question = Question(f"Trust {self._workspace.root}? It sets {wanted}.", optional=True, kind="trust")
-        if question.read(await frontend.ask(question)).agrees:
+        if (await frontend.ask(question)).agrees:
             grant_trust(self._workspace.root, configuration.requested)  # what the user was shown, not a later edit
             self.reload()
         else:
@@ -93,7 +93,7 @@ class LiveSettings:
                 continue
             if file.may_deny:
                 question = Question(f"{fault}. It may deny something that would now be allowed. Go on?", kind="trust")
-                if not question.read(await frontend.ask(question)).agrees:
+                if not (await frontend.ask(question)).agrees:
                     raise UsageError(f"{fault}. It may hold a deny rule, so correct it, or set `other_agents = false`.")
             else:
                 frontend.emit(Notice(f"{fault}. It is skipped."))

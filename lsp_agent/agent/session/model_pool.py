@@ -31,7 +31,7 @@ class ModelPool:
                 return await self._open(chosen, frontend)
             except NoModel:
                 question = Question(OFFER)
-                if not question.read(await frontend.ask(question)).agrees:
+                if not (await frontend.ask(question)).agrees:
                     raise
                 self._chose_local = True
                 return await self._open(for_model(settings, "local"), frontend)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Frontend, ToolFinished, ToolOutput, ToolStarted
 from lsp_agent.agent.instructions.profiles import Profile
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.team.isolation import Isolation
 from lsp_agent.agent.team.team import Member
 from lsp_agent.agent.turn.draft import TaskDraft
@@ -103,6 +103,8 @@ class _Relay:
         elif isinstance(event, Notice | Retrying):
             self._frontend.emit(Notice(f"{self._name}: {event.text}"))
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         call = f"{self._name}:{question.call}" if question.call else ""
-        return await self._frontend.ask(replace(question, text=f"Agent {self._name}: {question.text}", call=call))
+        text, short_text = (f"Agent {self._name}: {each}" for each in (question.text, question.short_text))
+        reason = question.reason and f"Agent {self._name} asks. {question.reason}"
+        return await self._frontend.ask(replace(question, text=text, short_text=short_text, reason=reason, call=call))

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.agent.events import Event, Frontend, Proposed, Replied, Result, ToolFinished, ToolOutput
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.conversation.records import Shown
 from lsp_agent.models.messages import Progress, ReasoningDelta, TextDelta
@@ -35,11 +35,11 @@ class Recorder:
             self._record(event)
         self._frontend.emit(event)
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         """Passes a question on. Its answer becomes an event."""
         answer = await self._frontend.ask(question)
-        if answer is not None:
-            self.emit(Replied(question.text, answer, question.call, question.detail))
+        if answer.kind != "nobody":
+            self.emit(Replied(question.short_text, str(answer), question.call, question.detail))
         return answer
 
     def end(self, result: Result) -> None:

@@ -5,7 +5,7 @@ import time
 
 from prompt_toolkit.document import Document
 
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.menu import Menu
 from lsp_agent.cli.chat.screen import Screen
@@ -24,7 +24,7 @@ class Asker:
         self.menu: Menu | None = None
         screen.input.on_text_changed += self._typed
 
-    async def ask(self, question: Question, *, echo_words: bool = True) -> str:
+    async def ask(self, question: Question, *, echo_words: bool = True) -> Answer:
         """Returns the answer. Without `echo_words`, an answer in the user's own words is not printed."""
         box = self._screen.input
         async with self._one_at_a_time:
@@ -41,8 +41,8 @@ class Asker:
                 self.menu = None
                 box.reset(Document(draft.text, draft.cursor_position))
                 self._screen.scrollback.changed()
-        if echo_words or answer in question.options:
-            self._feed.answered(answer)
+        if echo_words or not answer.text:
+            self._feed.answered(str(answer))
         return answer
 
     def _show(self, question: Question) -> None:
@@ -51,7 +51,7 @@ class Asker:
             self._screen.scrollback.print(Markdown(question.detail))
         if question.proposal:
             self._feed.show(question.proposal)
-        self._feed.asked(question.text)
+        self._feed.asked(question.short_text)
         self._screen.ring()
 
     def _typed(self, _: object) -> None:

@@ -11,7 +11,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from lsp_agent.agent.events import Event, Redraw, Result, Started, Steered, ToolFinished
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.cli.chat import images, keys
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.completer import OWN_COMMANDS, ChatCompleter
@@ -88,7 +88,7 @@ class Controller:
             self._draw_conversation()
         self.feed.draw(event)
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         """Puts a question of the running task to the user."""
         return await self.asker.ask(question)
 

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from lsp_agent.agent.questions import NO, Question
+from lsp_agent.agent.questions import Answer, Option, Question
 from lsp_agent.cli.display.answers import answer_hints, chosen
 from lsp_agent.cli.display.drawings import flattened
 
@@ -19,19 +19,19 @@ class Menu:
     def __init__(self, question: Question, *, interrupts: bool) -> None:
         """If it `interrupts` a message, no option is lit, so that an Enter meant for the message agrees to nothing."""
         self.question = question
-        self.answer: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self._row = None if interrupts or not question.options else 0
-        self._ticked: set[str] = set()
+        self.answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._row = None if interrupts or not question.choices else 0
+        self._ticked: set[Option] = set()
 
     def move(self, rows: int) -> None:
         """Highlights another option."""
-        if self.question.options:
-            self._row = 0 if self._row is None else (self._row + rows) % len(self.question.options)
+        if self.question.choices:
+            self._row = 0 if self._row is None else (self._row + rows) % len(self.question.choices)
 
     def tick(self) -> None:
         """Ticks the highlighted option, or takes its tick away."""
         if self._row is not None:
-            self._ticked ^= {self.question.options[self._row]}
+            self._ticked ^= {self.question.choices[self._row]}
 
     def confirm(self, typed: str) -> None:
         """Answers with what was typed, or else with the ticked or highlighted options."""
@@ -45,10 +45,10 @@ class Menu:
 
     def draw(self, typed: str) -> RenderableType:
         """Draws the options, with those lit that `typed` would choose."""
-        options, meant = self.question.options, self._meant(typed) or ""
+        options, meant = self.question.choices, self._meant(typed)
         lit, ticked = self._row, self._ticked
         if typed.strip():
-            ticked = {NO} if meant.startswith(f"{NO}: ") else {meant, *meant.split("\n")}
+            ticked = set(meant.chosen if meant else ())
             lit = next((row for row, option in enumerate(options) if option in ticked), None)
         first = max(min((lit or 0) - _MOST_SHOWN // 2, len(options) - _MOST_SHOWN), 0)
         table = Table.grid(padding=(0, 1))
@@ -59,15 +59,17 @@ class Menu:
             if self.question.multiple:
                 box = " [x]" if option in ticked else " [ ]"
             label = Text(f"{'❯' if row == lit else ' '} {row + 1}.{box}")
-            description = flattened(self.question.choices[row].description)
-            words = Text.assemble(flattened(option), (f"  {description}".rstrip(), "not bold dim"))
+            description = flattened(option.description)
+            words = Text.assemble(flattened(option.label), (f"  {description}".rstrip(), "not bold dim"))
             table.add_row(label, words, style="bold cyan" if row == lit else "")
         below = len(options) - first - _MOST_SHOWN
         return Group(table, Text(f"  {below} more", "dim")) if below > 0 else table
 
-    def _meant(self, typed: str) -> str | None:
-        ticked = [option for option in self.question.options if option in self._ticked]
+    def _meant(self, typed: str) -> Answer | None:
+        ticked = tuple(option for option in self.question.choices if option in self._ticked)
         if typed.strip():
             answer = chosen(self.question, typed)
-            return "\n".join(dict.fromkeys([*ticked, *answer.split("\n")])) if answer and ticked else answer
-        return "\n".join(ticked) or (None if self._row is None else self.question.options[self._row])
+            return answer and Answer(tuple(dict.fromkeys([*ticked, *answer.chosen])), answer.text)
+        if ticked:
+            return Answer(ticked)
+        return None if self._row is None else Answer((self.question.choices[self._row],))

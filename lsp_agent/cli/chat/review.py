@@ -2,14 +2,14 @@
 
 import msgspec
 
-from lsp_agent.agent.questions import NO, YES, Question
+from lsp_agent.agent.questions import NO, YES, Option, Question
 from lsp_agent.cli.chat.asker import Asker
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.service.review import Reviews
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.proposals import Proposal
 
-_BY_HUNK, _LATER = "Hunk by hunk", "Later"
+_BY_HUNK, _LATER = Option("hunks", "Hunk by hunk"), Option("later", "Later")
 
 
 class Reviewer(msgspec.Struct):
@@ -32,9 +32,10 @@ class Reviewer(msgspec.Struct):
         hunks = [hunk.id for _, hunk in self.reviews.sections(proposal) if hunk]
         options = (YES, _BY_HUNK, NO, _LATER) if len(hunks) > 1 else (YES, NO, _LATER)
         answer = await self.asker.ask(Question("Apply this change?", options, free_text=True), echo_words=False)
-        if answer not in options:
-            return answer.removeprefix(f"{NO}: ")  # the draft stays, for those words to refine
-        answers, reasons = await self._by_hunk(proposal) if answer == _BY_HUNK else (dict.fromkeys(hunks, answer), "")
+        if answer.text:
+            return answer.text  # the draft stays, for those words to refine
+        (choice,) = answer.chosen
+        answers, reasons = await self._by_hunk(proposal) if choice == _BY_HUNK else (dict.fromkeys(hunks, choice), "")
         applied, rejected = ([hunk for hunk in answers if answers[hunk] == kind] for kind in (YES, NO))
         if applied and not await self._can_stand_alone(proposal, applied):
             applied = rejected = []
@@ -50,12 +51,12 @@ class Reviewer(msgspec.Struct):
             self.feed.note(f"Not applied: {count_of(left, 'hunk')}. /review comes back to it.")
         return reasons
 
-    async def _by_hunk(self, proposal: Proposal) -> tuple[dict[str, str], str]:
+    async def _by_hunk(self, proposal: Proposal) -> tuple[dict[str, Option], str]:
         """Nothing is applied until the last answer, so Esc leaves it all as it was."""
         sections = list(self.reviews.sections(proposal))
         summary = self.reviews.summary(proposal)
         places = {hunk.id: f"{hunk.path}:{hunk.line}" for hunk in summary.hunks} if summary else {}
-        answers: dict[str, str] = {}
+        answers: dict[str, Option] = {}
         header, reasons = "", []
         for text, hunk in sections:
             if hunk is None:
@@ -66,13 +67,14 @@ class Reviewer(msgspec.Struct):
             question = Question(f"Apply {which}?", (YES, NO, _LATER))
             if hunk.conflict:
                 question = Question(f"Apply {which}? It cannot be: those lines have changed since.", (_LATER, NO))
-            answers[hunk.id], _, reason = (await self.asker.ask(question)).partition(": ")
-            if reason:
-                reasons.append(f"{places[hunk.id]}: {reason}")
+            answer = await self.asker.ask(question)
+            answers[hunk.id] = answer.chosen[0]
+            if answer.text:
+                reasons.append(f"{places[hunk.id]}: {answer.text}")
         return answers, "\n".join(reasons)
 
     async def _can_stand_alone(self, proposal: Proposal, hunks: list[str]) -> bool:
         if not (problems := await self.reviews.needs_the_rest(proposal, hunks)):
             return True
         text = f"Without the other hunks, this adds {count_of(len(problems), 'error')}. Apply it anyway?"
-        return await self.asker.ask(Question("\n  ".join([text, *map(str, problems)]), (NO, YES))) == YES
+        return (await self.asker.ask(Question("\n  ".join([text, *map(str, problems)]), (NO, YES)))).agrees

@@ -36,12 +36,12 @@ def run(arguments: Namespace) -> int:
 
 def approve(arguments: Namespace) -> int:
     """Says yes to a waiting conversation."""
-    return _answer(arguments, arguments.answer or YES)
+    return _answer(arguments, arguments.answer or YES.label)
 
 
 def deny(arguments: Namespace) -> int:
     """Says no to a waiting conversation."""
-    return _answer(arguments, f"{NO}: {arguments.reason}")
+    return _answer(arguments, f"{NO.label}: {arguments.reason}")
 
 
 def _prompt(arguments: Namespace, text: str, piped: str | None, service: Service) -> Prompt:

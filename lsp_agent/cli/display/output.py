@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 
 from lsp_agent.agent.events import Event, Fixes, Result
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import NOBODY, Answer, Question
 from lsp_agent.agent.summary import ProposalSummary, spending
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.service.findings import findings
@@ -74,8 +74,8 @@ class Plain:
                 for line in afterword(event):
                     note(line)
 
-    async def ask(self, question: Question) -> str | None:
-        return None
+    async def ask(self, question: Question) -> Answer:
+        return NOBODY
 
     def show(self, proposal: ProposalSummary) -> None:
         """Prints a proposal's diff and its verdict."""

@@ -11,7 +11,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from lsp_agent.agent.events import Checked, Event, Fixes, Result, Started, Todos, ToolFinished, ToolOutput, ToolStarted
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import NOBODY, Answer, Question
 from lsp_agent.agent.summary import ProposalSummary
 from lsp_agent.cli.display.answers import answer_hints, chosen
 from lsp_agent.cli.display.drawings import (
@@ -76,9 +76,9 @@ class Terminal(Plain):
                 self._finish(event)
         self._redraw()
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         if not sys.stdin.isatty():
-            return None
+            return NOBODY
         spinning = self._live.is_started
         self._live.stop()
         if self._partial:
@@ -89,9 +89,9 @@ class Terminal(Plain):
             self._console.print(Markdown(question.detail))
         if question.proposal:
             self.show(question.proposal)
-        while not (answer := chosen(question, await self._input(_prompt(question)))):
-            if not question.options:
-                break
+        answer = None
+        while answer is None:
+            answer = chosen(question, await self._input(_prompt(question)))
         if spinning:
             self._live.start()
         return answer

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent.server.buffers.notebooks import Document
@@ -77,7 +78,8 @@ class Actions:
 
     def _answers(self, path: Path) -> Iterator[Offer]:
         for id, title, answer in self._components.questions.choices(path):
-            yield QUICK_FIX, lsp.Command(title, "lspAgent.answer", arguments=[{"question": id, "answer": answer}])
+            argument = {"question": id, "answer": msgspec.to_builtins(answer)}
+            yield QUICK_FIX, lsp.Command(title, "lspAgent.answer", arguments=[argument])
 
     def _reviews(self, path: Path, rows: range) -> Iterator[Offer]:
         here = [h for h in self._presenter.hunks_in(path) if h.rows.start < rows.stop and rows.start < h.rows.stop]

@@ -16,9 +16,11 @@ from lsp_agent.server.components import Components
 from lsp_agent.server.handlers.chat_file import ChatFiles
 from lsp_agent.server.handlers.requests import Run, code_action
 from lsp_agent.server.protocol import argument_for
+from lsp_agent.server.review.repeats import Repeats, step_of
+from lsp_agent.server.tasks.questions import SentAnswer
 from lsp_agent.service.check import report_lines
 from lsp_agent.service.requests.check import Check
-from lsp_agent.service.requests.fix import Fix
+from lsp_agent.service.requests.fix_all import FixAll
 from lsp_agent.service.requests.proposal import LoadPatch, Redo
 from lsp_agent.service.service import Service
 
@@ -47,7 +49,7 @@ class AnswerArgument(msgspec.Struct):
     """Names an open question, and the user's answer to it."""
 
     question: str
-    answer: str
+    answer: SentAnswer | None = None
 
 
 class FileArgument(msgspec.Struct):
@@ -70,6 +72,7 @@ class Commands:
     def __init__(self, components: Components) -> None:
         self._components = components
         self._chat_files = ChatFiles(components)
+        self._repeats = Repeats()
         handlers: dict[str, Callable[[Any], Awaitable[object]]] = {
             "run": self.run,
             "check": self.check,
@@ -106,7 +109,7 @@ class Commands:
         components = self._components
         service, path = components.folders.locate(argument.uri, argument.conversation)
 
-        request = Fix((path,)) if argument.action == "fixAll" and path else code_action(argument, components)
+        request = FixAll(path) if argument.action == "fixAll" and path else code_action(argument, components)
 
         async def note_finish(result: Result) -> None:
             if argument.action == "finish" and path:
@@ -151,6 +154,8 @@ class Commands:
 
     async def accept(self, argument: ProposalArgument) -> object:
         """Applies a proposal or some of its hunks, and warns of problems that the user has not seen."""
+        if self._is_repeat("accept", argument):
+            return {"ok": False, "reason": "That has been accepted already."}
         components = self._components
         service, proposal = components.folders.choose(argument.proposal)
         editor = replace(components.editor, preview=argument.preview and components.client.can.previews_edits)
@@ -165,11 +170,13 @@ class Commands:
                 self._warn(warning)
             return f"Accepted {accepted}."
 
-        await self._then_refresh(accept())
+        await self._then_refresh(self._repeats.begin(step_of("accept", proposal, argument.hunks), accept()))
         return {"ok": True, "warning": warning} if warning else None
 
-    async def reject(self, argument: ProposalArgument) -> None:
+    async def reject(self, argument: ProposalArgument) -> object:
         """Drops a proposal or some of its hunks."""
+        if self._is_repeat("reject", argument):
+            return {"ok": False, "reason": "That has been rejected already."}
         service, proposal = self._components.folders.choose(argument.proposal)
 
         async def reject() -> str | None:
@@ -179,7 +186,8 @@ class Commands:
             self._components.client.tell(rejected.report)  # also where a plugin shows the hunks going
             return None
 
-        await self._then_refresh(reject())
+        await self._then_refresh(self._repeats.begin(step_of("reject", proposal, argument.hunks), reject()))
+        return None
 
     async def restore(self, argument: ProposalArgument) -> None:
         """Makes the last rejected or undone change pending again."""
@@ -232,6 +240,12 @@ class Commands:
         if path is None:
             raise AgentError("Give the `uri` of a file.")
         return service, path
+
+    def _is_repeat(self, verb: str, argument: ProposalArgument) -> bool:
+        if not argument.proposal:
+            return False
+        pending = next((each for _, each in self._components.folders.pending() if each.id == argument.proposal), None)
+        return self._repeats.is_repeat(verb, argument.proposal, argument.hunks, pending)
 
     def _warn(self, warning: str) -> None:
         self._components.client.tell(warning, lsp.MessageType.Warning)

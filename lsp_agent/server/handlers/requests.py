@@ -82,6 +82,6 @@ def code_action(run: Run, components: Components) -> CodeAction:
         cell=cells[0] if cells else None,
         as_opened=components.unfinished.as_opened if run.action == "finish" else {},
         attachments=tuple(each.load() for each in run.attachments),
-        shows_at_once=not run.wait,
+        is_watched=not run.wait,
         conversation=run.conversation,
     )

@@ -7,7 +7,7 @@ import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent.agent.events import Event, Proposed, Result, Started, ToolFinished, ToolStarted
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.summary import outcome
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.server.client import Client, unlinked
@@ -25,12 +25,12 @@ class TaskFrontend:
     """Implements the core's `Frontend` protocol for one task in an editor."""
 
     def __init__(
-        self, id: str, client: Client, ask: Callable[[Question], Awaitable[str | None]], on_change: Callable[[], None]
+        self, id: str, client: Client, ask: Callable[[Question], Awaitable[Answer]], on_change: Callable[[], None]
     ) -> None:
         self._id, self._client, self._ask, self._on_change = id, client, ask, on_change
         self._updates: asyncio.Queue[object] | None = None
 
-    async def ask(self, question: Question) -> str | None:
+    async def ask(self, question: Question) -> Answer:
         return await self._ask(question)
 
     def emit(self, event: Event) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from lsp_agent.agent.questions import NO, Question
+from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.text.lines import fenced, one_line, to_lf
 from lsp_agent.text.markdown import inert
 from lsp_agent.text.terminal import harmless
@@ -24,7 +24,7 @@ def sheet_for(question: Question) -> str:
         ways.append("To give several answers, put an x in their boxes first.")
     if question.free_text:
         ways.append("To use your own words, write them at the end first.")
-    elif NO in question.options:
+    elif question.refusal:
         ways.append("To say no with a reason, write it at the end first.")
     boxes = (f"- [ ] {number}. {one_line(option)}" for number, option in enumerate(question.options, 1))
     listed = "\n".join(box if question.multiple else box.removeprefix("- [ ] ") for box in boxes)
@@ -33,14 +33,16 @@ def sheet_for(question: Question) -> str:
     return harmless("\n\n".join(filter(None, parts))) + "\n\n\n"
 
 
-def written_answer(question: Question, sheet: str) -> str:
+def written_answer(question: Question, sheet: str) -> Answer | None:
     """Returns what the user has ticked and written, as far as the question takes such an answer."""
     _, heading, form = to_lf(sheet).rpartition(f"\n{_HEADING}\n")
     if not heading:
-        return ""
+        return None
     numbers = {int(number) for mark, number in _BOX.findall(form) if mark.strip() and question.multiple}
-    ticked = [option for number, option in enumerate(question.options, 1) if number in numbers]
+    ticked = tuple(option for number, option in enumerate(question.choices, 1) if number in numbers)
     words = _BOX.sub("", form).strip()
     if words and question.free_text:
-        return "\n".join([*ticked, words])
-    return f"{NO}: {words}" if words and NO in question.options and not ticked else "\n".join(ticked)
+        return Answer(ticked, words)
+    if ticked:
+        return Answer(ticked)
+    return Answer((question.refusal,), words) if words and question.refusal else None

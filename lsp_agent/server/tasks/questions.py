@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,16 +10,28 @@ import msgspec
 from lsprotocol import types as lsp
 
 from lsp_agent import storage
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import NOBODY, Answer, Question
 from lsp_agent.errors import AgentError
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Client, unlinked
 from lsp_agent.server.tasks.question_sheet import sheet_for, written_answer
 from lsp_agent.text.lines import one_line
 
-_READ = ""  # in place of an answer, it opens the question's sheet
+logger = logging.getLogger(__name__)
 _WIDEST = 80  # of a question in a menu or a status line
 _MOST_IN_A_DIALOG = 400
+
+
+class SentAnswer(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An answer as the protocol has it: the ids of the chosen options, and any words."""
+
+    choices: tuple[str, ...] = ()
+    text: str = ""
+
+    @classmethod
+    def of(cls, answer: Answer) -> "SentAnswer":
+        """Returns an answer in that form."""
+        return cls(tuple(option.id for option in answer.chosen), answer.text)
 
 
 class OpenQuestion(msgspec.Struct, frozen=True):
@@ -29,7 +42,7 @@ class OpenQuestion(msgspec.Struct, frozen=True):
     path: Path
     row: int
     sheet: Path
-    answer: "asyncio.Future[str]"
+    answer: "asyncio.Future[Answer]"
 
 
 class Questions:
@@ -42,51 +55,53 @@ class Questions:
         self.open: dict[str, OpenQuestion] = {}
         self._on_change = on_change
 
-    async def ask(self, question: Question, task: str, path: Path | None, row: int) -> str | None:
-        """Asks a task's question, and returns the answer, or None if nobody can give one."""
+    async def ask(self, question: Question, task: str, path: Path | None, row: int) -> Answer:
+        """Asks a task's question, and returns the answer."""
         can = self._client.can
         if can.plugin:
-            answer = await self._client.request("lspAgent/ask", {"task": task, **msgspec.to_builtins(question)})
-            return answer if isinstance(answer, str) else question.options[-1]
+            params = {"task": task, "options": question.options, **msgspec.to_builtins(question)}
+            return _plugins_answer(question, await self._client.request("lspAgent/ask", params))
         if path not in self._documents.by_path:
             path, row = next(reversed(self._documents.by_path), None), 0
         # Without an open file and edits, the client is a script with nobody to answer.
         has_actions = path is not None and can.edits and not question.optional
         if can.shows_questions and (_fits_a_dialog(question) or not has_actions):
             return await self._in_a_dialog(question)
-        return await self._as_a_diagnostic(question, path, row) if path and has_actions else None
+        return await self._as_a_diagnostic(question, path, row) if path and has_actions else NOBODY
 
-    def choices(self, path: Path) -> Iterator[tuple[str, str, str]]:
-        """Yields the code actions to offer in `path`: each one's question, title and answer."""
+    def choices(self, path: Path) -> Iterator[tuple[str, str, SentAnswer | None]]:
+        """Yields the code actions to offer in `path`: each one's question, title and answer, if it gives one."""
         here = [asked for asked in self.open.values() if asked.sheet == path]
         for asked in here or self.open.values():
             question, gist = asked.question, _gist(asked.question.text)
             if written := self._written(asked):
-                yield asked.id, f"Answer: {_gist(one_line(written))}", written
+                yield asked.id, f"Answer: {_gist(one_line(str(written)))}", SentAnswer.of(written)
             if not here and (gist != question.text or not _fits_a_dialog(question) or question.proposal):
-                yield asked.id, "Read the whole question", _READ
-            for option in question.options:
-                yield asked.id, f"{one_line(option)}: {gist}", option
+                yield asked.id, "Read the whole question", None
+            for option in question.choices:
+                yield asked.id, f"{one_line(option.label)}: {gist}", SentAnswer((option.id,))
 
-    def answer(self, id: str, answer: str) -> None:
-        """Takes the answer that a code action gives to an open question."""
+    def answer(self, id: str, sent: SentAnswer | None) -> None:
+        """Takes the answer that a code action gives to an open question. With none, it opens the question's sheet."""
         asked = self.open.get(id)
-        if not asked or asked.answer.done() or answer not in (*asked.question.options, _READ, self._written(asked)):
-            raise AgentError("That question is no longer open, or has no such answer.")
-        if answer == _READ:
+        if not asked or asked.answer.done():
+            raise AgentError("That question is no longer open.")
+        if sent is None:
             self._client.in_background(self._client.show(asked.sheet, focus=True))
-        else:
+        elif answer := asked.question.answer(sent.choices, sent.text):
             asked.answer.set_result(answer)
+        else:
+            raise AgentError("That question has no such answer.")
 
-    async def _in_a_dialog(self, question: Question) -> str:
+    async def _in_a_dialog(self, question: Question) -> Answer:
         await self._documents.pause_in_typing()  # or the next keystroke would answer it
         options = [lsp.MessageActionItem(option) for option in question.options]
         text = unlinked(f"{question.detail}\n\n{question.text}".strip())
         params = lsp.ShowMessageRequestParams(lsp.MessageType.Warning, text, options)
         chosen = await self._client.request(lsp.WINDOW_SHOW_MESSAGE_REQUEST, params)
-        return str(chosen.title) if chosen else question.options[-1]
+        return question.read(str(chosen.title)) if chosen else question.least
 
-    async def _as_a_diagnostic(self, question: Question, path: Path, row: int) -> str:
+    async def _as_a_diagnostic(self, question: Question, path: Path, row: int) -> Answer:
         id, sheet = str(next(self._numbers)), storage.home("state") / "questions" / f"{storage.new_id()}.md"
         storage.write_private(sheet, sheet_for(question).encode())
         self.open[id] = OpenQuestion(id, question, path, row, sheet, asyncio.get_running_loop().create_future())
@@ -99,8 +114,22 @@ class Questions:
             sheet.unlink(missing_ok=True)
             self._on_change(path)
 
-    def _written(self, asked: OpenQuestion) -> str:
+    def _written(self, asked: OpenQuestion) -> Answer | None:
         return written_answer(asked.question, self._documents.buffers.get(asked.sheet, ""))
+
+
+def _plugins_answer(question: Question, reply: object) -> Answer:
+    """Reads a reply to `lspAgent/ask`. One that the question does not take agrees to nothing."""
+    if reply is None or isinstance(reply, str):
+        return question.read(reply) if reply else question.least
+    try:
+        sent = msgspec.convert(reply, SentAnswer)
+    except msgspec.ValidationError:
+        sent = SentAnswer()
+    if answer := question.answer(sent.choices, sent.text):
+        return answer
+    logger.warning("The editor's reply is no answer to the question, so its last option was taken.")
+    return question.least
 
 
 def _fits_a_dialog(question: Question) -> bool:

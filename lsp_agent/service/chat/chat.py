@@ -1,6 +1,6 @@
 """What a chat command works with."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from lsp_agent.models.messages import Attachment, UserMessage
 from lsp_agent.service.review import Reviews
 from lsp_agent.text.lines import fenced
 
-_CANCEL = Option("Keep it as it is")
+_CANCEL = Option("keep-as-it-is", "Keep it as it is")
 
 
 class Chat(msgspec.Struct):
@@ -35,7 +35,8 @@ class Chat(msgspec.Struct):
 
     async def run(self, task: Task) -> Result:
         """Has the model do a task in this conversation."""
-        return await run_task(self.session, replace(task, conversation=self.conversation), self.frontend)
+        task = replace(task, conversation=self.conversation, takes_over=not task.quick)
+        return await run_task(self.session, task, self.frontend)
 
     async def add(self, title: str, text: str, attachments: Sequence[Attachment] = ()) -> Result:
         """Puts something into the conversation for the model's next turn."""
@@ -76,18 +77,17 @@ class Chat(msgspec.Struct):
         """Reads this conversation's journal."""
         return self.session.store.history(self.conversation)
 
-    async def pick(self, question: str, options: Mapping[str, Option]) -> str | None:
-        """Has the user choose one of `options`. Returns its key, or None."""
-        by_label: dict[str, str] = {}
-        choices = []
-        for key, option in options.items():
+    async def pick(self, question: str, options: Sequence[Option]) -> str | None:
+        """Has the user choose one of `options`. Returns its id, or None."""
+        by_label: dict[str, Option] = {}
+        for option in options:
             label, number = option.label, 1
-            while label in by_label or label == _CANCEL.label:  # an answer names its option by the label
+            while label in by_label or label == _CANCEL.label:  # an editor's dialog answers with the label
                 number += 1
                 label = f"{option.label} ({number})"
-            by_label[label] = key
-            choices.append(Option(label, description=option.description))
-        return by_label.get(await self.frontend.ask(Question.of(question, [*choices, _CANCEL])) or "")
+            by_label[label] = replace(option, label=label)
+        answer = await self.frontend.ask(Question(question, (*by_label.values(), _CANCEL)))
+        return next((option.id for option in answer.chosen if option != _CANCEL), None)
 
     async def _without_model(self, line: str, work: Callable[[Turn], Awaitable[str]]) -> Result:
         task = Task("", title_of(line), self.conversation, said=line)

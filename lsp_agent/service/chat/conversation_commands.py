@@ -33,7 +33,7 @@ def _row(summary: Summary) -> Option:
     parts = [moment(summary.updated), count_of(summary.turns, "turn")]
     if summary.status != "done":
         parts.append(summary.status)
-    return Option(summary.title or "Untitled", description=" · ".join(parts))
+    return Option(summary.id, summary.title or "Untitled", description=" · ".join(parts))
 
 
 @command("new")
@@ -70,7 +70,7 @@ async def resume(chat: Chat, id: str) -> str:
     """Goes on with an earlier conversation."""
     if not id and not chat.session.store.latest():
         raise UsageError("There is no earlier conversation in this workspace.")
-    rows = {each.id: _row(each) for each in chat.session.store.summaries(_MOST_OFFERED)}
+    rows = [_row(each) for each in chat.session.store.summaries(_MOST_OFFERED)]
     if not (chosen := id or await chat.pick("Which conversation?", rows)):
         return ""
     summary = chat.session.store.summary(chosen.split()[0])

@@ -33,10 +33,10 @@ async def rewind(chat: Chat, turn: str) -> str | Result:
     points = _points(records)
     if not points:
         raise UsageError("There is no turn here to go back to.")
-    rows = {
-        number: Option(point.began.title, description=f"Turn {number} · {moment(point.opened.at / 1e9)}")
+    rows = [
+        Option(number, point.began.title, description=f"Turn {number} · {moment(point.opened.at / 1e9)}")
         for number, point in reversed(points.items())
-    }
+    ]
     if not (chosen := turn or await chat.pick("Go back to before which message?", rows)):
         return ""
     if not (point := points.get(chosen)):

@@ -51,8 +51,8 @@ def _models(session: Session) -> dict[str, str]:
     return dict(reversed(own.items())) | {name: note for name, note in offered.items() if name not in own}
 
 
-def _options(descriptions: dict[str, str]) -> dict[str, Option]:
-    return {name: Option(name, description=description) for name, description in descriptions.items()}
+def _options(descriptions: dict[str, str]) -> list[Option]:
+    return [Option(name, name, description=description) for name, description in descriptions.items()]
 
 
 @command("model", "[PROVIDER/ID]", _models)

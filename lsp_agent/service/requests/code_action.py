@@ -22,11 +22,11 @@ from lsp_agent.permissions.paths import denying_rule
 from lsp_agent.permissions.policy import Access
 from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.service.requests import action_tasks
+from lsp_agent.service.requests.refining import changes_in, placed, proposal_changing, proposal_changing_cell
 from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.text.diff import Change, rows_after
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.media import media_type
-from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import View
 
 Action = Literal["ask", "edit", "fix", "finish", "comment", "explain", "refactor", "document", "tests", "skill"]
@@ -58,17 +58,16 @@ class CodeAction(TaskRequest, frozen=True):
     cell: tuple[int, str] | None = None  # in a notebook: the cell's index and its text
     as_opened: Mapping[Path, str] = {}  # for `finish`: the editor's files before any typing
     attachments: tuple[Path | Pasted, ...] = ()
-    shows_at_once: bool = False  # a quick action's hunks, before their tests have run
+    is_watched: bool = False  # a person, not a script, reviews it; a quick action's hunks then come before their tests
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
         task = await self.task(session)
-        if task.quick and self.rows is not None and not self.conversation:
-            rows = self.rows if self.action == "fix" else task.quick.rows
-            if earlier := _proposal_changing(session, task.quick.path, rows):
-                task = await replace(self, conversation=earlier).task(session)
+        if not self.conversation and (refinement := self._as_refinement(session, task)):
+            task = await refinement.task(session)
         applies_unasked = session.settings.mode in ("accept-edits", "bypass")
-        defers_tests = self.shows_at_once and task.quick is not None and not applies_unasked
-        return await run_task(session, replace(task, defers_tests=defers_tests), frontend)
+        defers_tests = self.is_watched and task.quick is not None and not applies_unasked
+        takes_over = self.is_watched and task.quick is None
+        return await run_task(session, replace(task, defers_tests=defers_tests, takes_over=takes_over), frontend)
 
     async def task(self, session: Session) -> Task:
         """Builds the agent's task, which quotes the code."""
@@ -91,6 +90,22 @@ class CodeAction(TaskRequest, frozen=True):
         said = self.prompt if self.action in ("ask", "edit") else ""
         return replace(task, conversation=self.conversation, said=said, attachments=tuple(map(_load, self.attachments)))
 
+    def _as_refinement(self, session: Session, task: Task) -> "CodeAction | None":
+        """Returns the same action on the pending proposal that changes its lines or its cell, if one does."""
+        if task.quick and self.rows is not None:
+            rows = self.rows if self.action == "fix" else task.quick.rows
+            earlier = proposal_changing(session, task.quick.path, [rows])
+            return replace(self, conversation=earlier.id) if earlier else None
+        is_on_cell = self.action in ("edit", "fix", "refactor", "document")
+        if (
+            is_on_cell
+            and self.path
+            and self.cell
+            and (found := proposal_changing_cell(session, self.path, self.cell[0]))
+        ):
+            return replace(self, conversation=found[0].id, cell=found[1])
+        return None
+
     def _must_not_quote(self, session: Session, path: Path) -> bool:
         """A chat message comes with whatever file is open. Any other action is the user's yes, unless a rule denies."""
         policy = session.home.policy()
@@ -109,7 +124,7 @@ class CodeAction(TaskRequest, frozen=True):
 
     def _pending_changes(self, session: Session, path: Path) -> list[Change]:
         earlier = session.home.review.proposals.find(self.conversation) if self.conversation else None
-        return _changes_in(session, earlier, path) if earlier else []
+        return changes_in(session, earlier, path) if earlier else []
 
     async def _on_region(self, session: Session, region: Region) -> Task:
         workspace = session.workspace
@@ -142,32 +157,9 @@ def _load(attached: Path | Pasted) -> Path | Attachment:
     return attached if isinstance(attached, Path) else media(attached.name, media_type(attached.data), attached.data)
 
 
-def _changes_in(session: Session, proposal: Proposal, path: Path) -> list[Change]:
-    stored = proposal.files.get(str(path))
-    file = View(session.workspace, {path: stored}).files().get(path) if stored else None
-    return file.changes if file else []
-
-
-def _proposal_changing(session: Session, path: Path, rows: range) -> str | None:
-    """Finds the newest pending proposal that changes these rows, and whose conversation can take another turn."""
-    for proposal in session.home.review.proposals.pending():
-        changes = _changes_in(session, proposal, path)
-        is_removed = not rows_after(rows, changes)  # then it leaves nothing to refine
-        if is_removed or not any(change.touches(rows) for change in changes):
-            continue
-        if session.store.has(proposal.id) and not session.conversations.get(proposal.id).is_running:
-            return proposal.id
-    return None
-
-
-def _placed(errors: Sequence[Diagnostic], pending: Sequence[Change]) -> list[Diagnostic]:
-    """Moves one file's errors to the rows that they have once its pending changes are made."""
-    return [error._replace(row=rows_after(range(error.row, error.row + 1), pending).start) for error in errors]
-
-
 async def _fix(session: Session, region: Region, message: str, pending: Sequence[Change]) -> Task:
     workspace, checker, around, path = session.workspace, session.home.checker, region.widened(), region.path
-    reported = [error for error in _placed(checker.forwarded.get(path, ()), pending) if error.row in around.rows]
+    reported = [error for error in placed(checker.forwarded.get(path, ()), pending) if error.row in around.rows]
     chosen = [error for error in reported if error.row in region.rows]
     if message:
         chosen = [Diagnostic(path, region.rows.start, message, "")]
@@ -176,7 +168,7 @@ async def _fix(session: Session, region: Region, message: str, pending: Sequence
         others = [error for error in reported if (error.row, error.message) not in places]
         return fix_task(workspace, around, [*chosen, *others[:_MOST_OTHER_ERRORS]], ours=False, refines=bool(pending))
     found = await checker.errors(workspace.root_of(path) or workspace.root, [path])
-    in_file = _placed([error for error in found if error.path == path], pending)
+    in_file = placed([error for error in found if error.path == path], pending)
     if errors := [error for error in in_file if error.row in around.rows]:
         return fix_task(workspace, around, errors, ours=True, refines=bool(pending))
     raise AgentError("The checkers report no error here.")

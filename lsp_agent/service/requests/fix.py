@@ -1,16 +1,13 @@
 """Fixes what the checkers report."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.agent.events import Fixes, Frontend, Outcome, Result
-from lsp_agent.agent.loop.runner import run_task
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task
 from lsp_agent.agent.turn.lifecycle import take_turn
 from lsp_agent.agent.turn.turn import Turn
-from lsp_agent.errors import AgentError
 from lsp_agent.fixing.finding import Finding
 from lsp_agent.fixing.fix import TITLE, Fixer
 from lsp_agent.fixing.selection import Selection
@@ -28,8 +25,6 @@ class Fix(TaskRequest, frozen=True):
     _found: list[Finding] = []
 
     async def run(self, session: Session, frontend: Frontend) -> Result:
-        if task := await _for_the_editors_errors(session, self.paths):
-            return await run_task(session, task, frontend)
         fixer = Fixer(Selection(list(self.paths), self.since, self.shard, self.limit))
 
         async def work(turn: Turn) -> str:
@@ -44,19 +39,6 @@ class Fix(TaskRequest, frozen=True):
 
     def findings(self, workspace: Workspace, result: Result) -> Iterable[Finding]:
         return self._found
-
-
-async def _for_the_editors_errors(session: Session, paths: tuple[Path, ...]) -> Task | None:
-    """Makes an open task of a file's errors, where only the editor's own language servers report any."""
-    workspace, checker = session.workspace, session.home.checker
-    if len(paths) != 1 or not (reported := checker.forwarded.get(paths[0])):
-        return None
-    with suppress(AgentError):  # no checker of ours can read the file
-        if await checker.errors(workspace.root_of(paths[0]) or workspace.root, paths):
-            return None
-    name = workspace.name(paths[0])
-    listed = "\n".join(f"{name}:{error.row + 1}: {error.message}" for error in reported)
-    return Task(f"My editor reports these errors. Fix their causes.\n\n{listed}", TITLE, attachments=paths)
 
 
 def _outcome(finding: Finding, workspace: Workspace) -> Outcome:

@@ -8,7 +8,7 @@ from lsp_agent.agent.questions import Question
 from lsp_agent.errors import Refusal
 from lsp_agent.text.markdown import literal
 
-_SKIP = "Skip"
+_SKIP = Choice("skip", "Skip")
 _WEBHOOK_SECONDS = 600  # a person may be at the other end
 
 
@@ -40,21 +40,22 @@ async def ask_user_question(args: Arguments, context: Context) -> str:
         options = [Option(each) if isinstance(each, str) else each for each in asked.options]
         labels = tuple(dict.fromkeys(" ".join(option.label.split()) for option in options))
         detail = "\n".join(f"- **{literal(o.label)}**: {literal(o.description)}" for o in options if o.description)
-        question = Question.of(
+        question = Question(
             asked.question,
-            [Choice(label) for label in (*labels, _SKIP)],
+            (*(Choice(str(number), label) for number, label in enumerate(labels, 1)), _SKIP),
             detail=detail,
             multiple=asked.multi_select,
             free_text=True,
         )
         if url := context.settings.ask_webhook:
-            reply = await context.frontend.ask(question) or await _by_webhook(url, question, context.conversation.id)
-            answer = question.read(reply)
+            answer = await context.frontend.ask(question)
+            if answer.kind == "nobody":
+                answer = question.read(await _by_webhook(url, question, context.conversation.id))
         else:
             answer = await context.ask(question)
         if answer.kind == "nobody":
             return "Nobody is here to answer. Choose the most careful option, and say which you chose."
-        answers.append(f"{asked.question}\n{'(no answer)' if answer.text == _SKIP else answer.text}")
+        answers.append(f"{asked.question}\n{'(no answer)' if answer == question.least else answer}")
     return "\n\n".join(answers)
 
 

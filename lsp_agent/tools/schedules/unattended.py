@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.events import Event, Result
 from lsp_agent.agent.loop.runner import run_task
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import NOBODY, Answer, Question
 from lsp_agent.agent.session.live_settings import SettingsSource
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
@@ -36,8 +36,8 @@ class _Nobody:
         if isinstance(event, Notice):
             self._log(event.text)
 
-    async def ask(self, question: Question) -> str | None:
-        return None
+    async def ask(self, question: Question) -> Answer:
+        return NOBODY
 
 
 async def run_job(job: Job, tools: Catalogue, log: Callable[[str], None]) -> Result:

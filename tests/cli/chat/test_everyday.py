@@ -1,4 +1,4 @@
-from tests.support.model import Turn, bash, call, edit, held, say
+from tests.support.model import Turn, bash, call, edit, held, say, write
 from tests.support.terminal import ENTER, ESC
 
 
@@ -58,3 +58,27 @@ def test_it_rings_only_for_a_user_who_is_away(chat):
     rung = terminal.raw.count("\a")
     terminal.send("n", "Slow.")
     terminal.until(lambda: terminal.raw.count("\a") > rung)
+
+
+def test_a_question_says_once_what_always_allows(chat):
+    terminal = chat(bash("touch x"))
+    terminal.send("go", "Allow Bash: touch x", "3. Always  Always allow")
+    assert "go on allowing" not in terminal.screen
+
+
+def test_the_everyday_commands(project, chat):
+    project.git("init", "-q")
+    project.git("commit", "-qm", "Start", "--allow-empty")
+    project.write({"mine.py": "print(cuont)\n"})
+    terminal = chat(write("AGENTS.md", "Run make.\n"), say("Written."), say("A bug."))
+    terminal.send("/init", "Apply this change?")
+    terminal.send("later", "Not applied")
+    terminal.send("/diff")
+    terminal.until(lambda: "+Run make." in terminal.screen.partition("› /diff")[2])
+    terminal.send("/context", "tokens")
+    terminal.send("/permissions", "not trusted")
+    terminal.send("/clear")
+    terminal.see("› /clear", without="awaits /review")
+    terminal.send("/login returns 500, why?", "A bug.")
+    terminal.send("/check", "Adds 1 error", "mine.py:1")
+    assert "Written." not in str(project.model.requests[-1])

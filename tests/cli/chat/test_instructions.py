@@ -44,7 +44,7 @@ def test_questions_take_one_option_several_or_the_users_own_words(project, chat)
 
 def test_skills_are_commands_and_instructions_and_memory_reach_the_model(project, chat):
     skill = "---\nname: port\ndescription: Ports code over.\n---\nPort $ARGUMENTS with care."
-    skills = {".lsp-agent/skills/port/SKILL.md": skill, ".lsp-agent/skills/bad/SKILL.md": "no header"}
+    skills = {".lsp-agent/skills/port/SKILL.md": skill, ".lsp-agent/skills/bad/SKILL.md": "---\nname: [\n---\n"}
     project.write({"AGENTS.md": "Use tabs.", **skills})
     terminal = chat(call("SaveMemory", fact="Likes herons", scope="user"), say("Ported."), say("Hello."))
     terminal.type("/por")

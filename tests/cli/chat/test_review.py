@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_agent.agent.questions import Question
+from lsp_agent.agent.questions import Option, Question
 from lsp_agent.cli.display.answers import chosen
 from tests.support.model import bash, call, edit, held, say
 from tests.support.project import eventually
@@ -89,7 +89,11 @@ def test_an_enter_meant_for_a_message_agrees_to_nothing(project, chat):
     assert project.tree() == {}
 
 
-COLOURS = ("Red", "Green", "Grey")
+def options(*labels):
+    return tuple(Option(f"id of {label}", label) for label in labels)
+
+
+COLOURS = options("Red", "Green", "Grey")
 
 
 @pytest.mark.parametrize(
@@ -105,8 +109,8 @@ COLOURS = ("Red", "Green", "Grey")
         (Question("?", COLOURS), "1 2", None),
         (Question("?", COLOURS, multiple=True), "3, 1", "Red\nGrey"),
         (Question("?", COLOURS, free_text=True), "2 shades of blue", "2 shades of blue"),
-        (Question("?", ("2", "1")), "1", "1"),
+        (Question("?", options("2", "1")), "1", "1"),
     ],
 )
 def test_what_typed_words_mean(question, typed, answer):
-    assert chosen(question, typed) == answer
+    assert chosen(question, typed) == (answer and question.read(answer))

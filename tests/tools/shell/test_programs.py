@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.questions import YES
 from tests.support.model import call
 from tests.support.project import Listener, require
 
@@ -77,6 +76,6 @@ def test_the_user_is_asked_about_the_whole_script(project, turn):
 )
 def test_powershell(project, command, parts, status):
     require("pwsh")
-    result = project.result_of(call("PowerShell", command=command), frontend=Listener(YES), mode="bypass")
+    result = project.result_of(call("PowerShell", command=command), frontend=Listener("Yes"), mode="bypass")
     assert all(part in result for part in parts) and result.endswith(f"[Exit status {status}.]"), result
     assert "CLIXML" not in result and "\x1b" not in result

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from lsp_agent.agent.questions import YES
 from lsp_agent.tools.shell.typed import effects_of, unfinished
 from tests.support.model import call
 from tests.support.project import is_running
@@ -91,7 +90,7 @@ def test_typing_is_judged(project):
         await tool.type(f"{PYTHON} -q\n", ">>>")
         assert await asks("ls\n")
 
-    drive(project, steps, answer=YES, mode="default", deny=["Bash(mkdir *)"])
+    drive(project, steps, answer="Yes", mode="default", deny=["Bash(mkdir *)"])
     assert not (project.root / "sub/made").exists()
 
 

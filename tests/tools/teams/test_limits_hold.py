@@ -26,7 +26,7 @@ def test_a_yes_applies_only_what_the_question_showed(project):
         async def ask(self, question):
             late.gate.set()
             await asyncio.sleep(0.5)
-            return "Yes, once"
+            return question.answer(["yes"])
 
     script = scripts(lead=[write("seen", "x"), agent("a") + agent("b")], a=[outside("touch ran")], b=[late])
     result = project.act(*script, frontend=Slow(), mode="default")
