@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.model import Turn, bash, call, edit, held, say
+from tests.support.model import Turn, bash, call, edit, held, say, write
 from tests.support.texts import numbered_lines
 
 MESSAGE = "lsp-agent://message"
@@ -30,6 +30,7 @@ def test_a_typed_message_says_no_to_a_command(project, neovim):
     nvim = neovim()
     nvim.keys(":LspAgent<CR>Go<CR>")
     nvim.shows("1 Yes, once  Allow it this time")
+    assert "Always  Always allow" in nvim.panel and "go on allowing" not in nvim.panel
     nvim.keys("use another name<CR>")
     nvim.shows("Done.")
     assert "said no: use another name" in project.model.results[0] and nvim.buffer(MESSAGE) == "\n"
@@ -94,3 +95,63 @@ def test_whole_file_hunks_are_described_and_the_log_opens(project, neovim):
     log = nvim.get("vim.api.nvim_buf_get_name(0)")
     nvim.keys(":tabclose<CR>:checkhealth lsp-agent<CR>")
     nvim.until(lambda: f"Log: {log}" in nvim.text)
+
+
+def test_a_new_chat_refines_a_proposal_and_a_rival_from_elsewhere_is_drawn_apart(project, neovim):
+    project.write({"f.md": 'title = "Order"\n'}).model.script[:] = [edit("f.md", "Order", "Invoice")]
+    nvim = neovim("f.md")
+    nvim.command("ask Rename")
+    nvim.until(lambda: nvim.status.startswith("1 hunk"))
+    nvim.command("new")
+    nvim.until(lambda: "Done." not in nvim.panel and nvim.status.startswith("1 hunk"))
+    project.model.script[:] = [edit("f.md", "Order", "Receipt"), say("Renamed."), say("Nothing to keep.")]
+    nvim.command("ask Again")
+    nvim.until(lambda: "Nothing to keep." in nvim.panel and nvim.status.startswith("1 hunk"))
+    nvim.until(lambda: 'title = "Receipt"' in nvim.screen and "proposes:" not in nvim.screen)
+    project.run(edit("f.md", "Order", "Bill"))
+    for name in ("Receipt", "Bill"):
+        nvim.until(lambda name=name: re.search(rf'” proposes: .*\n *title = "{name}"', nvim.screen))
+
+
+def test_the_cursor_stays_on_its_button_while_the_chat_grows_above_it(project, neovim):
+    project.write({"f.md": "old\n"}).model.script[:] = [edit("f.md", "old", "new")]
+    nvim = neovim("f.md")
+    nvim.command("ask Go")
+    nvim.until(lambda: "[Reject all]" in nvim.panel and nvim.status.startswith("1 hunk"))
+    nvim.keys(":call win_gotoid(bufwinid('lsp-agent://chat'))<CR>G?Reject all<CR>")
+    nvim.until(lambda: nvim.get("vim.fn.getline('.')") == "  [Reject all]")
+    nvim.lua("require('lsp-agent.chat').note('A note.')")
+    nvim.shows("A note.")
+    assert nvim.get("vim.fn.getline('.')") == "  [Reject all]"
+
+
+def test_the_everyday_commands_and_a_call_for_a_user_who_is_away(project, neovim):
+    project.git("init", "-q")
+    project.git("commit", "-qm", "Start", "--allow-empty")
+    project.write({"mine.py": "print(cuont)\n"})
+    project.model.script[:] = [write("AGENTS.md", "Run make.\n"), say("Written."), say("A bug."), bash("touch x")]
+    nvim = neovim()
+    nvim.keys(":LspAgent<CR>")
+
+    def send(line, shown):
+        nvim.lua("require('lsp-agent.chat').send(...)", line)
+        nvim.until(
+            lambda: (
+                not nvim.get("require('lsp-agent.chat').is_busy()")
+                and shown in nvim.screen.rpartition(f"› {line}")[2]
+                and f"› {line}" in nvim.screen
+            )
+        )
+
+    send("/init", "AGENTS.md +1")
+    for line, shown in (("/diff", "+Run make."), ("/context", "tokens"), ("/permissions", "trusted")):
+        send(line, shown)
+    send("/check", "mine.py:1")
+    send("/clear", "")
+    nvim.until(lambda: "Written." not in nvim.panel)
+    send("/login returns 500, why?", "A bug.")
+    nvim.lua("require('lsp-agent.config').options.bell_after = 0.001")
+    nvim.keys("Touch it<CR>")
+    nvim.says("A question waits.")
+    nvim.keys("not now<CR>")
+    nvim.says("The task is done.")

@@ -207,7 +207,7 @@ end
 
 ---@param root string
 ---@param question lsp_agent.Question
----@param reply fun(answer?: string)
+---@param reply fun(answer?: lsp_agent.Answer)
 function M.ask(root, question, reply)
   in_order(function()
     local turn = turn_of(root, question.task)

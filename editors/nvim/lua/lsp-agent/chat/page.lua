@@ -6,17 +6,19 @@ local util = require("lsp-agent.util")
 ---@field lines string[]
 ---@field marks [integer, integer, vim.api.keyset.set_extmark][]
 ---@field actions table<integer, fun()> what <CR> does on each line
+---@field names table<integer, string> for lines that the cursor stays with, wherever they are drawn next
 local Page = {}
 Page.__index = Page
 
 ---@return lsp_agent.Page
 function Page.new()
-  return setmetatable({ lines = {}, marks = {}, actions = {} }, Page)
+  return setmetatable({ lines = {}, marks = {}, actions = {}, names = {} }, Page)
 end
 
 ---@param chunks [string, string?][]
 ---@param action? fun()
-function Page:line(chunks, action)
+---@param name? string
+function Page:line(chunks, action, name)
   local line = ""
   for _, chunk in ipairs(chunks) do
     local text = chunk[1]:gsub("[\r\n]", " ")
@@ -26,7 +28,7 @@ function Page:line(chunks, action)
     line = line .. text
   end
   table.insert(self.lines, line)
-  self.actions[#self.lines] = action
+  self.actions[#self.lines], self.names[#self.lines] = action, name
 end
 
 ---@param text string

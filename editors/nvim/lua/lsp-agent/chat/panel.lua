@@ -61,15 +61,46 @@ local function write()
   end
 end
 
+---The last page, which has the answers and the proposals' buttons, and the number of lines above it.
+---@return lsp_agent.Page?
+---@return integer
+local function foot()
+  local page = drawn[#drawn]
+  return page, vim.api.nvim_buf_line_count(log) - (page and #page.lines or 0)
+end
+
+---Writes the pages, and says where the cursor's line is now, so that <CR> never lands on another action.
+---@param row integer
+---@return integer? row nil to go to the end
+local function write_around(row)
+  local was_last = row == vim.api.nvim_buf_line_count(log)
+  local old, old_top = foot()
+  write()
+  local new, top = foot()
+  if was_last or not (old and new) then
+    return nil
+  elseif row <= old_top then
+    return math.max(math.min(row, top), 1)
+  end
+  local offset = row - old_top
+  for index, name in pairs(new.names) do
+    if name == old.names[offset] then
+      return top + index
+    end
+  end
+  local is_plain = offset <= #new.lines and not old.actions[offset] and not new.actions[offset]
+  return is_plain and top + offset or nil
+end
+
 local function draw()
   local win, below = window(log), window(input)
   if win then
     local view = vim.api.nvim_win_call(win, vim.fn.winsaveview)
-    local following = view.lnum == vim.api.nvim_buf_line_count(log)
-    write()
-    if following then
+    local row = write_around(view.lnum)
+    if not row then
       scroll_to_end(win)
     else
+      view.lnum = row
       vim.api.nvim_win_call(win, function()
         vim.fn.winrestview(view)
       end)

@@ -5,9 +5,8 @@ local M = {}
 
 ---@class lsp_agent.Question
 ---@field task string
----@field text string
----@field options string[]
----@field choices? {description: string}[]
+---@field short_text string
+---@field choices {id: string, label: string, kind: string, description: string}[]
 ---@field detail string
 ---@field multiple boolean
 ---@field free_text boolean
@@ -15,7 +14,11 @@ local M = {}
 ---@field root string
 ---@field in_chat? boolean its turn was typed in the chat
 ---@field ticked table<integer, boolean>
----@field reply fun(answer?: string)
+---@field reply fun(answer?: lsp_agent.Answer)
+
+---@class lsp_agent.Answer
+---@field choices string[] the ids of the chosen options
+---@field text? string the reason for a no, or the user's own words
 
 ---@class lsp_agent.Choice
 ---@field label string
@@ -26,7 +29,7 @@ local M = {}
 M.open = {}
 
 ---@param question lsp_agent.Question
----@param answer? string
+---@param answer? lsp_agent.Answer
 local function settle(question, answer)
   for index, each in ipairs(M.open) do
     if each == question then
@@ -37,6 +40,15 @@ local function settle(question, answer)
 end
 
 ---@param question lsp_agent.Question
+---@return string? id of the option that says no
+local function refusal(question)
+  local no = vim.iter(question.choices):find(function(option)
+    return option.kind == "no"
+  end)
+  return no and no.id
+end
+
+---@param question lsp_agent.Question
 ---@return lsp_agent.Choice[]
 function M.choices(question)
   local choices, ticked = {}, {}
@@ -44,38 +56,38 @@ function M.choices(question)
     local description = vim.tbl_get(question, "choices", #choices + 1, "description") or ""
     table.insert(choices, { label = label, description = description, choose = choose })
   end
-  local function offer_words(label, prefix)
+  local function offer_words(label, ids)
     offer(label .. "…", function()
       vim.ui.input({ prompt = label .. ": " }, function(words)
         if words and vim.trim(words) ~= "" then
-          settle(question, prefix .. words)
+          settle(question, { choices = ids, text = words })
         end
       end)
     end)
   end
-  for index, option in ipairs(question.options) do
+  for index, option in ipairs(question.choices) do
     if question.multiple then
-      vim.list_extend(ticked, { question.ticked[index] and option or nil })
-      offer((question.ticked[index] and "[x] " or "[ ] ") .. option, function()
+      vim.list_extend(ticked, { question.ticked[index] and option.id or nil })
+      offer((question.ticked[index] and "[x] " or "[ ] ") .. option.label, function()
         question.ticked[index] = not question.ticked[index]
         require("lsp-agent.chat.panel").redraw()
       end)
     else
-      offer(option, function()
-        settle(question, option)
+      offer(option.label, function()
+        settle(question, { choices = { option.id } })
       end)
     end
   end
   if question.multiple then
     offer("Send these", function()
-      settle(question, ticked[1] and table.concat(ticked, "\n"))
+      settle(question, ticked[1] and { choices = ticked })
     end)
   end
-  if vim.list_contains(question.options, "No") then
-    offer_words("No, because", "No: ")
+  if refusal(question) then
+    offer_words("No, because", { refusal(question) })
   end
   if question.free_text then
-    offer_words("In my own words", "")
+    offer_words("In my own words", {})
   end
   return choices
 end
@@ -84,7 +96,7 @@ end
 ---@param dismissed? fun()
 function M.pick(question, dismissed)
   local options = {
-    prompt = util.lines(question.text)[1],
+    prompt = util.lines(question.short_text)[1],
     kind = "lsp-agent",
     format_item = function(choice)
       local text = choice.description == "" and choice.label or choice.label .. " · " .. choice.description
@@ -99,7 +111,7 @@ function M.pick(question, dismissed)
       return
     end
     choice.choose()
-    if question.multiple and index <= #question.options then
+    if question.multiple and index <= #question.choices then
       M.pick(question, dismissed)
     end
   end)
@@ -110,10 +122,10 @@ end
 ---@return boolean taken
 function M.answer_in_words(text)
   local question = M.open[1]
-  if not question or text:find("^[/!]") or not (question.free_text or vim.list_contains(question.options, "No")) then
+  if not question or text:find("^[/!]") or not (question.free_text or refusal(question)) then
     return false
   end
-  settle(question, question.free_text and text or "No: " .. text)
+  settle(question, { choices = question.free_text and {} or { refusal(question) }, text = text })
   return true
 end
 

@@ -111,13 +111,14 @@ local function draw_question(page, question)
   for _, line in ipairs(question.proposal and util.lines(question.proposal.diff) or {}) do
     page:line({ { line, DIFF_LOOKS[line:sub(1, 1)] or MUTED } })
   end
-  for index, line in ipairs(util.lines(question.text)) do
+  for index, line in ipairs(util.lines(question.short_text)) do
     page:line({ { index == 1 and "? " or "  ", "LspAgentWarning" }, { line, index == 1 and "LspAgentWarning" or nil } })
   end
   page:line({})
   for index, choice in ipairs(questions.choices(question)) do
     local description = { choice.description ~= "" and "  " .. choice.description or "", MUTED }
-    page:line({ { ("  %d "):format(index), "LspAgentOption" }, { choice.label }, description }, choice.choose)
+    local chunks = { { ("  %d "):format(index), "LspAgentOption" }, { choice.label }, description }
+    page:line(chunks, choice.choose, ("%p %d"):format(question, index))
   end
   page:line({})
   page:line({ { "  <CR> on an answer, or :LspAgent answer", MUTED } })
@@ -141,7 +142,7 @@ local function draw_proposal(page, proposal)
       vim.bo[buf].buflisted = true
       vim.cmd("silent hide buffer " .. buf)
       vim.fn.cursor(failure.line or 1, 1)
-    end)
+    end, proposal.id .. failure.text)
   end
   for index, reason in ipairs(proposal.check.unchecked) do
     local kind = vim.tbl_get(proposal.check, "gaps", index, "kind")
@@ -175,13 +176,14 @@ local function draw_proposal(page, proposal)
       { { "  " .. file.name }, counts[1], counts[2], { "  " .. util.count(#file.hunks, "hunk"), MUTED } },
       function()
         require("lsp-agent.review.diff").open(file.hunks[1])
-      end
+      end,
+      proposal.id .. file.uri
     )
   end
   for _, verb in ipairs({ "Accept", "Reject" }) do
     page:line({ { ("  [%s all]"):format(verb), "LspAgentOption" } }, function()
       require("lsp-agent.client").command(proposal.root, verb:lower(), { proposal = proposal.id })
-    end)
+    end, proposal.id .. verb)
   end
 end
 
@@ -213,7 +215,7 @@ local function foot(chat)
   if last and last.failed and last.in_chat then
     page:line({ { "  [Retry]", "LspAgentOption" } }, function()
       chat.send("/retry")
-    end)
+    end, "retry")
   end
   for _, proposal in ipairs(proposals.all()) do
     draw_proposal(page, proposal)

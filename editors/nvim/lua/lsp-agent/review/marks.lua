@@ -62,9 +62,25 @@ local function reveal_top(buf, count)
   end
 end
 
+---Whether another proposal has a hunk on the same lines.
+---@param hunk lsp_agent.Hunk
+---@param hunks lsp_agent.Hunk[]
+---@return boolean
+local function has_rival(hunk, hunks)
+  local first, last = proposals.rows(hunk)
+  return vim.iter(hunks):any(function(other)
+    if other.proposal == hunk.proposal then
+      return false
+    end
+    local other_first, other_last = proposals.rows(other)
+    return other_first <= last and first <= other_last
+  end)
+end
+
 ---@param buf integer
 ---@param hunk lsp_agent.Hunk
-local function draw_changes(buf, hunk)
+---@param heading? [string, string][] stands over each run of new lines
+local function draw_changes(buf, hunk, heading)
   for _, change in ipairs(hunk.changes) do
     for index, line in ipairs(change.old) do
       removed(buf, change.line + index - 1, line)
@@ -72,14 +88,10 @@ local function draw_changes(buf, hunk)
     local below = change.line + #change.old - 1
     if #change.new > 0 then
       local above = below < 0 and hunk.file.kind ~= "create"
-      mark(
-        buf,
-        math.max(below, 0),
-        0,
-        { virt_lines = new_lines.of(change.new, vim.bo[buf].filetype), virt_lines_above = above }
-      )
+      local lines = vim.list_extend({ heading }, new_lines.of(change.new, vim.bo[buf].filetype))
+      mark(buf, math.max(below, 0), 0, { virt_lines = lines, virt_lines_above = above })
       if above then
-        reveal_top(buf, #change.new)
+        reveal_top(buf, #lines)
       end
     end
   end
@@ -115,7 +127,8 @@ end
 ---@param buf integer
 ---@param hunk lsp_agent.Hunk
 ---@param width integer
-local function draw_label(buf, hunk, width)
+---@param title? string names its proposal, where another has the same lines
+local function draw_label(buf, hunk, width, title)
   local first, last = proposals.rows(hunk)
   local which, verdict, look = label(hunk)
   local code = vim.api.nvim_buf_get_lines(buf, first - 1, first, false)[1] or ""
@@ -125,7 +138,9 @@ local function draw_label(buf, hunk, width)
       table.insert(below, { { line, highlight } })
     end
   end
-  if vim.fn.strdisplaywidth(code:gsub("%c", "        ") .. which .. verdict) + 2 <= width then
+  if title then
+    add(("%s %s%s"):format(title, which, verdict), look)
+  elseif vim.fn.strdisplaywidth(code:gsub("%c", "        ") .. which .. verdict) + 2 <= width then
     local beside = { { " " .. which, "LspAgentMuted" }, { verdict .. " ", look } }
     mark(buf, first - 1, 0, { virt_text = beside, virt_text_pos = "eol_right_align", hl_mode = "combine" })
   else
@@ -159,9 +174,11 @@ function M.draw(buf, hunks)
   local width = hunks[1] and text_width(buf) or 0
   for _, hunk in ipairs(hunks) do
     local first, last = proposals.rows(hunk)
-    draw_label(buf, hunk, width)
+    -- Without a heading for each, two proposals' new lines would read as one text that neither makes.
+    local title = has_rival(hunk, hunks) and ("“%s”"):format((hunk.proposal.title:gsub("%c", " "))) or nil
+    draw_label(buf, hunk, width, title)
     if not hunk.conflict then
-      draw_changes(buf, hunk)
+      draw_changes(buf, hunk, title and { { title .. " proposes:", "LspAgentPrompt" } })
     end
     spans[buf][key(hunk)] = mark(buf, first - 1, 0, {
       end_row = math.min(last, vim.api.nvim_buf_line_count(buf)) - 1,
