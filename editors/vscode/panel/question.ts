@@ -1,6 +1,6 @@
 /** A question, in its place in the feed. It never takes focus, so no keystroke meant for elsewhere answers it. */
 
-import type { Choice, Question } from "../src/protocol";
+import type { Answer, Choice, Question } from "../src/protocol";
 import { answerInWords, labelOf } from "../src/wording";
 import { button, element, icon, iconButton, post, withCode } from "./dom";
 import { diff, markdown } from "./markdown";
@@ -39,12 +39,12 @@ export class QuestionCard {
     this.root.remove();
   }
 
-  private answer(answer: string | undefined): void {
+  private answer(answer: Answer | undefined): void {
     if (answer) post({ kind: "answer", id: this.id, answer });
   }
 
   private choiceButton(className: string, choice: Choice): HTMLButtonElement {
-    return button(className, () => this.answer(choice.label), labelOf(this.question, choice));
+    return button(className, () => this.answer({ choices: [choice.id] }), labelOf(this.question, choice));
   }
 
   /** A row that says what the choice means. */
@@ -84,12 +84,15 @@ export class QuestionCard {
   private addCheckboxes(): void {
     const choices = this.question.choices.slice(0, -1);
     const none = this.question.choices.slice(-1); // it does least, and goes with no other
-    const boxes = choices.map(({ label }) => Object.assign(element("input"), { type: "checkbox", value: label }));
-    const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);
-    const submit = button("primary", () => this.answer(chosen().join("\n")), "Submit");
+    const boxes = choices.map(({ id }) => Object.assign(element("input"), { type: "checkbox", value: id }));
+    const sendTicked = () => {
+      const ticked = boxes.filter((box) => box.checked).map((box) => box.value);
+      if (ticked.length) this.answer({ choices: ticked });
+    };
+    const submit = button("primary", sendTicked, "Submit");
     this.root.append(
       ...boxes.map((box, at) =>
-        element("label", "", box, box.value, element("span", "dim", choices[at]?.description ?? "")),
+        element("label", "", box, choices[at]?.label ?? "", element("span", "dim", choices[at]?.description ?? "")),
       ),
       element("div", "buttons", submit, ...none.map((choice) => this.choiceButton("secondary", choice))),
     );

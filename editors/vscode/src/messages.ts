@@ -1,6 +1,6 @@
 /** What the extension and its chat panel say to each other. */
 
-import type { AgentEvent, Attachment, Completion, Proposal, Question, Status } from "./protocol";
+import type { AgentEvent, Answer, Attachment, Completion, Proposal, Question, Status } from "./protocol";
 import type { Remedy } from "./remedies";
 
 export interface Problem {
@@ -51,7 +51,7 @@ export type FromPanel =
   | { kind: "keep"; unsent: Unsent }
   | { kind: "stop"; task?: string }
   | { kind: "complete"; text: string }
-  | { kind: "answer"; id: number; answer: string }
+  | { kind: "answer"; id: number; answer: Answer }
   | { kind: "continue"; conversation: string }
   | { kind: "findFiles"; paths: string[] }
   | { kind: "openFile"; path: string; line?: number }

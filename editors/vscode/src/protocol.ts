@@ -119,6 +119,7 @@ export type AgentEvent =
   | Result;
 
 export interface Choice {
+  id: string;
   label: string;
   kind: "yes" | "task" | "conversation" | "always" | "no" | "other";
   description: string;
@@ -140,6 +141,12 @@ export interface Question {
   free_text: boolean;
 }
 
+/** The reply to a question: the ids of the chosen options, and a no's reason or the user's own words. */
+export interface Answer {
+  choices: string[];
+  text?: string;
+}
+
 export interface Status {
   root: string;
   model: string | null;
@@ -148,6 +155,7 @@ export interface Status {
   problem_kind: ErrorKind | null;
   context_used: number;
   context_window: number;
+  bell_after: number;
 }
 
 export interface Completion {

@@ -1,6 +1,6 @@
 /** Words that the extension and its panel share. */
 
-import type { Check, Choice, Diagnostic, Proposal, Question } from "./protocol";
+import type { Answer, Check, Choice, Diagnostic, Proposal, Question } from "./protocol";
 
 export const countOf = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -53,7 +53,8 @@ export function labelOf({ kind, choices }: Question, choice: Choice): string {
 }
 
 /** The reply that typed words make: themselves, or a no with their reason. Some questions take neither. */
-export function answerInWords({ free_text, choices }: Question, words: string): string | undefined {
-  if (free_text) return words;
-  return choices.some(({ kind }) => kind === "no") ? `No: ${words}` : undefined;
+export function answerInWords({ free_text, choices }: Question, text: string): Answer | undefined {
+  if (free_text) return { choices: [], text };
+  const no = choices.find(({ kind }) => kind === "no");
+  return no && { choices: [no.id], text };
 }

@@ -1,20 +1,21 @@
 """Reading and writing in the chat."""
 
 import re
-import urllib.request
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from tests.support.model import Turn, bash, call, edit, held, say
+from tests.cli.test_conversations import PNG
+from tests.support.model import Turn, bash, call, edit, held, outside, say, write
 
 SELECT = "paragraph => getSelection().setBaseAndExtent(paragraph.firstChild, 0, paragraph.firstChild, 5)"
 LAST_LINE_SHOWS = "box => box.lastChild.getBoundingClientRect().bottom <= box.getBoundingClientRect().bottom"
 
 
-def test_the_reply_to_a_steer_comes_under_it(code):
-    code.chat("Name a bird.", slow := held(say("A heron.")), say("A trout."))
+def test_the_reply_to_a_steer_comes_under_it_and_its_retry_erases_no_answer(code):
+    code.chat("Name a bird.", slow := held(say("A heron.")), Turn("Try again", status=503), say("A trout."))
     code.sees(code.turn.get_by_text("Waiting for"))
-    expect(code.turn.locator(".clock")).to_have_text(re.compile(r"0:\d\d"))
+    expect(code.turn.locator(".clock")).to_have_text(re.compile(r"\d:\d\d"))
     code.say("And a fish.")
     expect(code.turn).to_contain_text("And a fish.")
     slow.gate.set()
@@ -125,21 +126,24 @@ def test_an_error_has_buttons_and_retry_goes_on(code):
     expect(code.panel.locator(".feed")).to_contain_text("Hello.")
     assert code.model.told.count("Hello?") == 1
     expect(code.panel.get_by_role("button", name="Retry")).to_be_hidden()
+    code.chat("Again?", Turn("The model `scripted` does not exist", status=404))
+    code.turn.get_by_role("button", name="Choose Model").click()
+    code.sees(code.picker.get_by_text("In use"))
 
 
-def test_a_published_page_is_served_again_when_its_address_is_clicked(code):
+def test_a_published_page_is_served_again_through_the_windows_forwarding(code):
     code.project.write({"page.md": "# Still here\n"})
     code.chat("/publish page.md")
     link = code.turn.locator(".markdown a[href^=http]").first
-    address = link.get_attribute("href")
     code.settle()
     before = code.server_pid()
     code.command("lsp-agent: Restart Server")
     code.until(lambda: code.server_pid() not in (None, before), True)
     with code.page.context.expect_page() as opened:
         link.click()
-    opened.value.close()
-    assert urllib.request.urlopen(address).status == 200
+    with opened.value as tab:
+        expect(tab.frame_locator("iframe").get_by_role("heading")).to_have_text("Still here")
+        assert urlsplit(tab.url).port == urlsplit(code.page.url).port
 
 
 def test_the_log_has_the_servers_entries(code):
@@ -151,23 +155,74 @@ def test_the_log_has_the_servers_entries(code):
 
 
 def test_a_reloaded_window_shows_the_same_conversation_and_the_unsent_draft(code):
-    code.project.write({"kept.txt": "a\n"})
+    code.project.write({"kept.txt": "a\n", "shot.png": PNG})
     first = held(bash("mkdir -p made; echo failing; exit 2") + edit("kept.txt", "a", "b"))
     first.usage = (32_000, 10)
+    code.click("Attach files")
+    code.choose("shot.png")
+    expect(code.panel.locator(".chips")).to_contain_text("shot.png")
     code.chat("Try it.", first, say("It failed."))
     code.until(lambda: len(code.model.script), 1)
     code.say("And tell me.")
     expect(code.turn).to_contain_text("And tell me.")
     first.gate.set()
     code.click("Allow")
-    expect(code.turn).to_contain_text("It failed.")
-    code.settle()
+    code.finished("It failed.")
+    code.chat("Run it.", say("So far so good.") + outside("echo $((6 * 7)); touch made.txt; sleep 600"))
+    code.click("Allow")
+    expect(code.turn.locator("details[open] .output")).to_contain_text("42")
+    code.click("Stop")
+    code.finished("Cancelled")
     expect(code.panel.locator(".tools")).to_contain_text(re.compile(r"\d+%"))
-    code.message.fill("Not sent yet")
-    live = code.panel.locator(".feed").inner_text()
-    code.reload()
-    code.until(code.panel.locator(".feed").inner_text, live)
+    feed = code.panel.locator(".feed")
+    for part in ("shot.png", "exit 2", "Yes, once", "And tell me.", "So far so good.", "42", "applied in kept.txt"):
+        expect(feed).to_contain_text(part, use_inner_text=True)
+    live = feed.inner_text()
+    code.reload(draft="Not sent yet")
+    code.until(feed.inner_text, live)
     expect(code.message).to_have_value("Not sent yet")
+
+
+def test_a_turn_that_died_in_a_crash_has_ended_when_it_is_opened_again(code):
+    code.chat("Take a while.", slow := held(say("Never.")))
+    code.until(lambda: code.model.script, [])
+    code.crash_server()
+    slow.gate.set()
+    code.finished("The server stopped")
+    code.focus_chat("lsp-agent: New Conversation")
+    code.command("lsp-agent: Resume a Conversation…")
+    code.choose("Take a while.")
+    code.sees(code.panel.get_by_text("This turn did not finish"))
+    expect(code.panel.locator(".codicon-loading")).to_have_count(0)
+
+
+def test_the_everyday_commands(code):
+    code.chat("/init", write("AGENTS.md", "Run make.\n"))
+    code.sees(code.panel.get_by_role("button", name="AGENTS.md", exact=True))
+    code.finished("Done.")
+    for line, shown in (("/diff", "+Run make."), ("/context", "tokens"), ("/permissions", "not trusted")):
+        code.chat(line)
+        expect(code.turn.locator(".said")).to_have_text(line)
+        code.finished(shown)
+        code.sees(code.turn.get_by_text(shown).first)
+        code.screenshot(line[1:] + "-command")
+    code.chat("/login returns 500, why?", say("A bug."))
+    code.finished("A bug.")
+    code.chat("/clear")
+    code.sees(code.panel.get_by_text("What should change?"))
+
+
+def test_a_user_who_is_away_is_told_of_a_question_and_of_a_long_turns_end(code):
+    code.chat("/settings bell_after 0.001")
+    code.finished("bell_after = 0.001")
+    try:
+        with code.away():
+            code.chat("Make it.", outside("mkdir awaited"), say("Made."))
+            code.toasts.get_by_role("button", name="Allow").click()
+            code.sees(code.toasts.get_by_text("The task is finished."))
+    finally:
+        code.chat("/settings bell_after 0")
+        code.finished(re.compile(r"bell_after = 0(?!\.001)"))
 
 
 def test_rewind_takes_a_turn_off_the_screen_and_gives_its_prompt_back(code):

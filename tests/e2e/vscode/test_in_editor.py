@@ -70,7 +70,7 @@ def test_prompt_approval_preview_typing_partial_accept_and_undo(code):
     expect(code.turn).to_contain_text("2.8K in")
     assert code.project.read("receipt.py") == RECEIPT
     code.until(code.new_rows, ["    if not items:", "        return 0.0"])
-    assert "quantity" in code.new_words()
+    code.until(code.new_words, [")", "quantity", "str("])
     code.screenshot("review")
 
     code.click("Review 1 file")
@@ -200,6 +200,7 @@ def test_another_servers_diagnostic_is_fixed(code):
     code.until(code.new_words, ["color"])
     assert "Unknown property" in code.model.told
     code.light_bulb("Accept this hunk")
+    expect(code.page.locator(".action-widget").get_by_text("editor's preview")).to_have_count(0)  # nothing ticked
     code.screenshot("light-bulb")
 
 
@@ -209,12 +210,15 @@ def test_explain_from_the_context_menu_follow_up_and_fix_all(code):
     code.model.script[:] = [say("It adds.")]
     code.press("Shift+F10")
     code.page.get_by_role("menuitem", name="lsp-agent").hover()
-    code.page.get_by_role("menuitem", name="Explain").click(delay=300)  # a menu ignores a click at first
+    (explain := code.page.get_by_role("menuitem", name="Explain")).hover()
+    expect(explain).to_be_focused()
+    code.press("Enter")  # a menu ignores a click at first
     expect(code.turn).to_contain_text("It adds.")
+    code.settle()
     code.click("Follow up on this")
     expect(code.panel.locator(".aside")).to_have_count(0)
     code.chat("More?", say("No more."))
-    expect(code.turn).to_contain_text("No more.")
+    code.finished("No more.")
     assert "It adds." in str(code.model.requests[-1])
     code.model.script[:] = [edit("add.py", "'x'", "1")]
     code.command("lsp-agent: Fix All in File")
@@ -260,3 +264,32 @@ def test_finish_my_change_updates_a_caller_in_a_closed_file(code):
     assert "caller.py" in code.model.told
     code.command("lsp-agent: Accept All")
     code.until(lambda: code.project.read("caller.py").endswith('greet("you")\n'), True)
+
+
+def test_finish_my_change_works_from_the_callers_file_after_a_reject_an_accepted_hunk_and_a_restart(code):
+    calls = "from taxes import tax\n\n\ndef one():\n    return tax(1)\n\n\ndef two():\n    return tax(2)\n"
+    code.project.write({"taxes.py": "def tax(cents):\n    pass\n", "unrelated.py": "def f(tax):\n    return tax(3)\n"})
+    code.project.write({"calls.py": calls, "pyproject.toml": ""})
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        code.project.git(*step)
+    code.project.write({"taxes.py": "def tax(cents, rate):\n    pass\n"})
+    code.open("calls.py")
+
+    def finish(*numbers):
+        code.model.script[:] = [edit("calls.py", f"tax({number})", f"tax({number}, 9)") for number in numbers]
+        code.command("lsp-agent: Finish My Change")
+        code.sees(code.lens(f"1 of {len(numbers)}"))
+
+    finish(1, 2)
+    code.lens("Accept").first.click()
+    code.sees(code.lens("1 of 1"))
+    code.command("lsp-agent: Reject All")
+    expect(code.lens("Accept")).to_have_count(0)
+    before = code.server_pid()
+    code.command("lsp-agent: Restart Server")
+    code.until(lambda: code.server_pid() not in (None, before), True)
+    finish(2)
+    told = code.model.requests[-1]["messages"][1]["content"]
+    assert "calls.py:9: return tax(2)" in told and "tax(3)" not in told
+    code.lens("Accept").click()
+    code.shows(calls.replace("(1)", "(1, 9)").replace("(2)", "(2, 9)"))

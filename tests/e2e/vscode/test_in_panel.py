@@ -1,5 +1,7 @@
 """The chat panel, questions, keys and settings."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.model import bash, call, held, say, write
@@ -144,15 +146,23 @@ def test_model_mode_and_resume_are_quick_picks(code):
     code.focus_chat("lsp-agent: New Conversation")
     expect(code.turn).to_have_count(0)
     code.command("lsp-agent: Resume a Conversation…")
-    code.picker.get_by_text("Name a bird").click()
+    row = code.picker.locator(".monaco-list-row", has_text="Name a bird.").first
+    expect(row).to_contain_text(re.compile(r"\d:\d\d"))
+    expect(row).not_to_contain_text(re.compile(r"[0-9a-f]{8}"))
+    code.screenshot("history")
+    row.click()
     expect(code.turn).to_contain_text("A heron.")
     code.command("lsp-agent: Choose Model…")
-    expect(code.picker).to_contain_text("Keep it as it is")
+    expect(code.picker).to_contain_text("In use")
+    expect(code.picker).to_contain_text("anthropic/")
+    code.screenshot("models")
     code.choose("openai-compatible/scripted")
     expect(code.turn).to_contain_text("The model is openai-compatible/scripted")
     for mode in ("plan", "default"):
         code.command("lsp-agent: Choose Mode…")
-        expect(code.picker).to_contain_text("accept-edits")
+        expect(
+            code.picker.locator(".monaco-list-row", has_text="accept-edits").locator(".label-description")
+        ).not_to_be_empty()
         code.choose(mode)
         expect(code.panel.get_by_title("Choose mode", exact=True)).to_have_text(mode)
 

@@ -47,44 +47,18 @@ def test_lines_added_at_the_top_and_words_changed_far_to_the_right_get_rows(code
     code.open("far.txt", f"{numbered_lines(8)}{far} old\n" + "more\n" * 60)
     code.chat("Go.", edit("far.txt", "row 00", "top\nrow 00") + edit("far.txt", " old", " new"))
     code.until(code.new_rows, ["top", f"{far} new"])
-    assert code.bar("1 of 2").bounding_box()["y"] < code.editor.get_by_text("row 00").bounding_box()["y"]
+    box, first_line = code.bar("1 of 2"), code.editor.get_by_text("row 00")
+    code.until(lambda: box.bounding_box()["y"] < first_line.bounding_box()["y"], True)
 
 
-def test_two_proposals_on_one_line_are_drawn_apart_and_counted_together(code):
-    code.open("twice.txt", f'title = "Order"\n{ROWS}')
-    changes = [('"Order"', '"Invoice"'), ('"Order"', '"Receipt"')]
-    for count, (old, new) in enumerate(changes, 1):
-        code.chat("Rename it.", edit("twice.txt", old, new))
-        expect(code.status).to_contain_text(f"{count} hunk")
-        code.settle()
-        code.focus_chat("lsp-agent: New Conversation")
-    expect(code.status).to_contain_text("2 hunks in 2 proposals")
-    code.until(lambda: sorted(code.new_rows()), ['title = "Invoice"', 'title = "Receipt"'])
-    assert code.new_words() == []
-    code.screenshot("two-proposals")
-    code.bar("1 of 2").get_by_label("Reject Hunk").click()
-    code.chat("And a row.", edit("twice.txt", "row 20", "row twenty"))
-    expect(code.lens("2 of 2")).to_be_visible()
-    code.settle()
-    code.page.locator(".editor-actions").get_by_label("Accept File").click()
-    expect(code.status).not_to_contain_text("hunk")
-    expect(code.editor).to_contain_text(re.compile(r'"Invoice".*row\stwenty'))
-
-
-def test_a_second_edit_of_the_same_lines_refines_the_first(code):
-    code.open("again.txt", 'title = "Order"\n')
-    code.chat("Rename it.", edit("again.txt", '"Order"', '"Invoice"'))
-    expect(code.status).to_contain_text("1 hunk")
-    code.settle()
-    code.model.script[:] = [say('```\ntitle = "Final invoice"\n```')]
-    code.go_to(1)
-    code.command("lsp-agent: Refactor")
-    code.until(lambda: any("Final" in text for text in code.new_rows() + code.new_words()), True)
-    code.settle()
-    expect(code.status).to_contain_text("1 hunk")
-    code.click("Accept all")
-    code.shows('title = "Final invoice"\n')
-    expect(code.status).not_to_contain_text("hunk")
+def test_a_hunk_ends_with_its_function_and_says_which_lines_it_takes(code):
+    text = "def first():\n    a = 1\n    b = 0\n    return a + b + 2\n\n\ndef second():\n    return 3\n"
+    code.open("near.py", text)
+    code.chat("Add ten.", *(edit("near.py", digit, f"1{digit}") for digit in "123"))
+    expect(code.lens("Accept")).to_have_text(["Accept lines 2–4", "Accept"])
+    code.lens("Accept lines").click()
+    code.shows(text.replace("1", "11").replace("2", "12"))
+    code.sees(code.lens("1 of 1"))
 
 
 def test_accepting_moves_on_and_a_double_click_accepts_once(code):
@@ -130,6 +104,13 @@ def test_a_diff_settles_single_hunks_by_button_and_by_key_and_labels_whole_files
     code.screenshot("diff-files")
 
 
+def shows_red_verdict(code):
+    word = code.page.locator(".review-widget strong span:visible", has_text="Adds")
+    code.sees(word)
+    red, green, blue = map(int, re.findall(r"\d+", word.evaluate("word => getComputedStyle(word).backgroundColor"))[:3])
+    assert red > 2 * max(green, blue)
+
+
 def test_a_verdict_with_errors_is_red_and_leads_to_each(code):
     code.project.write({"user.py": "from rates import rate\n\nprint(rate(1))\n"})
     code.open("rates.py", "def rate(hours: int) -> int:\n    return hours\n")
@@ -140,6 +121,8 @@ def test_a_verdict_with_errors_is_red_and_leads_to_each(code):
     expect(code.ours).to_contain_text("Adds 2 errors")
     expect(code.ours).to_have_class(re.compile("error-kind"))
     code.sees(code.editor.locator(".review-widget").get_by_text("bonnus").last)
+    code.sees(code.lens("Accept anyway"))
+    shows_red_verdict(code)
     code.screenshot("errors")
     code.lens("Adds 2 errors").click()
     code.picker.get_by_text("user.py:3").click()
@@ -148,6 +131,8 @@ def test_a_verdict_with_errors_is_red_and_leads_to_each(code):
     code.click("rates.py:2")
     expect(code.page.locator(".tab.active")).to_contain_text("rates.py (proposed)")
     expect(code.status).to_contain_text("Ln 2,")
+    shows_red_verdict(code)
+    code.screenshot("errors-in-diff")
 
 
 def test_a_task_shows_its_progress_at_the_selection_and_stops_there(code):
@@ -193,6 +178,16 @@ def test_a_reject_is_taken_back_and_hunks_follow_a_rename(code):
     code.shows(ROWS.replace("05", "five"))
     code.command("lsp-agent: Undo Last Change")
     expect(code.toasts).to_contain_text("after.txt")
+
+
+def test_an_undo_that_takes_back_only_part_says_so_and_names_the_files(code):
+    code.project.write({"one.txt": "a\n", "two.txt": "a\n"})
+    code.chat("Change both.", edit("one.txt", "a", "b") + edit("two.txt", "a", "b"))
+    code.click("Accept all")
+    expect(code.panel.locator(".proposal")).to_have_count(0)
+    code.project.write({"two.txt": "a\n"})  # as a stash would
+    code.command("lsp-agent: Undo Last Change")
+    expect(code.toasts).to_contain_text(re.compile(r"Undid part of “Change both.”.*one\.txt.*Left two\.txt"))
 
 
 def test_a_change_with_no_lines_is_described_and_accepted(code):

@@ -43,6 +43,18 @@ ROWS_IN_SIGHT = f"""rows => rows
   .map(row => [...row.querySelectorAll("span")].filter({IN_SIGHT}).map(word => word.textContent).join(""))
   .filter(Boolean)"""
 
+STORED_STATE = """async () => {
+  const done = request => new Promise(resolve => (request.onsuccess = () => resolve(request.result)));
+  const values = [];
+  for (const {name} of (await indexedDB.databases()).filter(({name}) => name.includes("state"))) {
+    const database = await done(indexedDB.open(name));
+    for (const store of database.objectStoreNames)
+      values.push(await done(database.transaction(store).objectStore(store).getAll()));
+    database.close();
+  }
+  return JSON.stringify(values);
+}"""
+
 
 @contextmanager
 def started(project, workspace, vsix):
@@ -65,7 +77,7 @@ def opened(project, workspace, vsix, *, configured):
     subprocess.run([*command, "--install-extension", vsix], env=env, check=True, capture_output=True, timeout=120)
     (data / "User").mkdir(exist_ok=True)
     (data / "User/settings.json").write_text(json.dumps(SETTINGS))
-    quiet = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"]
+    quiet = ["--disable-telemetry", "--disable-update-check"]
     log = project.home / "code-server.log"
     with log.open("w") as output:
         serving = [*command, *quiet, "--auth", "none", "--bind-addr", "127.0.0.1:0"]
@@ -109,6 +121,7 @@ class Workbench:
     def configure(self, **more):
         self.settings_file.parent.mkdir(parents=True, exist_ok=True)
         ours = {"serverPath": str(Path(sys.executable).with_name("lsp-agent")), **more}
+        ours.setdefault("settings", {"bell_after": 0})  # or a slow test's notification could cover a button
         self.settings_file.write_text(json.dumps({f"lspAgent.{key}": value for key, value in ours.items()}))
 
     @contextmanager
@@ -139,8 +152,20 @@ class Workbench:
         finally:
             self.page.set_viewport_size(LAPTOP)
 
-    def reload(self):
-        self.page.wait_for_timeout(1000)  # VS Code stores an extension's state a moment after it changes
+    @contextmanager
+    def away(self):
+        """The user is in another program. A browser with no screen always has the focus, so it is told otherwise."""
+        tell = """document.dispatchEvent(new Event("visibilitychange"))"""
+        self.page.evaluate(f"() => {{ document.hasFocus = () => false; {tell} }}")
+        try:
+            yield
+        finally:
+            self.page.evaluate(f"() => {{ delete document.hasFocus; {tell} }}")
+
+    def reload(self, draft):
+        """Types a message without sending it, and reloads once VS Code has stored that and all before it."""
+        self.message.fill(draft)
+        self.until(lambda: draft in self.page.evaluate(STORED_STATE), True)
         self.page.reload(timeout=120_000)
         expect(self.panel.get_by_title("Choose model")).to_have_text("scripted", timeout=90_000)
 
@@ -181,6 +206,11 @@ class Workbench:
         self.message.evaluate("input => input.blur()")
         self.command(command)
         self.until(lambda: self.message.evaluate("input => document.hasFocus() && input.matches(':focus')"), True)
+
+    def finished(self, text):
+        """Waits until the last turn shows this text, and has ended."""
+        expect(self.turn).to_contain_text(text)
+        self.settle()
 
     def settle(self):
         """Waits until no task runs. An answer is on show a moment before its task ends."""
@@ -257,22 +287,21 @@ class Workbench:
         if self.ours.locator(".codicon-loading, .codicon-question").count():
             self.command("lsp-agent: Cancel")
             self.settle()
-        cards = self.panel.locator(".proposal")
-        while count := cards.count():
-            self.click("Reject all")
-            expect(cards).not_to_have_count(count)
         if self.page.locator(".tab.dirty").count():
             self.command("File: Save All Files")
             expect(self.page.locator(".tab.dirty")).to_have_count(0)
         self.command("View: Close All Editors")
+        if rejects := "hunk" in self.ours.inner_text():
+            self.command("lsp-agent: Reject All")
+            expect(self.ours).not_to_contain_text("hunk")
         if (bottom := self.page.locator(".part.panel")).is_visible():  # it takes rows from the next test's editor
             bottom.get_by_role("button", name="Hide Panel").click()
             expect(bottom).to_be_hidden()
-        if self.toasts.locator(".notification-toast").count():
-            self.command("Notifications: Clear All Notifications")
         self.message.fill("")
         self.focus_chat("lsp-agent: New Conversation")
         expect(self.panel.locator(".welcome")).to_be_visible()
+        if rejects or self.toasts.locator(".notification-toast").count():  # they cover the chat's buttons
+            self.command("Notifications: Clear All Notifications")
         for left in set(self.project.root.iterdir()) - self.lasting:
             if left.name != "planted.sh.ran":  # the sign of a takeover, which a later test looks for
                 shutil.rmtree(left) if left.is_dir() else left.unlink()

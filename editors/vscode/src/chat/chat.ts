@@ -15,8 +15,6 @@ export interface View {
   reveal(): void;
 }
 
-const LONG_TURN_MS = 30_000;
-
 interface Task {
   began: number;
   standing: Standing;
@@ -57,7 +55,7 @@ export class Chat {
       await this.sending;
       const isOwn = this.own?.task === question.task;
       if (isOwn && this.own?.picks) return this.questions.ask(question, "pick", isOwn);
-      return this.questions.ask(question, view.visible ? "chat" : "notification", isOwn);
+      return this.questions.ask(question, view.visible && !this.callsUser ? "chat" : "notification", isOwn);
     });
     server.started.event(() => {
       const last = memory.get<string>("conversation.v1");
@@ -75,6 +73,17 @@ export class Chat {
   /** The conversations that have a task running. */
   get working(): string[] {
     return [...this.running.values()].flatMap(({ conversation }) => conversation ?? []);
+  }
+
+  /** The seconds after which a turn counts as long. 0 turns off the notifications for a user who is away. */
+  private get bellAfter(): number {
+    return this.server.status?.bell_after ?? 0;
+  }
+
+  /** Whether the user is in another window, or has not touched this one for a while, and wants to be called. */
+  private get callsUser(): boolean {
+    const { focused, active } = vscode.window.state;
+    return this.bellAfter > 0 && !(focused && active);
   }
 
   /**
@@ -184,15 +193,16 @@ export class Chat {
     if (own && event.status === "done" && (state.redraws || event.conversation !== (this.conversation ?? ""))) {
       this.switchTo(event.conversation || undefined).catch((error: unknown) => notify("error", reasonOf(error)));
       if (event.conversation) this.view.reveal();
-    } else if (!this.view.visible) {
-      this.announce(event, own);
-    } else if (!vscode.window.state.focused && Date.now() - state.began > LONG_TURN_MS) {
-      void notify("info", event.status === "done" ? "The task is finished." : event.text);
+    } else {
+      const isAwaited = this.callsUser && Date.now() - state.began >= this.bellAfter * 1000;
+      if (isAwaited || !this.view.visible) this.announce(event, own, isAwaited);
     }
     void this.server.refreshStatus();
   }
 
-  private announce({ status, text, proposal, error_kind, weakened_tests = [] }: Result, own: Chat["own"]): void {
+  /** Tells a user who is not watching the chat how a task ended. `isAwaited` says that they left during a long one. */
+  private announce(result: Result, own: Chat["own"], isAwaited: boolean): void {
+    const { status, text, proposal, error_kind, weakened_tests = [] } = result;
     for (const warning of weakened_tests) void notify("warning", warning);
     if (status === "failed") {
       const remedies = error_kind ? REMEDIES[error_kind].filter((remedy) => own !== undefined || remedy !== RETRY) : [];
@@ -200,12 +210,14 @@ export class Chat {
         const remedy = remedies.find(({ title }) => title === chosen);
         if (remedy) vscode.commands.executeCommand(`lsp-agent.${remedy.command}`);
       });
-    } else if (status === "done" && !proposal && !own?.picks) {
-      this.view.reveal();
-    } else if (proposal && !proposal.applied && !proposal.hunks.some(({ path }) => isInView(path))) {
+    } else if (proposal && !proposal.applied) {
+      if (!isAwaited && proposal.hunks.some(({ path }) => isInView(path))) return;
       void notify("info", `Ready to review: ${proposal.title}`, "Review").then((chosen) => {
         if (chosen) vscode.commands.executeCommand("lsp-agent.review", { proposal: proposal.id });
       });
+    } else if (status === "done" && !own?.picks) {
+      if (!proposal) this.view.reveal();
+      if (isAwaited) void notify("info", result.outcome ?? "The task is finished.");
     }
   }
 

@@ -28,12 +28,24 @@ export class Links {
 
   /** In a remote window, VS Code forwards the port of a loopback address that it opens. */
   async openAddress(address: string): Promise<void> {
-    // A published page is served only while some lsp-agent does that. The server knows which addresses are its own.
-    if (new URL(address).hostname === "127.0.0.1") await this.server.request("lspAgent/servePage", { address });
-    await vscode.env.openExternal(vscode.Uri.parse(address, true));
+    const { hostname, origin, pathname, search, hash } = new URL(address);
+    let target = address;
+    if (hostname === "127.0.0.1") {
+      // It may be a published page, which needs its server running, and told where the browser will reach it.
+      const forwarded = await external(`${origin}/`);
+      await this.server.request("lspAgent/servePage", { address, forwarded });
+      // code-server forwards every address of a port to that port's root.
+      const losesPath = address !== `${origin}/` && (await external(address)) === forwarded;
+      if (losesPath) target = forwarded.replace(/\/?$/, () => pathname + search + hash);
+    }
+    await vscode.env.openExternal(vscode.Uri.parse(target, true));
   }
 
   private proposed(path: string) {
     return this.proposals.files.find(({ file }) => file.name === path.replace(/^\.\//, ""));
   }
+}
+
+async function external(address: string): Promise<string> {
+  return (await vscode.env.asExternalUri(vscode.Uri.parse(address, true))).toString(true);
 }

@@ -44,7 +44,8 @@ export class Panel implements View {
       server.statusChanged.event(() => this.postStatus()),
       proposals.changed.event(() => this.postProposals()),
       this.chat.changed.event(() => {
-        const state = JSON.stringify([this.chat.activity, this.chat.working, this.chat.questions.count]);
+        proposals.setWorking(this.chat.working);
+        const state = JSON.stringify([this.chat.activity, this.chat.questions.count]);
         if (state !== this.told) this.postActivity(); // this runs for every streamed word
         this.told = state;
       }),
@@ -158,7 +159,7 @@ export class Panel implements View {
   }
 
   private postProposals(): void {
-    this.post({ kind: "proposals", proposals: this.proposals.all, working: this.chat.working });
+    this.post({ kind: "proposals", proposals: this.proposals.all, working: this.proposals.working });
   }
 
   private postStatus(): void {

@@ -3,14 +3,14 @@
 import * as vscode from "vscode";
 import type { Entry } from "../messages";
 import { notify } from "../notify";
-import type { Question } from "../protocol";
+import type { Answer, Choice, Question } from "../protocol";
 import { answerInWords, labelOf } from "../wording";
 
 const LONGEST_IN_NOTIFICATION = 400;
 const SHOW = "Show in Chat";
 
 export class Questions {
-  private readonly open = new Map<number, { question: Question; resolve: (answer: string | null) => void }>();
+  private readonly open = new Map<number, { question: Question; resolve: (answer: Answer | null) => void }>();
   private readonly inChatOnly = new Map<number, Question>();
   private lastId = 0;
 
@@ -27,7 +27,7 @@ export class Questions {
     return asked.find(({ question }) => question.task === task && answerInWords(question, "") !== undefined);
   }
 
-  ask(question: Question, where: "chat" | "pick" | "notification", isOwn: boolean): Promise<string | null> {
+  ask(question: Question, where: "chat" | "pick" | "notification", isOwn: boolean): Promise<Answer | null> {
     const id = ++this.lastId;
     return new Promise((resolve) => {
       this.open.set(id, { question, resolve });
@@ -44,7 +44,7 @@ export class Questions {
     this.inChatOnly.clear();
   }
 
-  answer(id: number, answer: string | null): void {
+  answer(id: number, answer: Answer | null): void {
     this.inChatOnly.delete(id);
     this.open.get(id)?.resolve(answer);
     if (this.open.delete(id)) this.record({ kind: "answered", id });
@@ -54,10 +54,14 @@ export class Questions {
     for (const [id, asked] of this.open) if (asked.question.task === task) this.answer(id, null);
   }
 
+  private choose(id: number, choice: Choice | undefined): void {
+    this.answer(id, choice ? { choices: [choice.id] } : null);
+  }
+
   private async pick(id: number, { choices, text }: Question): Promise<void> {
-    const items = choices.map(({ label, description }) => ({ label, description }));
+    const items = choices.map((choice) => ({ label: choice.label, description: choice.description, choice }));
     const chosen = await vscode.window.showQuickPick(items, { placeHolder: text, matchOnDescription: true });
-    this.answer(id, chosen?.label ?? null);
+    this.choose(id, chosen?.choice);
   }
 
   /** Dismissing it answers nothing. It offers a yes only where it can show all that the yes would allow. */
@@ -69,6 +73,6 @@ export class Questions {
     const buttons = offered.map((choice) => labelOf(question, choice));
     const chosen = await notify("warning", text.replaceAll("\n", " ⏎ "), ...buttons, SHOW);
     if (chosen === SHOW) await vscode.commands.executeCommand("lsp-agent.ask");
-    else if (chosen) this.answer(id, offered[buttons.indexOf(chosen)]?.label ?? null);
+    else if (chosen) this.choose(id, offered[buttons.indexOf(chosen)]);
   }
 }

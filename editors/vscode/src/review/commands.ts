@@ -22,6 +22,8 @@ type Given = vscode.Uri | vscode.CommentThread | Target | undefined;
 export function reviewCommands(server: Server, proposals: Proposals, threads: Threads) {
   /** What is on its way to the server, so that a repeated click or key does not send it again. */
   const sending = new Set<string>();
+  /** The hunks that were last accepted or rejected here. Their buttons can outlast them by a moment. */
+  let settled: string[] = [];
   let lastClick = { verb: "", at: 0 };
 
   function targetOf(given: Given): Target | undefined {
@@ -56,10 +58,12 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
   async function send(verb: string, proposal: string, hunks?: string[]): Promise<boolean> {
     const key = JSON.stringify([proposal, hunks]);
     if (sending.has(key)) return false;
+    if (proposals.working.includes(proposal)) throw new Error("This change is still being worked on. Wait, or stop it.");
     sending.add(key);
     try {
-      const { ok, task } = await server.command(verb, { proposal, hunks });
       const isListed = (each: PendingHunk) => each.proposal.id === proposal && (hunks?.includes(each.hunk.id) ?? true);
+      settled = proposals.hunks.filter(isListed).map(({ hunk }) => hunk.id);
+      const { ok, task } = await server.command(verb, { proposal, hunks });
       if (ok) await eventually(() => !proposals.hunks.some(isListed));
       return Boolean(ok ?? task);
     } finally {
@@ -100,7 +104,9 @@ export function reviewCommands(server: Server, proposals: Proposals, threads: Th
     if (target?.hunk) {
       if (verb === lastClick.verb && Date.now() - lastClick.at < DOUBLE_CLICK_MS) return undefined;
       lastClick = { verb, at: Date.now() };
-      return proposals.find(target.proposal, target.hunk);
+      const pending = proposals.find(target.proposal, target.hunk);
+      if (pending || settled.includes(target.hunk)) return pending;
+      throw new Error("That hunk has just changed. Look at it again, then choose.");
     }
     const editor = vscode.window.activeTextEditor;
     await proposals.caughtUp(editor?.document);

@@ -66,6 +66,8 @@ export class Drawing {
       contentText: printable(text, this.tabSize).replaceAll(" ", "\u00a0"), // spaces collapse in a CSS string
       color: new vscode.ThemeColor("editor.foreground"),
       backgroundColor: new vscode.ThemeColor("diffEditor.insertedTextBackground"),
+      border: "1px solid", // the tint alone is faint in light themes
+      borderColor: new vscode.ThemeColor("editorGutter.addedBackground"),
     };
     this.layers.newWords.push({ range: new vscode.Range(row, column, row, column), renderOptions: { after } });
   }

@@ -24,10 +24,7 @@ const STYLES: Record<Layer, vscode.DecorationRenderOptions> = {
     ...wholeLine("editorOverviewRuler.deletedForeground"),
     backgroundColor: color("diffEditor.removedLineBackground"),
   },
-  rewordedLine: {
-    ...wholeLine("editorOverviewRuler.modifiedForeground"),
-    backgroundColor: color("editor.rangeHighlightBackground"),
-  },
+  rewordedLine: wholeLine("editorOverviewRuler.modifiedForeground"), // a tint would drown that of the new words
   removedWords: { backgroundColor: color("diffEditor.removedTextBackground"), textDecoration: "line-through" },
   insertion: wholeLine("editorOverviewRuler.addedForeground"),
   conflict: { ...wholeLine("editorWarning.foreground"), backgroundColor: color("inputValidation.warningBackground") },
@@ -71,9 +68,12 @@ function lenses(proposals: Proposals, document: vscode.TextDocument): vscode.Cod
         tooltip,
         arguments: [target],
       });
+    // VS Code redraws lenses late, so a button that stayed through the turn would be for a hunk that it has replaced.
+    if (proposals.working.includes(proposal.id)) return [lens("$(loading~spin) Still being worked on", "ask")];
     let accept = "Accept";
     if (file.kind === "delete") accept = "Delete this file";
     else if (hunk.changes.length > 1) accept = `Accept lines ${first + 1}–${last + 1}`;
+    if (proposal.check.state === "problems") accept += " anyway";
     const buttons = [
       hunk.conflict ? lens("$(refresh) Redo this hunk", "redoHunk") : lens(`$(check) ${accept}`, "acceptHunk"),
       lens("$(discard) Reject", "rejectHunk"),

@@ -7,7 +7,7 @@ import type { Server } from "../server";
 import { parseSide, SCHEME } from "./sides";
 
 const POLL_MS = 10;
-const PATIENCE_MS = 3000;
+const PATIENCE_MS = 10_000;
 
 export interface PendingFile {
   proposal: Proposal;
@@ -30,6 +30,8 @@ export class Proposals {
   all: Proposal[] = [];
   /** In the order of a review: by file, then by line. */
   hunks: PendingHunk[] = [];
+  /** The conversations that have a task running. Their proposals can be read but not settled. */
+  working: string[] = [];
   private numbers = new Map<Hunk, number>();
 
   constructor(server: Server) {
@@ -70,6 +72,12 @@ export class Proposals {
     return this.hunks.find((each) => each.proposal.id === proposal && each.hunk.id === hunk);
   }
 
+  setWorking(conversations: string[]): void {
+    if (conversations.join() === this.working.join()) return;
+    this.working = conversations;
+    this.changed.fire();
+  }
+
   /** Such as "2 of 4". */
   position(hunk: Hunk): string {
     return `${this.numbers.get(hunk) ?? 0} of ${this.hunks.length}`;
@@ -99,7 +107,7 @@ export class Proposals {
   }
 }
 
-/** Waits a few seconds at most for a condition, and says whether it came true. */
+/** Waits some seconds at most for a condition, and says whether it came true. */
 export async function eventually(condition: () => boolean): Promise<boolean> {
   for (let waited = 0; !condition(); waited += POLL_MS) {
     if (waited >= PATIENCE_MS) return false;

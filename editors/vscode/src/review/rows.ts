@@ -115,6 +115,14 @@ export function errorHtml(message: string): string {
   return `<span style="color:var(--vscode-errorForeground);"><span class="codicon codicon-error"></span></span> ${words.join(" ")}`;
 }
 
+/** A verdict with problems, as a red banner. A code lens cannot have a colour. */
+export function failureHtml(verdict: string): string {
+  const words = ` ${verdict} `
+    .split(/(?<= )/)
+    .map((word) => span(word.replace(" ", "\u00a0"), "statusBarItem-errorForeground", "statusBarItem-errorBackground"));
+  return `<p><strong>${words.join("<wbr>")}</strong></p>`;
+}
+
 function span(text: string, color: string, background?: string): string {
   const fill = background ? `background-color:var(--vscode-${background});` : "";
   const escaped = text.replace(/[^\p{L}\p{N} ]/gu, (character) => `&#${character.codePointAt(0) ?? 0};`);

@@ -8,7 +8,7 @@ import type { Target } from "../messages";
 import { countOf, verdictOf } from "../wording";
 import { type Block, blocksOf } from "./blocks";
 import type { PlacedHunk, Proposals } from "./proposals";
-import { errorHtml, RowWriter, rowsOf } from "./rows";
+import { errorHtml, failureHtml, RowWriter, rowsOf } from "./rows";
 import { parseSide, SCHEME } from "./sides";
 
 const FILE_LABELS = { edit: "", create: "New file", delete: "Deleted file" };
@@ -23,7 +23,7 @@ interface Wanted {
   line: number;
   label: string;
   /** `html` is slow, and is called only when `content` is not what the thread already shows. */
-  body?: { heading: string; content: string; html: () => string[] };
+  body: { heading: string; content: string; html: () => string[] };
 }
 
 interface Shown {
@@ -89,11 +89,17 @@ export class Threads implements vscode.Disposable {
         if (path !== file.name || !rows.some(({ number }) => number === line - 1)) continue;
         errors.set(line - 1, [...(errors.get(line - 1) ?? []), message]);
       }
-      if (!block.hasRows && !errors.size) return [];
+      const isFirst = block.changes[0] === hunk.changes[0];
+      const failure = isFirst && !hunk.conflict && proposal.check.state === "problems" ? verdictOf(proposal) : "";
+      if (!block.hasRows && !errors.size && !failure) return [];
       const messages = [...errors.values()].flat();
-      const content = JSON.stringify([block.hasRows, rows.map(({ line }) => line), messages]);
-      const html = () =>
-        block.hasRows ? writer.tables(block, rows, errors) : [`<div>${messages.map(errorHtml).join("<br>")}</div>`];
+      const content = JSON.stringify([block.hasRows, rows.map(({ line }) => line), messages, failure]);
+      const html = () => {
+        const [top = "", ...rest] = block.hasRows
+          ? writer.tables(block, rows, errors)
+          : [`<div>${messages.map(errorHtml).join("<br>")}</div>`];
+        return [failure ? failureHtml(failure) + top : top, ...rest];
+      };
       return {
         key: `${proposal.id} ${hunk.id} ${hunk.changes.findIndex((change) => change === block.changes[0])}`,
         of: block.of,
@@ -108,8 +114,11 @@ export class Threads implements vscode.Disposable {
     return this.proposals.hunksIn(document).map((of) => {
       const { proposal, file, hunk, last } = of;
       const state = hunk.conflict ? "You changed these lines too" : verdictOf(proposal);
-      const parts = [this.proposals.position(hunk), FILE_LABELS[file.kind], hunk.note, state];
-      return { key: hunk.id, of, line: last, label: parts.filter(Boolean).join(" · ") };
+      const label = [this.proposals.position(hunk), FILE_LABELS[file.kind], hunk.note].filter(Boolean).join(" · ");
+      // VS Code gives a thread with no comment a button that deletes it.
+      const fails = !hunk.conflict && proposal.check.state === "problems";
+      const body = { heading: fails ? "" : state, content: state, html: () => [fails ? failureHtml(state) : ""] };
+      return { key: hunk.id, of, line: last, label, body };
     });
   }
 
@@ -126,7 +135,7 @@ export class Threads implements vscode.Disposable {
       if (thread.label !== label) thread.label = label;
       const contextValue = of.hunk.conflict ? "conflict" : "hunk";
       if (thread.contextValue !== contextValue) thread.contextValue = contextValue;
-      if (body && shown.content !== body.heading + body.content) {
+      if (shown.content !== body.heading + body.content) {
         shown.content = body.heading + body.content;
         thread.comments = body.html().map((html, at) => ({
           author: { name: "" },
