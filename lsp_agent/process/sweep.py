@@ -21,6 +21,8 @@ def sweep(leaders: Collection[int], marks: Collection[str]) -> None:
     """Kills the sessions of `leaders`, and each process whose marker starts with one of `marks`."""
     for leader in leaders:
         kill_group(leader)
+    if sys.platform == "win32":  # nothing can leave a Job Object
+        return
     killed: set[int] = set()
     for _ in range(_MOST_PASSES):  # a process may fork while we look
         if not (found := set(_survivors(leaders, marks)) - killed):
@@ -54,7 +56,7 @@ def signal_group(leader: int, number: int) -> bool:
 
 
 def _survivors(leaders: Collection[int], marks: Collection[str]) -> Iterator[int]:
-    if sys.platform == "win32":  # nothing can leave a Job Object
+    if sys.platform == "win32":
         return
     wanted = [f"{MARKER}={mark}".encode() for mark in marks]
     for pid, environment in _processes():
