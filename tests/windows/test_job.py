@@ -1,5 +1,7 @@
 """Whole jobs: from the command line, and from an editor."""
 
+import subprocess
+import sys
 from urllib.parse import quote
 
 from tests.support.model import call, edit, say, write
@@ -72,3 +74,23 @@ def test_a_programs_input_file_is_quoted_for_powershell(project, monkeypatch):
     command = "Get-Content {file.sql}"
     told = project.result_of(call("Program", command=command, input="select 1"), programs=[command], mode="bypass")
     assert "select 1" in told
+
+
+def test_a_command_in_a_shadow_has_the_projects_environment_and_its_editable_install_is_the_draft(project, model):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"], check=True, input=b"")
+    packages = ".venv/Lib/site-packages"
+    project.write({f"{packages}/vendor/__init__.py": "RATE = 5\n", "src/price.py": PRICE, ".gitignore": ".venv\n"})
+    (project.root / packages / "project.pth").write_text(str(project.root / "src"))
+    before = project.tree()
+    script = call("Python", script="import price, vendor\nprint(price.price(vendor.RATE))")
+    turns = edit("src/price.py", "* 2", "* 3") + write("build.bat", "@echo built\r\n"), script
+    result = project.act(*turns, mode="default", allow=["Python"])
+    assert model.results[-1].startswith("15\n"), model.results[-1]
+    assert project.tree() == before
+    assert "old mode" not in result.proposal.diff and "100755" not in result.proposal.diff
+
+
+def test_a_command_that_changes_only_the_case_of_a_name_loses_no_file(project):
+    project.write({"readme.md": "text"})
+    project.act(call("Python", script="import os\nos.rename('readme.md', 'README.md')"), allow=["Python"])
+    assert list(project.tree().values()) == [b"text"]

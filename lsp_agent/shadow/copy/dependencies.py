@@ -38,10 +38,9 @@ def link(target: Path, place: Path) -> None:
     elif target.is_file():
         copy_file(target, place)
     else:
-        import _winapi
+        from lsp_agent.shadow.copy.junctions import make_junction
 
-        target.mkdir(parents=True, exist_ok=True)
-        _winapi.CreateJunction(str(target), str(place))
+        make_junction(target, place)
 
 
 class LinkedFolder:
@@ -81,7 +80,7 @@ class LinkedFolder:
             elif self.is_copied:
                 shutil.copytree(path, place, symlinks=True, copy_function=_copy_if_readable)
             else:
-                link(path, place)
+                _link_or_copy(path, place)
         elif path.is_symlink() or path.is_dir():  # or a junction
             target = Path(os.path.realpath(path))
             if self._paths.is_copied(target):
@@ -116,6 +115,15 @@ def leads_to_the_sources(environment: Path, paths: PathMap) -> bool:
                 if paths.to_copy(text) != text:
                     return True
     return False
+
+
+def _link_or_copy(package: Path, place: Path) -> None:
+    try:
+        link(package, place)
+    except OSError:
+        if sys.platform != "win32":
+            raise
+        shutil.copytree(package, place, copy_function=_copy_if_readable)  # no junction can lead there
 
 
 def _copy_if_readable(original: str | Path, copy: str | Path) -> None:

@@ -15,7 +15,7 @@ from lsp_agent.shadow.cloning import copy_file, read_small_file, write_new_file
 from lsp_agent.shadow.confinement.rules import Access
 from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
-from lsp_agent.shadow.copy.paths import OutputFilter, PathMap
+from lsp_agent.shadow.copy.paths import SLASHES, OutputFilter, PathMap
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.ignored import IgnoreRules
 from lsp_agent.shadow.layout import is_gits, is_object_store
@@ -55,7 +55,9 @@ class CopyFiles(ShadowFiles):
         self._borrowed_objects: dict[Path, Path] = {}  # git's stores, and the folder that the copy reads for each
         self._on_disk = {top: Scanner(top, watch=True) for top in tops}
         self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
-        self._real_paths = [bytes(top) for top in tops]
+        self._real_paths = {
+            os.fsencode(top).replace(os.sep.encode(), slash.encode()) for top in tops for slash in SLASHES
+        }
         self._skipped: dict[str, bool] = {}
 
     def place(self, path: Path) -> Path:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 _STARTS_A_PATH = r"(?:(?<![\w./\\-])|(?<=\s-\w)|(?<=^-\w)|(?<=file://))"  # also after an option such as -I
 _ENDS_A_NAME = r"(?![\w-]|\.\w)"
+# Longest first. Tools on Windows print paths with either slash, and doubled in JSON.
+SLASHES = ("\\\\", "\\", "/") if sys.platform == "win32" else ("/",)
 _LARGE_PIECE = 1024  # bytes
 _QUOTING = r"""['"\\]*"""
 
@@ -22,11 +24,9 @@ class PathMap:
     def __init__(self, tops: Sequence[Path], base: Path) -> None:
         self.tops, self.base = tops, base
         self._real = _pattern_for(tops)
-        # Longest first. Tools on Windows print paths with either slash, and doubled in JSON.
         anchors = {(f"{self.place(Path(top.anchor))}{os.sep}", top.anchor) for top in tops}
-        slashes = ("\\\\", "\\", "/") if sys.platform == "win32" else ("/",)
         self._back = [
-            (copy.replace(os.sep, slash), real.replace(os.sep, slash)) for copy, real in anchors for slash in slashes
+            (copy.replace(os.sep, slash), real.replace(os.sep, slash)) for copy, real in anchors for slash in SLASHES
         ]
         if sys.platform == "win32":
             self._back += [(_for_git_bash(copy), _for_git_bash(real)) for copy, real in anchors]
