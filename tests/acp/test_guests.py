@@ -131,6 +131,17 @@ def test_its_questions_are_decided_by_our_rules_or_by_the_user(guest):
     assert (result.text, result.proposal) == ("[False, False, False, False]", None)
 
 
+def test_deny_rules_answer_its_requests_to_fetch_and_to_search(guest):
+    step = """say([
+    may(kind='fetch', rawInput={'url': 'https://Paste.example/a'}),
+    may(kind='fetch', rawInput={'url': 'https://docs.example/a'}),
+    may(kind='search', locations=[{'path': os.path.abspath('pay')}]),
+    may(kind='search', locations=[{'path': os.path.abspath('src')}]),
+])"""
+    result = guest.act(step, mode="bypass", deny=["WebFetch(domain:paste.example)", "Read(pay)"])
+    assert result.text == "[False, True, False, True]"
+
+
 def test_a_write_to_the_real_files_from_a_copy_is_refused_if_it_asks_and_else_reported(project, guest):
     real = str(project.write({"a": "a\n"}).root / "a")
     step = f"say(may(kind='edit', locations=[{{'path': {real!r}}}])); Path({real!r}).write_text('b')"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from acp.schema import PermissionOption
 
@@ -65,10 +66,21 @@ def _decide(turn: Turn, shadow: Shadow, call: GuestCall) -> Decision:
         return consent.decide("Bash", Effects(command, command=command, cwd=shadow.to_real(str(cwd or "")) or None))
     if real and call.kind == "read":
         return consent.decide("Read", Effects(reads=real))
+    if call.kind == "fetch" and (host := _host_of(call)):
+        return consent.decide("WebFetch", Effects(call.title, reaches=host))
     if real and call.kind == "edit":
         if shadow.kind == "copy" and any(map(workspace.root_of, named)):
             return Decision("deny", "that is one of your real files, and not its copy")
         return consent.decide("Edit", Effects(edits=real))
     return consent.decide(
-        call.tool, Effects(call.title, edits=real if call.kind in ("delete", "move") else (), acts=True)
+        call.tool, Effects(call.title, reads=real, edits=real if call.kind in ("delete", "move") else (), acts=True)
     )
+
+
+def _host_of(call: GuestCall) -> str:
+    """The HOST or HOST:PORT of a call's `url`, as rules name it. Empty if it has none."""
+    url = call.raw_input.get("url") if isinstance(call.raw_input, dict) else None
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2].lower() if isinstance(url, str) else ""
+    except ValueError:
+        return ""
