@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -53,6 +54,7 @@ def read_text(path: Path) -> tuple[str, Form] | None:
     return decoded
 
 
+@lru_cache(maxsize=1)  # one step reads a file many times, and all then share one text
 def decode(data: bytes, mode: int | None = None) -> tuple[str, Form] | None:
     """Returns the text of `data`, and the form that encodes it back to the same bytes. None if it is binary."""
     try:

@@ -63,8 +63,9 @@ def main():
     few, many = rounds(10), rounds(80)
     print(f"Edit and command on {len(TEXT) // 1000} kB: 10 rounds {few:.1f} s, 80 rounds {many / few:.1f}x that")
     minified = "".join(f"function f{n}(a,b){{return a+b*{n}}};" for n in range(130_000))
-    _, cpu, megabytes = cost({"app.min.js": minified}, [edit("app.min.js", "f60000(", "g60000(")])
-    print(f"One edit in a minified file of {len(minified) / 1e6:.0f} MB: {cpu:.2f} s of CPU, {megabytes} MB")
+    for kind, text in {"ASCII": minified, "with an emoji": f"/*😀*/{minified}"}.items():  # which takes 4x the memory
+        _, cpu, megabytes = cost({"app.min.js": text}, [edit("app.min.js", "f60000(", "g60000(")])
+        print(f"One edit in a minified file of {len(text) / 1e6:.0f} MB, {kind}: {cpu:.2f} s of CPU, {megabytes} MB")
     with scratch_project() as project:
         asyncio.run(checkpoints(project))
 
