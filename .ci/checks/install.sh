@@ -15,7 +15,7 @@ with_uv() { # PYTHON SOURCE
 }
 with_pipx() { # PYTHON SOURCE
   PIP_CONSTRAINT="$scratch/requirements.lock" UV_CONSTRAINT="$scratch/requirements.lock" PIP_COMPILE=false \
-    uv tool run --quiet pipx install --quiet --python "$1" "$2"
+    uv tool run --quiet pipx@1.22.0 install --quiet --python "$1" "$2"
 }
 check() { # INSTALLER PYTHON_VERSION SOURCE
   rm -rf "${scratch:?}/bin" "$UV_TOOL_DIR" "$PIPX_HOME/venvs"

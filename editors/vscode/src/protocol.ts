@@ -151,6 +151,7 @@ export interface Status {
   root: string;
   model: string | null;
   mode: string;
+  trusted: boolean;
   problem: string | null;
   problem_kind: ErrorKind | null;
   context_used: number;

@@ -44,7 +44,7 @@ export function followSetup(context: vscode.ExtensionContext, server: Server): v
     const { status, problem } = server;
     tick("running", status);
     tick("hasModel", status && !status.problem);
-    tick("trusted", status && "trusted" in status && status.trusted);
+    tick("trusted", status?.trusted);
     if (!isFirst) return;
     isFirst = false;
     void context.globalState.update(HAS_STARTED, true);
