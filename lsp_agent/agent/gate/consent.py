@@ -47,7 +47,7 @@ class Consent:
         decision = decide(policy, call_of(tool, effects, turn.view))
         if decision.outcome != "deny" and tool in session.tools.everything.meant(session.settings.ask_tools):
             return replace(
-                decision, outcome="ask", reason=f"you had {tool} ask before every use", rules=(), confinable=False
+                decision, outcome="ask", reason=f"you set {tool} to ask before every use", rules=(), confinable=False
             )
         if effects.questioned and decision.outcome != "deny":
             return replace(decision, outcome="ask", reason=effects.questioned, rules=(), confinable=False)

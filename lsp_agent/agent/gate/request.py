@@ -59,7 +59,7 @@ class Request(msgspec.Struct, frozen=True):
         if wider:
             narrowest = _FOR_TASK if self.effects.reaches else _ONCE
         if shown:
-            reason = f"{reason} A yes first applies {count_of(len(shown.hunks), 'hunk')}. {shown.check}".lstrip()
+            reason = f"{reason} Allowing it first applies {count_of(len(shown.hunks), 'hunk')}. {shown.check}".lstrip()
         return Question(
             text,
             (narrowest, *wider, NO),

@@ -43,7 +43,9 @@ async def resume_task(session: Session, id: str, call: str, answer: str, fronten
     began = History(session.store.records(id)).turn or Began("")
     for name in began.withheld:
         if getattr(session.settings, name) == getattr(Settings(), name):
-            raise UsageError(f"That run's `{name}` may hold a secret, so it was not stored. Set it, then answer.")
+            raise UsageError(
+                f"The setting `{name}` may hold a secret, so that run did not store it. Set it again, then answer."
+            )
     task = Task("", began.title, id, verify=began.verify)
     model = await session.model(frontend, began.model)
 

@@ -88,7 +88,8 @@ class LiveSettings:
         for file in configuration.imported:
             if not (file.problem or file.may_deny):
                 continue
-            fault = f"{file.path} {file.problem or 'is not all understood: ' + '; '.join(file.not_understood)}"
+            unknown_parts = f"has parts that lsp-agent does not understand: {'; '.join(file.not_understood)}"
+            fault = f"{file.path} {file.problem or unknown_parts}"
             if fault in self._reported:
                 continue
             if file.may_deny:

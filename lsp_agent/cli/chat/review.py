@@ -66,7 +66,10 @@ class Reviewer(msgspec.Struct):
             which = f"hunk {len(answers) + 1} of {len(places)}"
             question = Question(f"Apply {which}?", (YES, NO, _LATER))
             if hunk.conflict:
-                question = Question(f"Apply {which}? It cannot be: those lines have changed since.", (_LATER, NO))
+                question = Question(
+                    f"Cannot apply {which}: its lines have changed. Keep it for later, or answer No to reject it.",
+                    (_LATER, NO),
+                )
             answer = await self.asker.ask(question)
             answers[hunk.id] = answer.chosen[0]
             if answer.text:

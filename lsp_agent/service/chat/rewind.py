@@ -27,7 +27,7 @@ class _Point(msgspec.Struct, frozen=True):
 
 @command("rewind", "[TURN]")
 async def rewind(chat: Chat, turn: str) -> str | Result:
-    """Goes back to before a message: takes back the conversation from there, and its changes to your code."""
+    """Takes the conversation and your code back to before one of your messages."""
     session, id = chat.session, chat.current()
     records = session.store.records(id)
     points = _points(records)
@@ -45,7 +45,7 @@ async def rewind(chat: Chat, turn: str) -> str | Result:
     review = _review_of(chat)
     with review.proposals.claim(id):
         if session.store.records(id) != records:
-            raise UsageError("The conversation has gone on meanwhile. Choose again.")
+            raise UsageError("The conversation changed while you were choosing. Run /rewind again.")
         earlier = review.proposals.snapshot(id, point.opened.at) if point.opened.had_draft else None
         taken = await review.rewind(id, point.opened.at, earlier)
         session.store.rewind(id, point.index)

@@ -149,7 +149,7 @@ class CodeAction(TaskRequest, frozen=True):
         from lsp_agent.service.unfinished import altered_signatures, uses_of
 
         if not (altered := await altered_signatures(session, path, self.as_opened)):
-            raise AgentError("No signature differs from the last commit, or from when its file was opened.")
+            raise AgentError("There is no change to finish: no signature here has changed since the last commit.")
         return action_tasks.finish_change(View(session.workspace), altered, await uses_of(session, altered))
 
 
