@@ -17,6 +17,9 @@ def acp(arguments: Namespace) -> int:
     """Serves an editor over the Agent Client Protocol, until it hangs up."""
 
     async def serve() -> None:
+        if sys.platform == "win32":  # loading a DLL can hang while a thread waits on the real standard input
+            sys.stdin = os.fdopen(os.dup(0))
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         reader, writer = await stdio_streams()
         if sys.platform != "win32":  # there the streams use the standard descriptors themselves
             os.dup2(2, 1)  # so that a stray print cannot touch the protocol

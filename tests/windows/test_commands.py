@@ -1,0 +1,60 @@
+"""The other ways in which programs are started, and the Agent Client Protocol's streams."""
+
+import json
+import subprocess
+import sys
+
+from tests.support.model import call, edit, say
+from tests.tools.mcp.driver import give, own
+
+
+def test_what_a_command_does_to_the_real_files_is_undone(project):
+    before = project.write({"a.txt": "a\r\n", "old/b.bat": "b"}).tree()
+    script = "import shutil\nshutil.move('old', 'new')\nopen('a.txt', 'a').write('more')"
+    project.act(call("Python", script=script), mode="bypass")
+    assert project.tree() == {"a.txt": b"a\r\nmore", "new/b.bat": b"b"}
+    assert project.cli("undo").returncode == 0 and project.tree() == before
+
+
+def test_any_batch_file_can_make_a_proposal(project):
+    project.write({"make.cmd": "@echo %~1>made.txt\r\n"})
+    assert project.cli("shadow", "--", ".\\make.cmd", "two words").returncode == 0
+    assert "made.txt" not in project.tree()
+    assert project.cli("accept").returncode == 0 and project.read("made.txt") == "two words\r\n"
+
+
+def test_an_mcp_server_starts_through_a_shim(project):
+    server = own()
+    project.write({"../shims/npx.cmd": f'@"{sys.executable}" %*\r\n'})
+    give(project, own={**server, "command": str(project.root.parent / "shims/npx")})
+    assert "héllo" in project.result_of(call("mcp__own__echo", text="héllo"), mode="bypass")
+
+
+def test_a_key_command_and_a_test_command_keep_their_quotes(project, model):
+    project.write({"a.py": "A = 1\n", "check it.py": "from a import A\n\nassert A == 1\n"})
+    key_command = f"\"{sys.executable}\" -S -c \"print('the' + '-key')\""
+    project.write({"../home/agent/config.toml": f"providers.openai-compatible.key_command = {json.dumps(key_command)}"})
+    test_command = f'"{sys.executable}" -S "{project.root / "check it.py"}"'
+    result = project.act(edit("a.py", "1", "2"), mode="default", allow=["Tests"], test_command=test_command)
+    assert model.headers[0]["Authorization"] == "Bearer the-key"
+    assert "AssertionError" in model.told and result.proposal.check.state == "problems"
+
+
+def test_acp_answers_a_prompt(project, model):
+    model.script[:] = [say("Héllo.")]
+    with project.start("acp", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
+        heard = []
+
+        def request(method, **params):
+            agent.stdin.write(json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}).encode())
+            agent.stdin.write(b"\n")
+            agent.stdin.flush()
+            while (message := json.loads(agent.stdout.readline())).get("id") != method:
+                heard.append(message)
+            return message["result"]
+
+        request("initialize", protocolVersion=1)
+        session = request("session/new", cwd=str(project.root), mcpServers=[])["sessionId"]
+        reply = request("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Greet me."}])
+        assert reply["stopReason"] == "end_turn" and "Héllo." in str(heard)
+    assert agent.returncode == 0
