@@ -17,6 +17,9 @@ wineserver --persistent </dev/null &>/dev/null
 wine winecfg -v win10 </dev/null &>/dev/null
 cp "$windows/bcryptprimitives.dll" "$WINEPREFIX/drive_c/windows/system32"
 
-# Python takes only pipes for its streams here.
-export WINEPATH="Z:$windows;Z:$windows/Library/bin;Z:$windows/powershell" PYTHONPATH="Z:$PWD"
-: | timeout 900 wine "$windows/python.exe" -B -m pytest -q -p no:cacheprovider "${tests[@]}" 2>&1 | cat
+run() { : | timeout 1500 wine "$@" 2>&1 | cat; } # Python takes only pipes for its streams here
+export WINEPATH="Z:$windows;Z:$windows/Library/bin;Z:$windows/powershell"
+run "$windows/python.exe" -m venv --without-pip --system-site-packages "Z:$scratch/venv"
+uv pip install --quiet --no-deps --compile-bytecode --python "$TOOLS/python3.11/bin/python" \
+  --target "$scratch/venv/Lib/site-packages" .
+run "$scratch/venv/Scripts/python.exe" -B -m pytest -q -p no:cacheprovider "${tests[@]}"

@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from lsp_agent.process.programs import first_program
+from lsp_agent.text.raw import decode_raw
 
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 _USUAL_NAMES = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
@@ -105,14 +106,14 @@ def _pipenv(project: Path) -> list[Path]:
         return []
     usual = "~/.virtualenvs" if os.name == "nt" else "~/.local/share/virtualenvs"
     home = Path(os.environ.get("WORKON_HOME") or usual).expanduser()
-    return [link.parent for link in home.glob("*/.project") if os.fsdecode(link.read_bytes().strip()) == str(project)]
+    return [link.parent for link in home.glob("*/.project") if decode_raw(link.read_bytes().strip()) == str(project)]
 
 
 def _conda(project: Path) -> list[Path]:
     """`environment.yml` gives the name, and conda lists every environment that it has made."""
     for file in (project / "environment.yml", project / "environment.yaml"):
         if file.is_file() and (name := re.search(rb"""^name: *["']?([\w.-]+)""", file.read_bytes(), re.MULTILINE)):
-            made = os.fsdecode((Path.home() / ".conda/environments.txt").read_bytes()).splitlines()
+            made = decode_raw((Path.home() / ".conda/environments.txt").read_bytes()).splitlines()
             return [folder for folder in map(Path, made) if folder.name == name[1].decode()]
     return []
 
@@ -120,5 +121,5 @@ def _conda(project: Path) -> list[Path]:
 def _pyenv(project: Path) -> list[Path]:
     """With pyenv-virtualenv, `.python-version` may name an environment."""
     versions = Path(os.environ.get("PYENV_ROOT") or "~/.pyenv").expanduser() / "versions"
-    names = os.fsdecode((project / ".python-version").read_bytes()).split()
+    names = decode_raw((project / ".python-version").read_bytes()).split()
     return [versions / name for name in names[:1] if re.fullmatch(r"\w[\w.-]*", name)]

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -31,6 +30,7 @@ from lsp_agent.shadow.running import Finished, run_attached, run_to_end
 from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.shadow.system import System
 from lsp_agent.shadow.visit import Visit
+from lsp_agent.text.raw import change_raw
 from lsp_agent.workspace.view import View
 
 T = TypeVar("T")
@@ -124,7 +124,7 @@ class Shadow:
     def to_real(self, output: AnyStr) -> AnyStr:
         """Returns a program's output with the shadow's paths in it changed to the real ones."""
         if isinstance(output, bytes):
-            return os.fsencode(self._files.to_real(os.fsdecode(output)))
+            return change_raw(self._files.to_real, output)
         return self._files.to_real(output)
 
     def output_filter(self) -> Callable[[bytes], bytes]:

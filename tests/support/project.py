@@ -80,9 +80,7 @@ class Project:
             "OLLAMA_HOST": model.url.removesuffix("/v1"),  # so that nothing looks for a real one
         }
         if sys.platform == "win32":
-            self.env |= {
-                name: os.environ.get(name, "") for name in ("SYSTEMROOT", "PATHEXT", "TEMP", "COMSPEC", "PYTHONPATH")
-            }
+            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT", "TEMP", "COMSPEC")}
             self.env["USERPROFILE"] = str(self.home)
 
     def write(self, files):

@@ -16,6 +16,14 @@ def test_what_a_command_does_to_the_real_files_is_undone(project):
     assert project.cli("undo").returncode == 0 and project.tree() == before
 
 
+def test_files_and_output_in_the_systems_code_page_come_back_from_a_shadow(project, model):
+    project.write({".python-version": "3.11\r\n".encode("utf-16")})  # as `>` writes it in Windows PowerShell
+    script = "import sys\nopen('a.txt', 'wb').write(b'caf\\xe9')\nsys.stdout.buffer.write(b'caf\\x82 done')"
+    project.act(call("Python", script=script), mode="default", allow=["Python"])
+    assert "done" in model.results[-1]
+    assert project.cli("accept").returncode == 0 and project.tree()["a.txt"] == b"caf\xe9"
+
+
 def test_any_batch_file_can_make_a_proposal(project):
     project.write({"make.cmd": "@echo %~1>made.txt\r\n"})
     assert project.cli("shadow", "--", ".\\make.cmd", "two words").returncode == 0
@@ -37,7 +45,8 @@ def test_a_key_command_and_a_test_command_keep_their_quotes(project, model):
     test_command = f'"{sys.executable}" -S "{project.root / "check it.py"}"'
     result = project.act(edit("a.py", "1", "2"), mode="default", allow=["Tests"], test_command=test_command)
     assert model.headers[0]["Authorization"] == "Bearer the-key"
-    assert "AssertionError" in model.told and result.proposal.check.state == "problems"
+    assert result.proposal.check.state == "problems", result.proposal.check
+    assert "AssertionError" in model.told
 
 
 def test_acp_answers_a_prompt(project, model):

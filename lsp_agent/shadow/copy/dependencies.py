@@ -12,6 +12,7 @@ from lsp_agent.shadow import limits
 from lsp_agent.shadow.cloning import copy_file
 from lsp_agent.shadow.copy.paths import PathMap
 from lsp_agent.shadow.scanner import Stamp, is_folder, stamp_of
+from lsp_agent.text.raw import change_raw, decode_raw
 
 # These are copied even for a confined command if they are small: builds write in them, and PHP resolves links.
 _OTHER_NAMES = frozenset({"vendor", "bower_components", "Pods", "deps", ".yarn", ".bundle", ".pixi", ".conda"})
@@ -101,7 +102,7 @@ class LinkedFolder:
     def _repoint(self, path: Path, place: Path, mode: int) -> None:
         data = path.read_bytes()
         if b"\0" not in data:
-            data = _with_short_first_line(os.fsencode(self._paths.to_copy(os.fsdecode(data))))
+            data = _with_short_first_line(change_raw(self._paths.to_copy, data))
         place.write_bytes(data)
         place.chmod(mode)
 
@@ -111,7 +112,7 @@ def leads_to_the_sources(environment: Path, paths: PathMap) -> bool:
     for packages in Environment(environment).site_packages:
         for name in filter(_NAMES_THE_SOURCES.fullmatch, os.listdir(packages)):
             with suppress(OSError):
-                text = os.fsdecode((packages / name).read_bytes())
+                text = decode_raw((packages / name).read_bytes())
                 if paths.to_copy(text) != text:
                     return True
     return False

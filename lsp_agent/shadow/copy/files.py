@@ -21,6 +21,7 @@ from lsp_agent.shadow.ignored import IgnoreRules
 from lsp_agent.shadow.layout import is_gits, is_object_store
 from lsp_agent.shadow.scanner import Scanner, Stamp, stamp_of
 from lsp_agent.shadow.tree import Tree
+from lsp_agent.text.raw import change_raw
 from lsp_agent.workspace.caches import is_cache
 from lsp_agent.workspace.entries import Entry
 
@@ -200,7 +201,7 @@ class CopyFiles(ShadowFiles):
         if b"\0" in data or not self._names_a_top(data):
             return data
         if is_gits(path) or rules.ignores_file(str(path)):
-            return os.fsencode(self._paths.to_copy(os.fsdecode(data)))
+            return change_raw(self._paths.to_copy, data)
         if path.suffix not in _PROSE:
             self._naming_the_real.add(path)
         return data
@@ -296,7 +297,7 @@ class CopyFiles(ShadowFiles):
         if entry is None or b"\0" in entry.data:
             return entry
         data = entry.data.removesuffix(_GIT_SETTINGS) if is_gits(path) else entry.data
-        return Entry(os.fsencode(self._paths.to_real(os.fsdecode(data))), entry.mode, entry.is_link)
+        return Entry(change_raw(self._paths.to_real, data), entry.mode, entry.is_link)
 
     def _write(self, path: Path, entry: Entry | None) -> None:
         top = self.top_of(path)

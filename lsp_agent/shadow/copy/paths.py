@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from lsp_agent.text.raw import change_raw
+
 _STARTS_A_PATH = r"(?:(?<![\w./\\-])|(?<=\s-\w)|(?<=^-\w)|(?<=file://))"  # also after an option such as -I
 _ENDS_A_NAME = r"(?![\w-]|\.\w)"
 # Longest first. Tools on Windows print paths with either slash, and doubled in JSON.
@@ -86,7 +88,7 @@ class OutputFilter:
         if len(piece) >= _LARGE_PIECE:
             halves = (self._base[:length] for length in range(len(self._base), 0, -1))
             self._held = next(filter(data.endswith, halves), b"")
-        return os.fsencode(self._paths.to_real(os.fsdecode(data.removesuffix(self._held))))
+        return change_raw(self._paths.to_real, data.removesuffix(self._held))
 
 
 def _for_git_bash(path: str) -> str:

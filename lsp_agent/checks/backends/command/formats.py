@@ -10,6 +10,7 @@ import msgspec
 
 from lsp_agent.checks.diagnostics import Diagnostic, Related
 from lsp_agent.checks.specs import Spec
+from lsp_agent.text.raw import decode_raw
 
 # What compilers print, and most linters can: `path:line:column: message`. A warning or a note is no error.
 _USUAL = (
@@ -107,7 +108,7 @@ def compiled_by_cargo(output: str, folder: Path) -> set[Path]:
             compiled.add(_normal(folder, event["target"]["src_path"]))
             for made in map(Path, event["filenames"]):
                 if (rules := made.with_name(made.stem.removeprefix("lib") + ".d")).is_file():
-                    lines = os.fsdecode(rules.read_bytes()).splitlines()
+                    lines = decode_raw(rules.read_bytes()).splitlines()
                     compiled.update(
                         _normal(folder, line[:-1].replace("\\ ", " ")) for line in lines if line.endswith(":")
                     )

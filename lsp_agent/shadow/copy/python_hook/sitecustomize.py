@@ -27,7 +27,7 @@ def _hidden_entries() -> "list[str]":
     for packages in [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]:
         for name in sorted(name for name in os.listdir(packages) if name.endswith(".pth")):
             with contextlib.suppress(OSError), open(os.path.join(packages, name), "rb") as file:
-                lines = [os.fsdecode(line.rstrip()) for line in file]
+                lines = [line.rstrip().decode(sys.getfilesystemencoding(), "surrogateescape") for line in file]
                 found += [_in_copy(line) for line in lines if _in_copy(line) != line and not os.path.exists(line)]
     return found
 
