@@ -80,7 +80,10 @@ class Project:
             "OLLAMA_HOST": model.url.removesuffix("/v1"),  # so that nothing looks for a real one
         }
         if sys.platform == "win32":
-            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "PATHEXT", "TEMP", "COMSPEC")}
+            self.env |= {
+                name: os.environ[name]
+                for name in ("SYSTEMROOT", "PATHEXT", "TEMP", "COMSPEC", "PROCESSOR_ARCHITECTURE")
+            }
             self.env["USERPROFILE"] = str(self.home)
 
     def write(self, files):

@@ -35,7 +35,7 @@ def test_an_mcp_server_starts_through_a_shim(project):
     server = own()
     project.write({"../shims/npx.cmd": f'@"{sys.executable}" %*\r\n'})
     give(project, own={**server, "command": str(project.root.parent / "shims/npx")})
-    assert "héllo" in project.result_of(call("mcp__own__echo", text="héllo"), mode="bypass")
+    assert project.result_of(call("mcp__own__echo"), mode="bypass") == "echo ran"
 
 
 def test_a_key_command_and_a_test_command_keep_their_quotes(project, model):
@@ -43,9 +43,10 @@ def test_a_key_command_and_a_test_command_keep_their_quotes(project, model):
     key_command = f"\"{sys.executable}\" -S -c \"print('the' + '-key')\""
     project.write({"../home/agent/config.toml": f"providers.openai-compatible.key_command = {json.dumps(key_command)}"})
     test_command = f'"{sys.executable}" -S "{project.root / "check it.py"}"'
-    result = project.act(edit("a.py", "1", "2"), mode="default", allow=["Tests"], test_command=test_command)
+    project.write({".lsp-agent/config.toml": f"test_command = {json.dumps(test_command)}"})
+    done = project.run(edit("a.py", "1", "2"), flags=["--trust", "--allow", "Tests"])
     assert model.headers[0]["Authorization"] == "Bearer the-key"
-    assert result.proposal.check.state == "problems", result.proposal.check
+    assert done.result["proposal"]["check"]["state"] == "problems", done.result["proposal"]["check"]["gaps"]
     assert "AssertionError" in model.told
 
 

@@ -85,7 +85,7 @@ def test_a_command_in_a_shadow_has_the_projects_environment_and_its_editable_ins
     script = call("Python", script="import price, vendor\nprint(price.price(vendor.RATE))")
     turns = edit("src/price.py", "* 2", "* 3") + write("build.bat", "@echo built\r\n"), script
     result = project.act(*turns, mode="default", allow=["Python"])
-    assert model.results[-1].startswith("15\n"), model.results[-1]
+    assert model.results[-1].split()[0] == "15"
     assert project.tree() == before
     assert "old mode" not in result.proposal.diff and "100755" not in result.proposal.diff
 
