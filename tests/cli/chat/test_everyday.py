@@ -28,6 +28,12 @@ def test_rewind_draws_the_rest_and_gives_the_message_back(project, chat):
     assert project.read("a.txt") == "old\n"
 
 
+def test_a_silent_model_is_named_with_how_long_it_has_been(chat):
+    terminal = chat(never := held(say("Never.")))
+    terminal.send("go", "Waiting for openai-compatible/scripted (")
+    never.gate.set()
+
+
 def test_a_failed_turn_is_retried(chat):
     terminal = chat(Turn("bad thing", status=400), say("It works now."))
     terminal.send("go", "/retry tries again")

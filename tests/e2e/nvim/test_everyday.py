@@ -15,6 +15,7 @@ def test_a_steer_that_the_model_never_got_comes_back_and_a_failure_is_retried(pr
     nvim.until(lambda: project.model.requests)
     nvim.keys("delete tax.py<CR>")
     nvim.shows("↳ delete tax.py")
+    nvim.until(lambda: re.search(r"Waiting for \S+scripted \(\d+ s\)", nvim.screen))
     nvim.keys("<C-c>")
     nvim.until(lambda: "Cancelled" in nvim.panel and nvim.buffer(MESSAGE) == "delete tax.py\n")
     never.gate.set()
@@ -135,13 +136,8 @@ def test_the_everyday_commands_and_a_call_for_a_user_who_is_away(project, neovim
 
     def send(line, shown):
         nvim.lua("require('lsp-agent.chat').send(...)", line)
-        nvim.until(
-            lambda: (
-                not nvim.get("require('lsp-agent.chat').is_busy()")
-                and shown in nvim.screen.rpartition(f"› {line}")[2]
-                and f"› {line}" in nvim.screen
-            )
-        )
+        nvim.until(lambda: re.search(f"(?s)› {re.escape(line)}.*{re.escape(shown)}", nvim.screen))
+        nvim.until(lambda: not nvim.get("require('lsp-agent.chat').is_busy()"))
 
     send("/init", "AGENTS.md +1")
     for line, shown in (("/diff", "+Run make."), ("/context", "tokens"), ("/permissions", "trusted")):

@@ -36,3 +36,14 @@ def test_fix_all_takes_the_editors_errors_where_no_checker_of_ours_has_any(code)
     code.command("lsp-agent: Fix All in File")
     code.until(code.new_words, ["color"])
     assert "page.css:2: Unknown property" in code.model.told
+
+
+def test_a_quick_fix_gets_the_definitions_other_errors_and_no_constant_named_like_a_parameter(code):
+    code.open("net.py", "retry = 3\n\n\ndef get(retry: int) -> int:\n    first = retry + unknwn\n    return frist\n")
+    code.until(lambda: code.editor.locator(".squiggly-error").count() >= 2, True)
+    code.go_to(5)
+    code.model.script[:] = [edit("net.py", "unknwn\n    return frist", "1\n    return first")]
+    code.command("lsp-agent: Fix Diagnostic")
+    code.sees(code.lens("Fixes 2 errors"))
+    request = code.model.requests[-1]["messages"][-1]["content"]
+    assert "This line is wrong: `return frist`" in request and "retry = 3" not in request

@@ -187,7 +187,7 @@ def test_an_undo_that_takes_back_only_part_says_so_and_names_the_files(code):
     expect(code.panel.locator(".proposal")).to_have_count(0)
     code.project.write({"two.txt": "a\n"})  # as a stash would
     code.command("lsp-agent: Undo Last Change")
-    expect(code.toasts).to_contain_text(re.compile(r"Undid part of “Change both.”.*one\.txt.*Left two\.txt"))
+    expect(code.toasts).to_contain_text(re.compile(r"Undid part of “Change both.”.*one\.txt.*not take back two\.txt"))
 
 
 def test_a_change_with_no_lines_is_described_and_accepted(code):

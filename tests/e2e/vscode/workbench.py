@@ -292,7 +292,7 @@ class Workbench:
             expect(self.page.locator(".tab.dirty")).to_have_count(0)
         self.command("View: Close All Editors")
         if rejects := "hunk" in self.ours.inner_text():
-            self.command("lsp-agent: Reject All")
+            self.press("Alt+a", "Shift+N")  # the palette drops this command if an accept is just ending
             expect(self.ours).not_to_contain_text("hunk")
         if (bottom := self.page.locator(".part.panel")).is_visible():  # it takes rows from the next test's editor
             bottom.get_by_role("button", name="Hide Panel").click()
