@@ -1,9 +1,6 @@
 """Repeats the editor's own undo or redo of an accept in the accept's other files, which the editor does not reach.
 
 Closed files are not opened for the editor to change and save, since it would format them and re-encode their bytes.
-
-One case is not followed: after lsp-agent's own undo, Ctrl+Z brings the change back in that buffer, and lsp-agent still
-takes it for undone. The editor's redo removes it again.
 """
 
 import asyncio
