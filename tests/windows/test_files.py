@@ -82,3 +82,12 @@ def test_paths_lead_into_the_shadow_and_back_however_they_are_written(real, copy
     assert paths.to_copy(real) == copy
     assert paths.to_copy(real.lower()).lower() == copy.lower()
     assert paths.to_real(copy) == real
+
+
+def test_a_path_that_needed_no_quotes_needs_none_in_the_shadow(tmp_path):
+    (base := tmp_path / "John Smith/shadow").mkdir(parents=True)
+    paths = PathMap([Path(r"C:\app")], base)
+    _, placed = paths.to_copy(r"Remove-Item C:\app\build").split()
+    (base / "C/app/build").mkdir(parents=True)
+    assert Path(placed).samefile(base / "C/app/build")
+    assert paths.to_real(f"{placed} {base}\\C\\app") == r"C:\app\build C:\app"

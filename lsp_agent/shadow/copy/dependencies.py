@@ -39,7 +39,7 @@ def link(target: Path, place: Path) -> None:
     elif target.is_file():
         copy_file(target, place)
     else:
-        from lsp_agent.shadow.copy.junctions import make_junction
+        from lsp_agent.shadow.copy.windows import make_junction
 
         make_junction(target, place)
 

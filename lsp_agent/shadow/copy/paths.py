@@ -26,7 +26,16 @@ class PathMap:
     def __init__(self, tops: Sequence[Path], base: Path) -> None:
         self.tops, self.base = tops, base
         self._real = _pattern_for(tops)
-        anchors = {(f"{self.place(Path(top.anchor))}{os.sep}", top.anchor) for top in tops}
+        self._bare_base = base  # for a path that a command has not quoted
+        if sys.platform == "win32":
+            from lsp_agent.shadow.copy.windows import without_spaces
+
+            self._bare_base = without_spaces(base)
+        anchors = {
+            (f"{_under(each, Path(top.anchor))}{os.sep}", top.anchor)
+            for top in tops
+            for each in (base, self._bare_base)
+        }
         self._back = [
             (copy.replace(os.sep, slash), real.replace(os.sep, slash)) for copy, real in anchors for slash in SLASHES
         ]
@@ -35,7 +44,7 @@ class PathMap:
 
     def place(self, path: Path) -> Path:
         """Returns where the copy of `path` lies."""
-        return self.base.joinpath(re.sub(r"\W", "", path.drive).upper(), *path.parts[1:])
+        return _under(self.base, path)
 
     def add(self, folder: Path) -> None:
         """Maps one more folder from now on."""
@@ -70,11 +79,12 @@ class PathMap:
 
     def _placed_on_windows(self, spelled: str) -> str:
         """Keeps the slashes as they were written, which may be doubled, as in JSON."""
+        base = self.base if " " in spelled else self._bare_base
         if re.match("/[A-Za-z](/|$)", spelled):
-            return _for_git_bash(str(self.place(Path(f"{spelled[1]}:{spelled[2:]}"))))
+            return _for_git_bash(str(_under(base, Path(f"{spelled[1]}:{spelled[2:]}"))))
         slash = re.findall(r"[\\/]+", spelled)[-1]
         path = Path(spelled.replace(slash, "\\"))
-        return str(self.place(path)).replace("\\", slash)
+        return str(_under(base, path)).replace("\\", slash)
 
 
 class OutputFilter:
@@ -89,6 +99,10 @@ class OutputFilter:
             halves = (self._base[:length] for length in range(len(self._base), 0, -1))
             self._held = next(filter(data.endswith, halves), b"")
         return change_raw(self._paths.to_real, data.removesuffix(self._held))
+
+
+def _under(base: Path, path: Path) -> Path:
+    return base.joinpath(re.sub(r"\W", "", path.drive).upper(), *path.parts[1:])
 
 
 def _for_git_bash(path: str) -> str:

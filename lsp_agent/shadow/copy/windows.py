@@ -1,6 +1,7 @@
-"""Junctions, the links between folders that Windows lets any user make."""
+"""What a copy needs on Windows: junctions, the links that any user may make, and paths without spaces."""
 
 import _winapi
+import ctypes
 import errno
 import sys
 from contextlib import suppress
@@ -22,3 +23,12 @@ def make_junction(target: Path, place: Path) -> None:
         with suppress(OSError):
             place.rmdir()  # which would pass for an empty package
         raise OSError(error.errno, "This file system has no junctions", str(place)) from error
+
+
+def without_spaces(path: Path) -> Path:
+    """Returns `path` with the short name, such as JOHNSM~1, of each folder that has one and has a space."""
+    if " " not in str(path):
+        return path
+    short = ctypes.create_unicode_buffer(32_768)
+    has_short_name = " " in path.name and ctypes.windll.kernel32.GetShortPathNameW(str(path), short, len(short))
+    return without_spaces(path.parent) / (Path(short.value).name if has_short_name else path.name)
