@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 _PLAIN_TO_CMD = re.compile(r"[\w#$*+./:?@\\-]+", re.ASCII)
 
@@ -22,3 +23,18 @@ def quote_for_cmd(word: str) -> str:
 def join_for_batch_file(words: Iterable[str]) -> str:
     """Returns arguments as they are written in a batch file."""
     return " ".join(map(quote_for_cmd, words)).replace("%", "%%")
+
+
+def write_batch_file(path: Path, line: str) -> dict[str, str]:
+    """Writes a batch file that runs `line`, and returns the variables that it needs.
+
+    cmd.exe reads the file in the console's code page, so the variables hold what is not ASCII.
+    """
+    variables: dict[str, str] = {}
+
+    def as_variable(text: re.Match[str]) -> str:
+        variables[name := f"LSP_AGENT_TEXT_{len(variables)}"] = text[0]
+        return f"%{name}%"
+
+    path.write_text("@" + re.sub(r"[^\x00-\x7f]+", as_variable, line) + "\n", "ascii")
+    return variables

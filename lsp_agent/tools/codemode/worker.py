@@ -7,6 +7,7 @@ parent keeps the time and kills this process.
 import json
 import os
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -70,8 +71,13 @@ def main() -> None:
     outbox = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the VM inherits stdout
     _configure_engine(Path(sys.argv[1]))
-    while True:
-        _serve_one_script(sys.stdin.buffer, outbox)
+
+    def serve() -> None:
+        while True:
+            _serve_one_script(sys.stdin.buffer, outbox)
+
+    threading.stack_size(4 * _STACK)  # on Windows, the main thread has less than the VM may use
+    threading.Thread(target=serve).start()
 
 
 if __name__ == "__main__":

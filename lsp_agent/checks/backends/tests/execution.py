@@ -19,7 +19,7 @@ from lsp_agent.checks.backends.tests.reports import Outcome, Report, read_report
 from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
 from lsp_agent.checks.backends.tests.suites import Suite
 from lsp_agent.process.children import child_environment
-from lsp_agent.process.quoting import join_for_batch_file
+from lsp_agent.process.quoting import join_for_batch_file, write_batch_file
 from lsp_agent.shadow.running import Finished
 from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.text.lines import shortened
@@ -81,7 +81,7 @@ class Executor:
         started = time.monotonic()
         if self.builds and self._built_for != (view.revision(), self.builds):
             self._built_for = None
-            built = await self._start(view, self._in_shell(" && ".join(self.builds)), {}, seconds)
+            built = await self._start(view, *self._in_shell(" && ".join(self.builds)), seconds)
             if built.status != 0:
                 return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)
             self._built_for = (view.revision(), self.builds)
@@ -123,13 +123,12 @@ class Executor:
         logger.info("%s: status %s after %.1f s", shlex.join(command), finished.status, time.monotonic() - started)
         return finished
 
-    def _in_shell(self, line: str) -> list[str]:
+    def _in_shell(self, line: str) -> tuple[list[str], dict[str, str]]:
+        """Returns the command and the variables that have the system's shell run `line`."""
         if os.name != "nt":
-            return ["/bin/sh", "-c", line]
-        # As an argument, its quotes would be escaped in a way that cmd.exe lacks.
-        script = self._shadow.scratch / "tests.cmd"
-        script.write_text(f"@chcp 65001 >nul\n@{self._shadow.to_shadow(line)}\n", "utf-8")
-        return [str(script)]
+            return ["/bin/sh", "-c", line], {}
+        script = self._shadow.scratch / "tests.cmd"  # as an argument, its quotes would not reach cmd.exe whole
+        return [str(script)], write_batch_file(script, self._shadow.to_shadow(line))
 
     def _prepare(
         self, view: View, exchange: Path, selection: Selection, uncached: bool
@@ -140,7 +139,7 @@ class Executor:
         if not suite.runner.command:
             quote = join_for_batch_file if os.name == "nt" else shlex.join
             line = suite.runner.name.replace("{report}", quote([str(report)])).replace("{files}", quote(files))
-            return self._in_shell(line), {}
+            return self._in_shell(line)
         probes, variables = exchange / "probes", {}
         if suite.runner.report == "probe":
             shutil.copytree(_PROBES, probes, ignore=shutil.ignore_patterns("__*"))
