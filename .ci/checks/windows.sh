@@ -2,7 +2,16 @@
 # Runs tests on the Windows build of Python, under Wine: the chosen ones, or those that the arguments name.
 set -euo pipefail
 windows="$TOOLS/windows"
-tests=(tests/windows)
+tests=(
+  tests/windows
+  tests/workspace/test_{spelling,uris,draft}.py
+  tests/tools/test_files.py --deselect tests/tools/test_files.py::test_what_cannot_be_read_says_why # it makes a FIFO
+  tests/formats/test_formats.py::test_a_stored_conversation_goes_on_with_its_draft
+  tests/checks/test_checker.py::test_verdicts
+  tests/tools/test_lsp.py::test_rename_covers_a_file_that_only_the_draft_has
+  tests/tools/codemode/test_codemode.py::test_run_returns_only_what_is_printed_and_journals_the_calls
+  tests/e2e/test_main_job.py::test_the_readmes_example_is_fixed_checked_accepted_and_undone
+)
 [ $# = 0 ] || tests=("$@")
 
 scratch=$(mktemp -d)

@@ -68,3 +68,8 @@ def test_acp_answers_a_prompt(project, model):
         reply = request("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Greet me."}])
         assert reply["stopReason"] == "end_turn" and "Héllo." in str(heard)
     assert agent.returncode == 0
+
+
+def test_a_script_that_recurses_without_end_is_told_so(project):
+    told = project.result_of(call("Codemode", code="const f = () => f() + 1; f()"), mode="bypass")
+    assert "stack" in told
