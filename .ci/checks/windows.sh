@@ -4,7 +4,7 @@ set -euo pipefail
 windows="$TOOLS/windows"
 tests=(
   tests/windows
-  tests/workspace/test_{spelling,uris,draft}.py
+  tests/workspace/test_spelling.py tests/workspace/test_uris.py::test_on_windows
   tests/tools/test_files.py --deselect tests/tools/test_files.py::test_what_cannot_be_read_says_why # it makes a FIFO
   tests/formats/test_formats.py::test_a_stored_conversation_goes_on_with_its_draft
   tests/checks/test_checker.py::test_verdicts

@@ -80,7 +80,7 @@ def run(project, shim, *command):
 
 
 def test_a_program_is_found_by_its_extension(project, shim, monkeypatch):
-    monkeypatch.setenv("PATH", f"{shim.parent};{sys.prefix}")
+    monkeypatch.setenv("PATH", f"{shim.parent};{os.path.dirname(sys.executable)}")
     monkeypatch.setenv("PATHEXT", ".PY;.PS1;.COM;.EXE;.BAT;.CMD")
     assert children.find_program("tool") == environment_of(project.root, project.root).find("tool") == shim
     assert children.find_program("python").samefile(sys.executable)
