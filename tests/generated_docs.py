@@ -74,7 +74,7 @@ def commands(_):
 
 
 def command_rows(parser, prefix, explained):
-    """Yields a row for each subcommand. An option is explained where it first appears with that meaning."""
+    """Yields a row for each innermost subcommand. An option is explained where it first appears with that meaning."""
     shared = {"help", *(option.dest for option in setting_options())}
     for group in [action for action in parser._actions if isinstance(action, _SubParsersAction)]:
         for choice in group._choices_actions:
@@ -90,8 +90,8 @@ def command_rows(parser, prefix, explained):
                 else:
                     name = action.metavar or "|".join(action.choices)
                     words.append({"?": f"[{name}]", "*": f"[{name}...]", "+": f"-- {name}..."}.get(action.nargs, name))
-            yield [f"`{' '.join(words).strip()}`", choice.help, "<br>".join(options)]
-            yield from command_rows(command, choice.dest, explained)
+            own_row = [f"`{' '.join(words).strip()}`", choice.help, "<br>".join(options)]
+            yield from list(command_rows(command, choice.dest, explained)) or [own_row]
 
 
 TABLES = {"tools": tools, "chat commands": chat_commands, "settings": settings, "commands": commands}
