@@ -25,8 +25,10 @@ def spelled_as_on_disk(path: Path, roots: Iterable[Path]) -> Path:
 
 def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
     """Returns the one of `known` that names the same file as `path`, if any does. The file need not exist yet."""
-    if path in known:
+    if not known or path in known:
         return path
+    if str(path).isascii() and os.path.lexists(path) and not os.path.lexists(path.parent / path.name.swapcase()):
+        return path  # here case counts
     folded = _folded(path)
     return next((other for other in list(known) if _folded(other) == folded and _is_same_place(path, other)), path)
 
