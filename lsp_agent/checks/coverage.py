@@ -103,7 +103,8 @@ class Coverage:
             is_wanted = missing.is_configured or missing.spec.use == "always"
             if missing.spec.role == "types" and is_wanted:
                 holes = own - self._seen_by_own
-                has_callers = self._changed - self._plan.out_of_scope and missing.files - self._seen_by_own
+                in_scope = self._changed - self._plan.out_of_scope - self._plan.nested
+                has_callers = in_scope and missing.files - self._seen_by_own
                 if has_callers and not own:
                     yield Gap("no-checker", missing.cause)
             else:

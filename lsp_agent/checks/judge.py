@@ -106,7 +106,8 @@ class Judge:
         sources = [path for path in changed if language.reads(path)]
         if job.stands_in and job.files <= plan.out_of_scope:  # it only looks out for broken callers there
             return bool(altered) or any(self._change.drafted[path] is None for path in sources)
-        if not plan.out_of_scope.issuperset(sources):
+        outside = plan.out_of_scope | plan.nested if job.files.isdisjoint(plan.nested) else plan.out_of_scope
+        if not outside.issuperset(sources):
             return bool(sources)
         stems = [path.parent.name if path.stem in ("index", "__init__") else path.stem for path in sources]
         return bool(self._after.containing(job.files, stems))

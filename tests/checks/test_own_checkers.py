@@ -342,3 +342,16 @@ def test_a_manifest_that_the_checker_cannot_build_is_not_clean(project):
     manifest = '[package]\nname = "m"\nedition = "2021"\n'
     project.write({"Cargo.toml": manifest, "src/lib.rs": "\n"})
     assert judged(project, {"Cargo.toml": manifest + '[dependencies]\ngone = { path = "gone" }\n'}) == ["unchecked"]
+
+
+def test_a_nested_project_that_the_outer_checker_leaves_out_gets_a_stand_in_when_the_user_works_in_it(project):
+    outer = {**SHOP, "shop/__init__.py": "# See the example.\n", "pyproject.toml": '[tool.mypy]\nfiles = ["shop"]\n'}
+    project.write({**outer, "example/pyproject.toml": "", "example/a.py": WRONG}).git("init", "-q")
+
+    async def count_errors(_, checker):
+        return len(await checker.errors(project.root))
+
+    assert scenario(project, count_errors, trusted=False) == 0
+    project.root /= "example"
+    assert scenario(project, count_errors, trusted=False) == 1
+    assert judged(project, {"a.py": "x: int = 1\n"}, trusted=False) == ["clean"]

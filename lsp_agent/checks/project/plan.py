@@ -50,6 +50,7 @@ class Plan(msgspec.Struct):
     jobs: list[Job] = []
     missing: list[Missing] = []
     out_of_scope: set[Path] = set()  # what a project's own type checker leaves out
+    nested: set[Path] = set()  # the user's project, where an outer one's type checker leaves all of it out
     files: set[Path] = set()
 
     def add(self, job: Job) -> None:
@@ -104,6 +105,9 @@ class _Planner:
 
     def add_all(self, usages: dict[str, Usage | None]) -> None:
         specs = self._plan.language.specs
+        if outer := [spec.name for spec in specs if self._is_another_projects(spec, usages[spec.name])]:
+            usages = usages | dict.fromkeys(outer)
+            self._plan.nested |= self._project.files
         chosen = _chosen(specs, usages)
         in_scope: set[Path] = set()  # of a type checker that the project uses
         type_checked: set[Path] = set()  # by one that can run
@@ -123,6 +127,13 @@ class _Planner:
                 # A linter always stands in, since the project's own may not look for faults at all.
                 covered = type_checked if spec.role == "types" else set()
                 self._stand_in(spec, self._files_of(spec, None) - covered)
+
+    def _is_another_projects(self, spec: Spec, usage: Usage | None) -> bool:
+        """Whether a type checker belongs to an outer project, and reads nothing of the one that the user works in."""
+        folder, origin = self._project.folder, self._files.workspace.origin
+        if not (usage and spec.role == "types" and origin and origin.is_relative_to(folder)):
+            return False
+        return usage.folder != folder and not self._files_of(spec, usage)
 
     def _stand_in(self, spec: Spec, wanted: set[Path]) -> None:
         if spec.scope == "tsconfig":
