@@ -20,7 +20,7 @@ from lsp_agent.errors import UsageError
 from lsp_agent.models.messages import Attachment
 from lsp_agent.service.requests.prompt import Prompt
 from lsp_agent.text.lines import fenced
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.disk.uris import real_path_of
 from lsp_agent.workspace.workspace import Workspace
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal, UsageError
+from lsp_agent.workspace.disk.entries import Entry
 from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.entries import Entry
 from lsp_agent.workspace.workspace import Workspace
 
 _ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"  # git's modes

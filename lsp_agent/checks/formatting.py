@@ -18,7 +18,7 @@ from lsp_agent.process.children import usable_cores
 from lsp_agent.storage import digest
 from lsp_agent.text.diff import changes_between, with_endings_of
 from lsp_agent.text.lines import split_lines
-from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.disk.files import has_foreign_bytes
 
 _MOST_REMEMBERED = 64
 _log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from lsp_agent.models.messages import ToolSpec
-from lsp_agent.workspace.entries import Stamp
+from lsp_agent.workspace.disk.entries import Stamp
 
 _MOST_IDLE = 32
 

@@ -12,7 +12,7 @@ from lsp_agent.permissions.restricted import CLOCK_TICK, DEPENDENCY_FOLDERS
 from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name
 from lsp_agent.permissions.secret_values import secret_values
 from lsp_agent.text.lines import well_formed
-from lsp_agent.workspace.files import Form, read_text
+from lsp_agent.workspace.disk.files import Form, read_text
 
 _SKIPPED = DEPENDENCY_FOLDERS | {".git"}  # a file there is still found once a result names it
 _GIT_CONFIG = os.path.join(".git", "config")

@@ -12,9 +12,9 @@ from lsp_agent import storage
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.service.service import Service
+from lsp_agent.workspace.disk.uris import path_of, real_path_of
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.uris import path_of, real_path_of
 from lsp_agent.workspace.workspace import Workspace
 
 

@@ -14,8 +14,8 @@ from lsp_agent.agent.weakened import weakened_tests
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.service.findings import findings
 from lsp_agent.text.markdown import literal
+from lsp_agent.workspace.disk.files import read_text
 from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.files import read_text
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.reversal import Reversal
 from lsp_agent.workspace.workspace import Workspace, repository_of

@@ -4,8 +4,8 @@ from lsp_agent import storage
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
-from lsp_agent.workspace.transaction import remove_empty
+from lsp_agent.workspace.review.review import Review
+from lsp_agent.workspace.review.transaction import remove_empty
 from lsp_agent.workspace.view import View
 
 

@@ -18,7 +18,7 @@ from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.text.patch import parse_patch
 from lsp_agent.tools.files.apply_patch import apply_operations, apply_patch, effects_of
 from lsp_agent.tools.files.git_apply import git_patch_of, stage_outcome
-from lsp_agent.workspace.files import read_bytes
+from lsp_agent.workspace.disk.files import read_bytes
 from lsp_agent.workspace.workspace import repository_of
 
 # A patch that was saved again with CRLF or as UTF-16 does not match. Its bytes are no longer those that git wrote.

@@ -14,12 +14,12 @@ from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.errors import AgentError
 from lsp_agent.service.review_results import Accepted, Rejected
 from lsp_agent.text.clean import well_formed_data
-from lsp_agent.workspace.apply import chosen_hunks
 from lsp_agent.workspace.diffs import diff_sections, git_patch
 from lsp_agent.workspace.draft import FileDraft, Hunk
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.taken_back import TakenBack
+from lsp_agent.workspace.review.apply import chosen_hunks
+from lsp_agent.workspace.review.taken_back import TakenBack
 from lsp_agent.workspace.verdict import Problem
 from lsp_agent.workspace.view import View
 

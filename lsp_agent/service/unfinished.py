@@ -21,7 +21,7 @@ from lsp_agent.index.parsing.signatures import SignatureChange, changed_since_an
 from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import width
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.disk.uris import real_path_of
 from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace
 

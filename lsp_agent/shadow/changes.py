@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from lsp_agent.workspace.entries import Entry
+from lsp_agent.workspace.disk.entries import Entry
 
 
 class Change(NamedTuple):

@@ -22,8 +22,8 @@ from lsp_agent.shadow.ignored import IgnoreRules, TrackedFiles
 from lsp_agent.shadow.layout import is_gits
 from lsp_agent.shadow.scanner import Stamp, stamp_of
 from lsp_agent.shadow.tree import Tree
-from lsp_agent.workspace.caches import is_cache
-from lsp_agent.workspace.entries import Entry, read_entry
+from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.entries import Entry, read_entry
 
 _SECOND = 1_000_000_000
 _USUAL_MODE = 0o666 if os.name == "nt" else 0o644

@@ -8,7 +8,7 @@ from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.layout import is_object_store
 from lsp_agent.shadow.scanner import Scanner
 from lsp_agent.shadow.visit import Visit
-from lsp_agent.workspace.entries import Entry
+from lsp_agent.workspace.disk.entries import Entry
 
 
 def paths_to_cover(mechanism: Mechanism, visit: Visit, files: ShadowFiles) -> dict[Path, Path | None]:

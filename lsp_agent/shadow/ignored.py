@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.shadow.layout import is_gits, is_object_store
-from lsp_agent.workspace.caches import is_cache
+from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.ignores import Patterns, parse_patterns, users_ignore_file
 
 _HAS_A_RULE = re.compile(rb"(?m)^[^#\s]")

@@ -16,8 +16,8 @@ from pathlib import Path
 from lsp_agent.errors import Refusal
 from lsp_agent.process.sweep import remove_tree
 from lsp_agent.shadow.scanner import is_folder
-from lsp_agent.workspace.entries import Entry
-from lsp_agent.workspace.files import LARGEST_FILE
+from lsp_agent.workspace.disk.entries import Entry
+from lsp_agent.workspace.disk.files import LARGEST_FILE
 
 _BY_DESCRIPTOR = sys.platform != "win32"  # where no command is confined either
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from lsp_agent.text.diff import Change, changes_between, grouped, unified_hunk, unified_hunks
 from lsp_agent.text.lines import ending, is_minified, to_lf, well_formed
 from lsp_agent.text.regions import shared_end, shared_start
+from lsp_agent.workspace.disk.entries import Entry, read_entry, same_content
+from lsp_agent.workspace.disk.files import Form
+from lsp_agent.workspace.disk.line_endings import stored_with_lf
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
-from lsp_agent.workspace.entries import Entry, read_entry, same_content
-from lsp_agent.workspace.files import Form
-from lsp_agent.workspace.line_endings import stored_with_lf
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 # In git's binary form, a line starts with the letter for the number of bytes that it holds.

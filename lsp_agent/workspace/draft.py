@@ -16,8 +16,8 @@ from lsp_agent.text.diff import Change, apply_changes, changes_between
 from lsp_agent.text.hunks import hunks_of
 from lsp_agent.text.lines import split_lines, to_lf
 from lsp_agent.text.merge import Drift
-from lsp_agent.workspace.entries import Attributes, Entry, same_content, text_of
-from lsp_agent.workspace.files import Form, adds_non_ascii, has_foreign_bytes
+from lsp_agent.workspace.disk.entries import Attributes, Entry, same_content, text_of
+from lsp_agent.workspace.disk.files import Form, adds_non_ascii, has_foreign_bytes
 
 _NO_LINES = Change(0, (), ())  # puts a hunk that changes no line at the top of its file
 

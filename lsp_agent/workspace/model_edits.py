@@ -6,7 +6,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text.fences import is_fence
 from lsp_agent.text.line_numbers import added_line_number
 from lsp_agent.text.lines import clipped, to_lf
-from lsp_agent.workspace.encodings import require_encoding_kept
+from lsp_agent.workspace.disk.encodings import require_encoding_kept
 
 PROSE = (".md", ".mdx", ".markdown", ".rmd", ".qmd", ".txt", ".rst")
 _TABLES = ("", ".tsv", ".tab", ".csv", ".txt", ".dat", ".data", ".out", ".conll", ".conllu")

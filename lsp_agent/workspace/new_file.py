@@ -13,7 +13,7 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal, explain
-from lsp_agent.workspace.files import require_writable
+from lsp_agent.workspace.disk.files import require_writable
 from lsp_agent.workspace.proposals import Proposals
 from lsp_agent.workspace.view import View
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
+from lsp_agent.workspace.disk.entries import Entry
+from lsp_agent.workspace.disk.files import Form
 from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.entries import Entry
-from lsp_agent.workspace.files import Form
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from lsp_agent.errors import Refusal
 from lsp_agent.storage import digest
 from lsp_agent.text.diff import changes_between
+from lsp_agent.workspace.disk.entries import Entry, read_entry, same_content, text_of
+from lsp_agent.workspace.disk.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, require_writable
+from lsp_agent.workspace.disk.spelling import spelled_as_known
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk, is_change_of_text
-from lsp_agent.workspace.entries import Entry, read_entry, same_content, text_of
-from lsp_agent.workspace.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, require_writable
-from lsp_agent.workspace.spelling import spelled_as_known
 from lsp_agent.workspace.workspace import Workspace
 
 T = TypeVar("T")

@@ -11,9 +11,9 @@ import msgspec
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf
-from lsp_agent.workspace.entries import Entry, read_entry
-from lsp_agent.workspace.files import Form, has_foreign_bytes, read_text
-from lsp_agent.workspace.spelling import is_ordinary, spelled_as_known, spelled_as_on_disk
+from lsp_agent.workspace.disk.entries import Entry, read_entry
+from lsp_agent.workspace.disk.files import Form, has_foreign_bytes, read_text
+from lsp_agent.workspace.disk.spelling import is_ordinary, spelled_as_known, spelled_as_on_disk
 
 
 class Workspace(msgspec.Struct, dict=True):

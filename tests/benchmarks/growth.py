@@ -11,7 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from lsp_agent.workspace.checkpoints import Checkpoints
+from lsp_agent.workspace.checkpoints.checkpoints import Checkpoints
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.model import ScriptedModel, bash, edit
 from tests.support.project import Project

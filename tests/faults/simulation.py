@@ -10,7 +10,7 @@ from lsprotocol import types as lsp
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.server.client import Abilities, Client
 from lsp_agent.server.protocol import converter
-from lsp_agent.workspace.uris import path_of
+from lsp_agent.workspace.disk.uris import path_of
 from tests.support.editor import apply_text_edits
 
 CONVERTER = converter()

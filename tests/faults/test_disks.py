@@ -14,7 +14,7 @@ import pytest
 from lsp_agent.errors import AgentError
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.workspace import Workspace
 

@@ -20,7 +20,7 @@ from lsp_agent.server.buffers.edits import BufferEditor
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace

@@ -11,7 +11,7 @@ import pytest
 
 from lsp_agent.agent.task import Task
 from lsp_agent.index.index import Index
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 from tests.faults.campaign import count, survivors
@@ -45,7 +45,7 @@ main()
 BEFORE = {"a": b"1\n", "b": b"2\n"}
 AFTER = {"a": b"one\n", "d/c": b"three\n"}
 CHANGE = patch("*** Update File: a\n-1\n+one\n*** Delete File: b\n*** Add File: d/c\n+three\n")
-WRITERS = "workspace/transaction.py workspace/review.py lsp_agent/storage.py"
+WRITERS = "review/transaction.py review/review.py lsp_agent/storage.py"
 
 
 def kills(project, times, prepare, modules, *arguments):

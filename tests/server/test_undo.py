@@ -9,7 +9,7 @@ from lsp_agent.storage import new_id
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.editor import EDITS
 from tests.support.model import edit, write

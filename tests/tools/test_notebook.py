@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lsp_agent.text import notebook
-from lsp_agent.workspace.media import media_type
+from lsp_agent.workspace.disk.media import media_type
 from tests.support.model import call
 
 STYLES = {

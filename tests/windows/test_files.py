@@ -9,7 +9,7 @@ import pytest
 
 from lsp_agent.errors import Refusal
 from lsp_agent.shadow.copy.paths import PathMap
-from lsp_agent.workspace.transaction import Write, commit
+from lsp_agent.workspace.review.transaction import Write, commit
 from tests.support.model import call, edit, write
 
 SHARE_READING = 1

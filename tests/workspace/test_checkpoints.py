@@ -9,12 +9,12 @@ from random import Random
 
 import pytest
 
-from lsp_agent.workspace import snapshots
-from lsp_agent.workspace.checkpoints import Checkpoints
+from lsp_agent.workspace.checkpoints import snapshots
+from lsp_agent.workspace.checkpoints.checkpoints import Checkpoints
 from lsp_agent.workspace.diffs import git_patch
-from lsp_agent.workspace.entries import read_entry
+from lsp_agent.workspace.disk.entries import read_entry
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.model import bash, call, edit

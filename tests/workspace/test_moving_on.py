@@ -13,7 +13,7 @@ from lsp_agent.index.grammars import parse
 from lsp_agent.workspace.diffs import display_diff
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage, View
 from lsp_agent.workspace.workspace import Workspace

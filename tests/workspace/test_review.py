@@ -10,7 +10,7 @@ from lsp_agent.errors import AgentError
 from lsp_agent.workspace.diffs import git_patch
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from lsp_agent.permissions.rules import Rule
-from lsp_agent.workspace.spelling import spelled_as_on_disk
+from lsp_agent.workspace.disk.spelling import spelled_as_on_disk
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lsp_agent.workspace import uris
+from lsp_agent.workspace.disk import uris
 
 
 @pytest.fixture

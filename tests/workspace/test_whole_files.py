@@ -8,9 +8,9 @@ import pytest
 
 from lsp_agent.errors import AgentError
 from lsp_agent.workspace.diffs import display_diff, git_patch
-from lsp_agent.workspace.entries import Entry, read_entry
+from lsp_agent.workspace.disk.entries import Entry, read_entry
 from lsp_agent.workspace.proposals import Proposal
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import Stage
 from lsp_agent.workspace.workspace import Workspace

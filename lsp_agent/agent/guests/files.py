@@ -17,9 +17,9 @@ from lsp_agent.process import children
 from lsp_agent.shadow.limits import MOST_NAMED
 from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.text.lines import split_lines, well_formed
-from lsp_agent.workspace.checkpoints import Checkpoints
-from lsp_agent.workspace.entries import Entry, text_of
-from lsp_agent.workspace.files import LARGEST_FILE, Form, has_foreign_bytes
+from lsp_agent.workspace.checkpoints.checkpoints import Checkpoints
+from lsp_agent.workspace.disk.entries import Entry, text_of
+from lsp_agent.workspace.disk.files import LARGEST_FILE, Form, has_foreign_bytes
 
 _READ = f"""
 import sys

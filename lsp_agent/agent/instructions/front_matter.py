@@ -8,7 +8,7 @@ import msgspec
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf, well_formed
-from lsp_agent.workspace.files import read_text
+from lsp_agent.workspace.disk.files import read_text
 
 T = TypeVar("T", bound=msgspec.Struct)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)

@@ -14,7 +14,7 @@ from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import shortened, to_lf
 from lsp_agent.workspace.copied_view import CopiedView
-from lsp_agent.workspace.entries import Stamp, stamp_at
+from lsp_agent.workspace.disk.entries import Stamp, stamp_at
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import repository_of
 

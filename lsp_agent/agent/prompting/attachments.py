@@ -8,8 +8,8 @@ from lsp_agent.agent.region import Region
 from lsp_agent.errors import Refusal, UsageError
 from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import fenced, split_lines, to_lf
-from lsp_agent.workspace.files import read_bytes
-from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
+from lsp_agent.workspace.disk.files import read_bytes
+from lsp_agent.workspace.disk.media import LARGEST_ATTACHMENT, media_type
 from lsp_agent.workspace.view import View
 
 _MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n]+)"|((?:\\ |\S)+))""")

@@ -14,7 +14,7 @@ from lsp_agent.settings.schema import Mode
 from lsp_agent.shadow.manager import Shadows
 from lsp_agent.shadow.secrecy import Hidden, Secrecy
 from lsp_agent.workspace.editor import Editor
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.workspace import Workspace
 
 

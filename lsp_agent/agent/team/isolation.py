@@ -19,7 +19,7 @@ from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
 from lsp_agent.workspace.copied_view import CopiedView
-from lsp_agent.workspace.entries import Entry, read_entry, with_executable_bit
+from lsp_agent.workspace.disk.entries import Entry, read_entry, with_executable_bit
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import Stage, View
 

@@ -11,7 +11,7 @@ from lsp_agent.agent.checking import check_with_progress
 from lsp_agent.agent.events import Checked, Frontend
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.checkpoints import Checkpoint, Checkpoints
+from lsp_agent.workspace.checkpoints.checkpoints import Checkpoint, Checkpoints
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.reversal import whole_change
 from lsp_agent.workspace.verdict import Verdict

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.files import LARGEST_FILE, read_text
+from lsp_agent.workspace.disk.files import LARGEST_FILE, read_text
 from lsp_agent.workspace.workspace import Workspace
 
 Texts = Mapping[Path, str | None]  # in place of what is on disk; None where there is no such file

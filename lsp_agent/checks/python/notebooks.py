@@ -16,7 +16,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.notebook import Cell, cells, language_of_kernel, source_offsets
 from lsp_agent.text.positions import column, width
-from lsp_agent.workspace.uris import path_of
+from lsp_agent.workspace.disk.uris import path_of
 
 Json = dict[str, Any]
 _SUFFIX = ".cells.py"

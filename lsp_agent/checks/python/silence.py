@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.disk.files import has_foreign_bytes
 from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.workspace import Workspace
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lsp_agent.cli.display.drawings import flattened
 from lsp_agent.text.lines import well_formed
-from lsp_agent.workspace.uris import path_of
+from lsp_agent.workspace.disk.uris import path_of
 from lsp_agent.workspace.workspace import Workspace
 
 _LONGEST = 20_000

@@ -13,7 +13,7 @@ from lsp_agent.index.grammars import language_of, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, Definition, definitions
 from lsp_agent.index.parsing.mentions import words
 from lsp_agent.index.stored.stamps import stamp_of
-from lsp_agent.workspace.files import read_text
+from lsp_agent.workspace.disk.files import read_text
 
 
 class Entry(NamedTuple):

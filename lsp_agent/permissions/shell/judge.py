@@ -36,7 +36,7 @@ from lsp_agent.permissions.shell.usage import Reading
 from lsp_agent.permissions.shell.words import Word, with_file_names
 from lsp_agent.permissions.shell.wrappers import ELEVATORS
 from lsp_agent.text.lines import clipped
-from lsp_agent.workspace.spelling import is_ordinary
+from lsp_agent.workspace.disk.spelling import is_ordinary
 
 _LONGEST_COMMAND = 200_000
 _STREAM = re.compile(r"/dev/(?:null|stdin|stdout|stderr|fd/[012]|zero|u?random)")

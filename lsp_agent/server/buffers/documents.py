@@ -11,9 +11,9 @@ from lsp_agent.server.buffers.notebooks import Document, Notebook, cell_document
 from lsp_agent.server.client import Client
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import Position, TextEdit, splice
-from lsp_agent.workspace.entries import Stamp, stamp_at
-from lsp_agent.workspace.spelling import spelled_as_on_disk
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.disk.entries import Stamp, stamp_at
+from lsp_agent.workspace.disk.spelling import spelled_as_on_disk
+from lsp_agent.workspace.disk.uris import real_path_of
 from lsp_agent.workspace.workspace import is_saved
 
 _PAUSE = 1.5  # seconds without a keystroke, after which the user is not typing

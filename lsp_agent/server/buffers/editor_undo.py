@@ -17,7 +17,7 @@ from lsp_agent.server.client import Client
 from lsp_agent.service.editor_undo import follow_editor, not_yet_made
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.editor import Applied
-from lsp_agent.workspace.editor_history import is_in, steps_between, were_taken
+from lsp_agent.workspace.review.editor_history import is_in, steps_between, were_taken
 from lsp_agent.workspace.workspace import is_saved
 
 _DEPTH = 50

@@ -19,9 +19,9 @@ from lsp_agent.server.client import Client
 from lsp_agent.service.code import is_secret
 from lsp_agent.text.lines import split_lines, to_lf
 from lsp_agent.text.positions import splice, text_edit
+from lsp_agent.workspace.disk.files import has_foreign_bytes
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor import Applied
-from lsp_agent.workspace.files import has_foreign_bytes
 from lsp_agent.workspace.workspace import is_saved
 
 _REPLY_SECONDS = 15

@@ -10,7 +10,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text import notebook as ipynb
 from lsp_agent.text.diff import changes_between
 from lsp_agent.text.lines import split_lines
-from lsp_agent.workspace.files import read_text
+from lsp_agent.workspace.disk.files import read_text
 
 
 class Document(msgspec.Struct):

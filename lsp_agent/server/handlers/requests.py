@@ -8,7 +8,7 @@ import msgspec
 from lsp_agent.server.client import rows_of, to_range
 from lsp_agent.server.components import Components
 from lsp_agent.service.requests.code_action import Action, CodeAction, Pasted
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.disk.uris import real_path_of
 
 
 class _Position(msgspec.Struct):

@@ -13,7 +13,7 @@ from lsp_agent.service.chat.command import command, moment
 from lsp_agent.text.markdown import literal
 from lsp_agent.workspace.diffs import display_diff
 from lsp_agent.workspace.reversal import whole_change
-from lsp_agent.workspace.review import Review
+from lsp_agent.workspace.review.review import Review
 from lsp_agent.workspace.view import View
 
 

@@ -26,7 +26,7 @@ from lsp_agent.service.requests.refining import changes_in, placed, proposal_cha
 from lsp_agent.service.requests.request import TaskRequest
 from lsp_agent.text.diff import Change, rows_after
 from lsp_agent.text.lines import split_lines
-from lsp_agent.workspace.media import media_type
+from lsp_agent.workspace.disk.media import media_type
 from lsp_agent.workspace.view import View
 
 Action = Literal["ask", "edit", "fix", "finish", "comment", "explain", "refactor", "document", "tests", "skill"]

@@ -22,8 +22,8 @@ from lsp_agent.shadow.layout import is_gits, is_object_store
 from lsp_agent.shadow.scanner import Scanner, Stamp, stamp_of
 from lsp_agent.shadow.tree import Tree
 from lsp_agent.text.raw import change_raw
-from lsp_agent.workspace.caches import is_cache
-from lsp_agent.workspace.entries import Entry
+from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.entries import Entry
 
 # An ignored folder is copied up to this size, since it may hold generated code that the project needs.
 _MOST_IGNORED_BYTES, _MOST_IGNORED_FILES = 200 << 20, 5_000

@@ -12,7 +12,7 @@ from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Attachment
 from lsp_agent.process.children import child_environment, find_program, run
 from lsp_agent.text.lines import well_formed
-from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
+from lsp_agent.workspace.disk.media import LARGEST_ATTACHMENT, media_type
 from lsp_agent.workspace.workspace import Workspace
 
 _SECONDS = 10

@@ -10,7 +10,7 @@ from lsp_agent.text.lines import to_lf
 from lsp_agent.text.match import replace
 from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.tools.files.seen import all_of
-from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.disk.files import has_foreign_bytes
 from lsp_agent.workspace.model_edits import vetted
 from lsp_agent.workspace.view import Stage
 

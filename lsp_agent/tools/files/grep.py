@@ -15,7 +15,7 @@ from lsp_agent.text.lines import to_lf
 from lsp_agent.text.search import excerpt, matching_rows
 from lsp_agent.tools.common import regular_expression
 from lsp_agent.tools.files.glob import matcher, names_hidden
-from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.disk.files import has_foreign_bytes
 from lsp_agent.workspace.listing import list_files, note_on_skipped
 from lsp_agent.workspace.view import View
 

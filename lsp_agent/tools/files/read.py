@@ -13,7 +13,7 @@ from lsp_agent.models.messages import Attachment
 from lsp_agent.text.lines import count_of, numbered, split_lines
 from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.tools.files.seen import after_reading
-from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
+from lsp_agent.workspace.disk.media import LARGEST_ATTACHMENT, media_type
 
 
 class Arguments(msgspec.Struct):

@@ -8,7 +8,7 @@ from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.tools.files.seen import all_of
-from lsp_agent.workspace.files import has_foreign_bytes
+from lsp_agent.workspace.disk.files import has_foreign_bytes
 from lsp_agent.workspace.model_edits import vetted
 from lsp_agent.workspace.view import Stage
 

@@ -16,7 +16,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import bare, count_of, split_lines
 from lsp_agent.text.positions import width
 from lsp_agent.tools.lsp.arguments import Arguments
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.disk.uris import real_path_of
 from lsp_agent.workspace.view import Stage
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.models.messages import Attachment
-from lsp_agent.workspace.media import LARGEST_ATTACHMENT, media_type
+from lsp_agent.workspace.disk.media import LARGEST_ATTACHMENT, media_type
 
 if TYPE_CHECKING:
     import mcp_types as types

@@ -12,7 +12,7 @@ from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.mcp import project_servers_files, user_servers_file
 from lsp_agent.tools.mcp.config import Address, Entry, Scope, address_of, is_disabled, parse
 from lsp_agent.tools.mcp.names import prefix_of
-from lsp_agent.workspace.files import read_text
+from lsp_agent.workspace.disk.files import read_text
 
 
 def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entry]:

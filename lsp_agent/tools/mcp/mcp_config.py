@@ -16,7 +16,7 @@ from lsp_agent.settings.mcp import project_servers_file, user_servers_file
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.tools.mcp.config import address_of, parse
 from lsp_agent.tools.mcp.hub import hub_of, settle
-from lsp_agent.workspace.files import Form, read_text
+from lsp_agent.workspace.disk.files import Form, read_text
 
 
 class Arguments(msgspec.Struct):

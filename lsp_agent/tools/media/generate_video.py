@@ -15,7 +15,7 @@ from lsp_agent.tools.media.order import Charge, extension, ordering, paid, requi
 from lsp_agent.tools.media.vendor import Declined, Uncertain, Vendor, choose
 from lsp_agent.tools.media.video_tasks import VideoTask, VideoTasks
 from lsp_agent.tools.media.video_wire import TASK_ID, VideoRequest
-from lsp_agent.workspace.files import read_bytes
+from lsp_agent.workspace.disk.files import read_bytes
 from lsp_agent.workspace.new_file import NewFile
 from lsp_agent.workspace.workspace import Workspace
 

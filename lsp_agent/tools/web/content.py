@@ -14,7 +14,7 @@ import webencodings
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import run
 from lsp_agent.tools.web.download import Answer
-from lsp_agent.workspace.media import media_type
+from lsp_agent.workspace.disk.media import media_type
 
 _AS_A_BROWSER = "lsp-agent-browser"  # the name of an error handler
 _DECLARED_CHARSET = re.compile(rb"<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)

@@ -11,7 +11,7 @@ from lsp_agent.models.messages import Attachment
 from lsp_agent.tools.web.addresses import host_of, name_of, names_private, parse
 from lsp_agent.tools.web.content import readable
 from lsp_agent.tools.web.download import Answer, Destination, download, locate
-from lsp_agent.workspace.media import media_type
+from lsp_agent.workspace.disk.media import media_type
 
 _MOST_REDIRECTS, _LONGEST_RESULT, _LONGEST_COMPLAINT = 10, 50_000, 1000
 _HEADERS = {"Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}

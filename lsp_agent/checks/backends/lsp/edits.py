@@ -9,7 +9,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.text.diff import with_endings_of
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import Position, TextEdit, splice, width
-from lsp_agent.workspace.uris import real_path_of
+from lsp_agent.workspace.disk.uris import real_path_of
 from lsp_agent.workspace.view import Stage, View
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from lsp_agent.checks.diagnostics import Diagnostic, Related
 from lsp_agent.checks.specs import Spec
-from lsp_agent.workspace.uris import path_of
+from lsp_agent.workspace.disk.uris import path_of
 
 _path_of = lru_cache(maxsize=4096)(path_of)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from lsp_agent.checks.backends.lsp.connection import Translation
 from lsp_agent.shadow.shadow import Shadow
-from lsp_agent.workspace.uris import path_of
+from lsp_agent.workspace.disk.uris import path_of
 
 _SOURCE_TEXT = ("text", "newText")  # a path in a file's own text stays as it is
 

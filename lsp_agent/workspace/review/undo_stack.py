@@ -9,12 +9,12 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent import storage
+from lsp_agent.workspace.disk.entries import Stamp, stamp_at
 from lsp_agent.workspace.draft import Draft, FileDraft
-from lsp_agent.workspace.editor_history import were_taken
-from lsp_agent.workspace.entries import Stamp, stamp_at
 from lsp_agent.workspace.migration import upgrade_undo_record
 from lsp_agent.workspace.reversal import Reversal, Step
-from lsp_agent.workspace.transaction import Write, state_write
+from lsp_agent.workspace.review.editor_history import were_taken
+from lsp_agent.workspace.review.transaction import Write, state_write
 from lsp_agent.workspace.workspace import Workspace
 
 _VERSION = 2

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from lsp_agent.errors import AgentError, Refusal
 from lsp_agent.text.lines import to_lf
-from lsp_agent.workspace import transaction
+from lsp_agent.workspace.disk.entries import read_attributes, read_entry
+from lsp_agent.workspace.disk.files import require_writable
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor import Applied, Editor
-from lsp_agent.workspace.entries import read_attributes, read_entry
-from lsp_agent.workspace.files import require_writable
-from lsp_agent.workspace.transaction import Write
+from lsp_agent.workspace.review import transaction
+from lsp_agent.workspace.review.transaction import Write
 from lsp_agent.workspace.view import View, require_replaceable
 from lsp_agent.workspace.workspace import Workspace, is_saved
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.files import adds_non_ascii, has_foreign_bytes
+from lsp_agent.workspace.disk.files import adds_non_ascii, has_foreign_bytes
 
 _HEAD = 4096
 _NAME = r"""["']?([-\w.]+)"""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from lsp_agent.workspace.files import Form, decode, read_bytes
+from lsp_agent.workspace.disk.files import Form, decode, read_bytes
 
 # Extended attributes, as pairs of a name and a value.
 Attributes = tuple[tuple[str, bytes], ...]

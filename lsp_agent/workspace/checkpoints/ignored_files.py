@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 
-from lsp_agent.workspace.caches import is_cache
-from lsp_agent.workspace.entries import Stamp, stamp_at
-from lsp_agent.workspace.snapshots import LARGEST_COPY
+from lsp_agent.workspace.checkpoints.snapshots import LARGEST_COPY
+from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.entries import Stamp, stamp_at
 
 _MOST_IN_A_FOLDER, _MOST_FILES, _MOST_BYTES = 5000, 20_000, 256 << 20
 # Tools make these again. Old output that came back with a new time stamp would pass for an up-to-date build.

@@ -10,15 +10,15 @@ from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import AgentError, Refusal, explain
-from lsp_agent.workspace import transaction
-from lsp_agent.workspace.apply import Conflict, apply, chosen_hunks, transaction_log
 from lsp_agent.workspace.draft import Draft, renamed
 from lsp_agent.workspace.editor import Applied, Editor
 from lsp_agent.workspace.proposals import Proposal, Proposals
 from lsp_agent.workspace.reversal import Reversal, Step
-from lsp_agent.workspace.taken_back import TakenBack
-from lsp_agent.workspace.transaction import Write, state_write
-from lsp_agent.workspace.undo_stack import UndoRecord, UndoStack
+from lsp_agent.workspace.review import transaction
+from lsp_agent.workspace.review.apply import Conflict, apply, chosen_hunks, transaction_log
+from lsp_agent.workspace.review.taken_back import TakenBack
+from lsp_agent.workspace.review.transaction import Write, state_write
+from lsp_agent.workspace.review.undo_stack import UndoRecord, UndoStack
 from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace

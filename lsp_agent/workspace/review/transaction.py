@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.entries import Attributes, Entry, same_content, write_attributes
+from lsp_agent.workspace.disk.entries import Attributes, Entry, same_content, write_attributes
 
 _VERSION = 2
 # A content of one NUL, in the log's JSON. Within a string a quote is escaped, so only a field can match.

@@ -12,7 +12,7 @@ from typing import IO
 
 from lsp_agent import storage
 from lsp_agent.process.children import child_environment, find_program, run
-from lsp_agent.workspace.entries import Entry, Stamp
+from lsp_agent.workspace.disk.entries import Entry, Stamp
 from lsp_agent.workspace.workspace import Workspace, repository_of
 
 LARGEST_COPY = 32 << 20

@@ -11,14 +11,14 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.caches import is_cache
+from lsp_agent.workspace.checkpoints.ignored_files import worth_a_copy
+from lsp_agent.workspace.checkpoints.snapshots import LARGEST_COPY, Snapshots, Source
+from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.entries import Entry, Stamp, read_entry, stamp_at
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.editor import Editor
-from lsp_agent.workspace.entries import Entry, Stamp, read_entry, stamp_at
-from lsp_agent.workspace.ignored_files import worth_a_copy
 from lsp_agent.workspace.ignores import NEVER_LISTED, Ignores
 from lsp_agent.workspace.reversal import Step
-from lsp_agent.workspace.snapshots import LARGEST_COPY, Snapshots, Source
 from lsp_agent.workspace.workspace import Workspace, is_saved
 
 _MOST_FILES = 500_000

@@ -1,0 +1,1 @@
+"""Records what a command does to the real files."""

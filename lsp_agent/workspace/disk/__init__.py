@@ -1,0 +1,1 @@
+"""Files as the system has them: their bytes, encodings, kinds and names."""

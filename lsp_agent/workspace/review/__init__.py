@@ -1,0 +1,1 @@
+"""Accept, reject and undo: how a draft reaches the user's files, and how it is taken back."""
