@@ -13,7 +13,9 @@ from lsp_agent.checks.project.config import changes_settings
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, Plan
 from lsp_agent.checks.project.sources import Sources
+from lsp_agent.checks.project.usage import Usages
 from lsp_agent.checks.python.calls import broken_uses
+from lsp_agent.checks.specs import Spec
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.verdict import Gap, GapKind
 
@@ -131,7 +133,6 @@ class Coverage:
         """The first settings of a new project have nothing to hide."""
         if not any(map(self._plan.language.reads, self._sources.listed)):
             return []
-        specs = [spec for spec in self._plan.language.specs if spec.role != "format"]
         return [
             Gap(
                 "settings",
@@ -139,8 +140,18 @@ class Coverage:
                 self._change.name(path),
             )
             for path, file in self._change.files.items()
-            if file.changes and any(changes_settings(spec, path, file.base, file.text) for spec in specs)
+            if file.changes and any(self._has_new_settings(spec, path) for spec in self._plan.language.specs)
         ]
+
+    def _has_new_settings(self, spec: Spec, path: Path) -> bool:
+        """A formatter's settings count only where CI runs it."""
+        file = self._change.files[path]
+        if not changes_settings(spec, path, file.base, file.text):
+            return False
+        if spec.role != "format":
+            return True
+        usage = Usages(self._files).of(spec, path.parent)
+        return bool(usage and usage.is_invoked)
 
     def _of_skipped_files(self, job: Job, report: Report) -> list[Gap]:
         if job.spec.role != "types":

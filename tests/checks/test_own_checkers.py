@@ -279,6 +279,7 @@ def test_an_unformatted_change_fails_only_where_ci_would_reject_it(project):
     assert judged(project, {"a.js": "let a=2;\n"}) == ["problems a.js"]
     restyled = judged(project, {".prettierrc": '{"semi": false}', "a.js": "let a = 1\n"})
     assert restyled[0].startswith("unchecked")
+    assert judged(project, {".prettierrc": '{"semi": false}'})[0].startswith("unchecked")
 
 
 def test_projects_inside_a_project_share_its_server_and_unrelated_ones_get_none(project):
