@@ -41,7 +41,7 @@ def test_a_verdict_says_that_changed_dependencies_were_not_installed(project, na
         return check.verdict
 
     verdict = scenario(project.write({name: "a==1\n"}), steps)
-    assert verdict.state == "clean" and "not installed" in verdict.unchecked[0]
+    assert verdict.state == "clean" and "dependencies that are installed now" in verdict.unchecked[0]
 
 
 SCRIPTS = {

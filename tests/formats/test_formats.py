@@ -20,8 +20,8 @@ ID = "270101-0123abcd"
 # The module that reads each format, and what it reads it as.
 FORMATS = {
     "proposal": ("workspace.proposals", lambda module: module.Proposal),
-    "undo": ("workspace.undo_stack", lambda module: module.UndoRecord),
-    "transaction": ("workspace.transaction", lambda module: module._Log),
+    "undo": ("workspace.review.undo_stack", lambda module: module.UndoRecord),
+    "transaction": ("workspace.review.transaction", lambda module: module._Log),
     "trust": ("settings.trust", lambda _: dict[str, str]),
     "keys": ("models.stored_keys", lambda _: dict[str, str]),
     "rules": ("settings.saved_rules", lambda _: list[str]),
