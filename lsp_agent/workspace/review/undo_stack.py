@@ -44,7 +44,8 @@ class UndoRecord(msgspec.Struct, frozen=True):
         found = {}
         for path, file in view.files().items():
             undone = {hunk.id for hunk in view.draft[path].hunks if hunk.id in self.undone}
-            if not undone <= {hunk.id for hunk in file.hunks if not hunk.conflict}:
+            then, now = _surroundings(view.draft[path]), _surroundings(file)
+            if any(now.get(id) != then.get(id, []) for id in undone):
                 file = file.without(undone)
             if file.hunks and not file.has_conflict:
                 found[path] = file
@@ -197,6 +198,26 @@ class UndoStack:
             if were_taken(steps, files[path].base)[0]:
                 undone.add(path)
         return {path: file for path, file in files.items() if path not in undone}
+
+
+def _surroundings(file: FileDraft) -> dict[str, list[list[str]]]:
+    """Returns, for each hunk with no conflict, the nearest lines that are not blank above and below each change.
+
+    Only changes that replace no text are listed: they fit anywhere, even beside their own lines that were edited since.
+    """
+
+    def nearest(rows: range) -> str:
+        return next(filter(None, (file.lines[row].strip() for row in rows)), "")
+
+    return {
+        hunk.id: [
+            [nearest(range(change.start - 1, -1, -1)), nearest(range(change.end, len(file.lines)))]
+            for change in hunk.changes
+            if not "".join(change.old).strip()
+        ]
+        for hunk in file.hunks
+        if not hunk.conflict
+    }
 
 
 def _seems_applied(reversal: FileDraft, text: str | None) -> bool:
