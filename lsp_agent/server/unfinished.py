@@ -16,6 +16,7 @@ from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.proposals import Proposal
 
 _QUICK_TO_PARSE = 10_000  # characters
+_MOST_CLOSED = 100  # files that are remembered after they were typed in and closed
 _COMMIT_SECONDS = 30  # for which git's answer is taken to hold
 
 
@@ -52,6 +53,8 @@ class UnfinishedChanges:
         if text is None:
             if path in self._files and self._files[path].latest == self._files[path].as_opened:
                 del self._files[path]
+            for closed in [each for each in self._files if each not in self._documents.buffers][:-_MOST_CLOSED]:
+                del self._files[closed]
         elif path in self._files:
             self._files[path].latest = text
             self._parse_soon(path, self._files[path])
