@@ -89,7 +89,9 @@ class Drift:
         if any(other.growth > 0 and row in (other.start, other.end) for other in near):
             return True
         own = {line.strip() for line in insertion.new} - {""}
-        return bool(own) and own <= {line.strip() for other in near for line in other.new}
+        # Each may have been typed on since, at either end.
+        typed = [f" {line.strip()} " for other in near for line in other.new]
+        return bool(own) and all(any(f" {line} " in other for other in typed) for line in own)
 
     def _would_join_lines(self, change: Change) -> bool:
         if change.start and not ending(self.lines[change.start - 1]):

@@ -28,7 +28,7 @@ from tests.faults.campaign import count
 from tests.faults.simulation import EDITORS, InstantLoop, SimulatedEditor, read
 
 STEPS, LINES = 25, 14
-EDITS_OF_AN_UNDONE_LINE = (1134, 1379)  # seeds in which that could pass for the change having come back
+RARE_SEEDS = (1134, 1140, 1379)  # an undo could put back a line that is there already, with typing on it
 WORD = re.compile(r"pass|L\d+|T\d+é😀|A\d+[@>]\d+")
 
 
@@ -157,7 +157,7 @@ class Story:
 def test_no_typing_is_lost_and_no_hunk_is_misplaced(project, monkeypatch, traits):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     tally, failures = Counter(), []
-    for seed in sorted({*range(count(50, 10_000 // len(EDITORS))), *EDITS_OF_AN_UNDONE_LINE}):
+    for seed in sorted({*range(count(50, 10_000 // len(EDITORS))), *RARE_SEEDS}):
         story = Story(project.root, traits, seed, tally)
         with asyncio.Runner(loop_factory=InstantLoop) as runner:
             runner.get_loop().shutdown_default_executor = lambda *_: asyncio.sleep(0)
