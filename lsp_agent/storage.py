@@ -1,4 +1,16 @@
-"""Our own files: where they live, and the versioned JSON that they hold."""
+"""Our own files: where they live, and the versioned JSON that they hold.
+
+The state folder is private to its owner. It has `trust/` (trusted workspaces), `rules/` (saved rules), `cron/`
+(schedules), `credentials.json` (keys), and for each workspace a folder `workspaces/ID/` with:
+
+    conversations/                  journals, as JSON Lines with a header
+    proposals/, offers/             pending drafts, and each as it was first offered
+    undo/, dropped/, snapshots/     the drafts for `undo`, `restore` and `/rewind`
+    earlier/                        an ignored file's old content, where an undo could not put it back
+    transaction.json                old and new bytes, while a write is under way
+
+Input history, worktrees, long results, and what tools and guests keep are there too.
+"""
 
 import hashlib
 import json

@@ -3,6 +3,7 @@
 import json
 import re
 from argparse import SUPPRESS, ArgumentParser, _SubParsersAction
+from functools import partial
 
 import msgspec
 
@@ -58,43 +59,55 @@ def chat_commands(_):
     return table(["Command", "Does"], rows)
 
 
-def settings(old):
-    """Takes each key's flags and default from the code, and keeps its meaning from the page."""
-    meanings = dict(re.findall(r"(?m)^\| `(\w+)` .*?([^|]*)\|$", old))
+def settings(old, with_flags):
+    """Takes each key's default and flags from the code, and keeps its meaning from the page."""
+    meanings = dict(re.findall(r"(?m)^\| `(\w+)`[^|]*\| (.*) \|$", old))
     rows = []
     for key, default in msgspec.structs.asdict(Settings()).items():
-        flags = [f"`{flag}`" for option in setting_options() if option.dest == key for flag in option.option_strings]
-        shown = f"`{json.dumps(default)}`" if isinstance(default, str | int | float) else ""
-        rows.append([f"`{key}`", ", ".join(flags), shown, meanings.get(key, "").strip()])
-    return table(["Key", "Flag", "Default", "Meaning"], rows)
+        flags = [flag for option in setting_options() if option.dest == key for flag in option.option_strings]
+        if bool(flags) == with_flags:
+            shown = f" (`{json.dumps(default)}`)" if default and isinstance(default, str | int | float) else ""
+            odd_flags = "" if flags == [f"--{key.replace('_', '-')}"] else "".join(f", `{flag}`" for flag in flags)
+            rows.append([f"`{key}`{shown}{odd_flags}", meanings.get(key, "")])
+    return table(["Setting (default)", "Meaning"], rows)
 
 
 def commands(_):
-    return table(["Command", "Does", "Options"], command_rows(build_parser(), "", set()))
+    lines = [f"{usage:<30}  {meaning}".rstrip() for usage, meaning in command_lines(build_parser(), "", set())]
+    return "\n".join(["```text", *lines, "```\n"])
 
 
-def command_rows(parser, prefix, explained):
-    """Yields a row for each innermost subcommand. An option is explained where it first appears with that meaning."""
+def command_lines(parser, prefix, explained):
+    """Yields each innermost subcommand and then its options. An option is explained only where it first appears."""
     shared = {"help", *(option.dest for option in setting_options())}
     for group in [action for action in parser._actions if isinstance(action, _SubParsersAction)]:
         for choice in group._choices_actions:
-            command, words, options = group.choices[choice.dest], [prefix, choice.dest], []
+            command, words, options, repeated = group.choices[choice.dest], [prefix, choice.dest], [], []
             for action in command._actions:
                 if isinstance(action, _SubParsersAction) or action.dest in shared or action.help == SUPPRESS:
                     continue
-                if action.option_strings:
-                    value = "" if action.nargs == 0 else f" {action.metavar or action.dest.upper()}"
-                    usage = f"`{action.option_strings[0]}{value}`"
-                    options.append(usage if (usage, action.help) in explained else f"{usage}: {action.help}")
-                    explained.add((usage, action.help))
-                else:
+                if not action.option_strings:
                     name = action.metavar or "|".join(action.choices)
                     words.append({"?": f"[{name}]", "*": f"[{name}...]", "+": f"-- {name}..."}.get(action.nargs, name))
-            own_row = [f"`{' '.join(words).strip()}`", choice.help, "<br>".join(options)]
-            yield from list(command_rows(command, choice.dest, explained)) or [own_row]
+                elif ((flag := action.option_strings[0]), action.help) in explained:
+                    repeated.append(flag)
+                else:
+                    value = "" if action.nargs == 0 else f" {action.metavar or action.dest.upper()}"
+                    options.append((f"  {flag}{value}", action.help))
+                    explained.add((flag, action.help))
+            if repeated:
+                options.append((f"  {', '.join(repeated)}", ""))
+            own_lines = [(" ".join(words).strip(), choice.help), *options]
+            yield from list(command_lines(command, choice.dest, explained)) or own_lines
 
 
-TABLES = {"tools": tools, "chat commands": chat_commands, "settings": settings, "commands": commands}
+TABLES = {
+    "tools": tools,
+    "chat commands": chat_commands,
+    "settings with flags": partial(settings, with_flags=True),
+    "settings without flags": partial(settings, with_flags=False),
+    "commands": commands,
+}
 
 
 def regenerated(text):

@@ -18,7 +18,7 @@ def test_a_generated_table_is_current(name):
 
 
 def test_every_setting_has_a_meaning():
-    assert not re.findall(r"(?m)^\| `\w+` .*\| +\|$", (TOP / "docs/reference/settings.md").read_text())
+    assert not re.findall(r"(?m)^\| `\w+`.*\| +\|$", (TOP / "docs/reference/settings.md").read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
