@@ -91,7 +91,7 @@ def _undo(parser: ArgumentParser) -> None:
         "--skip",
         action="store_true",
         default=False,
-        help="leave the last change in place, so that the next undo reverses the one before",
+        help="keep the last change; the next undo reverses the one before",
     )
 
 
@@ -173,8 +173,8 @@ _COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "reject": ("commands.review:reject", "drop a pending proposal", _review),
     "undo": ("commands.review:undo", "reverse the last applied proposal", _undo),
     "restore": ("commands.review:restore", "make a rejected or undone change pending again", _restore),
-    "approve": ("commands.run:approve", "say yes to a waiting conversation, which then goes on", _approve),
-    "deny": ("commands.run:deny", "say no to a waiting conversation, which then goes on", _deny),
+    "approve": ("commands.run:approve", "resume a waiting conversation with a yes", _approve),
+    "deny": ("commands.run:deny", "resume a waiting conversation with a no", _deny),
     "conversations": (
         "commands.conversations:conversations",
         "manage the stored conversations",

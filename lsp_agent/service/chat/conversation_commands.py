@@ -80,7 +80,7 @@ async def resume(chat: Chat, id: str) -> str:
 
 @command("branch", "[TURN]")
 async def branch(chat: Chat, turn: str) -> str:
-    """Goes on in a copy of this conversation, up to that turn."""
+    """Switches to a copy of this conversation, up to TURN."""
     if turn and not turn.isdecimal():
         raise UsageError("Give the number of the last turn to keep, such as /branch 2.")
     chat.conversation = chat.session.store.branch(chat.current(), int(turn) if turn else None)
@@ -97,7 +97,7 @@ async def rename(chat: Chat, title: str) -> str:
 
 @command("compact", "[WHAT TO KEEP]")
 async def compact_now(chat: Chat, focus: str) -> Result:
-    """Replaces the context with a summary. The journal keeps everything."""
+    """Summarises the conversation, to free the model's context."""
     model = await chat.session.model(chat.frontend)
 
     async def work(turn: Turn) -> str:

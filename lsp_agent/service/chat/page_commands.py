@@ -7,7 +7,7 @@ from lsp_agent.service.chat.command import command
 
 @command("publish", "[FILE | public NAME | private NAME | delete NAME]")
 async def publish(chat: Chat, words: str) -> Result:
-    """Publishes an HTML or Markdown file as a private page, or updates its page. Alone, it lists the pages."""
+    """Publishes HTML or Markdown as a private page. Alone, it lists the pages."""
     match words.split():
         case []:
             arguments = {"action": "list"}

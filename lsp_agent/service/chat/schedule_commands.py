@@ -24,7 +24,7 @@ _SELF_PACED = "This is a loop. To go on after this round, call ScheduleWakeup; o
 
 @command("loop", "[INTERVAL] PROMPT")
 async def loop(chat: Chat, argument: str) -> Result:
-    """Repeats a prompt or a skill until you cancel it: every 30s, 5m or 1h, or else at the model's own pace."""
+    """Repeats a prompt or skill, every 5m for example. With no interval, the model decides."""
     interval, said = _parsed(argument)
     prompt = _prompt_for(chat, said) if interval else f"{_prompt_for(chat, said)}\n\n{_SELF_PACED}"
     note, spent = "", 0.0

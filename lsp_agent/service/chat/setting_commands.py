@@ -57,7 +57,7 @@ def _options(descriptions: dict[str, str]) -> list[Option]:
 
 @command("model", "[PROVIDER/ID]", _models)
 async def model(chat: Chat, name: str) -> str:
-    """Switches the model, in the middle of a conversation too."""
+    """Switches the model."""
     if chosen := name or await chat.pick("Which model?", _options(_models(chat.session))):
         # A wrong name fails now, and changes nothing.
         if is_guest(chosen):
@@ -78,7 +78,7 @@ async def mode(chat: Chat, name: str) -> str:
 
 @command("permissions", "[forget RULE]", lambda session: [f"forget {rule}" for rule in Setup(session).saved_rules()])
 async def permissions(chat: Chat, argument: str) -> str:
-    """Shows what the agent may do without asking, or forgets a rule that was saved with "Always"."""
+    """Shows what is allowed, or removes a rule saved with "Always"."""
     session, setup = chat.session, Setup(chat.session)
     if argument.startswith("forget "):
         setup.forget_rule(argument.removeprefix("forget ").strip())

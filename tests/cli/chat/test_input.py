@@ -20,7 +20,7 @@ def test_several_lines_and_completion(project, chat):
     assert "one\ntwo\nthree\nfour\nfive @src/receipt.py please" in project.model.told
     assert "TOTAL = 41" in project.model.told
     terminal.type("/comp")
-    terminal.see("Replaces the context with a summary")
+    terminal.see("Summarises the conversation")
     terminal.send("", "› /compact")
     terminal.type(ctrl("c"))
     terminal.send("/resmue", "Did you mean /resume?")
