@@ -85,8 +85,9 @@ def write_private(path: Path, data: bytes | Iterable[bytes], *, sync: bool = Fal
                 file.flush()
                 os.fsync(file.fileno())
         replace_file(partial, path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
 
 
 def replace_file(new: Path, target: Path) -> None:

@@ -26,7 +26,7 @@ _ASSERTION = (
 def weakened_tests(view: View) -> tuple[str, ...]:
     """Returns a line for each way in which the draft weakens a test file."""
     named = {path: view.workspace.name(path) for path in view.draft}
-    tests = {path: file for path, file in view.files().items() if re.search(_TEST_FILE, named[path])}
+    tests = view.files(path for path, name in named.items() if re.search(_TEST_FILE, name))
     return tuple(f"{named[path]}: {finding}" for path in tests for finding in _findings(tests, path))
 
 

@@ -154,6 +154,7 @@ class Endpoint:
         body = _joined(head, chunks)
         if response.is_success and (not head or head.startswith(_SSE_STARTS)):
             relabelled = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=body)
+            relabelled.encoding = "utf-8"  # as every event stream is
             return (event.data async for event in EventSource(relabelled).aiter_sse())
         if response.is_success and head.startswith(b"{"):
             return _lines(body) if route.preset.format == "ollama" else _whole(body)

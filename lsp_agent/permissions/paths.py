@@ -11,6 +11,7 @@ from lsp_agent.permissions.policy import ALLOW, Access, Decision, Policy
 from lsp_agent.permissions.restricted import entries_under, is_restricted, restricted_paths
 from lsp_agent.permissions.rules import Rule, exact_path_rule, rules_for
 from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.text.paths import is_inside
 
 _PRIVATE = frozenset({".git", ".lsp-agent"})
 _RUNS_CODE = frozenset({".mcp.json", ".vscode", ".envrc", ".nvim.lua", ".nvimrc", ".exrc", ".helix", ".dir-locals.el"})
@@ -29,7 +30,7 @@ def judge_access(policy: Policy, tool: str, access: Access, *, name_only: bool =
     real, kind = access.real, "Edit" if access.edits else "Read"
     if (rule := denying_rule(policy, tool, access)) and not (name_only and rule.covers_all):
         return Decision("deny", f"the rule {rule} covers {real}")
-    if not access.edits and real.is_relative_to(policy.overflow):
+    if not access.edits and is_inside(real, policy.overflow):
         return ALLOW
     outside = is_outside(policy, real)
     if outside and policy.jail:
@@ -96,7 +97,7 @@ def judge_drafted_link(policy: Policy, target: Path) -> Decision:
 
 def is_outside(policy: Policy, real: Path) -> bool:
     """Whether a resolved path is under none of the roots."""
-    return not any(real.is_relative_to(root) for root in policy.roots)
+    return not any(is_inside(real, root) for root in policy.roots)
 
 
 def is_secret_access(access: Access) -> bool:
@@ -140,10 +141,10 @@ def _protection(policy: Policy, access: Access) -> str | None:
     names = {
         name.casefold().rstrip(". ")  # as macOS and Windows read it
         for path in (access.spelled, real)
-        for root in [root for root in policy.roots if path.is_relative_to(root)] or [Path(path.anchor)]
+        for root in [root for root in policy.roots if is_inside(path, root)] or [Path(path.anchor)]
         for name in (path.name, *path.parts[len(root.parts) :])
     }
-    if names & _PRIVATE or any(real.is_relative_to(folder) for folder in policy.own_folders):
+    if names & _PRIVATE or any(is_inside(real, folder) for folder in policy.own_folders):
         return f"{real} belongs to git or to lsp-agent itself"
     if access.edits and any(_AGENT_SETTINGS.search(path.as_posix().casefold()) for path in (access.spelled, real)):
         return f"{real} sets what agents may do"
@@ -153,4 +154,4 @@ def _protection(policy: Policy, access: Access) -> str | None:
 
 def _is_linked_from_runs_code(policy: Policy, real: Path) -> bool:
     links = (link for root in policy.roots for name in _RUNS_CODE if os.path.islink(link := os.path.join(root, name)))
-    return any(real.is_relative_to(os.path.realpath(link)) for link in links)
+    return any(is_inside(real, os.path.realpath(link)) for link in links)

@@ -103,4 +103,5 @@ def _is_withheld(name: str) -> bool:
 
 def find_program(name: str, *, not_under: Iterable[Path] = ()) -> Path | None:
     """Finds a program on PATH. `not_under` are untrusted folders, whose binaries must not run unasked."""
-    return first_program([Path(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder)], not_under)
+    folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))
+    return first_program((os.path.join(folder, name) for folder in folders), not_under)

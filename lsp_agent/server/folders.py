@@ -12,6 +12,7 @@ from lsp_agent import storage
 from lsp_agent.errors import AgentError, UsageError
 from lsp_agent.server.buffers.documents import Documents
 from lsp_agent.service.service import Service
+from lsp_agent.text.paths import is_inside
 from lsp_agent.workspace.disk.uris import path_of, real_path_of
 from lsp_agent.workspace.editor import Editor
 from lsp_agent.workspace.proposals import Proposal
@@ -57,11 +58,11 @@ class Folders:
 
     def is_ours(self, path: Path) -> bool:
         """Whether a file is a preview, an answer or a chat of ours, and so not part of any project."""
-        return path.is_relative_to(self._ours)
+        return is_inside(path, self._ours)
 
     def service_for(self, path: Path | None) -> Service:
         """Returns the service of a file. With no path, it is that of the file used last, or of the first folder."""
-        if path and (owner := next((s for s in self.services if path.is_relative_to(s.workspace.state)), None)):
+        if path and (owner := next((s for s in self.services if is_inside(path, s.workspace.state)), None)):
             return owner
         if path is None or self.is_ours(path):
             recent = (p for p in reversed(self._documents.by_path) if not self.is_ours(p))
@@ -110,9 +111,7 @@ class Folders:
             self._service(root).workspace.loose = False
 
     def _root_of(self, path: Path) -> Path | None:
-        return max(
-            (root for root in self._roots if path.is_relative_to(root)), key=lambda r: len(r.parts), default=None
-        )
+        return max((root for root in self._roots if is_inside(path, root)), key=lambda r: len(r.parts), default=None)
 
     def _service(self, root: Path) -> Service:
         if root not in self._services:

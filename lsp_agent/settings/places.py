@@ -28,20 +28,22 @@ class Place(msgspec.Struct, frozen=True):
     def files(self, folder: Path) -> list[Path]:
         """Lists the files that are there. `folder` is the project's."""
         location = self.location(folder)
-        if self.replaced_by and os.path.isfile(other := location.with_name(self.replaced_by)) and other.stat().st_size:
-            return [other]
+        if self.replaced_by:
+            other = os.path.join(os.path.dirname(location), self.replaced_by)
+            if os.path.isfile(other) and os.path.getsize(other):
+                return [Path(other)]
         if not self.pattern:
-            return [location] if os.path.isfile(location) else []
-        return sorted(filter(os.path.isfile, location.glob(self.pattern))) if os.path.isdir(location) else []
+            return [Path(location)] if os.path.isfile(location) else []
+        return sorted(filter(os.path.isfile, Path(location).glob(self.pattern))) if os.path.isdir(location) else []
 
-    def location(self, folder: Path) -> Path:
-        """Returns the absolute path of the file or folder."""
+    def location(self, folder: Path) -> str:
+        """Returns the absolute path of the file or folder. Most are absent, and making a `Path` is slow."""
         if not self.is_users:
-            return folder / self.path
+            return os.path.join(folder, self.path)
         if self.path.startswith("CONFIG/"):
-            return storage.home("config") / self.path.removeprefix("CONFIG/")
+            return os.path.join(storage.home("config"), self.path.removeprefix("CONFIG/"))
         _, top, rest = self.path.split("/", 2)
-        return Path(os.environ.get(_HOMES.get(top, "")) or Path.home() / top) / rest
+        return os.path.join(os.environ.get(_HOMES.get(top, "")) or os.path.expanduser(f"~/{top}"), rest)
 
 
 _HOMES = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}  # the variables that move these folders

@@ -8,6 +8,11 @@ _AS_READ_SHOWS = re.compile(r" *(\d{1,9})[\t→]")
 _NUMBERED = re.compile(r" *(\d{1,9})(?:[\t→|:]| +\|?)(.*)")
 
 
+def has_numbered_line(text: str) -> bool:
+    """Whether any line starts with a number. It is a quick test before `added_line_number`."""
+    return any(map(_NUMBERED.match, text.split("\n")))
+
+
 def added_line_number(old: str, new: str, *, may_be_table: bool) -> str | None:
     """Returns a line of `new` that starts with a copied line number, if there is one. Both have LF endings.
 

@@ -4,15 +4,14 @@ import io
 import re
 import sys
 
-_LONG = 10_000
 _OTHER_BREAKS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def split_lines(text: str) -> list[str]:
     """Returns the lines of `text` with their endings. `str.splitlines` would also split at form feeds and U+2028."""
-    if len(text) > _LONG and not any(other in text for other in _OTHER_BREAKS):
-        return text.splitlines(keepends=True)  # a `StringIO` would take four bytes for each character
+    if not any(map(text.__contains__, _OTHER_BREAKS)):
+        return text.splitlines(keepends=True)  # a `StringIO` is slower, and takes four bytes for each character
     return io.StringIO(text, newline="").readlines()
 
 

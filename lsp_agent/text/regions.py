@@ -13,16 +13,22 @@ def differing_regions(old: str, new: str, offset: int = 0) -> Iterator[Region]:
     """
     if old == new:
         return
-    head = old.rfind("\n", 0, shared_start(old, new)) + 1
-    tail = shared_end(old, new, head)
-    tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
-    old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
+    head, old, new = without_shared_lines(old, new)
+    offset += head
     if anchor := _anchor(old, new):
         left, right, size = anchor
         yield from differing_regions(old[:left], new[:right], offset)
         yield from differing_regions(old[left + size :], new[right + size :], offset + left + size)
     else:
         yield offset, offset + len(old), new
+
+
+def without_shared_lines(old: str, new: str) -> tuple[int, str, str]:
+    """Cuts off the lines that both texts start and end with. Returns where the rest starts, and the rest of each."""
+    head = old.rfind("\n", 0, shared_start(old, new)) + 1
+    tail = shared_end(old, new, head)
+    tail = len(old) - (old.find("\n", len(old) - tail) + 1 or len(old))
+    return head, old[head : len(old) - tail], new[head : len(new) - tail]
 
 
 def shared_start(old: str, new: str) -> int:

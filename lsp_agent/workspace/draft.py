@@ -96,7 +96,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
     @classmethod
     def between(cls, path: Path, base: str | None, text: str | None) -> "FileDraft":
         """Returns the draft that turns one text into another. None is a file that does not exist."""
-        old, new = split_lines(base or ""), split_lines(text or "")
+        old, new = _lines_of(base or ""), _lines_of(text or "")
         if (base is None) != (text is None):
             groups = [[Change(0, tuple(old), tuple(new))]]
         else:
@@ -130,7 +130,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def lines(self) -> list[str]:
         """The lines of the base."""
-        return split_lines(self.base or "")
+        return _lines_of(self.base or "")
 
     @cached_property
     def json(self) -> bytes:
@@ -292,6 +292,7 @@ class FileDraft(msgspec.Struct, frozen=True, dict=True):
 
 Draft = dict[Path, FileDraft]
 
+_lines_of = lru_cache(maxsize=4)(split_lines)  # one edit compares the base, the last text and the new one several times
 _drift = lru_cache(maxsize=16)(Drift)
 _was_foreign = lru_cache(maxsize=16)(has_foreign_bytes)
 

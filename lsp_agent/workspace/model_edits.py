@@ -4,8 +4,9 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text.fences import is_fence
-from lsp_agent.text.line_numbers import added_line_number
+from lsp_agent.text.line_numbers import added_line_number, has_numbered_line
 from lsp_agent.text.lines import clipped, to_lf
+from lsp_agent.text.regions import without_shared_lines
 from lsp_agent.workspace.disk.encodings import require_encoding_kept
 
 PROSE = (".md", ".mdx", ".markdown", ".rmd", ".qmd", ".txt", ".rst")
@@ -25,12 +26,13 @@ def require_whole_text(suffix: str, old: str, new: str) -> None:
     """Raises `Refusal` if `new` leaves out text that it means to keep, or holds what was only shown around it."""
     from lsp_agent.text.placeholders import added_placeholder  # its patterns would slow every start
 
-    if line := added_placeholder(old, new):
+    _, removed, added = without_shared_lines(old, new)
+    if line := added_placeholder(removed, added):
         raise Refusal(
             f"`{line}` stands in place of text that this would delete. Write that text out in full, or change only "
             "the lines that differ. If you do mean to delete it, add that line in an edit of its own afterwards."
         )
-    if line := added_line_number(old, new, may_be_table=suffix in _TABLES):
+    if has_numbered_line(added) and (line := added_line_number(old, new, may_be_table=suffix in _TABLES)):
         raise Refusal(
             f"`{clipped(line, 80)}` starts with a line number, as Read shows it. Send the text without the numbers."
         )
@@ -39,5 +41,5 @@ def require_whole_text(suffix: str, old: str, new: str) -> None:
 
 
 def _is_wrapped(text: str) -> bool:
-    first, _, rest = text.strip().partition("\n")
-    return first.startswith("```") and is_fence(first) and rest.endswith("```")
+    text = text.strip()
+    return text.startswith("```") and text.endswith("```") and "\n" in text and is_fence(text.partition("\n")[0])

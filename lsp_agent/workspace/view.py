@@ -3,7 +3,7 @@
 import asyncio
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -42,7 +42,9 @@ class View:
         """Returns the path that `name` leads to, by the draft's symlinks as well as the disk's."""
         path = self.workspace.spelled(name)
         for _ in range(_MOST_LINKS):
-            path = Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
+            folder, last = os.path.split(path)
+            if (real := os.path.normpath(os.path.join(os.path.realpath(folder), last))) != str(path):
+                path = Path(real)
             replaced = self.draft[path].whole if path in self.draft else None
             if replaced and replaced.after and replaced.after.is_link:
                 path = path.parent / replaced.after.target
@@ -89,10 +91,10 @@ class View:
                 found[path] = self.entry(path)
         return found
 
-    def files(self) -> Draft:
-        """Returns the draft as it stands against the live text, sorted by name."""
-        current = ((path, self._current(path)) for path in sorted(self.draft, key=self.workspace.name))
-        return {path: file for path, file in current if file.hunks}
+    def files(self, only: Iterable[Path] | None = None) -> Draft:
+        """Returns the draft, or `only` some of its files, as it stands against the live text and sorted by name."""
+        paths = sorted(self.draft if only is None else only, key=self.workspace.name)
+        return {path: file for path in paths if (file := self._current(path)).hunks}
 
     def revision(self) -> str:
         """Returns a name that changes whenever the draft or the text under it does."""

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Awaitable, Callable, Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ import msgspec
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.text.lines import to_lf
+from lsp_agent.text.paths import is_inside, upwards
 from lsp_agent.workspace.disk.entries import Entry, read_entry
 from lsp_agent.workspace.disk.files import Form, has_foreign_bytes, read_text
 from lsp_agent.workspace.disk.spelling import is_ordinary, spelled_as_known, spelled_as_on_disk
@@ -69,12 +70,11 @@ class Workspace(msgspec.Struct, dict=True):
 
     def root_of(self, path: Path) -> Path | None:
         """Returns the root that holds `path`, if any does."""
-        return next((root for root in self.roots if path.is_relative_to(root)), None)
+        return next((root for root in self.roots if is_inside(path, root)), None)
 
     def name(self, path: Path) -> str:
         """Returns how `path` is shown: relative to the workspace, with forward slashes."""
-        near = self.root_of(path) and path.anchor == self.root.anchor
-        return (os.path.relpath(path, self.root) if near else str(path)).replace(os.sep, "/")
+        return _name(path, self.roots)
 
     def read(self, path: Path) -> str | None:
         """Returns the live text: the buffer, else the disk. None if there is no such file."""
@@ -100,6 +100,12 @@ class Workspace(msgspec.Struct, dict=True):
         return [path for path, text in list(self.buffers.items()) if not is_saved(path, text)]
 
 
+@lru_cache(maxsize=4096)  # a large draft is sorted by name many times in a task
+def _name(path: Path, roots: tuple[Path, ...]) -> str:
+    near = any(is_inside(path, root) for root in roots) and path.anchor == roots[0].anchor
+    return (os.path.relpath(path, roots[0]) if near else str(path)).replace(os.sep, "/")
+
+
 def is_saved(path: Path, buffer: str) -> bool:
     """Whether the disk holds `buffer`. Editors normalise line endings, and some add a final newline."""
     try:
@@ -113,4 +119,4 @@ def is_saved(path: Path, buffer: str) -> bool:
 
 def repository_of(folder: Path) -> Path | None:
     """Returns the top of the git repository that holds `folder`, if any does."""
-    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+    return next((place for place in upwards(folder) if os.path.exists(os.path.join(place, ".git"))), None)

@@ -46,10 +46,10 @@ def finished_event(
 def edit_diff(view: View, before: Draft) -> str:
     """Shows what one call changed, given the draft as it was `before`. Empty where that is too long to read."""
     changed: Draft = {}
-    for path in sorted({*before, *view.draft}):
+    kept = set(map(id, before.values()))  # quicker than looking each path up, in a draft of many files
+    redone = [path for path, file in view.draft.items() if id(file) not in kept]
+    for path in sorted(set(before).difference(view.draft).union(redone)):
         old, new = before.get(path), view.draft.get(path)
-        if old is new:
-            continue
         if any(len(file.text or "") > _LARGEST_DIFFED_FILE for file in (old, new) if file):
             return ""
         if old and new:

@@ -13,6 +13,7 @@ from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import shortened, to_lf
+from lsp_agent.text.paths import upwards
 from lsp_agent.workspace.copied_view import CopiedView
 from lsp_agent.workspace.disk.entries import Stamp, stamp_at
 from lsp_agent.workspace.view import View
@@ -50,9 +51,10 @@ def nearer_instructions(
         return ""
     reader = _Reader(view, withheld)
     rules = _standing_sources(view, _RULE_FOLDERS)  # the other standing files were sent at the start
+    by_folder = {folder: _sources_down_to(view, folder) for folder in dict.fromkeys(path.parent for path in paths)}
     new = []
     for path in paths:
-        below = _sources_above(view, path)
+        below = by_folder[path.parent]
         for source in (*rules, *below):
             stamp = stamp_at(os.path.realpath(source.file))
             if (source.file, stamp) in told.items():
@@ -63,7 +65,7 @@ def nearer_instructions(
                 new.append(source)
     if not new:
         return ""
-    earlier = [source for path in paths for source in _sources_above(view, path) if source.file in told]
+    earlier = [source for sources in by_folder.values() for source in sources if source.file in told]
     reader.render(_standing_sources(view))  # to learn what is not to be repeated
     reader.render([source for source in earlier if source not in new], applying=True)
     return reader.render(new, applying=True)
@@ -104,22 +106,26 @@ def _standing_sources(view: View, places: Sequence[Place] = _PLACES) -> list[_So
     root = view.workspace.root
     top = repository_of(root) or root
     sources = [_Source(file, place, root, None) for place in places if place.is_users for file in place.files(root)]
-    for folder in reversed([root, *root.parents]):
-        if folder.is_relative_to(top):
-            sources += _sources_in(view, folder, top, places)
+    for folder in _folders_between(top, root):
+        sources += _sources_in(view, folder, top, places)
     return sources
 
 
-def _sources_above(view: View, path: Path) -> list[_Source]:
-    """Those between a root and `path`, apart from the workspace's own."""
-    root = view.workspace.root_of(path) or path
-    folders = reversed(path.parents[: len(path.parts) - len(root.parts)])
+def _folders_between(top: Path, last: Path) -> Iterable[Path]:
+    return reversed(upwards(last)[: len(last.parts) - len(top.parts) + 1])
+
+
+def _sources_down_to(view: View, last: Path) -> list[_Source]:
+    """Lists those from a root down to the folder `last`, apart from the workspace's own."""
+    if not (root := view.workspace.root_of(last)):
+        return []
+    folders = _folders_between(root, last)
     return [source for folder in folders if folder != view.workspace.root for source in _sources_in(view, folder, root)]
 
 
 def _sources_in(view: View, folder: Path, top: Path, places: Sequence[Place] = _PLACES) -> Iterator[_Source]:
     for place in (place for place in places if not place.is_users):
-        drafted = [folder / place.path] if folder / place.path in view.draft else []
+        drafted = [folder / place.path] if not place.pattern and folder / place.path in view.draft else []
         yield from (_Source(file, place, folder, top) for file in drafted or place.files(folder))
 
 

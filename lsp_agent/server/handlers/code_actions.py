@@ -12,6 +12,7 @@ from lsp_agent.server.components import Components
 from lsp_agent.server.handlers.chat_file import SUFFIX, unsent
 from lsp_agent.server.review.hunks import SOURCE, whole_proposal_commands
 from lsp_agent.service.code import ai_comment, language_of, title_of
+from lsp_agent.text.paths import is_inside
 from lsp_agent.workspace.workspace import repository_of
 
 QUICK_FIX, REWRITE, OTHER = "quickfix", "refactor.rewrite", "refactor"
@@ -98,7 +99,7 @@ class Actions:
                 if hunk.proposal is proposal:
                     yield from ((QUICK_FIX, command) for command in hunk.commands())
         for service, proposal in pending:
-            if service.workspace.root_of(path) or path.is_relative_to(service.workspace.state):
+            if service.workspace.root_of(path) or is_inside(path, service.workspace.state):
                 yield from (
                     (QUICK_FIX, c) for c in whole_proposal_commands(proposal, self._presenter.verdict(proposal))
                 )

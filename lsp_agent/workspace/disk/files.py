@@ -40,7 +40,8 @@ def read_bytes(path: Path) -> tuple[bytes, int] | None:
         raise Refusal(f"{path} is a pipe, socket or device. Only regular files can be read or changed.")
     if status.st_size > LARGEST_FILE:
         raise Refusal(f"{path} is over the limit of {LARGEST_FILE >> 20} MB. Split it, or work on a part of it.")
-    return path.read_bytes(), stat.S_IMODE(status.st_mode)
+    with open(path, "rb", buffering=0) as file:
+        return file.read(), stat.S_IMODE(status.st_mode)
 
 
 def read_text(path: Path) -> tuple[str, Form] | None:

@@ -11,14 +11,16 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from lsp_agent.text.paths import is_inside
 
-def spelled_as_on_disk(path: Path, roots: Iterable[Path]) -> Path:
+
+def spelled_as_on_disk(path: Path, roots: Collection[Path]) -> Path:
     """Returns `path` as the disk lists it, but with its root as in `roots`. The folders of `path` are no symlinks."""
-    listed = _as_listed(path)
+    listed = _as_listed(path, roots)
     for root in roots:
-        if listed.is_relative_to(root):
+        if is_inside(listed, root):
             return listed
-        if _folded(listed).startswith(_folded(root)) and listed.is_relative_to(top := _as_listed(root)):
+        if _folded(listed).startswith(_folded(root)) and is_inside(listed, top := _as_listed(root)):
             return root / listed.relative_to(top)
     return listed
 
@@ -42,13 +44,15 @@ def is_ordinary(path: Path, roots: Iterable[Path]) -> bool:
     return not (is_remote or ":" in str(path).removeprefix(path.drive) or path.is_reserved())
 
 
-def _as_listed(path: Path) -> Path:
+def _as_listed(path: Path, known: Iterable[Path] = ()) -> Path:
+    """`path` as the disk lists it. The part that spells one of the `known` folders is not looked up."""
     if sys.platform == "win32" and not os.path.islink(path):
         path = Path(os.path.realpath(path))  # for a short name such as SECRET~1.TXT
-    listed = path.anchor
-    for name in path.parts[1:]:
+    start = next((folder.parts for folder in known if path.parts[: len(folder.parts)] == folder.parts), path.parts[:1])
+    listed = os.path.join(*start)
+    for name in path.parts[len(start) :]:
         listed = os.path.join(listed, _listed_name(listed, name))
-    return Path(listed)
+    return path if listed == str(path) else Path(listed)
 
 
 def _listed_name(folder: str, name: str) -> str:
