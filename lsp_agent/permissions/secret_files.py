@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import PurePath
 
@@ -68,6 +69,11 @@ def is_secret(path: PurePath) -> bool:
     if has_secret_name(path.name):
         return path.name == ".secrets" or not os.path.isdir(path)  # `.env` is a common name for a virtual environment
     return in_secret_place(path.as_posix())
+
+
+def secret_names(names: Sequence[str]) -> list[str]:
+    """Returns those of a folder's names that `has_secret_name`. Most folders are ruled out in one step."""
+    return list(filter(has_secret_name, names)) if _HINT.search("/".join(names).lower()) else []
 
 
 def has_secret_name(name: str) -> bool:

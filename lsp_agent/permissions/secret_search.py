@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.restricted import CLOCK_TICK, DEPENDENCY_FOLDERS
-from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name
+from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name, secret_names
 from lsp_agent.permissions.secret_values import secret_values
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.disk.files import Form, read_text
@@ -63,7 +63,7 @@ class SecretSearch:
 
     def read_files(self, roots: tuple[Path, ...], mentioned_in: str) -> set[str]:
         """Returns the values in each secret file that is new or has changed."""
-        self._add([os.path.join(root, name) for name in _secret_names(mentioned_in) for root in roots])
+        self._add([os.path.join(root, name) for name in _secret_files_named_in(mentioned_in) for root in roots])
         values: set[str] = set()
         for path, seen in list(self._files.items()):
             try:
@@ -101,7 +101,7 @@ class SecretSearch:
             return []
         self._looked_at += len(entries)
         below = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED]
-        self._add([entry.path for entry in entries if has_secret_name(entry.name)])
+        self._add([os.path.join(folder, name) for name in secret_names([entry.name for entry in entries])])
         self._folders[folder] = (changed if settled else 0, below)
         return below
 
@@ -114,7 +114,7 @@ def _values_in_file(path: str) -> set[str]:
     return {*values, *map(well_formed, values), *(each.strip("\0").replace("\0", "\ufffd") for each in printed)}
 
 
-def _secret_names(text: str) -> set[str]:
+def _secret_files_named_in(text: str) -> set[str]:
     """The secret files whose names start lines of `text`, as in a search's results."""
     names = set(re.findall(r"^([^\n:\0\t]{1,300}):", text, re.MULTILINE)) if ":" in text else set()
     return {name for name in names if has_secret_name(os.path.basename(name))}

@@ -68,10 +68,11 @@ class Assist:
 
         return await committed_text(self._session.workspace, path)
 
-    def skill_actions(self) -> dict[str, str]:
+    def skill_actions(self, *, look_again: bool = True) -> dict[str, str]:
         """Returns the title of the code action of each skill that has one, by the skill's name."""
-        skills = self._session.resource(Skills).all().values()
-        return {skill.name: skill.code_action for skill in skills if skill.code_action}
+        skills = self._session.resource(Skills)
+        found = skills.all() if look_again else skills.last_seen()
+        return {skill.name: skill.code_action for skill in found.values() if skill.code_action}
 
     def toolbox(self) -> str:
         """Describes the toolbox in a few words, for a prompt."""

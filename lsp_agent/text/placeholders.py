@@ -15,29 +15,23 @@ _EARLIER = r"(?:existing|remaining|previous|original|other|unchanged)"
 _KEPT = r"""(?:unchanged|unmodified|untouched|omitted|elided|the\ same|same|as[ -]is|as\ before|as\ above|here)"""
 _COMMENT = re.compile(rf"(?:^|\s){_OPENER}(.*)")
 _ASIDE = re.compile(rf"(?:[-*_>]\s*)?(?:[(\[<](?=.*\s).*[)\]>]_?\*?|{_DOTS}\s.*)")
-# These say outright that text is left out.
-_STATEMENT = re.compile(
-    rf"""(?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ |this\ )?(?:\w+\ )?{_CODE}
+# These say outright that text is left out. They are slow to compile, which waits until a comment needs them.
+_STATEMENT = rf"""(?x)(?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ |this\ )?(?:\w+\ )?{_CODE}
     | (?:keep\ |your\ )(?:the\ |all\ )?{_EARLIER}\ (?:\w+\ )?(?!file){_CODE}
     | {_EARLIER}\ (?:code|implementation|logic|content)
     | (?:the\ |all\ )?(?:rest|remainder|remaining|existing|previous|original|other|everything\ else|{_CODE})\b
       .{{0,60}}\b{_KEPT}(?:\ below|\ above|\ as\ before)?
     | .*\b(?:for\ brevity|lines\ in\ all\ for\ more\ use\ offset).*
     | unchanged | (?:the\ )?same\ as\ (?:before|original) | no\ changes?\ (?:here|below|above)
-    | .{{0,20}}(?:其余|其他|原有).{{0,20}}(?:不变|省略)""",
-    re.VERBOSE,
-)
+    | .{{0,20}}(?:其余|其他|原有).{{0,20}}(?:不变|省略)"""
 # These, like a comment that starts with dots, say so only where the text also gets shorter.
-_HINT = re.compile(
-    rf"""^\W*{_DOTS} | \b(?:rest|{_EARLIER}|more|so\ on|etc)\b.*{_DOTS}
+_HINT = rf"""(?x)^\W*{_DOTS} | \b(?:rest|{_EARLIER}|more|so\ on|etc)\b.*{_DOTS}
     | ^\W*(?:truncated|and\ so\ on|no\ (?:further|other|more)\ changes)\W*$
     | \b(?:the\ rest|rest\ of|remainder|remaining)\b.*\b(?:identical|alone|as[ -]is|as\ it\ (?:is|was))\W*$
     | (?:^\W*|\b(?:keep|continue\ with|same\ as)\ )(?:the\ )?(?:old|existing|original|previous)\ (?:\w+\ ){{0,3}}
       (?:code|logic|implementation|body)(?:\ here)?\W*$
     | \b(?:sin\ cambios|sem\ alterações|inalterado|invariato|inchangée?s?|unverändert|без\ изменений)\W*$
-    | (?:省略|変更なし|不变|생략)\W*$""",
-    re.VERBOSE,
-)
+    | (?:省略|変更なし|不变|생략)\W*$"""
 # So do these, unless the comment tells what the code does, as in "Return the input unchanged" or "If omitted, ...".
 _SAYS_KEPT = re.compile(r"\b(?:unchanged|unmodified|omitted|elided|snip|as before|(?:remains?|stays?) the same)\b")
 _TELLS_BEHAVIOUR = re.compile(r"^\W*(?:returns?|pass(?:es)?|skips?)\b|\b(?:if|when|unless|that|which|because)\b")
@@ -72,8 +66,9 @@ def _may_be_placeholder(line: str) -> bool:
         return False
     if re.fullmatch(rf"[(\[<]?{_DOTS}[)\]>,;]?", line):
         return True
-    remark = _remark(line).lower()
-    if _is_statement(line) or _HINT.search(remark):
+    if not (remark := _remark(line).lower()):
+        return False
+    if _is_statement(line) or re.search(_HINT, remark):
         return True
     return bool(_SAYS_KEPT.search(remark)) and not _TELLS_BEHAVIOUR.search(remark)
 
@@ -96,6 +91,6 @@ def _is_statement(line: str) -> bool:
         return False
     remark = _remark(line).lower()
     words = " ".join(re.findall(r"\w+", remark))
-    if _STATEMENT.fullmatch(words):
+    if re.fullmatch(_STATEMENT, words):
         return True
     return bool(re.match(rf"\W*{_DOTS} ?\(?(?:the )?(?:rest|remaining|existing|other|previous|same|keep)\b", remark))

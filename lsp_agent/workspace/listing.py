@@ -41,7 +41,7 @@ async def list_files(view: View, folder: Path, *, hidden: bool = False, containi
         # Reading our own settings and state needs a yes, which a search of a folder around them does not have.
         own = (home for home in (storage.home("config"), storage.home("state")) if folder in home.parents)
         private = tuple(f"{home.relative_to(folder).as_posix()}/" for home in own)
-        return sorted(name for name in names if not name.startswith(private))
+        return sorted((name for name in names if not name.startswith(private)) if private else names)
 
     return await asyncio.to_thread(with_overlay)
 
@@ -80,9 +80,10 @@ def _is_clutter(name: str) -> bool:
 def _rule_files(folder: Path, names: Iterable[str]) -> list[str]:
     """The places of the ignore files that ripgrep read on its way to `names`."""
     folders = {""}
-    for name in names:
-        while (name := name.rpartition("/")[0]) not in folders:
+    for name in {name.rpartition("/")[0] for name in names}:
+        while name not in folders:
             folders.add(name)
+            name = name.rpartition("/")[0]
     return [f"{folder}/{name}/.gitignore" for name in folders]
 
 

@@ -76,6 +76,7 @@ class Skills:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
         self._loaded: dict[_File, tuple[Skill | None, SetupFile]] = {}
+        self._by_name: dict[str, Skill] | None = None
         self._told: set[str] = set()
 
     def all(self) -> dict[str, Skill]:
@@ -85,7 +86,12 @@ class Skills:
         for skill, _ in self._loaded.values():
             if skill:
                 found.setdefault(skill.name, skill)
+        self._by_name = found
         return found
+
+    def last_seen(self) -> dict[str, Skill]:
+        """Returns what `all` last found, without looking at the disk again."""
+        return self.all() if self._by_name is None else self._by_name
 
     def commands(self) -> dict[str, Skill]:
         """Returns them by each name that starts one. Claude Code goes by a skill's folder, whatever its `name`."""

@@ -117,7 +117,9 @@ class Actions:
             yield REWRITE, _run(f"Do: {title_of(comment.instruction)}", "comment", params, params.range)
         if any(map(str.strip, lines)):
             yield from ((kind, _run(title, action, params, params.range)) for title, action, kind in _ON_CODE)
-            for name, title in self._folders.service_for(document.path).assist.skill_actions().items():
+            # While a task edits in a thread, each look at the disk waits for that thread.
+            assist = self._folders.service_for(document.path).assist
+            for name, title in assist.skill_actions(look_again=not self._components.tasks.running).items():
                 yield OTHER, _run(title, "skill", params, params.range, prompt=name)
             if repository_of(document.path.parent):
                 yield OTHER, lsp.Command("Check my changes", "lspAgent.check", arguments=[{"uri": document.uri}])

@@ -61,7 +61,7 @@ def names_hidden(pattern: str) -> bool:
     return re.search(r"(?:^|[/{,])\.[^./]", re.sub(r"\*\{.*?\}", "*", pattern)) is not None
 
 
-def matcher(pattern: str) -> Callable[[str], bool]:
+def matcher(pattern: str) -> Callable[[str], object]:
     """Compiles a pattern. Brackets match as a class and also as themselves, for folders such as `[slug]`."""
     from wcmatch import glob as wc
 
@@ -69,6 +69,8 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     anchored = pattern.removeprefix("./").removeprefix("/")
     spellings = [anchored, re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", anchored)] if "[" in anchored else [anchored]
     try:
-        return wc.compile(spellings, flags=flags | (wc.MATCHBASE if anchored == pattern else 0)).match
+        wanted, unwanted = wc.translate(spellings, flags=flags | (wc.MATCHBASE if anchored == pattern else 0))
     except Exception as error:  # wcmatch keeps its error's class private
         raise Refusal(f"The pattern cannot be used: {error}. Simplify it.") from error
+    # One expression is several times quicker than wcmatch's own matcher.
+    return re.compile("".join(f"(?!{each})" for each in unwanted) + f"(?:{'|'.join(wanted) or '(?!)'})").match

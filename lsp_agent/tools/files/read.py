@@ -58,11 +58,11 @@ def _attach(path: Path, context: Context) -> str | None:
     view = context.view
     if path in view.draft or not path.is_file():
         return None
-    name = view.workspace.name(path)
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         kind = media_type(head := file.read(2048))
         if kind is None:
             return None
+        name = view.workspace.name(path)
         if kind.startswith("video/"):
             raise Refusal(f"{name} is a video, which Read cannot show. The user can attach it as @{name}.")
         data = head + file.read(LARGEST_ATTACHMENT)

@@ -15,8 +15,10 @@ _SIGNATURES = {
     "video/mp4": rb"\x00.{3}ftyp(?:iso[m2-9]|mp4[12]|avc1|dash|M4V |MSNV|XAVC|mmp4)",
     "video/webm": rb"\x1a\x45\xdf\xa3.{0,64}?\x42\x82.{1,8}?webm",
 }
+_ANY_SIGNATURE = b"|".join(b"(%s)" % signature for signature in _SIGNATURES.values())
 
 
 def media_type(data: bytes) -> str | None:
     """Returns the media type of an image, a PDF or a video, or None. The first 2 kB of `data` are enough."""
-    return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data, re.DOTALL)), None)
+    found = re.match(_ANY_SIGNATURE, data, re.DOTALL)
+    return list(_SIGNATURES)[found.lastindex - 1] if found and found.lastindex else None
