@@ -9,7 +9,8 @@ import pytest
 
 from lsp_agent.errors import Refusal
 from lsp_agent.shadow.copy.paths import PathMap
-from lsp_agent.workspace.review.transaction import Write, commit
+from lsp_agent.workspace.review import transaction
+from lsp_agent.workspace.review.transaction import Write, commit, roll_back
 from tests.support.model import call, edit, write
 
 SHARE_READING = 1
@@ -26,6 +27,31 @@ def test_a_file_that_another_program_has_open_is_written(project):
         rewrite(project, "a")
         assert held.read() == "new"
     assert project.tree() == {"a": b"new"}
+
+
+@pytest.mark.parametrize(
+    ("new", "left", "recovered"),
+    [
+        (b"new", b"new old text", b"the old text"),
+        (b"THE NEW, LONGER TEXT", b"the old LONGER\0\0\0", b"the old text"),
+        (b"new", b"the old", b"the old"),  # these two are the user's own edits since
+        (b"new", b"new OLD text", b"new OLD text"),
+    ],
+)
+def test_a_write_in_place_that_a_power_cut_tore_is_taken_back(project, monkeypatch, new, left, recovered):
+    project.write({"a": "the old text"})
+    log = project.home / "transaction.json"
+
+    def power_cut(target, _):
+        target.write_bytes(left)
+        raise SystemExit
+
+    with monkeypatch.context() as patched, open(project.root / "a"), pytest.raises(SystemExit):
+        patched.setattr(transaction, "_write_in_place", power_cut)
+        patched.setattr(transaction, "roll_back", lambda _: None)
+        commit(log, [Write(str(project.root / "a"), b"the old text", new)])
+    roll_back(log)
+    assert project.tree() == {"a": recovered}
 
 
 def test_a_locked_file_is_named_and_nothing_changes(project, monkeypatch):

@@ -11,6 +11,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
@@ -125,7 +126,7 @@ def roll_back(log_path: Path) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             log.partial(index).unlink()
         # A file that was edited since is left alone.
-        if write.old != write.new and _holds(write.path, write.new):
+        if write.old != write.new and (_holds(write.path, write.new) or _is_half_written(write)):
             _prepare(log.partial(index), write, write.old)
             _install(log.partial(index), write, write.old)
     remove_empty(log.new_folders)
@@ -145,6 +146,20 @@ def _holds(path: str, entry: Entry | None) -> bool:
     with open(path, "rb") as file:
         pieces = (entry.data[start : start + _PIECE] for start in range(0, len(entry.data), _PIECE))
         return all(file.read(_PIECE) == piece for piece in pieces) and not file.read(1)
+
+
+def _is_half_written(write: Write) -> bool:
+    """Whether a write in place, which only Windows needs, was cut short.
+
+    Each byte is then the old one, the new one, or a zero where the file grew and its data never came.
+    """
+    old, new, found = write.before, write.after, _on_disk(write.path) if sys.platform == "win32" else None
+    if old is None or new is None or found is None or found.data == old:
+        return False
+    if len(found.data) not in (len(old), len(new)) and not len(old) < len(found.data) < len(new):
+        return False
+    expected = zip_longest(old, new)
+    return all(byte in (*either, 0) for byte, either in zip(found.data, expected, strict=False))
 
 
 def _on_disk(path: str) -> Entry | None:
