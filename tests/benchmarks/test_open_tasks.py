@@ -1,9 +1,15 @@
 """The open-task benchmark tells a right change from a wrong one, and from none."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
+from tests.acp.driver import npm_package
 from tests.benchmarks.open_tasks import FILES, JOBS, main, passes, write
-from tests.support.model import edit, say
+from tests.support.model import ScriptedModel, call, edit, say
+from tests.support.project import require
 
 
 @pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
@@ -37,3 +43,25 @@ def test_a_broken_test_reaches_the_model_only_with_tests_on(tmp_path, model):
     (on,), (off,) = found["on"], found["off"]
     assert (on["outcome"], on["requests"], off["outcome"], off["requests"]) == ("solved", 4, "wrong", 2)
     assert on["verdict"]["tests"]["passed"] and not off["verdict"].get("tests")
+
+
+def test_opencode_is_judged_alike(tmp_path):
+    """It runs where only loopback can be reached."""
+    peers = npm_package("opencode-ai").parents[1]
+    offline = [require("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+    command = [*offline, sys.executable, "-m", "tests.benchmarks.test_open_tasks", tmp_path, peers]
+    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True, timeout=300)
+    assert "tests off: 0 solved, 0 wrong, 1 unchanged" in output and "opencode: 1 solved" in output
+
+
+def beside_opencode(folder, peers):
+    path, old, new = JOBS["last-page"]["solution"][0]
+    with ScriptedModel() as model:
+        model.script[:] = [say("It is fine."), call("edit", filePath=path, oldString=old, newString=new), say("Fixed.")]
+        arguments = [folder, "--model", "openai-compatible/x", "--base-url", model.url, "--opencode", peers]
+        main([*arguments, "--job", "last-page", "--tests", "off", "--max-output-tokens", "200"])
+    assert [(request["model"], request["max_tokens"]) for request in model.requests] == [("x", 200)] * 3
+
+
+if __name__ == "__main__":
+    beside_opencode(*sys.argv[1:])
