@@ -16,6 +16,7 @@ _OVERFLOW = (
     r"|input token count.{0,40}exceeds|reduce the length of the (messages|prompt)|range of input length"
     r"|exceeded model token limit|(greater|longer|larger) than the (model's )?(context|maximum model) length"
     r"|context (the )?overflow|exceeds the (limit of \d+|maximum (allowed )?input length)"
+    r"|length of all messages is too long"
 )
 _UNPAID = r"insufficient[_ ](quota|balance)|exceeded_current_quota|credit balance"
 _RATE_LIMIT = r'rate.?limit|throttl|resource.exhausted|too many requests|"code": "?429\b'
@@ -23,9 +24,11 @@ _DAILY_LIMIT = r"per.?day|\b[TR]PD\b|\bdaily\b"
 _OVER_RATE_LIMIT = r"request too large.{0,200}tokens per min"
 _NO_SUCH_MODEL = (
     r"model_not_found|no such model|(unknown|invalid|not a valid) model|model identifier is invalid"
-    r"|model.{0,80}(not found|not exist)"
+    r"|model.{0,80}(not found|not exist)|supported api model names"
 )
-_UNSUPPORTED = r"not supported|does not support|must alternate|\b(image|video|multimodal|vision)"  # said with a 500
+_WRONG_KEY = r"API_KEY_INVALID|incorrect api key"  # Gemini and xAI say it with a 400
+# Lasting faults that servers report with a 500.
+_UNSUPPORTED = r"not supported|does not support|must alternate|requires --|\b(image|video|multimodal|vision)"
 _SERVER_FAULT = (
     r"overloaded|server.?(had an )?error|api_error|internal|unavailable|time.?out|timed out|try again"
     r'|modelStreamError|"code": "?(408|5\d\d)\b'
@@ -90,7 +93,7 @@ def http_failure(who: str, status: int, headers: Mapping[str, str], body: bytes,
     except (ValueError, RecursionError):
         detail = error_text(complaint)
     text = f"{who} answered {status}: {detail}." if detail else f"{who} answered {status}."
-    if status in (401, 403) or "API_KEY_INVALID" in complaint:
+    if status in (401, 403) or _says(_WRONG_KEY, complaint):
         return Unauthorised(f"{text} {key_remedy}")
     if status == 402:
         return ModelError(text, kind="quota")

@@ -14,6 +14,11 @@ _EARLIER_REASONING = (
     r"signature|encrypted.content|(thinking|reasoning).{0,3} (block|item|chunk)|reasoning_(content|details)"
     r"|extra_content"
 )
+# How servers introduce the most tokens that a reply may have.
+_MOST_TOKENS = (
+    r"(?:>|\\u003e|(?:<|\\u003c)=|at most|less than or equal to|model limit of|range of \w+ (?:is|should be) \[\d+,)"
+    r" ?`?(?P<most>\d+)|\(inclusive\) to (?P<beyond>\d+) \(exclusive"
+)
 _SMALLEST_SIDE = 500  # in pixels
 
 
@@ -57,6 +62,8 @@ def fallbacks(target: Target, request: Request, complaint: str, accepted: Collec
     if _says(r"does not support tools", complaint):
         notice = "cannot call tools, so it can only answer and serve quick actions"
         yield Fallback(replace(target, takes_tools=False), notice)
+    if target.states_reply_limit:  # it was our own idea, and may be what the server means
+        yield Fallback(replace(target, states_reply_limit=False))
     yield from _for_attachments(target, request, complaint, accepted)
 
 
@@ -73,12 +80,12 @@ def _tool_with_bad_schema(request: Request, complaint: str) -> str | None:
 
 
 def _for_reply_length(target: Target, complaint: str) -> Iterator[Fallback]:
-    if not _says(r"max_?(completion_|output_?)?tokens", complaint):
+    if not _says(r"max_?(completion_|output_?)?tokens|maximum tokens", complaint):
         return
     if "max_completion_tokens" in complaint:
         yield Fallback(replace(target, preset=replace(target.preset, length_field="max_completion_tokens")))
-    if most := re.search(r"(?:>|at most|<=|\\u003e|range of \w+ is \[\d+,|model limit of) ?(\d+)", complaint):
-        allowed = int(most[1])
+    if found := re.search(_MOST_TOKENS, complaint, re.IGNORECASE):
+        allowed = int(found["most"]) if found["most"] else int(found["beyond"]) - 1
         if not target.max_output_tokens:
             yield Fallback(replace(target, max_output_tokens=allowed))
         elif allowed < target.max_output_tokens:
@@ -100,9 +107,9 @@ def _for_reasoning(target: Target, complaint: str) -> Iterator[Fallback]:
 def _nearest_level(level: Effort | None, complaint: str) -> Effort | None:
     if _says(r"(unsupported|unknown|unrecognized) (parameter|field|request)|does not support thinking", complaint):
         return None  # it has no levels at all
-    listed = complaint.lower().partition("supported values")[2]
+    listed = "".join(re.split(r"supported (?:values|levels)", complaint.lower(), maxsplit=1)[1:])
     if level == "off":
-        return "minimal" if "minimal" in listed else "low"
+        return "minimal" if "minimal" in listed or "between_tools" in complaint else "low"
     if level == "minimal":
         return "low"
     if level == "max" or (level in ("low", "medium") and "high" in listed and level not in listed):

@@ -98,9 +98,10 @@ class Endpoint:
         client = await self.open()
         try:
             method = "GET" if body is None else "POST"
-            response = await client.request(method, url, headers=self._headers(headers), json=body, timeout=seconds)
+            async with asyncio.timeout(seconds):
+                response = await client.request(method, url, headers=self._headers(headers), json=body)
             return response.json() if response.is_success else None
-        except (httpx.HTTPError, ValueError):
+        except (httpx.HTTPError, TimeoutError, ValueError, RecursionError):
             return None
 
     async def aclose(self) -> None:

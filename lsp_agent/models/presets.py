@@ -36,6 +36,7 @@ class Preset(msgspec.Struct, frozen=True):
     format: Format = "chat-completions"
     url_variable: str = ""
     headers_variable: str = ""
+    limits_path: str = ""  # where it publishes the window and reply limit of the model `{id}`
     cloud: Literal["aws", "google"] | None = None  # whose credentials it takes where it has no key
     media: tuple[str, ...] = ("image",)
     levels: Levels = msgspec.field(default_factory=lambda: EFFORT_LEVELS)
@@ -64,6 +65,7 @@ PRESETS = {
         format="anthropic",
         url_variable="ANTHROPIC_BASE_URL",
         headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+        limits_path="/v1/models/{id}",
         media=_DOCUMENTS,
     ),
     "openai": Preset(
@@ -84,6 +86,7 @@ PRESETS = {
         "google",
         format="gemini",
         url_variable="GOOGLE_GEMINI_BASE_URL",
+        limits_path="/v1beta/models/{id}",
         media=_ALL,
     ),
     "openrouter": Preset(
@@ -91,6 +94,7 @@ PRESETS = {
         ("OPENROUTER_API_KEY",),
         "anthropic/claude-sonnet-5.6",
         "openrouter",
+        limits_path="/model/{id}",
         media=_ALL,
         levels=_ROUTED,
         caches_automatically=True,
@@ -104,12 +108,15 @@ PRESETS = {
         needs_reasoning=True,
     ),
     "xai": Preset("https://api.x.ai/v1", ("XAI_API_KEY",), "grok-4.7", "x-ai"),
-    "groq": Preset("https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "openai/gpt-oss-120b", "groq"),
+    "groq": Preset(
+        "https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "openai/gpt-oss-120b", "groq", limits_path="/models"
+    ),
     "mistral": Preset(
         "https://api.mistral.ai/v1",
         ("MISTRAL_API_KEY",),
         "mistral-medium-latest",
         "mistral",
+        limits_path="/models/{id}",
         alternates=True,
         asks_for_usage=False,
         takes_cache_key=True,

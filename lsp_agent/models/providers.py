@@ -12,6 +12,7 @@ from lsp_agent.models.auth import Auth, KeyAuth
 from lsp_agent.models.formats.wire import Target, Wire
 from lsp_agent.models.guests import find_guest, is_guest
 from lsp_agent.models.keys import KeySource, known_keys
+from lsp_agent.models.limits import Limits, PublishedLimits
 from lsp_agent.models.messages import Model, Notice, Report
 from lsp_agent.models.presets import PRESETS, PROPRIETARY, SHARED_KEYS, TEMPLATE_LEVELS, UNKNOWN_WINDOW
 from lsp_agent.models.remedies import SET_UP_IN_TERMINAL, editor_commands
@@ -75,8 +76,9 @@ async def open_model(settings: Settings, report: Report) -> Model:
     from lsp_agent.models.remote import RemoteModel
 
     route = await _route(name, settings)
-    wire, auth = await _connect(name, route, settings)
-    return RemoteModel(wire, route, auth)
+    limits = PublishedLimits(route, id) if route.preset.limits_path else None
+    wire, auth = await _connect(name, route, settings, limits.known if limits else Limits())
+    return RemoteModel(wire, route, auth, limits)
 
 
 async def describe(settings: Settings) -> Description:
@@ -96,7 +98,7 @@ async def describe(settings: Settings) -> Description:
         if provider == "ollama":
             await _require_installed(id, route)
             return found
-        _, auth = await _connect(name, route, settings)
+        _, auth = await _connect(name, route, settings, Limits())
         return replace(found, key_source=auth.origin)
     except AgentError as error:
         return replace(found, problem=str(error), problem_kind=error.kind)
@@ -160,12 +162,12 @@ async def _route(name: str, settings: Settings) -> Route:
     return route
 
 
-async def _connect(name: str, route: Route, settings: Settings) -> tuple[Wire, Auth]:
+async def _connect(name: str, route: Route, settings: Settings, published: Limits) -> tuple[Wire, Auth]:
     """How requests to the model are written, and how they are authenticated."""
     key = await route.key.read()
     if not key and route.preset.default and route.url == route.preset.url:
         raise UsageError(f"The provider {route.key.provider} needs a key. {route.key_remedy}", kind="no_key")
-    target = await _target(name, route, key, settings)
+    target = await _target(name, route, key, settings, published)
     auth: Auth | None = None
     if route.takes_cloud_credentials and route.preset.cloud == "aws":
         from lsp_agent.models.clouds.bedrock import AwsAuth
@@ -182,7 +184,7 @@ async def _connect(name: str, route: Route, settings: Settings) -> tuple[Wire, A
     return wire, auth or KeyAuth(route.key, key, wire.key_headers)
 
 
-async def _target(name: str, route: Route, key: str | None, settings: Settings) -> Target:
+async def _target(name: str, route: Route, key: str | None, settings: Settings, published: Limits) -> Target:
     provider, _, id = name.partition("/")
     preset, table = route.preset, settings.providers.get(provider, ProviderSettings())
     is_hosted = bool(preset.default or preset.cloud or re.match(PROPRIETARY, id.rpartition("/")[2]))
@@ -199,7 +201,7 @@ async def _target(name: str, route: Route, key: str | None, settings: Settings) 
         if capabilities and "vision" not in capabilities:
             preset = replace(preset, media=())
     elif not (on_own_server or settings.context_window):
-        window = await asyncio.to_thread(known_window, id, preset.prices)
+        window = published.window or await asyncio.to_thread(known_window, id, preset.prices)
     return Target(
         name,
         id,
@@ -208,7 +210,11 @@ async def _target(name: str, route: Route, key: str | None, settings: Settings) 
         settings.reasoning,
         settings.prompt_cache,
         prints_calls,
+        has_chosen_window=bool(settings.context_window),
         max_output_tokens=settings.max_output_tokens,
+        published_reply_limit=published.reply,
+        # On one's own server, a limit was set on purpose.
+        states_reply_limit=None if preset.format == "chat-completions" and not on_own_server else False,
         project=table.project or first_variable("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"),
         region=route.region,
         options=table.extra_body,

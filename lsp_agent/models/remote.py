@@ -9,7 +9,7 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from lsp_agent.errors import ModelError
+from lsp_agent.errors import ContextOverflow, ModelError
 from lsp_agent.models import prices
 from lsp_agent.models.auth import Auth
 from lsp_agent.models.failures import BadReply, Rejected, Stalled, Transient, Unauthorised, empty_reply
@@ -17,6 +17,7 @@ from lsp_agent.models.formats.encoder import Encoder
 from lsp_agent.models.formats.images import fitted
 from lsp_agent.models.formats.wire import Wire
 from lsp_agent.models.http import Endpoint
+from lsp_agent.models.limits import PublishedLimits
 from lsp_agent.models.messages import AssistantMessage, Notice, Progress, Report, Request, Retrying, Usage
 from lsp_agent.models.routes import Route
 
@@ -30,13 +31,17 @@ class RemoteModel:
 
     reads_slowly = False
 
-    def __init__(self, wire: Wire, route: Route, auth: Auth) -> None:
-        self.name, self.window = wire.target.name, wire.target.window
-        self._encoder, self._auth = Encoder(wire), auth
+    def __init__(self, wire: Wire, route: Route, auth: Auth, limits: PublishedLimits | None = None) -> None:
+        self.name = wire.target.name
+        self._encoder, self._auth, self._limits = Encoder(wire), auth, limits
         self._endpoint = Endpoint(route)
         self._url = self._endpoint.url(wire.path, wire.version)
         self._accepted: set[int] = set()  # the hashes of attachments, since their bytes would add up
         self._has_printed_calls = self._knows_template = False
+
+    @property
+    def window(self) -> int:
+        return self._encoder.target.window
 
     def body(self, request: Request) -> bytes:
         return self._encoder.body(request)
@@ -55,6 +60,12 @@ class RemoteModel:
                 tried.append(encoder.body(request))
                 encoder = await asyncio.to_thread(self._fall_back, encoder, request, error, tried, notices)
                 report(Retrying(f"{error} Retrying with a changed request.", len(tried), 0))
+            except ContextOverflow:
+                if not encoder.target.states_reply_limit:
+                    raise
+                # The limit counts toward the window, and Groq's rate limit. A short reply is better than none.
+                tried.append(encoder.body(request))
+                encoder = encoder.changed(states_reply_limit=False)
         if tried:  # only now are the changes known to help
             self._encoder = encoder
             for notice in filter(None, notices.values()):
@@ -62,16 +73,32 @@ class RemoteModel:
         self._accepted.update(map(hash, request.new_attachments()))
         if self._has_printed_calls and not self._knows_template:  # a template that drops calls cannot parse them
             await self.fit_chat_template()
+        if self._limits and self._limits.is_due:
+            await self._ask_for_limits(self._limits)
+        if message.stop == "length" and self._encoder.target.states_reply_limit is None:
+            # Groq's and Mistral's defaults are a few thousand tokens, far below what their models can write.
+            self._encoder = self._encoder.changed(states_reply_limit=True)
         return message
+
+    async def _ask_for_limits(self, limits: PublishedLimits) -> None:
+        limits.is_due = False
+        wire = self._encoder.wire
+        url = self._endpoint.url(limits.path, wire.version)
+        answer = await self._endpoint.fetch(url, {**wire.fixed_headers, **await self._auth.headers(str(url), b"")})
+        await asyncio.to_thread(limits.store, answer)
+        target = self._encoder.target
+        window = target.window if target.has_chosen_window else limits.known.window or target.window
+        if (window, limits.known.reply) != (target.window, target.published_reply_limit):
+            self._encoder = self._encoder.changed(window=window, published_reply_limit=limits.known.reply)
 
     async def fit_chat_template(self) -> None:
         """Asks llama.cpp whether the model's template drops calls, as SmolLM3's does. If so, they go back as text."""
-        url, wire = self._endpoint.url("/props", "/v1"), self._encoder.wire
+        url = self._endpoint.url("/props", "/v1")
         props = await self._endpoint.fetch(url, await self._auth.headers(str(url), b""))
         self._knows_template = True
         match props:
             case {"chat_template_caps": {"supports_tool_calls": False}}:
-                self._encoder = Encoder(type(wire)(replace(wire.target, drops_calls=True)))
+                self._encoder = self._encoder.changed(drops_calls=True)
 
     async def close(self) -> None:
         await self._endpoint.aclose()

@@ -26,9 +26,12 @@ def known_window(model: str, provider: str) -> int | None:
     window = _remembered(model, provider)
     if not window:
         return next((size for family, size in _UNLISTED.items() if re.search(family, name)), None)
-    if re.search(r"gpt-[5-9]", name) and window >= 400_000:
-        return window - _GPT_REPLY_TOKENS
-    return window
+    return without_reply_share(name, window)
+
+
+def without_reply_share(model: str, window: int) -> int:
+    """Returns the part of a listed window that a request may fill."""
+    return window - _GPT_REPLY_TOKENS if re.search(r"gpt-[5-9]", model) and window >= 400_000 else window
 
 
 def _remembered(model: str, provider: str) -> int:

@@ -73,6 +73,7 @@ class Vendor(LoopbackModel):
         self.script, self.requests, self.headers, self.paths, self.violations, self.events = [], [], [], [], [], []
         self.installed = {}  # what Ollama shows of each model
         self.props = {}  # what llama.cpp says of itself
+        self.published, self.asked = {}, []  # what the provider says of its models, by path; the GET requests
         self.closing = threading.Event()
         super().__init__(handler or VendorHandler, tls, path="")
 
@@ -106,8 +107,12 @@ class Vendor(LoopbackModel):
 
 class VendorHandler(QuietHandler):
     def do_GET(self):
-        models = {"models": [{"name": name} for name in self.server.installed]}
-        self.send(Raw(self.server.props if self.path == "/props" else models), "")
+        vendor = self.server
+        vendor.asked.append((self.path, self.headers, len(vendor.requests)))
+        models = {"models": [{"name": name} for name in vendor.installed]}
+        answer = {"/props": vendor.props, "/api/tags": models, **vendor.published}.get(self.path)
+        answer = refusal("no such path", 404) if answer is None else answer
+        self.send(answer if isinstance(answer, Raw) else Raw(answer), "")
 
     def do_POST(self):
         self.raw = self.rfile.read(int(self.headers["Content-Length"]))
@@ -205,7 +210,8 @@ def _anthropic(turn, signature):
     blocks = [({"type": "thinking", "thinking": ""}, thought)]
     blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": turn.text}]))
     for path in turn.reads:
-        start = {"type": "tool_use", "id": f"toolu_{signature[:8]}{path}", "name": "Read", "input": {}}
+        id = f"toolu_{signature[:8]}{path.replace('.', '_')}"
+        start = {"type": "tool_use", "id": id, "name": "Read", "input": {}}
         blocks.append((start, [{"type": "input_json_delta", "partial_json": json.dumps({"file_path": path})}]))
     for index, (start, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": start}

@@ -87,7 +87,7 @@ def test_a_server_that_never_answered_fails_quickly_but_one_that_did_is_waited_f
 
     restarting = Vendor()
     with pytest.raises(ModelError, match="No model answers"):
-        restarting.talk("chat", outlive, Raw([chunk("stop", content="Hi.")], 200, {"Connection": "close"}))
+        restarting.talk("deepseek", outlive, Raw([chunk("stop", content="Hi.")], 200, {"Connection": "close"}))
     assert sum(waits) > 30
 
 
@@ -144,6 +144,7 @@ def test_a_lasting_error_inside_a_stream_is_an_error(vendor, format, event, caus
         ("chat", refusal("This model's maximum prompt length is 131072 but the request contains 140000 tokens.")),
         ("chat", refusal("Please reduce the length of the messages or completion.")),
         ("chat", refusal("Prompt contains 300000 tokens, too large for model with 262144 maximum context length")),
+        ("chat", refusal("The total length of all messages is too long.")),
         ("chat", refusal("Range of input length should be [1, 129024]")),
         ("chat", refusal("Your request exceeded model token limit: 262144")),
         ("chat", refusal("The number of tokens to keep from the initial prompt is greater than the context length")),

@@ -157,27 +157,6 @@ def test_a_failed_call_may_return_an_image(vendor):
     assert vendor.violations == [] and "UE5H" in json.dumps(vendor.requests[0])
 
 
-@pytest.mark.parametrize(
-    ("format", "field"),
-    {
-        "anthropic": "max_tokens",
-        "responses": "max_output_tokens",
-        "gemini": "maxOutputTokens",
-        "chat": "max_tokens",
-        "ollama": "num_predict",
-    }.items(),
-)
-def test_the_reply_limit_can_be_set(vendor, format, field):
-    vendor.ask(format, max_output_tokens=100_000)
-    assert f'"{field}": 100000' in json.dumps(vendor.requests[0])
-
-
-def test_a_models_own_reply_limit_is_learned(vendor):
-    fault = refusal("max_tokens: 50000 > 8192, which is the maximum allowed number of output tokens")
-    vendor.ask("anthropic/claude-haiku-4-5", fault, reasoning="max")
-    assert ([body["max_tokens"] for body in vendor.requests], vendor.violations) == ([50_000, 8192], [])
-
-
 TOO_LARGE = "Request too large for model `x` in organization `o` on tokens per minute (TPM): Limit 8000, Requested 9100"
 
 
@@ -200,6 +179,9 @@ GEMINI_DAILY = {"details": [{"quotaId": "GenerateRequestsPerDayPerProjectPerMode
         (refusal("Insufficient credits", 402), "quota", 1),
         (refusal("Rate limit reached on tokens per minute (TPM)", 429), "rate_limit", 8),
         (refusal("wrong key", 401), "bad_key", 1),
+        (refusal("Incorrect API key provided."), "bad_key", 1),
+        (refusal("The supported API model names are a or b, but you passed c."), "unknown_model", 1),
+        (refusal("tools param requires --jinja flag", 500), "bad_request", 1),
         (refusal("nothing here", 404), "unknown_model", 1),
         (refusal("x/y is not a valid model ID"), "unknown_model", 1),
         (refusal("prompt is too long"), "overflow", 1),
@@ -238,6 +220,71 @@ def test_a_level_that_a_model_lacks_becomes_the_nearest(vendor, level, supported
 
     vendor.ask("responses", serve, serve, reasoning=level)
     assert vendor.requests[-1]["reasoning"]["effort"] == sent
+
+
+@pytest.mark.parametrize(("advice", "sent"), [("between_tools", None), ("adaptive", {"effort": "low"})])
+def test_a_claude_that_cannot_stop_thinking_gets_its_lowest_setting(vendor, advice, sent):
+    fault = refusal(f'"thinking.type.disabled" is not supported for this model. Use "thinking.type.{advice}".')
+    vendor.ask("anthropic", fault, reasoning="off")
+    assert (vendor.requests[1]["thinking"]["type"], vendor.requests[1].get("output_config")) == (advice, sent)
+
+
+def test_groq_may_count_tokens_in_a_field_of_its_own(vendor):
+    last = chunk("stop", content="Hi.") | {"x_groq": {"usage": {"prompt_tokens": 21, "completion_tokens": 9}}}
+    usage = vendor.ask("groq", Raw([last])).usage
+    assert (usage.input_tokens, usage.output_tokens) == (21, 9) and usage.cost
+
+
+def test_a_stream_that_starts_again_with_another_message_is_retried(vendor):
+    def start(id, arguments):
+        yield {"type": "message_start", "message": {"id": id}}
+        yield {"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "name": "Read"}}
+        delta = {"type": "input_json_delta", "partial_json": arguments}
+        yield {"type": "content_block_delta", "index": 0, "delta": delta}
+
+    end = {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}
+    spliced = Raw([*start("first", '{"file_path": "x'), *start("second", '{"file_path": "y"}'), end])
+    assert [call.arguments for call in vendor.ask("anthropic", spliced, Says("", ("z",))).calls] == [
+        '{"file_path": "z"}'
+    ]
+
+
+_CALLED = {"name": "Read", "arguments": "{}"}
+WHOLE = {
+    "responses": {
+        "object": "response",
+        "status": "completed",
+        "error": None,
+        "output": [
+            {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "Hm."}]},
+            {"type": "message", "content": [{"type": "output_text", "text": "One."}]},
+            {"type": "function_call", "call_id": "c", **_CALLED},
+        ],
+    },
+    "anthropic": {
+        "type": "message",
+        "stop_reason": "tool_use",
+        "content": [
+            {"type": "thinking", "thinking": "Hm.", "signature": "s"},
+            {"type": "text", "text": "One."},
+            {"type": "tool_use", "id": "c", "name": "Read", "input": {}},
+        ],
+    },
+    "chat": {
+        "choices": [
+            {
+                "finish_reason": "",
+                "message": {"reasoning": "Hm.", "content": "One.", "tool_calls": [{"id": "c", "function": _CALLED}]},
+            }
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("format", WHOLE)
+def test_a_gateway_that_does_not_stream(vendor, format):
+    reply = vendor.ask(format, Raw(WHOLE[format]))
+    assert (reply.reasoning, reply.text, reply.calls) == ("Hm.", "One.", (ToolCall("c", "Read", "{}"),))
 
 
 def test_a_model_without_levels_gets_none(vendor):

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from lsp_agent.errors import ContextOverflow
-from lsp_agent.models.failures import bad_call, declined, stream_failure
+from lsp_agent.models.failures import BadReply, bad_call, declined, stream_failure
 from lsp_agent.models.formats.wire import (
     CACHE_MARKER,
     Json,
@@ -21,7 +21,6 @@ from lsp_agent.models.messages import AssistantMessage, Attachment, Report, Requ
 from lsp_agent.models.presets import BUDGETS, THINKS_BY_BUDGET
 
 API_VERSION = "2026-10-21"
-_LONGEST_REPLY = 64_000  # a model that writes less says so, and is then asked for that
 _SMALLEST_BUDGET = 1024
 _FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 
@@ -32,6 +31,7 @@ class _Reply(Reply):
         self._blocks: dict[int, Json] = {}
         self._inputs: dict[int, str] = {}
         self._counts: dict[str, int] = {}
+        self._id: str | None = None
 
     def take_event(self, event: Json) -> None:
         match event.get("type", "error"):
@@ -67,9 +67,13 @@ class _Reply(Reply):
 
     def _start(self, message: Json) -> None:
         """The first event may already hold the whole message."""
+        if self._blocks and message.get("id") != self._id:  # a gateway has retried, and joined the two streams
+            raise BadReply("The model's reply started again halfway.")
+        self._id = message.get("id")
         self._count(message.get("usage"))
         for index, block in enumerate(message.get("content") or ()):
             self._blocks[index] = block
+            self.think(block.get("thinking"))
             self.say(block.get("text"))
         self._finish(message)
 
@@ -143,8 +147,7 @@ class Anthropic(Wire):
         return [*items, {"role": "user", "content": content}] if content else items
 
     def envelope(self, request: Request, history: list[msgspec.Raw]) -> Json:
-        target = self.target
-        longest = target.max_output_tokens or min(_LONGEST_REPLY, target.window // 4)
+        target, longest = self.target, self.target.reply_limit
         body: Json = {"model": target.id, "stream": True, "max_tokens": longest, **self._thinking(longest)}
         if target.caching and self.caches_automatically:
             body |= CACHE_MARKER
@@ -169,6 +172,8 @@ class Anthropic(Wire):
         if re.search(THINKS_BY_BUDGET, self.target.id):
             budget = max(min(BUDGETS[level], longest_reply // 2), _SMALLEST_BUDGET)  # it counts toward the reply
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+        if level == "minimal":  # what some models have in place of `disabled`
+            return {"thinking": {"type": "between_tools"}}
         return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": level}}
 
 

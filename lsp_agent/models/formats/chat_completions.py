@@ -45,7 +45,7 @@ class _Reply(Reply):
     def take_event(self, event: Json) -> None:
         if event.get("error") or event.get("object") == "error":
             raise stream_failure(event)
-        if usage := event.get("usage"):
+        if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self.usage = _usage(usage)
         for choice in event.get("choices") or ():
             delta = _delta(choice)
@@ -59,6 +59,8 @@ class _Reply(Reply):
                 self._extend_call(part)
             if reason := choice.get("finish_reason"):
                 self._finish(reason, choice)
+            elif choice.get("message") and "delta" not in choice:  # a whole message, where Snowflake gives no reason
+                self.take_end()
 
     def has_content(self, event: Json) -> bool:
         deltas = map(_delta, event.get("choices") or ())
@@ -189,8 +191,8 @@ class ChatCompletions(Wire):
             body["stream_options"] = {"include_usage": True}
         if target.reasoning:
             body |= preset.levels[target.reasoning]
-        if target.max_output_tokens:
-            body[preset.length_field] = target.max_output_tokens
+        if target.max_output_tokens or target.states_reply_limit:
+            body[preset.length_field] = target.reply_limit
         if target.caching and preset.takes_cache_key:
             body["prompt_cache_key"] = cache_key(request)
         system: str | list[Json] = request.system

@@ -16,6 +16,10 @@ class Encoder:
         self.wire, self.target = wire, wire.target
         self._history = HistoryEncoder(wire)
 
+    def changed(self, **fields: object) -> "Encoder":
+        """Returns an encoder for the same target with other values in these fields."""
+        return Encoder(type(self.wire)(msgspec.structs.replace(self.target, **fields)))
+
     def asks_in_words(self, request: Request) -> bool:
         """Whether the request names a tool that this model cannot be forced to call."""
         return bool(request.force_tool) and not (self.wire.can_force and self.target.can_be_forced)

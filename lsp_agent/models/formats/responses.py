@@ -29,6 +29,9 @@ class _Reply(Reply):
         self._message_start = 0  # in `text`
 
     def take_event(self, event: Json) -> None:
+        if "type" not in event and "output" in event:
+            self._take_whole(event)
+            return
         match event.get("type", "error").removeprefix("response."):
             case "output_item.added" if event["item"]["type"] == "message":
                 self.say("\n\n" if self.text else "")
@@ -51,7 +54,18 @@ class _Reply(Reply):
     def has_content(self, event: Json) -> bool:
         if "delta" in event:
             return bool(event["delta"])
-        return str(event["type"]).endswith((".added", ".done"))
+        return "type" not in event or str(event["type"]).endswith((".added", ".done"))
+
+    def _take_whole(self, response: Json) -> None:
+        """Takes the reply of a server that does not stream, as the events that it stands for."""
+        if response.get("error"):
+            raise stream_failure(response["error"])
+        for item in response["output"]:
+            self.take_event({"type": "output_item.added", "item": item})
+            if item["type"] == "reasoning":
+                self.think("\n\n".join(part["text"] for part in item.get("summary") or item.get("content") or ()))
+            self._take_item(item)
+        self._finish("completed", response)
 
     def _take_item(self, item: Json) -> None:
         """Only a finished item is whole: the `encrypted_content` of one that was just added is not."""

@@ -35,6 +35,7 @@ from lsp_agent.text.clean import well_formed_data
 Json = dict[str, Any]
 CACHE_MARKER = {"cache_control": {"type": "ephemeral"}}
 NO_SIGNATURE = "skip_thought_signature_validator"  # Google's stand-in, for a call that Gemini did not make
+_USUAL_REPLY_LIMIT = 64_000  # a model that writes less says so, and is then asked for that
 _MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 
 
@@ -51,13 +52,21 @@ class Target(msgspec.Struct, frozen=True):
     drops_calls: bool = False  # its chat template leaves `tool_calls` out of the history
     takes_tools: bool = True
     can_be_forced: bool = True
-    max_output_tokens: int | None = None
+    has_chosen_window: bool = False  # by the setting `context_window`
+    max_output_tokens: int | None = None  # from the setting, or from a refusal
+    published_reply_limit: int | None = None
+    states_reply_limit: bool | None = False  # in Chat Completions; None: once the server's default cuts a reply off
     image_side: int = LONGEST_SIDE
     project: str = ""  # on Vertex
     region: str = ""
     options: Json = {}  # more fields for each request
     loose_tools: tuple[str, ...] = ()  # those whose schemas it refused
     withheld: tuple[Attachment | AssistantMessage, ...] = ()  # attachments and signed reasoning that it refused
+
+    @property
+    def reply_limit(self) -> int:
+        """The tokens to allow a reply, where a number is needed. Most of the window is left to the request."""
+        return self.max_output_tokens or min(self.published_reply_limit or _USUAL_REPLY_LIMIT, self.window // 4)
 
 
 class Round(NamedTuple):
