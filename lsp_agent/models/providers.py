@@ -76,7 +76,9 @@ async def open_model(settings: Settings, report: Report) -> Model:
     from lsp_agent.models.remote import RemoteModel
 
     route = await _route(name, settings)
-    limits = PublishedLimits(route, id) if route.preset.limits_path else None
+    # A gateway has its own names and limits, and no agreed way to publish them.
+    publishes = route.preset.limits_path and route.url == route.preset.url
+    limits = PublishedLimits(route, id) if publishes else None
     wire, auth = await _connect(name, route, settings, limits.known if limits else Limits())
     return RemoteModel(wire, route, auth, limits)
 

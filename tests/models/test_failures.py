@@ -87,7 +87,7 @@ def test_a_server_that_never_answered_fails_quickly_but_one_that_did_is_waited_f
 
     restarting = Vendor()
     with pytest.raises(ModelError, match="No model answers"):
-        restarting.talk("deepseek", outlive, Raw([chunk("stop", content="Hi.")], 200, {"Connection": "close"}))
+        restarting.talk("chat", outlive, Raw([chunk("stop", content="Hi.")], 200, {"Connection": "close"}))
     assert sum(waits) > 30
 
 

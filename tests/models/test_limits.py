@@ -2,13 +2,16 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
+from msgspec.structs import replace
 
 from lsp_agent import storage
 from lsp_agent.errors import ContextOverflow
 from lsp_agent.models.presets import PRESETS
-from tests.models.servers import HELLO, Raw, Says, refusal
+from tests.models.servers import HELLO, Raw, Says, Vendor, chunk, refusal
 from tests.models.test_quirks import TOO_LARGE
 
 CLAUDE, CLAUDE_PATH = "anthropic/claude-next", "/v1/models/claude-next"
@@ -22,6 +25,14 @@ PUBLISHED = {
     "groq/a/b": ("/models", {"data": LISTED}),
     "mistral/mistral-next": ("/models/mistral-next", {"id": "mistral-next", "max_context_length": 600_000}),
 }
+
+
+@pytest.fixture(autouse=True)
+def vendor_is_the_provider(vendor, monkeypatch):
+    """Makes the mock each provider's own address."""
+    for provider in ("anthropic", "gemini", "openrouter", "groq", "mistral"):
+        monkeypatch.setitem(PRESETS, provider, replace(PRESETS[provider], url=vendor.url))
+        monkeypatch.setenv(PRESETS[provider].keys[0], "made-up-key")
 
 
 def windows(vendor, model, *script, **settings):
@@ -41,13 +52,11 @@ def sent_limits(vendor):
 
 
 @pytest.mark.parametrize("model", PUBLISHED)
-def test_the_provider_is_asked_once_after_the_first_reply(vendor, monkeypatch, model):
-    provider, (path, vendor.published[path]) = model.partition("/")[0], PUBLISHED[model]
-    monkeypatch.setenv(PRESETS[provider].keys[0], "made-up-key")
-    settings = {"base_url": None, "providers": {provider: {"base_url": vendor.url}}}
-    before, after = windows(vendor, model, **settings)
+def test_the_provider_is_asked_once_after_the_first_reply(vendor, model):
+    vendor.published = dict([PUBLISHED[model]])
+    before, after = windows(vendor, model)
     assert before != after == 600_000
-    assert windows(vendor, model, **settings) == (600_000, 600_000)
+    assert windows(vendor, model) == (600_000, 600_000)
     ((_, headers, replies_before),) = vendor.asked
     assert replies_before == 1 and "made-up-key" in str(headers)
     assert headers["anthropic-version"] == vendor.headers[0]["anthropic-version"]
@@ -84,18 +93,34 @@ def test_a_day_later_it_is_asked_again_and_a_failure_loses_nothing(vendor):
         {"max_input_tokens": 0, "max_tokens": "many"},
     ],
 )
-def test_a_gateway_that_publishes_nothing_changes_nothing(vendor, answer):
+def test_an_answer_without_limits_changes_nothing(vendor, answer):
     vendor.published[CLAUDE_PATH] = answer
     assert windows(vendor, CLAUDE) == windows(vendor, CLAUDE) == (1_000_000, 1_000_000)
     assert (sent_limits(vendor), len(vendor.asked)) == ([64_000] * 4, 1)
 
 
-def test_a_run_and_doctor_use_what_is_published(project, vendor):
+def test_a_gateway_is_not_asked():
+    with Vendor() as gateway:
+        windows(gateway, CLAUDE)
+    assert gateway.asked == []
+
+
+def test_doctor_and_the_next_run_use_what_is_published(project, vendor):
+    program = (
+        "import msgspec, runpy; from lsp_agent.models.presets import PRESETS;"
+        f"PRESETS['anthropic'] = msgspec.structs.replace(PRESETS['anthropic'], url='{vendor.url}');"
+        "runpy.run_module('lsp_agent', run_name='__main__')"
+    )
+    env = project.env | {"LSP_AGENT_MODEL": CLAUDE, "LSP_AGENT_BASE_URL": vendor.url, "ANTHROPIC_API_KEY": "made-up"}
+
+    def output(*arguments):
+        command = [sys.executable, "-c", program, *arguments]
+        return subprocess.run(command, cwd=project.root, env=env, capture_output=True, text=True).stdout
+
     vendor.published[CLAUDE_PATH] = CLAUDE_LIMITS
-    project.env |= {"LSP_AGENT_MODEL": CLAUDE, "LSP_AGENT_BASE_URL": vendor.url}
     vendor.script[:] = [Says("", ("code.txt",)), Says("Which code?")]
-    assert "taken as 600,000 tokens" in project.cli("doctor", "--live").stdout
-    assert project.cli("run", "Hello").returncode == 0
+    assert "taken as 600,000 tokens" in output("doctor", "--live")
+    assert "Done." in output("run", "Hello")
     assert (sent_limits(vendor), vendor.violations) == ([64_000, 128_000, 128_000], [])
 
 
@@ -116,6 +141,12 @@ def test_a_raised_limit_that_is_refused_is_left_out_for_good(vendor, fault):
 
     assert vendor.talk("groq", conversation, CUT_OFF, fault, CUT_OFF) == ["So far", "So far", "Done."]
     assert [bool(limit) for limit in sent_limits(vendor)] == [False, True, False, False]
+
+
+def test_an_error_that_only_repeats_the_token_limit_fails_nothing(vendor):
+    events = [chunk("length", content="So far"), {"error": {"code": 400, "message": "Token limit reached"}}]
+    reply = vendor.ask("openrouter", Raw(events))
+    assert (reply.text, reply.stop) == ("So far", "length")
 
 
 def test_an_overflow_is_still_one_after_the_limit_was_raised(vendor):

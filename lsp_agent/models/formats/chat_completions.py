@@ -43,7 +43,8 @@ class _Reply(Reply):
         self.stop = self.stop or "end"
 
     def take_event(self, event: Json) -> None:
-        if event.get("error") or event.get("object") == "error":
+        # OpenRouter may report the token limit a second time, as an error.
+        if (event.get("error") or event.get("object") == "error") and self.stop != "length":
             raise stream_failure(event)
         if usage := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self.usage = _usage(usage)
