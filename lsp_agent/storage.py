@@ -28,6 +28,7 @@ import msgspec
 from lsp_agent.errors import AgentError, UsageError
 
 T = TypeVar("T")
+_BUFFER = 1 << 17  # a draft of many files comes in many small pieces
 _PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.3)  # seconds between tries to replace a file
 
 
@@ -79,7 +80,7 @@ def write_private(path: Path, data: bytes | Iterable[bytes], *, sync: bool = Fal
     """Replaces `path` in one step, so that a reader never sees half of it."""
     partial = private_folder(path.parent) / f".{os.urandom(6).hex()}.tmp"
     try:
-        with open(partial, "wb", opener=private_opener) as file:
+        with open(partial, "wb", _BUFFER, opener=private_opener) as file:
             file.writelines([data] if isinstance(data, bytes) else data)
             if sync:
                 file.flush()

@@ -52,7 +52,8 @@ class View:
                 path = path.parent / os.readlink(path)
             else:
                 break
-        return spelled_as_known(self.workspace.identify(path), self.draft)
+        path = self.workspace.identify(path)
+        return spelled_as_known(path, self.draft, self.workspace.root_of(path)) if self.draft else path
 
     def find(self, path: Path) -> str | None:
         """Returns the text at `path`, or None if there is no such file."""

@@ -66,7 +66,8 @@ class Workspace(msgspec.Struct, dict=True):
 
     def identify(self, path: Path) -> Path:
         """Returns the one path by which we know a file, in whatever case or Unicode form `path` spells it."""
-        return spelled_as_known(spelled_as_on_disk(path, self.roots), self.buffers)
+        listed = spelled_as_on_disk(path, self.roots)
+        return spelled_as_known(listed, self.buffers, self.root_of(listed)) if self.buffers else listed
 
     def root_of(self, path: Path) -> Path | None:
         """Returns the root that holds `path`, if any does."""

@@ -33,7 +33,7 @@ def test_a_file_that_another_program_has_open_is_written(project):
     ("new", "left", "recovered"),
     [
         (b"new", b"new old text", b"the old text"),
-        (b"THE NEW, LONGER TEXT", b"the old LONGER\0\0\0", b"the old text"),
+        (b"THE NEW, LONGER TEXT", b"the old tLONGER\0\0", b"the old text"),
         (b"new", b"the old", b"the old"),  # these two are the user's own edits since
         (b"new", b"new OLD text", b"new OLD text"),
     ],

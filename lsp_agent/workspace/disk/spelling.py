@@ -25,11 +25,15 @@ def spelled_as_on_disk(path: Path, roots: Collection[Path]) -> Path:
     return listed
 
 
-def spelled_as_known(path: Path, known: Collection[Path]) -> Path:
-    """Returns the one of `known` that names the same file as `path`, if any does. The file need not exist yet."""
+def spelled_as_known(path: Path, known: Collection[Path], root: Path | None) -> Path:
+    """Returns the one of `known` that names the same file as `path`, if any does. The file need not exist yet.
+
+    `root` holds `path`, and has only one spelling.
+    """
     if not known or path in known:
         return path
-    if str(path).isascii() and os.path.lexists(path) and not os.path.lexists(path.parent / path.name.swapcase()):
+    (folder, name), is_ascii = os.path.split(path), str(path).removeprefix(str(root or "")).isascii()
+    if is_ascii and os.path.lexists(path) and not os.path.lexists(os.path.join(folder, name.swapcase())):
         return path  # here case counts
     folded = _folded(path)
     return next((other for other in list(known) if _folded(other) == folded and _is_same_place(path, other)), path)
