@@ -26,7 +26,7 @@ _MOST_CHANGES, _MOST_CHANGED_BYTES = 5000, 128 << 20
 _MOST_NAMED = 100
 _SECOND = 10**9
 _NO_COPY = "a command changed it, and no copy could be kept"
-_IGNORED = "a command changed it, and build output and very large no copy is kept of files that git ignores"
+_IGNORED = "a command changed it, and no copy is kept of build output or of very large files that git ignores"
 _TOO_MUCH = "a command changed more than can be recorded"
 
 
