@@ -37,6 +37,35 @@ def test_two_failures_are_not_enough(copy_bench, test, with_pytest):
     assert_is_not_blamed(copy_bench.verdict(SOUND))
 
 
+def test_many_failures_with_one_flaky_cause_are_not_blamed(copy_bench):
+    tests = "".join(f"def test_{number}():\n    assert not random\n" for number in range(6))
+    copy_bench.write({"prices.py": PRICES, "test_prices.py": f"{FAILS_TWICE}random = fails()\n{tests}{STEADY}"})
+    copy_bench.with_python(editable=None)
+    assert_is_not_blamed(copy_bench.verdict(SOUND))
+
+
+def test_a_file_that_fails_to_load_only_at_times_is_not_blamed(copy_bench):
+    files = {"test_prices.py": f"{FAILS_TWICE}assert not fails()\n{STEADY}", "test_prices_too.py": STEADY}
+    copy_bench.write({"prices.py": PRICES, **files})
+    copy_bench.with_python(editable=None)
+    assert_is_not_blamed(copy_bench.verdict(SOUND))
+
+
+def test_a_flaky_test_is_not_blamed_along_with_a_broken_one(copy_bench):
+    broken = "def test_source():\n    assert 'a + b' in open('prices.py').read()\n"
+    copy_bench.write({"prices.py": PRICES, "test_prices.py": FAILS_TWICE + IN_EACH_RUN + broken})
+    copy_bench.with_python(editable=None)
+    assert [test.id for test in copy_bench.verdict(SOUND).tests.broken] == ["test_prices.py::test_source"]
+
+
+def test_a_failure_whose_repeats_run_out_of_time_is_left_open(copy_bench):
+    # It fails at once in its first two runs on the draft, and is slow from then on.
+    script = "grep -q 'a + b' prices.py && exit; mkdir -p dist; echo >> dist/n; [ $(wc -l < dist/n) -gt 2 ] && sleep 60"
+    copy_bench.write({"prices.py": PRICES, "check.sh": script})
+    verdict = copy_bench.verdict(SOUND, test_command="sh check.sh", test_timeout=4)
+    assert verdict.state == "unchecked" and "no time to see whether the change is why" in verdict.unchecked[0]
+
+
 @pytest.mark.parametrize("with_pytest", [True, False])
 def test_a_steady_failure_needs_no_more_starts_of_the_runner(copy_bench, caplog, with_pytest):
     test = "import unittest, prices\nclass Test(unittest.TestCase):\n    def test_total(self):\n"

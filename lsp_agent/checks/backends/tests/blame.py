@@ -78,9 +78,11 @@ class Blame:
         return self._deadline - time.monotonic()
 
     async def _steady(self, suspects: list[Outcome], scope: Selection, draft: Run, base: Run) -> list[Outcome]:
-        flaky = await self._flakiness.among(suspects, scope, draft, base, self._left())
-        self.flaky |= flaky
-        return [each for each in suspects if each.id not in flaky]
+        doubts = await self._flakiness.among(suspects, scope, draft, base)
+        self.flaky.update(each.id for each in doubts.flaky)
+        self.undecided |= {each.id: each for each in doubts.undecided}
+        excused = self.excused
+        return [each for each in suspects if each.id not in excused]
 
     def _scopes(self, failures: list[Outcome], selection: Selection) -> list[Selection]:
         """Returns the selections to run the failures in: alone and then with their files, as far as the runner can."""
