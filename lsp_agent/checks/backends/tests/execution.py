@@ -14,6 +14,8 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from wcmatch import glob
 
+from lsp_agent import storage
+from lsp_agent.checks.backends.tests import cmake
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome, Report, read_report, with_cause_first
 from lsp_agent.checks.backends.tests.runners import belongs_to_tests, language_of
@@ -71,6 +73,8 @@ class Executor:
     def __init__(self, project: Project, suite: Suite, shadow: Shadow, *, confined: bool) -> None:
         self._project, self._suite, self._shadow, self._confined = project, suite, shadow, confined
         self.builds = suite.builds
+        self.left_out: list[Path] = []  # the changed sources that the draft's build did not compile
+        self._build = shadow.scratch / f"build-{storage.digest(suite.key)}"  # for a project that builds out of its tree
         self._built_for: tuple[str, tuple[str, ...]] | None = None
 
     async def run(self, view: View, selection: Selection, seconds: float, *, uncached: bool = False) -> Run:
@@ -81,10 +85,14 @@ class Executor:
         started = time.monotonic()
         if self.builds and self._built_for != (view.revision(), self.builds):
             self._built_for = None
-            built = await self._start(view, *self._in_shell(" && ".join(self.builds)), seconds)
+            line = " && ".join(self.builds).replace("{build}", _quoted([str(self._build)]))
+            built = await self._start(view, *self._in_shell(line), seconds)
             if built.status != 0:
                 return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)
             self._built_for = (view.revision(), self.builds)
+            if view is self._project.change.after:
+                for listing in await asyncio.to_thread(self._reports_in, self._build / "compile_commands.json"):
+                    self.left_out = await asyncio.to_thread(cmake.left_out, self._project, self._suite.folder, listing)
         testing = time.monotonic()
         with tempfile.TemporaryDirectory(dir=self._shadow.scratch, ignore_cleanup_errors=True) as name:
             exchange = Path(name)
@@ -137,8 +145,7 @@ class Executor:
         suite, report = self._suite, exchange / "report"
         files = self._file_arguments(view, selection.files)
         if not suite.runner.command:
-            quote = join_for_batch_file if os.name == "nt" else shlex.join
-            line = suite.runner.name.replace("{report}", quote([str(report)])).replace("{files}", quote(files))
+            line = suite.runner.name.replace("{report}", _quoted([str(report)])).replace("{files}", _quoted(files))
             return self._in_shell(line)
         probes, variables = exchange / "probes", {}
         if suite.runner.report == "probe":
@@ -148,6 +155,7 @@ class Executor:
         lists = {"{files}": files, "{arguments}": list(suite.arguments)}
         lists["{uncached}"] = list(suite.runner.uncached) if uncached else []
         values = {"program": suite.program, "report": report, "probes": probes, "probes_uri": probes.as_uri()}
+        values["build"] = self._build
         command = []
         for word in suite.runner.command:
             command += lists[word] if word in lists else [word.format_map(values)]
@@ -213,7 +221,8 @@ class Executor:
     def _reports_in(self, place: Path) -> list[str]:
         """Reads the report, or the reports in a folder. A link, which could lead anywhere, is passed over."""
         paths = sorted(place.rglob("*.xml")) if place.is_dir() else [place]
-        files = [path for path in paths if path.is_file() and path.resolve().is_relative_to(place.parent.resolve())]
+        scratch = self._shadow.scratch.resolve()
+        files = [path for path in paths if path.is_file() and path.resolve().is_relative_to(scratch)]
         return [self._shadow.to_real(path.read_bytes()).decode("utf-8-sig", "replace") for path in files]
 
     def _read(self, name: str, finished: Finished, files: list[str]) -> Report:
@@ -238,6 +247,10 @@ class Executor:
         elif finished.status == 0 and not runner.command and not report.outcomes:
             report.add(Outcome(name, "passed"))
         return report
+
+
+def _quoted(words: list[str]) -> str:
+    return join_for_batch_file(words) if os.name == "nt" else shlex.join(words)
 
 
 def _is_in(view: View, path: Path) -> bool:

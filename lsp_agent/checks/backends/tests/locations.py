@@ -3,10 +3,10 @@
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome
 from lsp_agent.checks.backends.tests.suites import Suite
-from lsp_agent.text.lines import shortened
+from lsp_agent.text.lines import one_line, shortened
 from lsp_agent.workspace.verdict import BrokenTest
 
-_LONGEST_MESSAGE = 2000
+_LONGEST_CAUSE, _LONGEST_MESSAGE = 300, 2000
 
 
 def file_of(project: Project, suite: Suite, outcome: Outcome) -> str:
@@ -27,6 +27,8 @@ def _short_name(id: str) -> str:
 def as_broken_test(project: Project, suite: Suite, outcome: Outcome) -> BrokenTest:
     """Returns a failure as the verdict has it."""
     message = shortened(outcome.message, _LONGEST_MESSAGE) or "it fails"
+    if len(cause := message.partition("\n")[0]) > _LONGEST_CAUSE:  # summaries show the first line
+        message = f"{one_line(cause, _LONGEST_CAUSE)}\n{message}"
     if not (name := file_of(project, suite, outcome)):
         return BrokenTest(outcome.id, message)
     text = project.read(suite.folder / name) or ""

@@ -17,7 +17,7 @@ Status = Literal["passed", "skipped", "failed", "unloadable"]  # the last is a f
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2, "unloadable": 3}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NAMES_AN_ERROR = re.compile(
-    r"^(?:E )?\W*(?:[\w.]*(?:Error|Exception)\b|(?i:error|fatal|panic)\b|\S+:\d+:\d+: |\S+: error )"
+    r"^(?:E )?\W*(?:[\w.]*(?:Error|Exception)\b|(?i:error|fatal|panic)\b|\S+:\d+:\d+: |\S+: error |\S+:FAIL\b)"
 )
 
 
@@ -121,10 +121,12 @@ def _jest(text: str, folder: Path, _: Report) -> Iterator[Outcome]:
 
 def _junit(text: str, folder: Path, _: Report) -> Iterator[Outcome]:
     for case in ElementTree.fromstring(text.lstrip()).iter("testcase"):
-        id = ".".join(filter(None, [case.get("classname"), case.get("name")]))
+        id = ".".join(dict.fromkeys(filter(None, [case.get("classname"), case.get("name")])))
         file = _relative(case.get("file", ""), folder)
         if faults := [child for child in case if child.tag in ("failure", "error")]:
-            yield Outcome(id, "failed", file, f"{faults[0].get('message', '')}\n{faults[0].text or ''}")
+            cause, details = faults[0].get("message", ""), faults[0].text or case.findtext("system-out", "")
+            says_nothing = cause in ("", "Failed")  # as from ctest
+            yield Outcome(id, "failed", file, with_cause_first(details) if says_nothing else f"{cause}\n{details}")
         else:
             yield Outcome(id, "passed" if case.find("skipped") is None else "skipped", file)
 

@@ -67,6 +67,7 @@ _TEST_SUPPORT = re.compile(
 # The start of a test's definition, in any of the languages.
 _TEST_DEFINITION = re.compile(
     r"\bdef +test|\bfunc +(?:Test|Example|Fuzz)|(?<![.\w])(?:it|test)(?:\.\w+)*[(`]|#\[(?:\w+::)*\w*test\b|@Test\b"
+    r"|\b(?:RUN_TEST|TEST(?:_[FP]|_CASE)?)\("
 )
 
 

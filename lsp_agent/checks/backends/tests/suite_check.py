@@ -105,6 +105,9 @@ class SuiteCheck:
             self._explain_failures()
             self._explain_old_failures()
             self._explain_no_result()
+            for path in self._executor.left_out[:1]:
+                name = self._project.change.name(path)
+                self._gap(f"the tests' build leaves out {name}. Set `test_command` to one that builds and tests it")
         if not self._found.broken and not self._found.gaps:
             await self._count_fixed()
 
@@ -340,7 +343,7 @@ class SuiteCheck:
         if self._credited or self._changes_only_tests():
             return
         passed = (base.report.outcomes[id] for id in sorted(base.passed - self._passed - self._blame.excused))
-        silent = self._done - self._files_with_a_pass
+        silent = self._done - self._files_with_a_pass - self._blame.flaky  # a file can be flaky as a whole
         if lost := [each.id for each in passed if each.id in self._skipped or each.file in silent]:
             self._gap(f"the change keeps {count_of(len(lost), 'test')} from running, such as {lost[0]}")
 

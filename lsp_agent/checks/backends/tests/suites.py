@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 from wcmatch import glob
 
-from lsp_agent.checks.backends.tests import scripts
+from lsp_agent.checks.backends.tests import cmake, scripts
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.runners import Runner, belongs_to_tests, built_in_runners, language_of
 from lsp_agent.process.children import find_program
@@ -22,6 +22,7 @@ _MANIFESTS = {
     "javascript": ("package.json",),
     "go": ("go.mod",),
     "rust": ("Cargo.toml",),
+    "c": ("CMakeLists.txt",),
 }
 _DEPENDENCY_LISTS = ("requirements.txt", "Pipfile", "environment.yml")
 _PYTEST_SETTINGS = {
@@ -63,11 +64,14 @@ def find_suites(project: Project, changed: list[Path], readers: list[Path]) -> l
     if command := project.change.settings.test_command:
         return [finder.command_suite(project.change.home, command, "")]
     suites = []
-    for folder, kind in sorted({(path.parent, language_of(path)) for path in changed}):
+    for folder, kind in sorted(
+        {(path.parent, "c" if cmake.is_cmake_file(path) else language_of(path)) for path in changed}
+    ):
         if kind in _MANIFESTS:
             suites.append(finder.nearest(folder, kind))
         elif not kind:  # any tests may read a data file, but those that are not set up here are not asked for
-            around = [finder.nearest(folder, language) for language in _MANIFESTS]
+            is_test_data = belongs_to_tests(f"{project.change.name(folder)}/")  # nothing else is worth a build of C
+            around = [finder.nearest(folder, language) for language in _MANIFESTS if language != "c" or is_test_data]
             suites += [suite for suite in around if suite and not suite.missing]
     own = {suite.key: suite for suite in suites if suite}
     for language in _MANIFESTS:
@@ -148,6 +152,8 @@ class _Finder:
     def _detect(self, folder: Path, language: str) -> Suite | None:
         if language == "rust":
             folder = self._cargo_workspace(folder)
+        if language == "c":
+            return self._cmake(folder)
         if not (files := self._project.test_files(folder, language)):
             return None
         if language == "python":
@@ -166,6 +172,15 @@ class _Finder:
     def _cargo_workspace(self, crate: Path) -> Path:
         folders = self._project.upwards(crate)
         return next((f for f in folders if "[workspace" in (self._project.read(f / "Cargo.toml") or "")), crate)
+
+    def _cmake(self, inner: Path) -> Suite | None:
+        project = self._project
+        folder = [each for each in project.upwards(inner) if project.has(each / "CMakeLists.txt")][-1]
+        if not (files := cmake.files_that_add_tests(project, folder)):
+            return None
+        suite = self._suite(built_in_runners()["ctest"], folder, files)
+        suite = replace(suite, builds=cmake.build_commands(project, folder))
+        return _with_program(suite, ["ctest"], "CMake is not installed")
 
     def _python(self, folder: Path, files: tuple[str, ...]) -> Suite:
         suite = self._suite(built_in_runners()["pytest"], folder, files)
