@@ -143,6 +143,13 @@ LINTERS = {
     "flake8": ("flake8", {"setup.cfg": "[flake8]\nmax-line-length = 20\n"}, "a.py", "a = 1\n", f"a = {'1' * 20}\n"),
     "eslint": ("eslint", {"eslint.config.mjs": ESLINT}, "a.js", "let a = 1 == 2;\n", "var a = 1;\n"),
     "biome": ("biome", {"biome.json": "{}\n"}, "a.js", "export const a = 1;\n", "debugger;\n"),
+    "oxlint": (
+        "oxlint",
+        {".oxlintrc.json": '{"rules": {"no-var": "error"}}'},
+        "a.js",
+        "debugger; // only a warning\n",
+        "export var a = 1;\n",
+    ),
     "go-vet": ("go", GO, "a.go", PRINT, PRINT.replace("%s", "%d")),
     "clippy": (
         "cargo-clippy",
@@ -243,11 +250,27 @@ def test_typescript_builds_a_referenced_project_before_it_reads_its_declarations
     assert judged(project, *drafts) == ["clean", "problems app/a.ts"]
 
 
+@pytest.mark.parametrize(
+    ("files", "state"),
+    [
+        ({"package.json": '{"scripts": {"lint": "oxlint"}}'}, "clean"),
+        ({"package.json": '{"scripts": {"lint": "oxlint --deny-warnings"}}'}, "problems a.js"),
+        ({"package.json": '{"scripts": {"lint": "oxlint -D no-debugger"}}'}, "problems a.js"),
+        ({".oxlintrc.json": '{"options": {"denyWarnings": true}}'}, "problems a.js"),
+    ],
+)
+def test_a_warning_counts_only_where_it_fails_the_projects_own_run(project, files, state):
+    require("oxlint")
+    project.write({**files, "a.js": "export const a = 1;\n"})
+    assert judged(project, {"a.js": "debugger;\n"}) == [state]
+
+
 FORMATTERS = {
     "ruff-format": (None, {"Makefile": "a:\n\truff format --check .\n"}, "a.py", "a = 1\n", "b=[ 1 ]\n", "b = [1]\n"),
     "black": ("black", {"pyproject.toml": "[tool.black]\n"}, "a.py", "a = 1\r\n", "b='x'\r\n", 'b = "x"\r\n'),
     "prettier": ("prettier", {".prettierrc": '{"semi": false}'}, "a.ts", "let a = 1\n", "a=2;\n", "a = 2\n"),
     "biome": ("biome", {"biome.json": "{}"}, "a.js", "let a = 1;\n", "a=2\n", "a = 2;\n"),
+    "oxfmt": ("oxfmt", {".oxfmtrc.json": '{"semi": false}'}, "a.ts", "let a = 1\n", "a=2;\n", "a = 2\n"),
     "gofmt": ("gofmt", {}, "a.go", "package a\n\n", "var A=1\n", "var A = 1\n"),
     "rustfmt": ("rustfmt", {"rustfmt.toml": ""}, "a.rs", "fn a() {}\n", "fn  b( ){}\n", "fn b() {}\n"),
 }

@@ -9,7 +9,7 @@ import subprocess
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Collection, Hashable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lsp_agent import storage
 from lsp_agent.checks.backend import Change, Report
@@ -19,9 +19,11 @@ from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, is_
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.process.children import run, usable_cores
-from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.workspace.verdict import Gap
 from lsp_agent.workspace.view import View
+
+if TYPE_CHECKING:  # it is slow to import, and many checks need none
+    from lsp_agent.shadow.shadow import Shadow
 
 _MOST_REMEMBERED = 2000
 _FILES_AT_ONCE = 200  # Windows limits a command line to 32,000 characters
@@ -64,7 +66,7 @@ class CommandBackend:
     def __init__(
         self,
         job: Job,
-        shadow: Callable[[], Awaitable[Shadow]],
+        shadow: Callable[[], Awaitable["Shadow"]],
         shadow_turn: asyncio.Lock,
         answers: Answers,
         disk: Hashable,
@@ -219,7 +221,8 @@ class CommandBackend:
         output = f"{_decoded(stdout)}\n{complaints}"
         if complaints.strip():
             _log.info("%s: %s", name, complaints.strip()[-4000:])
-        errors = formats.errors_in(output, self._spec, self._launch.folder, command, file)
+        set_up = f"{' '.join(command)} {self._job.usage.settings}"
+        errors = formats.errors_in(output, self._spec, self._launch.folder, set_up, file)
         if status not in self._spec.passes_with and not errors:
             said = f"{complaints}\n{_decoded(stdout)}".splitlines()
             lines = [line.strip() for line in said if line.strip() and not line.startswith(("{", "[", "Found "))]

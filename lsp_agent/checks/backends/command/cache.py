@@ -4,17 +4,20 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lsp_agent import storage
 from lsp_agent.checks.project.files import text_on_disk
 from lsp_agent.checks.project.launch import Launch
-from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.view import View
 
+if TYPE_CHECKING:  # it is slow to import, and many checks need none
+    from lsp_agent.shadow.shadow import Shadow
+
 
 @asynccontextmanager
-async def shared_cache(launch: Launch, shadow: Shadow, view: View) -> AsyncIterator[None]:
+async def shared_cache(launch: Launch, shadow: "Shadow", view: View) -> AsyncIterator[None]:
     """Holds the checker's cache for a run on `view`.
 
     A file on disk is older than a build of some other draft of it, so that build would pass for its own. Each file

@@ -17,17 +17,24 @@ _USUAL = (
     r"^[ \t]*(?P<path>\S.*?):(?P<line>\d+):(?:(?P<column>\d+)(?:-\d+)?:)? *"
     r"(?! |\d+[:-]|warning:|note:)(?:error: *)?(?P<message>.+)"
 )
+_DENIES_WARNINGS = re.compile(r"--deny-warnings|--max-warnings[= ]0|\bdenyWarnings\W+[Tt]rue|\bmaxWarnings\W+0")
 
 
-def errors_in(output: str, spec: Spec, folder: Path, command: list[str], file: Path | None = None) -> list[Diagnostic]:
-    """Returns the errors of a command that ran in `folder`. `file` is what it was given on standard input."""
+def errors_in(output: str, spec: Spec, folder: Path, set_up: str, file: Path | None = None) -> list[Diagnostic]:
+    """Returns the errors of a command that ran in `folder`.
+
+    `set_up` holds its command line and its settings. `file` is what it was given on standard input.
+    """
+    counts_warnings = spec.counts_warnings or bool(_DENIES_WARNINGS.search(set_up))
     if spec.output == "eslint":
-        return list(_eslint(output, spec, counts_warnings=bool(re.search(r"--max-warnings[= ]0", " ".join(command)))))
+        return list(_eslint(output, spec, counts_warnings=counts_warnings))
     if spec.output == "cargo":
         return _cargo(output, spec, folder)
     errors = []
     for match in re.finditer(spec.output or _USUAL, output.replace("\r\n", "\n"), re.MULTILINE):
         found = {name: value for name, value in match.groupdict().items() if value}
+        if "warning" in found and not counts_warnings:
+            continue
         path = file or _normal(folder, found.get("path", ""))
         row, column = (max(_number(found.get(name)) - 1, 0) for name in ("line", "column"))
         message = ", ".join(" ".join(found[name].split()) for name in ("message", "detail") if name in found)
