@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.notebooks import is_foreign, is_notebook
+from lsp_agent.checks.reach import keeps_its_interface
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.parsing.mentions import mentions, words
@@ -23,7 +24,7 @@ def altered_names(files: Draft) -> list[str]:
     for path, file in files.items():
         if file.base is None or len(file.base) > LARGEST_SOURCE or is_minified(file.base):
             continue
-        if language := language_of(path):
+        if (language := language_of(path)) and not keeps_its_interface(path, file):
             sources = source_of(file.base), source_of(file.text or "")
             old, new = (_offered(path, language, source) for source in sources)
             names.update(name for name, *_ in old - new)
@@ -55,6 +56,7 @@ def callers_of(names: list[str], paths: Iterable[Path], files: Files) -> dict[Pa
     return found
 
 
+@lru_cache(maxsize=256)  # each revision of a draft asks the same of the files around it
 def _uses(path: Path, source: bytes, name: str) -> bool:
     if name.encode() not in words(source):
         return False

@@ -56,7 +56,7 @@ class Coverage:
         for job, report in self._reports:
             gaps += self._of_skipped_files(job, report)
             if job.spec.blind_spot:
-                gaps.append(Gap("limit", job.spec.blind_spot))
+                gaps.append(Gap("limit", f"{job.spec.label} does not cover {job.spec.blind_spot}"))
         explained |= {gap.path for gap in gaps}
         unexplained = (name for name in sorted(map(self._change.name, self.unanswered)) if name not in explained)
         return gaps + [Gap("no-checker", "no checker for it", name) for name in unexplained]

@@ -22,6 +22,7 @@ from lsp_agent.checks.project.projects import affected
 from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.python.entry_points import broken_entry_points
 from lsp_agent.checks.python.exports import stranded
+from lsp_agent.checks.reach import reach_of
 from lsp_agent.checks.specs import Language, Spec
 from lsp_agent.index.grammars import source_of
 from lsp_agent.text.lines import is_minified
@@ -77,6 +78,7 @@ class Judge:
         for job in plan.jobs:  # checking those would take long, and tell nothing
             job.files -= minified
         names = await asyncio.to_thread(altered_names, {p: f for p, f in change.files.items() if language.reads(p)})
+        await asyncio.to_thread(self._narrow, plan)
         jobs = await asyncio.to_thread(lambda: [job for job in plan.jobs if self._is_needed(job, plan, names)])
         jobs.sort(key=Job.rank)
         tasks = [asyncio.ensure_future(self._run(job, plan)) for job in jobs]
@@ -94,12 +96,23 @@ class Judge:
         self._unanswered |= coverage.unanswered
         return coverage
 
+    def _narrow(self, plan: Plan) -> None:
+        """Tells each language server which files to ask about, if the change cannot reach them all."""
+        change, language = self._change, plan.language
+        jobs = [job for job in plan.jobs if job.spec.backend == "lsp" and job.spec.role == "types"]
+        if not jobs or any(map(language.is_supported_by, change.texts_changed)):
+            return
+        changed = {path: change.files[path] for path in change.texts_changed if language.reads(path)}
+        if (reach := reach_of(changed, plan.files, self._after)) is not None:
+            for job in jobs:
+                job.reach = reach & job.files
+
     def _is_needed(self, job: Job, plan: Plan, altered: list[str]) -> bool:
         """Whether the change can alter what a job finds."""
         changed, language = self._change.texts_changed, plan.language
         if not job.files.isdisjoint(changed):
             return True
-        if job.spec.role != "types":
+        if job.spec.role != "types" or job.reach == set():
             return False
         if any(language.is_supported_by(path) and _affects_checker(job.spec, path, self._change) for path in changed):
             return True

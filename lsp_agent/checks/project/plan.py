@@ -23,6 +23,7 @@ class Job(msgspec.Struct):
     usage: Usage
     files: set[Path]
     stands_in: bool = False  # the project does not use it, so only what is certain counts
+    reach: set[Path] | None = None  # those of its files in which a change can alter its answer, if that is known
 
     @property
     def spec(self) -> Spec:

@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.lsp import reports
@@ -18,11 +18,13 @@ from lsp_agent.checks.project.files import Files, Texts
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.checks.project.projects import included_headers, includers
 from lsp_agent.checks.python.silence import skipped_by_ty
-from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.workspace.view import View
 
+if TYPE_CHECKING:  # it is slow to import, and many checks need none
+    from lsp_agent.shadow.shadow import Shadow
+
 T = TypeVar("T")
-GetShadow = Callable[[], Awaitable[Shadow]]
+GetShadow = Callable[[], Awaitable["Shadow"]]
 
 
 class ServerBackend:
@@ -32,6 +34,7 @@ class ServerBackend:
         self._launch, self._spec, self._files = job.launch, job.spec, set(job.files)
         self._pool, self._shadow, self._shadow_turn = pool, shadow, shadow_turn
         self._is_linter = job.spec.role == "lint"
+        self._reach = job.reach
         self._headers: set[Path] = set()  # those that are checked through the files that include them
 
     async def check(self, change: Change) -> Report:
@@ -43,6 +46,9 @@ class ServerBackend:
         own = [path for path in changed if path in self._files]
         if await asyncio.to_thread(self._needs_shadow, change.after, change.drafted, change.base):
             before, after = await self._compare_in_shadow(change, own)
+        elif self._reach is not None:
+            self._files = self._reach
+            before, after = await self._pool.use(self._launch, lambda running: self._compare_few(running, change, own))
         else:
             before, after = await self._pool.use(self._launch, lambda running: self._compare(running, change, own))
         unseen = self._present(change.drafted) - after.keys()
@@ -129,11 +135,24 @@ class ServerBackend:
         texts = {**change.workspace.buffers, **new} if is_as_saved else change.base
         before = {} if self._is_linter else await self._remembered(running, texts)
         # Opening a file can make a server look at it for the first time, so both sides have it open.
-        shown = self._shown(change.base)
-        question = shown, sorted(path for path in own if path in shown)
+        return before | await self._opened_base(
+            running, change, [path for path in own if change.base[path] is not None]
+        )
+
+    async def _opened_base(self, running: Running, change: Change, paths: Collection[Path]) -> reports.Reports:
+        question = self._shown(change.base), sorted(paths)
         if not running.opened_base or running.opened_base[0] != question:
             running.opened_base = question, await reports.of_files(running.server, *question)
-        return before | running.opened_base[1]
+        return running.opened_base[1]
+
+    async def _compare_few(
+        self, running: Running, change: Change, own: list[Path]
+    ) -> tuple[reports.Reports, reports.Reports]:
+        """Asks about each file by itself, so that the server need not check the rest of the project."""
+        before = await self._opened_base(running, change, self._present(change.base))
+        shown = self._shown(change.drafted)
+        after = await reports.of_files(running.server, shown, self._present(change.drafted))
+        return before, await self._proven(running.server, shown, own, after)
 
     async def _compare_in_shadow(self, change: Change, own: list[Path]) -> tuple[reports.Reports, reports.Reports]:
         # A copy lacks some ignored files, so there the two sides are alike only if both are in it.
@@ -160,13 +179,15 @@ class ServerBackend:
         found = await reports.of_project(server, shown, self._present(texts))
         if self._spec.diagnostics == "workspace":
             found |= await reports.of_files(server, shown, own)
-        if prove and not self._is_linter:
-            # In a file that has errors it has shown as much, and it may have stopped listing more.
-            for path in await reports.overlooked(
-                server, shown, [path for path in own if not self._has_error(found, path)]
-            ):
-                found.pop(path, None)
-        return found
+        return await self._proven(server, shown, own, found) if prove and not self._is_linter else found
+
+    async def _proven(
+        self, server: LanguageServer, shown: Mapping[Path, str], own: list[Path], found: reports.Reports
+    ) -> reports.Reports:
+        # In a file that has errors it has shown as much, and it may have stopped listing more.
+        silent = [path for path in own if path in shown and not self._has_error(found, path)]
+        missed = await reports.overlooked(server, shown, silent)
+        return {path: items for path, items in found.items() if path not in missed}
 
     def _has_error(self, found: reports.Reports, path: Path) -> bool:
         return bool(errors_of(self._spec, {path: found.get(path, ())}))

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lsp_agent.checks.backends.lsp.connection import Translation
-from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.workspace.disk.uris import path_of
+
+if TYPE_CHECKING:  # it is slow to import, and many checks need none
+    from lsp_agent.shadow.shadow import Shadow
 
 _SOURCE_TEXT = ("text", "newText")  # a path in a file's own text stays as it is
 
 
-def translation(shadow: Shadow | None, folder: Path) -> Translation:
+def translation(shadow: "Shadow | None", folder: Path) -> Translation:
     """Returns how to rewrite the messages of a server that runs in `folder` of `shadow`."""
     if shadow is None or shadow.place(folder) == folder:
         return Translation()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -22,8 +22,10 @@ from lsp_agent.checks.project.launch import Launch
 from lsp_agent.checks.python.notebooks import Script, file_of, is_notebook, restored, uri_of
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import spawn
-from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.text.lines import well_formed
+
+if TYPE_CHECKING:  # it is slow to import, and many checks need none
+    from lsp_agent.shadow.shadow import Shadow
 
 _CAPABILITIES = {
     "workspace": {
@@ -70,7 +72,7 @@ class LanguageServer:
         self._heard = asyncio.Event()
         self._last_heard = 0.0
 
-    async def start(self, shadow: Shadow | None = None) -> None:
+    async def start(self, shadow: "Shadow | None" = None) -> None:
         """Starts it in the workspace, or in a shadow that is showing a view."""
         launch, folder, pipe = self.launch, self.launch.folder, asyncio.subprocess.PIPE
         command, env = launch.command(), launch.variables()
