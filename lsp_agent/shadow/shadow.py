@@ -18,11 +18,13 @@ from lsp_agent.shadow import hiding, limits
 from lsp_agent.shadow.changes import Changes
 from lsp_agent.shadow.confinement.command import Confiner
 from lsp_agent.shadow.confinement.sandbox import Sandbox
+from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.files import CopyFiles
 from lsp_agent.shadow.errors import NoShadow, OverLimit
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.installs import copied_installs
+from lsp_agent.shadow.launcher import Launcher
 from lsp_agent.shadow.layout import holds_home
 from lsp_agent.shadow.mounts import Mounts
 from lsp_agent.shadow.overlay import OverlayFiles
@@ -48,7 +50,7 @@ class Shadow:
 
     def __init__(self, name: str, tops: Sequence[Path], system: System, secrecy: Secrecy | None) -> None:
         """`open` must follow."""
-        self.tops, self._system, self._secrecy = tuple(tops), system, secrecy
+        self.tops = tuple(tops)
         self._folder = ShadowFolder(name, tops)
         self._private = make_scratch()  # short, since sockets go in it
         self.scratch = storage.private_folder(self._private / "shared")  # for files that we and commands both use
@@ -56,13 +58,11 @@ class Shadow:
         self.why_no_overlay = ""
         # A command that nobody permitted has run here. It may have left a link or a program among the ignored files.
         self.may_hold_traps = False
-        # A command that is not confined may write anywhere, so a copy must stop linking to the real dependencies.
-        self.must_copy_dependencies = False
         self.mentioned: set[str] = set()  # what its user has been told already
         self.excess = ""  # the limit that it has passed; its commands must then be ended
         self.over_limit = asyncio.Event()
         self._mounts = Mounts(system)
-        self._confiner: Confiner | None = None
+        self._launcher = Launcher(system, secrecy, self._mounts, self._folder, self._private)
         self._visits: list[Visit] = []
         self._kept: list[Changes] = []
         self._measuring: asyncio.Task[None] | None = None
@@ -142,16 +142,7 @@ class Shadow:
     async def confiner(self) -> Confiner:
         """Returns what confines its commands. Raises `Refusal` if nothing can."""
         async with self._changing:
-            if self._confiner is None:
-                if self._secrecy is None:
-                    raise Refusal("no permission rules say what to hide")
-                if any(map(holds_home, self.tops)):
-                    raise Refusal("the workspace holds the whole home folder. Start in a project's folder")
-                mechanism = await self._system.confinement(await self._mounts.loopback())
-                if self.kind == "overlay" and not mechanism.hides_within_writable:
-                    raise Refusal("bubblewrap mounts the overlay, but does not confine here. Use `--shadow copy`")
-                self._confiner = Confiner(mechanism, self._secrecy, self._private, self._folder.caches)
-            return self._confiner
+            return await self._launcher.prepare_confinement(self._files)
 
     async def run(
         self,
@@ -184,8 +175,7 @@ class Shadow:
 
     async def run_attached(self, view: View, real: Invocation, *, stdout: int | None) -> tuple[int, list[Changes]]:
         """Runs the user's own program on `view`, with our terminal. Returns its exit status and its changes."""
-        self.must_copy_dependencies = True
-        async with self._running, self.showing(view) as visit:
+        async with self._running, self.visiting(view, Visit(False, writes_dependencies=True)) as visit:
             status = await run_attached(self.invocation(real, visit), self.over_limit, stdout=stdout)
             return status, await self.collect()
 
@@ -199,7 +189,7 @@ class Shadow:
         **streams: Any,
     ) -> asyncio.subprocess.Process:
         """Starts a long-lived program, within `showing`. Its owner must `end` it, and map the paths it gives."""
-        visit = next(visit for visit in reversed(self._visits) if visit.confined) if confined else Visit(False)
+        visit = next(visit for visit in reversed(self._visits) if visit.confined == confined and not visit.only_reads)
         start = self.invocation(Invocation(command, cwd, children.child_environment() if env is None else env), visit)
         return await children.spawn(
             start.command, cwd=start.cwd, env=start.env, before_exec=start.before_exec, **streams
@@ -220,6 +210,12 @@ class Shadow:
             for top in self.tops:
                 hidden |= await secrecy.hidden_paths(top)
             visit = Visit(True, hidden)
+        async with self.visiting(view, visit):
+            yield visit
+
+    @asynccontextmanager
+    async def visiting(self, view: View, visit: Visit) -> AsyncIterator[Visit]:
+        """Is `showing`, for programs that run as `visit` says."""
         await self.enter(view, visit)
         try:
             yield visit
@@ -228,10 +224,9 @@ class Shadow:
 
     async def enter(self, view: View, visit: Visit) -> None:
         """Starts `showing`. `leave` must follow, once the programs have ended."""
-        if visit.confined:
-            await self.confiner()
         try:
             async with self._changing:
+                await self._launcher.prepare(self._files, visit)
                 if not self._visits:
                     await self._make_ready()
                 is_shown = any(map(visit.goes_with, self._visits))
@@ -239,10 +234,16 @@ class Shadow:
                 self.may_hold_traps |= visit.confined and not visit.only_reads
                 if not is_shown:
                     await self._update(view)
+                if isinstance(self._files, CopyFiles) and self.leaves_real_files_open(visit):
+                    self._files.require_no_links()
         except BaseException:
             if visit in self._visits:
                 await self.leave(visit)
             raise
+
+    def leaves_real_files_open(self, visit: Visit) -> bool:
+        """Whether the programs of `visit` can write to the real workspace, if they hold its path."""
+        return self._launcher.leaves_real_files_open(self._files, visit)
 
     async def show(self, view: View) -> None:
         """Brings its files up to date with `view` while programs run."""
@@ -273,24 +274,9 @@ class Shadow:
         sandbox: Sandbox | None = None,
     ) -> Invocation:
         """Returns how to start a program in the shadow, during `visit`. `sandbox` holds one that is not confined."""
-        files, cwd = self._files, self.place(real.cwd)
-        if not self._mounts.seen_inside(cwd).is_dir():
-            raise Refusal(f"{real.cwd} is not a folder, so no command can run in it.")
-        env = files.environment(real.env) | {"PWD": str(cwd)}  # first, since it may add a folder to be mapped
-        start = Invocation([files.to_shadow(str(word)) for word in real.command], cwd, env)
-        if not visit.confined:
-            if sandbox:
-                start = sandbox.confine(start, files.places(), terminal=terminal)
-            return self._mounts.inside(start, in_loopback=False)
-        assert self._confiner
-        mechanism = self._confiner.mechanism
-        hidden = hiding.paths_to_cover(mechanism, visit, files)
-        allowed = self._confiner.toolchain_places(real, self.tops) | files.places()
-        allowed |= {path: "read" for path in readable if not files.top_of(path)}
-        allowed |= dict.fromkeys(writable, "write")
-        present = {path: hidden[path] for path in sorted(hidden) if self._mounts.seen_inside(path).exists()}
-        start = self._confiner.confine(start, allowed, present, self._mounts.layered_caches, terminal=terminal)
-        return self._mounts.inside(start, in_loopback=mechanism.has_loopback)
+        return self._launcher.invocation(
+            self._files, real, visit, terminal=terminal, readable=readable, writable=writable, sandbox=sandbox
+        )
 
     async def close(self) -> None:
         """Removes it, with all that was built in it."""
@@ -302,14 +288,19 @@ class Shadow:
             await asyncio.gather(self._folder.remove(), remove_scratch(self._private))
 
     def _show(self, view: View) -> None:
-        mechanism = self._confiner.mechanism if self._confiner else None
+        mechanism = self._launcher.confiner.mechanism if self._launcher.confiner else None
         stand_ins = hiding.stand_ins_to_copy(mechanism, self._visits)
         entries = view.entries() | hiding.replaced_files(mechanism, self._visits, self._files)
         if isinstance(self._files, CopyFiles):
-            self._files.must_copy_dependencies = self.must_copy_dependencies
+            self._files.dependencies_to_copy = self._dependencies_to_copy()
         self._files.show(entries, list(view.workspace.buffers))
         if isinstance(self._files, CopyFiles):
             self._files.borrow_objects(stand_ins)
+
+    def _dependencies_to_copy(self) -> dependencies.Size:
+        if any(map(self.leaves_real_files_open, self._visits)):
+            return dependencies.LARGEST
+        return dependencies.LARGE if any(visit.writes_dependencies for visit in self._visits) else dependencies.NONE
 
     async def _make_ready(self) -> None:
         if self.excess:
@@ -320,7 +311,7 @@ class Shadow:
                 self._files = OverlayFiles(self.tops, self._folder.path / "files")
         if isinstance(self._files, OverlayFiles):
             await self._mounts.mount(self._files)
-        elif self._confiner and self._confiner.mechanism.has_loopback:
+        elif self._launcher.confiner and self._launcher.confiner.mechanism.joins_network:
             await self._mounts.loopback()  # in case someone has ended the process that keeps it
         self._measuring = asyncio.create_task(self._measure())
 

@@ -1,5 +1,6 @@
 """Finds out what this system offers a shadow: an overlay, a private loopback, and a way to confine."""
 
+import logging
 import os
 import re
 import sys
@@ -13,21 +14,25 @@ from lsp_agent.errors import Refusal
 from lsp_agent.process.children import find_program
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.bubblewrap import Bubblewrap
+from lsp_agent.shadow.confinement.guard import Guard, proven_guard
 from lsp_agent.shadow.confinement.probe import find_fault
 from lsp_agent.shadow.confinement.rules import Mechanism, Rules
 from lsp_agent.shadow.confinement.seatbelt import Seatbelt
 from lsp_agent.shadow.namespaces import Namespaces, joining
 
+_log = logging.getLogger(__name__)
+
 
 class System:
     """Probes what this system offers a shadow, and remembers it.
 
-    Each method raises `Refusal` with the cause if the system lacks the thing.
+    Unless it says otherwise, a method raises `Refusal` with the cause if the system lacks the thing.
     """
 
     def __init__(self, roots: Sequence[Path]) -> None:
         self._roots = roots
         self._proven: Mechanism | Refusal | None = None
+        self._guard: Guard | Refusal | None = None
 
     def bubblewrap(self) -> Path:
         """Returns the program. One in the workspace does not count, since a command could have put it there."""
@@ -58,6 +63,16 @@ class System:
             raise self._proven
         return self._proven
 
+    async def guard(self) -> Guard | None:
+        """Returns what makes the real workspace read-only for a program, or None if nothing does."""
+        if self._guard is None:
+            try:
+                self._guard = await proven_guard()
+            except Refusal as error:
+                _log.info("the real files cannot be made read-only: %s", error)
+                self._guard = error
+        return None if isinstance(self._guard, Refusal) else self._guard
+
     async def _prove(self, loopback: Namespaces | Refusal) -> Mechanism:
         if sys.platform == "darwin":
             if fault := await find_fault(Seatbelt().confine):
@@ -67,7 +82,7 @@ class System:
             raise Refusal("only Linux and macOS can confine a command. On Windows, use WSL")
         fault = str(loopback)
         if isinstance(loopback, Namespaces):
-            bubblewrap = Bubblewrap(self.bubblewrap(), has_loopback=True)
+            bubblewrap = Bubblewrap(self.bubblewrap(), joins_network=True)
             if not (fault := await find_fault(partial(_in_loopback, bubblewrap, loopback))):
                 return bubblewrap
         from lsp_agent.shadow.confinement.landlock import Landlock

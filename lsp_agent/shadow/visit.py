@@ -15,6 +15,8 @@ class Visit(msgspec.Struct, frozen=True, eq=False):
     confined: bool
     hidden: Hidden = {}  # from its programs, if they are confined
     only_reads: bool = False
+    writes_dependencies: bool = False  # so a copy should have its own, where it would have read-only links
+    has_own_sandbox: bool = False  # as another agent may
     began: float = msgspec.field(default_factory=time.monotonic)
 
     def goes_with(self, earlier: "Visit") -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 import sys
 from contextlib import aclosing
 from pathlib import Path
@@ -142,9 +143,12 @@ def test_deny_rules_answer_its_requests_to_fetch_and_to_search(guest):
     assert result.text == "[False, True, False, True]"
 
 
-def test_a_write_to_the_real_files_from_a_copy_is_refused_if_it_asks_and_else_reported(project, guest):
+def test_a_write_to_the_real_files_from_a_copy_is_refused_or_else_reported(project, guest, monkeypatch):
     real = str(project.write({"a": "a\n"}).root / "a")
-    step = f"say(may(kind='edit', locations=[{{'path': {real!r}}}])); Path({real!r}).write_text('b')"
+    step = f"say(may(kind='edit', locations=[{{'path': {real!r}}}])); os.system({f'echo b > {shlex.quote(real)}'!r})"
+    assert guest.act(step, shadow="copy").text == "False"
+    assert project.read("a") == "a\n" and "real files changed" not in guest.shown(Notice)
+    monkeypatch.setattr("platform.machine", lambda: "s390x")  # where nothing can make them read-only
     assert guest.act(step, shadow="copy").text == "False"
     assert "Your real files changed while acp/mine worked: a." in guest.shown(Notice)
 

@@ -101,7 +101,7 @@ class GuestFiles:
 
 @asynccontextmanager
 async def watching_real_files(turn: Turn, guest: str) -> AsyncIterator[None]:
-    """Reports the real files that change meanwhile, which a guest in a `copy` shadow can reach by their paths.
+    """Reports the real files that change meanwhile, where a guest can write to them by their paths.
 
     They are not taken into the task's change, or a reject would undo what the user saved with another program.
     """

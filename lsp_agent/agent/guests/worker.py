@@ -25,6 +25,7 @@ from lsp_agent.process.children import child_environment
 from lsp_agent.process.environment import environment_of
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.shadow import Shadow
+from lsp_agent.shadow.visit import Visit
 from lsp_agent.workspace.workspace import repository_of
 
 _INTERNAL_ERROR = -32603
@@ -51,10 +52,10 @@ class Worker:
         """Starts the guest. However this ends, the guest is gone, and what it changed is in the draft."""
         turn, guest, shadow = self._turn, self._guest, self._shadow
         turn.frontend.emit(Progress(f"Starting {guest.name}"))
-        shadow.must_copy_dependencies = True
+        visit = Visit(False, writes_dependencies=True, has_own_sandbox=True)
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(shadow.showing(turn.view))
-            if shadow.kind == "copy":
+            await stack.enter_async_context(shadow.visiting(turn.view, visit))
+            if shadow.leaves_real_files_open(visit):
                 await stack.enter_async_context(watching_real_files(turn, guest.name))
             stack.push_async_callback(self._files.collect, "drop")
             mask = turn.session.resource(Secrets).mask_known

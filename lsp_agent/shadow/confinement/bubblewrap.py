@@ -21,10 +21,11 @@ class Bubblewrap(msgspec.Struct):
     """Confines a command in Linux namespaces, with bubblewrap."""
 
     program: Path
-    has_loopback: bool = False  # the command starts in a private network that others share, and needs none of its own
+    joins_network: bool = False  # the command starts in a private network that others share, and needs none of its own
 
     name = "bubblewrap"
     hides_within_writable = True
+    has_loopback = True
     can_mount = True
     replaces_home = True
 
@@ -40,7 +41,7 @@ class Bubblewrap(msgspec.Struct):
         for name in _NEEDED_IN_RUN:
             if rules.network or "resol" not in name:  # a name that is looked up is sent out too
                 yield from ("--ro-bind-try", f"/run/{name}", f"/run/{name}")
-        if not (rules.network or self.has_loopback):
+        if not (rules.network or self.joins_network):
             yield "--unshare-net"
         hidden_folders = []
         for path, access in rules.in_order():

@@ -11,21 +11,22 @@ from lsp_agent.process.environment import environment_of
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement import places, toolchains
 from lsp_agent.shadow.confinement.rules import Access, Mechanism, Rules
+from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.secrecy import Hidden, Secrecy
 
 
 class Confiner:
     """Gives one shadow's commands their private folders, and the rules for all else."""
 
-    def __init__(self, mechanism: Mechanism, secrecy: Secrecy, scratch: Path, caches: Path) -> None:
+    def __init__(self, mechanism: Mechanism, secrecy: Secrecy, scratch: Path, folder: ShadowFolder) -> None:
         self.mechanism, self.secrecy = mechanism, secrecy
-        self._scratch, self._caches = scratch, caches
+        self._scratch, self._caches, self._state = scratch, folder.caches, folder.path / "confinement"
         self._private = places.private_folders()
         self._in_homes = [path for home in toolchains.home_folders() for path in toolchains.in_home(home)]
         self._toolchains: dict[object, dict[Path, Access]] = {}
         if not mechanism.replaces_home:
             places.make_home(scratch / "home")
-        os.utime(storage.private_folder(caches))  # which marks them as in use
+        os.utime(storage.private_folder(self._caches))  # which marks them as in use
 
     def toolchain_places(self, real: Invocation, tops: Collection[Path]) -> dict[Path, Access]:
         """Returns what must stay readable outside `tops`, for the programs that a command may start."""
@@ -65,7 +66,7 @@ class Confiner:
                 everything[path] = "hide"
         stand_ins = {path: stand_in for path, stand_in in hidden.items() if stand_in}
         everything |= dict.fromkeys(stand_ins.values(), "read")
-        rules = Rules(everything, self._scratch / "tmp", stand_ins=stand_ins)
+        rules = Rules(everything, self._scratch / "tmp", stand_ins=stand_ins, state=self._state)
         return self.mechanism.confine(replace(invocation, env=env), rules, terminal=terminal)
 
 

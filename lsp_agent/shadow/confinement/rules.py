@@ -22,6 +22,7 @@ class Rules(msgspec.Struct, frozen=True):
     temporary: Path  # the command's own folder for temporary files
     network: bool = False
     stand_ins: Mapping[Path, Path] = {}  # shown in place of hidden paths, if it `can_mount`
+    state: Path | None = None  # a folder for the mechanism's own use, in none of the writable places
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Returns the places with each folder before what is in it."""
@@ -34,7 +35,8 @@ class Mechanism(Protocol):
     name: str
     hides_within_writable: bool  # it can hide a file inside a folder that the command may write
     can_mount: bool  # it can show one file or folder in place of another
-    has_loopback: bool  # the command must start in the private network of its shadow
+    has_loopback: bool  # a command can reach a server that another has started
+    joins_network: bool  # the command must start in the private network of its shadow
     replaces_home: bool  # a hidden home folder looks empty, so programs need no other one
 
     def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:

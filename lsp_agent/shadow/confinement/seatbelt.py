@@ -1,5 +1,6 @@
 """Confinement by macOS's Seatbelt."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,13 +35,23 @@ class Seatbelt:
 
     name = "Seatbelt"
     hides_within_writable = True
-    has_loopback = False
+    has_loopback = joins_network = False
     can_mount = False
     replaces_home = False
 
     def confine(self, invocation: Invocation, rules: Rules, *, terminal: bool = False) -> Invocation:
         command = [_PROGRAM, *options(rules), *invocation.command]
         return replace(invocation, command=command, env={**invocation.env, "TMPDIR": str(rules.temporary)})
+
+
+def with_read_only(invocation: Invocation, read_only: Collection[Path], writable: Collection[Path]) -> Invocation:
+    """Returns how to start the program so that it can change nothing in `read_only`, except what is `writable`."""
+    places = [*(("deny", path.resolve()) for path in read_only), *(("allow", path) for path in writable)]
+    profile, parameters = "(version 1)\n(allow default)\n", []
+    for number, (action, path) in enumerate(places):
+        parameters.append(f"-DPATH{number}={path}")
+        profile += f'({action} file-write* (subpath (param "PATH{number}")))\n'
+    return replace(invocation, command=[_PROGRAM, "-p", profile, *parameters, "--", *invocation.command])
 
 
 def options(rules: Rules) -> list[str]:

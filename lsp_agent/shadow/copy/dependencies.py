@@ -6,6 +6,7 @@ import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from lsp_agent.process.environment import Environment
 from lsp_agent.shadow import limits
@@ -16,7 +17,6 @@ from lsp_agent.text.raw import change_raw, decode_raw
 
 # These are copied even for a confined command if they are small: builds write in them, and PHP resolves links.
 _OTHER_NAMES = frozenset({"vendor", "bower_components", "Pods", "deps", ".yarn", ".bundle", ".pixi", ".conda"})
-_SMALL, _LARGE = (200 << 20, 5_000), (1 << 30, 100_000)  # bytes and files
 # Folders that hold one entry for each package or program. They are made anew, so that each entry can be treated apart.
 _OPENED = re.compile(
     r"node_modules(?:/(?:@[^/]+|\.bin))?"
@@ -25,6 +25,17 @@ _OPENED = re.compile(
 _TOOLS_CACHES = frozenset({".cache", ".vite", ".vite-temp", ".vitest", ".tmp", "__pycache__"})
 _NAMES_THE_SOURCES = re.compile(r".*\.(?:pth|egg-link)|_.*(?:editable|finder).*\.py|pyvenv\.cfg")
 _PROGRAM_FOLDERS = ("bin", "Scripts", ".bin")
+
+
+class Size(NamedTuple):
+    """Up to how much a folder of dependencies is copied, and not linked."""
+
+    bytes: int
+    files: int
+
+
+# The last is for where a link cannot be made read-only.
+NONE, _SMALL, LARGE, LARGEST = Size(0, 0), Size(200 << 20, 5_000), Size(1 << 30, 100_000), Size(10 << 30, 400_000)
 
 
 def holds_dependencies(folder: Path) -> bool:
@@ -47,12 +58,12 @@ def link(target: Path, place: Path) -> None:
 class LinkedFolder:
     """One folder of dependencies in a copy. Its packages are links to the real ones, unless `is_copied`."""
 
-    def __init__(self, folder: Path, paths: PathMap, *, must_copy: bool = False) -> None:
-        """Makes it. Nothing may be in its place. Even with `must_copy`, a very large folder is linked."""
+    def __init__(self, folder: Path, paths: PathMap, copied_up_to: Size = NONE) -> None:
+        """Makes it. Nothing may be in its place."""
         self._folder, self._paths = folder, paths
         self._stamps: dict[Path, Stamp | None] = {}
-        self.is_copied = self._fits(*_LARGE) if must_copy else folder.name in _OTHER_NAMES and self._fits(*_SMALL)
-        self.is_too_large = must_copy and not self.is_copied
+        self.copied_up_to = max(copied_up_to, _SMALL if folder.name in _OTHER_NAMES else NONE)
+        self.is_copied = self.copied_up_to != NONE and self._fits(*self.copied_up_to)
         self._open(folder)
 
     def is_outdated(self) -> bool:

@@ -13,9 +13,11 @@ from lsp_agent.shadow import limits
 from lsp_agent.shadow.changes import Changes
 from lsp_agent.shadow.cloning import copy_file, read_small_file, write_new_file
 from lsp_agent.shadow.confinement.rules import Access
+from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
 from lsp_agent.shadow.copy.paths import SLASHES, OutputFilter, PathMap
+from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.ignored import IgnoreRules
 from lsp_agent.shadow.layout import is_gits, is_object_store
@@ -50,7 +52,7 @@ class CopyFiles(ShadowFiles):
         self._paths = PathMap(tops, folder / "root")
         self._aliases = Aliases(tops)
         self._linked: dict[Path, LinkedFolder] = {}
-        self.must_copy_dependencies = False  # a command that nothing holds back may write to them
+        self.dependencies_to_copy = dependencies.NONE  # at the next `show`
         self._environments: dict[Path, LinkedFolder | None] = {}  # virtual ones outside the workspace
         self._naming_the_real: set[Path] = set()  # files that hold a real folder's path, and may lead a command there
         self._borrowed_objects: dict[Path, Path] = {}  # git's stores, and the folder that the copy reads for each
@@ -98,8 +100,17 @@ class CopyFiles(ShadowFiles):
         return places | dict.fromkeys(map(self.place, self.tops), "write")
 
     def has_own_copy(self, path: Path) -> bool:
-        linked = (folder for folder, dependencies in self._linked.items() if not dependencies.is_copied)
+        linked = (folder for folder, each in self._linked.items() if not each.is_copied)
         return super().has_own_copy(path) and not any(map(path.is_relative_to, linked))
+
+    def require_no_links(self) -> None:
+        """Raises `OverLimit` if some dependencies were too large to copy, so that a write would reach the real ones."""
+        for folder in (folder for folder, linked in self._linked.items() if not linked.is_copied):
+            size, files = dependencies.LARGEST
+            raise OverLimit(
+                f"{folder} cannot be made read-only on this system, nor copied: it has over {size >> 30} GB or "
+                f"{files:,} files, or the disk lacks the room. Use `--shadow off` to run commands on your files."
+            )
 
     def close(self) -> None:
         for scanner in (*self._on_disk.values(), *self._in_copy.values()):
@@ -216,7 +227,7 @@ class CopyFiles(ShadowFiles):
             elif folder not in self._linked and folder.is_dir() and holds_dependencies(folder):
                 tree.remove(name)
                 tree.make_folder(name.parent)
-                self._linked[folder] = LinkedFolder(folder, self._paths, must_copy=self.must_copy_dependencies)
+                self._linked[folder] = LinkedFolder(folder, self._paths, self.dependencies_to_copy)
 
     def _link_outside_environment(self, folder: Path) -> None:
         """Gives the copy its own version of an environment that has the project installed, as Poetry's does.
@@ -272,7 +283,7 @@ class CopyFiles(ShadowFiles):
     def _relink(self) -> None:
         """Follows an install, and replaces links with copies once that is needed."""
         for folder, linked in list(self._linked.items()):
-            needs_copying = self.must_copy_dependencies and not (linked.is_copied or linked.is_too_large)
+            needs_copying = not linked.is_copied and linked.copied_up_to < self.dependencies_to_copy
             if not (needs_copying or linked.is_outdated()):
                 continue
             del self._linked[folder]

@@ -16,6 +16,11 @@ _LOOKS_BLOCKED = re.compile(
     re.IGNORECASE,
 )
 CANNOT_RENAME = re.compile(r"cross-device link|\bEXDEV\b", re.IGNORECASE)
+READ_ONLY = re.compile(r"read-only file system|\bEROFS\b", re.IGNORECASE)
+REAL_FILES_ARE_READ_ONLY = (
+    "It ran in a copy, where the real workspace and very large dependencies are read-only. If a script holds the "
+    "workspace's absolute path, give it a relative one, or use `outside`."
+)
 
 
 def looks_blocked(output: str, view: View) -> bool:

@@ -127,6 +127,8 @@ class CommandRunner:
                 remarks.append(notes.confined(visit.hidden, view))
             elif visit.confined and visit.hidden:
                 once.append(notes.confined(visit.hidden, view))
+            if shadow.kind == "copy" and not visit.confined and notes.READ_ONLY.search(output):
+                remarks.append(notes.REAL_FILES_ARE_READ_ONLY)
             if shadow.kind == "overlay" and notes.CANNOT_RENAME.search(output):
                 remarks.append("The shadow cannot rename a folder in one step. Use `mv`, which works.")
             if shadow.left_out:
@@ -154,8 +156,6 @@ class CommandRunner:
         view = self._turn.view
         await self.take_in_background_changes()
         shadow = await self._turn.draft.checkout.shadows.get(self._turn.draft.id)
-        if context.place == "shadow" and not context.only_reads:
-            shadow.must_copy_dependencies = True
         visit = await self._visit(context, shadow)
         distrusted = shadow.tops if visit.only_reads and shadow.may_hold_traps and not visit.confined else ()
         real = await self._invocation(context, command, distrusted)
@@ -175,7 +175,7 @@ class CommandRunner:
     async def _visit(self, context: Context, shadow: "Shadow") -> Visit:
         only_reads = context.only_reads
         if context.place != "confined":
-            return Visit(False, only_reads=only_reads)
+            return Visit(False, only_reads=only_reads, writes_dependencies=not only_reads)
         from lsp_agent.permissions.confinement import paths_to_hide
 
         hidden: dict[Path, Path | None] = {}

@@ -100,7 +100,6 @@ class TestBackend:
         return bool(self._is_permitted)
 
     async def _run(self, project: Project, suites: list[Suite], shadow: Shadow, *, confined: bool) -> Report:
-        shadow.must_copy_dependencies |= not confined
         deadline = time.monotonic() + project.change.settings.test_timeout
         checks: list[SuiteCheck] = []
         # Every suite's nearest tests come before any suite's others.
