@@ -7,6 +7,8 @@ from contextlib import suppress
 from io import BufferedReader, BufferedWriter
 from pathlib import Path
 
+from lsp_agent.shadow.scanner import Stamp, stamp_of
+
 _FICLONE = 0x40049409  # from linux/fs.h
 _BINARY = getattr(os, "O_BINARY", 0)
 
@@ -43,16 +45,19 @@ def read_small_file(path: str, size: int) -> bytes:
         os.close(file)
 
 
-def write_new_file(path: str, data: bytes, mode: int, mtime: int) -> None:
-    """Makes a file with this mode and time, in as few system calls as can be."""
+def write_new_file(path: str, data: bytes, mode: int, mtime: int) -> Stamp | None:
+    """Makes a file with this mode and time, in as few system calls as can be. Returns its stamp."""
     file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode)
     try:
         while data:
             data = data[os.write(file, data) :]
         if sys.platform != "win32":
-            os.fchmod(file, mode)  # which the umask may have narrowed
             os.utime(file, ns=(mtime, mtime))
+            if (status := os.fstat(file)).st_mode == mode:
+                return mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            os.fchmod(file, mode)  # which the umask has narrowed
     finally:
         os.close(file)
     if sys.platform == "win32":
         os.utime(path, ns=(mtime, mtime))
+    return stamp_of(path)

@@ -13,8 +13,8 @@ from lsp_agent.shadow.layout import is_gits, is_object_store
 from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.ignores import Patterns, parse_patterns, users_ignore_file
 
+_REPOSITORYS_RULES = [".git", "info", "exclude"]
 _HAS_A_RULE = re.compile(rb"(?m)^[^#\s]")
-_MARKS_OF_A_CACHE = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 class TrackedFiles:
@@ -63,14 +63,22 @@ class IgnoreRules:
     def _excludes_folder(self, folder: str) -> bool:
         if folder not in self._folders:
             self._folders[folder] = (
-                self._excludes_folder(os.path.dirname(folder))
-                or self._matches(folder, "/")
-                or any(self._read(os.path.join(folder, mark)) is not None for mark in _MARKS_OF_A_CACHE)
+                self._excludes_folder(self._split(folder)[0]) or self._matches(folder, "/") or self._is_marked(folder)
             )
         return self._folders[folder]
 
+    def _is_marked(self, folder: str) -> bool:
+        """Whether a virtual environment or a cache has marked the folder as its own."""
+        start = folder + os.sep
+        return self._read(start + "pyvenv.cfg") is not None or self._read(start + "CACHEDIR.TAG") is not None
+
+    def _split(self, path: str) -> tuple[str, str]:
+        """Returns the folder and the name, more quickly than `os.path.split`. This runs for every folder."""
+        folder, _, name = path.rpartition(os.sep)
+        return self._top if len(folder) <= len(self._top) else folder, name
+
     def _matches(self, path: str, ending: str) -> bool:
-        folder, name = os.path.split(path)
+        folder, name = self._split(path)
         if is_cache(name):
             return True
         for start, rules in self._rules_in(folder):
@@ -82,15 +90,18 @@ class IgnoreRules:
     def _rules_in(self, folder: str) -> list[tuple[int, Patterns]]:
         """The rules that hold in `folder`, innermost first, each with where its part of a path starts."""
         if folder not in self._rules:
-            is_top = folder == self._top
-            names = (".gitignore", os.path.join(".git", "info", "exclude")) if is_top else (".gitignore",)
-            files = [self._read(os.path.join(folder, name)) for name in names]
-            if is_top:
-                files.append(_users_rules())
-            texts = [text for text in files if text and _HAS_A_RULE.search(text)]
-            own = [(len(folder) + 1, parse_patterns(text.decode("utf-8-sig", "surrogateescape"))) for text in texts]
-            self._rules[folder] = own if is_top else own + self._rules_in(os.path.dirname(folder))
+            if folder == self._top:
+                files = [self._read(os.path.join(folder, *name)) for name in ([".gitignore"], _REPOSITORYS_RULES)]
+                self._rules[folder] = _parsed(folder, [*files, _users_rules()])
+            else:
+                outer, own = self._rules_in(self._split(folder)[0]), self._read(f"{folder}{os.sep}.gitignore")
+                self._rules[folder] = _parsed(folder, [own]) + outer if own else outer
         return self._rules[folder]
+
+
+def _parsed(folder: str, files: list[bytes | None]) -> list[tuple[int, Patterns]]:
+    texts = [text for text in files if text and _HAS_A_RULE.search(text)]
+    return [(len(folder) + 1, parse_patterns(text.decode("utf-8-sig", "surrogateescape"))) for text in texts]
 
 
 def _users_rules() -> bytes | None:

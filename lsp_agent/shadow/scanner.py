@@ -58,7 +58,7 @@ class Scanner:
         queue = [self._top] if everywhere else sorted({*self._unsettled, *(reported or ())} & self._files.keys())
         changed, visited = Changed([], []), set()
         for folder in queue:
-            if folder in visited or not (folder == self._top or self._is_listed(folder)):
+            if folder in visited or not (everywhere or folder == self._top or self._is_listed(folder)):
                 continue
             if len(changed.files) > most_files:
                 break
@@ -70,6 +70,20 @@ class Scanner:
                 elif everywhere or is_changed:
                     queue.append(subfolder)
         return changed
+
+    def start_from(self, files: dict[str, dict[str, Stamp]]) -> None:
+        """Stands in for the first scan of a tree that we have just made. A folder comes before those in it."""
+        self._files, now = files, time.time_ns()
+        for folder, stamps in files.items():
+            if self._notifications:
+                self._notifications.watch(folder)
+            self._subfolders[folder] = {}
+            if folder != self._top and (stamp := stamp_of(folder)):
+                parent, _, name = folder.rpartition(os.sep)
+                self._subfolders[parent][name] = stamp
+            # A copy has its original's mtime, which a write changes unless that too was just now.
+            if unsettled := [name for name, stamp in stamps.items() if not is_settled(stamp[2], now)]:
+                self._unsettled[folder] = unsettled
 
     def files(self) -> Mapping[str, Mapping[str, Stamp]]:
         """Returns the files' stamps as of the last scan, by folder and name. A folder comes before those in it."""
@@ -98,7 +112,7 @@ class Scanner:
             self._notifications.watch(folder)  # first, so that no change falls between the listing and the watch
         files, subfolders = _read_folder(folder)
         old_files, old_subfolders = self._files.get(folder, {}), self._subfolders.get(folder, {})
-        prefix, now = os.path.join(folder, ""), time.time_ns()
+        prefix, now = folder.rstrip(os.sep) + os.sep, time.time_ns()
         for name in self._unsettled.pop(folder, ()):
             old_files[name] = (0, 0, 0, 0)
         if files != old_files:

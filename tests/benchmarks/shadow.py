@@ -25,7 +25,7 @@ from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 from tests.benchmarks.peers import Codex, InstantModel, responses_body
 from tests.support.model import call, edit, say
-from tests.support.shadows import open_shadows
+from tests.support.shadows import REFUSING_BUBBLEWRAP, open_shadows
 
 KINDS, SIZES, ROUNDS = ("overlay", "copy"), (1_000, 100_000), 20
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "gc.auto=0"]
@@ -54,11 +54,19 @@ def repository(folder, files):
     return root
 
 
-def converse(script, prepare, root):
+def without_namespaces(folder):
+    """Returns a PATH on which bubblewrap fails, so that Landlock confines."""
+    (folder / "programs").mkdir(exist_ok=True)
+    (folder / "programs/bwrap").write_text(REFUSING_BUBBLEWRAP)
+    (folder / "programs/bwrap").chmod(0o755)
+    return f"{folder}/programs:{os.environ['PATH']}"
+
+
+def converse(script, prepare, root, path=os.environ["PATH"]):
     """Runs an agent against `script`, and returns the model's log."""
     with InstantModel(script) as model, tempfile.TemporaryDirectory(dir=root.parent) as home:
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        env = {"PATH": os.environ["PATH"], "HOME": home, "PWD": str(root)}
+        env = {"PATH": path, "HOME": home, "PWD": str(root)}
         subprocess.run(prepare(Path(home), model.url), cwd=root, env=env, **quiet)
         model.shutdown()
     return model.log
@@ -85,9 +93,9 @@ def rounds(peers):
             root = repository(folder, files)
             script = [*map(responses_body, calls), codex.last()]
             logs = {"Codex": converse(script, lambda home, url: codex.prepare(home, url)[0], root)}
-            for kind in KINDS:
-                script = [*(call("Bash", command=command).body() for command in commands), say("Done.").body()]
-                logs[kind] = converse(script, ours(kind), root)
+            script = [*(call("Bash", command=command).body() for command in commands), say("Done.").body()]
+            logs |= {kind: converse(list(script), ours(kind), root) for kind in KINDS}
+            logs["Landlock"] = converse(script, ours("copy"), root, without_namespaces(folder))
             for name, log in logs.items():
                 assert f"ran {ROUNDS - 1}".encode() in log[-1][2], f"{name} did not run the commands"
                 usual, peer = median(waits(log)), median(waits(logs["Codex"]))

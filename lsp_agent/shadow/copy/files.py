@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from lsp_agent.shadow.confinement.rules import Access
 from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
+from lsp_agent.shadow.copy.filling import Filling
 from lsp_agent.shadow.copy.paths import SLASHES, OutputFilter, PathMap
 from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.files import ShadowFiles
@@ -30,7 +30,6 @@ from lsp_agent.workspace.disk.entries import Entry
 # An ignored folder is copied up to this size, since it may hold generated code that the project needs.
 _MOST_IGNORED_BYTES, _MOST_IGNORED_FILES = 200 << 20, 5_000
 _MOST_NEIGHBOURS = 200
-_COPYING_THREADS = 3
 # A build that these set up would compile the real files, and write beside them.
 _TIED_TO_ITS_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "meson-info")
 _PROSE = (".md", ".rst", ".txt", ".log")
@@ -121,14 +120,13 @@ class CopyFiles(ShadowFiles):
         for top in self.tops:
             self.place(top).mkdir(parents=True)
         for top in self.tops:
-            rules, scanner = self._rules_on_disk(top), self._on_disk[top]
-            found = scanner.scan(partial(self._skips, rules), most_files=limits.MOST_FILES)
-            size = sum(stamp[1] for files in scanner.files().values() for stamp in files.values())
-            limits.require_room(self.folder, len(found.files), size)
-            self._copy_tree(top, scanner.files(), rules)
-            self._stand_in_for(found.folders)
+            rules, scanner, filling = self._rules_on_disk(top), self._on_disk[top], Filling(top, self.place(top))
+            folders = filling.make_folders(scanner, partial(self._skips, rules))
+            copies = filling.copy_files(scanner.files(), partial(self._copy_first, rules))
+            self._stand_in_for(folders)
             self._link_neighbours(top)
-            self._in_copy[top].scan(self._skips_in_copy(top, rules))
+            watched = (folder for folder in copies if not rules.skips_folder(folder))
+            self._in_copy[top].start_from({filling.place_of(folder): copies[folder] for folder in watched})
 
     def collect(self) -> Changes:
         changes = super().collect()
@@ -171,36 +169,19 @@ class CopyFiles(ShadowFiles):
     def _skips_in_copy(self, top: Path, rules: IgnoreRules) -> "partial[bool]":
         return partial(_skips_placed, rules, str(top), len(str(self.place(top))))
 
-    def _copy_tree(self, top: Path, folders: Mapping[str, Mapping[str, Stamp]], rules: IgnoreRules) -> None:
-        """Copies several folders at once, since most of the time goes to the kernel."""
-        start, place = len(str(top)), str(self.place(top))
-        with ThreadPoolExecutor(_COPYING_THREADS) as pool:
-            copying = []
-            for folder, files in folders.items():
-                copy = place + folder[start:]
-                if copy != place:
-                    os.mkdir(copy)
-                copying.append(pool.submit(self._copy_files, folder, copy, files, rules))
-        for each in copying:
-            each.result()
-
-    def _copy_files(self, folder: str, copy: str, files: Mapping[str, Stamp], rules: IgnoreRules) -> None:
-        for name, stamp in files.items():
-            with suppress(FileNotFoundError, PermissionError):
-                self._copy_first(f"{folder}{os.sep}{name}", f"{copy}{os.sep}{name}", stamp, rules)
-
-    def _copy_first(self, path: str, place: str, stamp: Stamp, rules: IgnoreRules) -> None:
+    def _copy_first(self, rules: IgnoreRules, path: str, place: str, stamp: Stamp) -> Stamp | None:
         """Copies a file with its time, so that what was built from it stays fresh. This runs for every file."""
         mode, size, mtime, _ = stamp
         if stat.S_ISREG(mode) and size <= limits.SMALL_FILE:
             data = read_small_file(path, size)
             if self._names_a_top(data) or path.endswith("config"):
                 data = self._adapted(Path(path), data, rules)
-            write_new_file(place, data, mode, mtime)
-        elif stat.S_ISLNK(mode):
+            return write_new_file(place, data, mode, mtime)
+        if stat.S_ISLNK(mode):
             self._write(Path(path), Entry.link_to(os.readlink(path)))
         elif stat.S_ISREG(mode) and (size <= _MOST_IGNORED_BYTES or not rules.ignores_file(path)):
             copy_file(path, place)
+        return stamp_of(place)
 
     def _names_a_top(self, data: bytes) -> bool:
         return any(map(data.__contains__, self._real_paths))
@@ -339,7 +320,9 @@ def _skips_placed(rules: IgnoreRules, top: str, start: int, folder: str) -> bool
 
 
 def _read_if_file(path: str) -> bytes | None:
-    stamp: Stamp | None = stamp_of(path)
+    if not os.access(path, os.F_OK):  # the usual answer, without the cost of an exception
+        return None
+    stamp = stamp_of(path)
     with suppress(OSError):
         if stamp and stat.S_ISREG(stamp[0]):
             return Path(path).read_bytes()
