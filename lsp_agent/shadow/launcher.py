@@ -76,7 +76,7 @@ class Launcher:
             if sandbox:
                 start = sandbox.confine(start, files.places(), terminal=terminal)
             elif _needs_guard(files, visit) and (guard := self._guard_for(visit)):
-                start = guard(start, files.tops, self._our_folders_in(files.tops))
+                start = guard(start, files.tops, self._our_folders_in(files.tops), terminal)
             return self._mounts.inside(start, in_loopback=False)
         assert self.confiner
         mechanism = self.confiner.mechanism

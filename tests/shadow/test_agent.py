@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from lsp_agent.process.jobs import Jobs
 from lsp_agent.service.review import Reviews
 from lsp_agent.shadow import limits
 from tests.shadow.driver import commit
@@ -75,6 +76,18 @@ def test_a_terminal_sees_later_edits_and_its_changes_come_back(trusted, kind):
 
     drive(trusted.write({"a": "disk\n"}), steps, mode="default", shadow=kind)
     assert trusted.tree() == {"a": b"disk\n"}
+
+
+@pytest.mark.parametrize("allow", [[], ["Bash"]], ids=["confined", "permitted"])
+def test_a_shell_has_its_terminal(trusted, kind, allow):
+    async def steps(tool):
+        await tool.until("bash-", "exec_command", cmd="bash --norc")
+        await tool.type("echo $((6 * 7)) > /dev/stderr; sleep 60\n", "42")
+        await tool.type("\x03", "bash-")
+        (job,) = tool.session.resource(Jobs).running
+        assert job.leader_in_front()[0].name == "bash"
+
+    drive(trusted, steps, answer="Yes", mode="default", shadow=kind, allow=allow)
 
 
 def test_a_background_commands_changes_come_back_when_the_turn_ends(trusted, kind):

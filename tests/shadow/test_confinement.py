@@ -1,6 +1,7 @@
 """What a confined command cannot do, and what it still can."""
 
 import asyncio
+import os
 import socket
 import sys
 import tempfile
@@ -101,23 +102,27 @@ if __name__ == "__main__":
     again = multiprocessing.shared_memory.SharedMemory(memory.name)
     print(again.buf[0])
     memory.unlink()
+    master, terminal = os.openpty()
+    os.write(terminal, b"typed")
+    print(os.read(master, 5).decode())
 """
 
 
 @in_a_loop
-async def test_a_test_can_use_sockets_and_shared_memory_of_its_own(project, kind):
+async def test_a_test_can_use_sockets_shared_memory_and_terminals_of_its_own(project, kind):
     async with driving(project.write({"t.py": SERVES_ITSELF}).root, kind) as d:
-        assert await d.run(f"{sys.executable} t.py") == "Connection refused\nhello\nhello\n[1]\n7\n"
+        assert await d.run(f"{sys.executable} t.py") == "Connection refused\nhello\nhello\n[1]\n7\ntyped\n"
 
 
 @in_a_loop
-async def test_it_reaches_no_socket_file_and_no_shared_memory_of_ours(project, kind):
-    script = """import socket, sys
+async def test_it_reaches_no_socket_file_shared_memory_or_terminal_of_ours(project, kind):
+    script = """import os, socket, sys
 for attempt in (
     lambda: socket.socket(socket.AF_UNIX).connect(sys.argv[1] + "/stream"),
     lambda: socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)[0].sendto(b".", sys.argv[1] + "/datagrams"),
     lambda: open(sys.argv[2]),
     lambda: open(sys.argv[2], "r+"),
+    lambda: open(sys.argv[3], "r+b", 0, opener=lambda path, flags: os.open(path, flags | os.O_NOCTTY)),
 ):
     try:
         attempt()
@@ -132,10 +137,12 @@ for attempt in (
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagrams,
     ):
         datagrams.bind(f"{folder}/datagrams")
+        master, terminal = os.openpty()
         async with driving(project.write({"t.py": script}).root, kind) as d:
-            command = f"{sys.executable} t.py {folder} {memory.name}"
-            assert await d.run(command, confined=False) == "reached\n" * 4
-            assert await d.run(command) == "refused\n" * 4
+            command = f"{sys.executable} t.py {folder} {memory.name} {os.ttyname(terminal)}"
+            assert await d.run(command, confined=False) == "reached\n" * 5
+            assert await d.run(command) == "refused\n" * 5
+        os.close(master), os.close(terminal)
 
 
 CHANGES_METADATA = """import os, sys

@@ -48,8 +48,8 @@ def for_confinement(*, limits_signals: bool) -> bytes:
     rules = [*_for_sockets(), *(_for_signals() if limits_signals else ())]
     rules += [_Rule(name, _ASK) for name in calls.METADATA]
     rules += [_Rule("ioctl", _FAIL | errno.ENOTTY, 1, request) for request in _SET_FILE_FLAGS]
-    for name in calls.SHARED_MEMORY:
-        if name in _OPENS:  # the C library opens shared memory with one of these flags
+    for name in calls.DEVICES:
+        if name in _OPENS:  # the C library opens shared memory and terminals with one of these flags
             rules.append(_Rule(name, _ALLOW, _OPENS[name], os.O_DIRECTORY, os.O_DIRECTORY))
             rules.append(_Rule(name, _ALLOW, _OPENS[name], 0, os.O_RDWR | os.O_NOFOLLOW))
         rules.append(_Rule(name, _ASK))

@@ -11,8 +11,8 @@ from lsp_agent.process.scratch import scratch_folder
 from lsp_agent.shadow.confinement import seatbelt
 from lsp_agent.shadow.confinement.probe import output_of
 
-# Takes a program, the folders that it must not change, and the parts of those that it may.
-Guard = Callable[[Invocation, Collection[Path], Collection[Path]], Invocation]
+# Takes a program, the folders that it must not change, the parts of those that it may, and whether it has a terminal.
+Guard = Callable[[Invocation, Collection[Path], Collection[Path], bool], Invocation]
 _TOOLCHAINS = ("go", "node", "cargo", "rustup", "dotnet", "flutter", "cmake", "deno", "ruby", "kotlinc", "zig", "uv")
 
 
@@ -24,7 +24,7 @@ async def proven_guard() -> Guard:
         (folder / "link").symlink_to(real)
         attempt = Invocation(["/bin/sh", "-c", "true > link/written; true > ran"], folder, {})
         try:
-            output = await output_of(guard(attempt, [real], []))
+            output = await output_of(guard(attempt, [real], [], False))
         except OSError as error:
             raise Refusal(str(error) or "the probe did not end") from error
         if not (folder / "ran").exists():

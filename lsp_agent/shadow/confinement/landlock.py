@@ -60,7 +60,7 @@ class Landlock:
         plan.state = bytes(rules.state)
         for name in ("memory", "servers"):
             storage.private_folder(rules.state / name)
-        return supervised(replace(invocation, env={**invocation.env, "TMPDIR": str(rules.temporary)}), plan)
+        return supervised(replace(invocation, env={**invocation.env, "TMPDIR": str(rules.temporary)}), plan, terminal)
 
 
 def _grants(places: Mapping[Path, Access]) -> Iterator[tuple[str, int]]:

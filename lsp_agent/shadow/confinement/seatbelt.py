@@ -44,7 +44,9 @@ class Seatbelt:
         return replace(invocation, command=command, env={**invocation.env, "TMPDIR": str(rules.temporary)})
 
 
-def with_read_only(invocation: Invocation, read_only: Collection[Path], writable: Collection[Path]) -> Invocation:
+def with_read_only(
+    invocation: Invocation, read_only: Collection[Path], writable: Collection[Path], terminal: bool
+) -> Invocation:
     """Returns how to start the program so that it can change nothing in `read_only`, except what is `writable`."""
     places = [*(("deny", path.resolve()) for path in read_only), *(("allow", path) for path in writable)]
     profile, parameters = "(version 1)\n(allow default)\n", []

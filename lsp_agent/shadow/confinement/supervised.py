@@ -26,18 +26,22 @@ def require_known_architecture() -> None:
         raise Refusal("it needs x86-64 or ARM64")
 
 
-def supervised(invocation: Invocation, plan: Plan) -> Invocation:
+def supervised(invocation: Invocation, plan: Plan, terminal: bool) -> Invocation:
     """Returns how to start the same program under `plan`."""
     python = [os.path.realpath(sys.executable), "-I", "-S", "-c", _START, _IMPORT_ROOT]
     env = {FOR_THE_COMMAND + name if name.startswith("LD_") else name: value for name, value in invocation.env.items()}
     env |= {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}  # our Python may need it
-    return replace(invocation, command=[*python, *plan.words(), *invocation.command], env=env)
+    plan.takes_terminal = terminal
+    command = [*python, *plan.words(), *invocation.command]
+    return replace(invocation, command=command, env=env, has_own_namespace=terminal)
 
 
-def with_read_only(invocation: Invocation, read_only: Collection[Path], writable: Collection[Path]) -> Invocation:
+def with_read_only(
+    invocation: Invocation, read_only: Collection[Path], writable: Collection[Path], terminal: bool
+) -> Invocation:
     """Returns how to start the program so that it can change nothing in `read_only`, except what is `writable`."""
     plan = Plan()
     plan.filter = filters.for_read_only_files()
     plan.read_only = [bytes(folder.resolve()) for folder in read_only]
     plan.writable = list(map(bytes, writable))
-    return supervised(invocation, plan)
+    return supervised(invocation, plan, terminal)

@@ -5,11 +5,11 @@ import os
 import sys
 
 from lsp_agent.shadow.supervisor import calls
+from lsp_agent.shadow.supervisor.devices import use_own_devices
 from lsp_agent.shadow.supervisor.metadata import change_metadata
 from lsp_agent.shadow.supervisor.plan import Plan
 from lsp_agent.shadow.supervisor.read_only import refuse_writes
 from lsp_agent.shadow.supervisor.request import Request
-from lsp_agent.shadow.supervisor.shared_memory import redirect_shared_memory
 from lsp_agent.shadow.supervisor.signals import limit_signal
 from lsp_agent.shadow.supervisor.sockets import Sockets
 
@@ -37,6 +37,6 @@ def answer_calls(listener: int, plan: Plan) -> None:
             elif request.name in calls.SIGNALS:
                 limit_signal(request)
             else:
-                redirect_shared_memory(request, memory)
+                use_own_devices(request, memory)
         except OSError as error:
             request.finish(error.errno or errno.EPERM)

@@ -77,7 +77,7 @@ WRITES = {
     "symlinkat": (Target(1, 2),),
 }
 SOCKETS = ("socket", "bind", "listen", "connect")
-SHARED_MEMORY = ("open", "openat", "link", "linkat", "unlink", "unlinkat")  # as shm_open and sem_open use them
+DEVICES = ("open", "openat", "link", "linkat", "unlink", "unlinkat")  # as shm_open, sem_open and openpty use them
 # The calls that send a signal to the process that their first argument names, each with where it has the signal.
 SIGNALS = {"kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC

@@ -46,9 +46,12 @@ def _supervise(plan: Plan, command: list[str], mask: set[int], report: int) -> N
     if (child := os.fork()) == 0:
         _become(command, plan, mask, theirs)
     theirs.close()
-    nothing = os.open(os.devnull, os.O_RDWR)
-    for stream in range(3):  # their readers wait for all that hold them
-        os.dup2(nothing, stream)
+    if plan.takes_terminal:  # we keep it open, which tells that something still runs
+        _thread.start_new_thread(_pass_signals_on, (child,))
+    else:
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for stream in range(3):  # their readers wait for all that hold them
+            os.dup2(nothing, stream)
     for _, _, data in ours.recvmsg(1, _socket.CMSG_SPACE(4))[1]:
         _thread.start_new_thread(_answer_calls, (struct.unpack("i", data)[0], plan))
     while (ended := os.wait())[0] != child:
@@ -61,6 +64,14 @@ def _supervise(plan: Plan, command: list[str], mask: set[int], report: int) -> N
             os.wait()
     except ChildProcessError:
         _exit_as(ended[1])
+
+
+def _pass_signals_on(group: int) -> None:
+    try:
+        while True:
+            os.killpg(group, _signal.sigwait(_LEFT_TO_THE_COMMAND))
+    except ProcessLookupError:
+        return
 
 
 def _answer_calls(listener: int, plan: Plan) -> None:
@@ -78,6 +89,9 @@ def _answer_calls(listener: int, plan: Plan) -> None:
 def _become(command: list[str], plan: Plan, mask: set[int], supervisor: _socket.socket) -> None:
     try:
         env = _environment()
+        if plan.takes_terminal:
+            os.login_tty(0)
+            plan.grants += [(restrictions.RIGHTS_ON_FILES, os.fsencode(os.ttyname(0)))]  # where /dev/stdout leads
         listener = restrictions.restrict(plan)
         supervisor.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))])
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGINT):  # Python has changed these

@@ -14,7 +14,7 @@ if sys.platform != "linux":
 _libc = ctypes.CDLL(None, use_errno=True)
 # From linux/landlock.h. The three calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_RIGHTS_ON_FILES = 1 | 2 | 4 | 1 << 14  # to execute, write, read and truncate
+RIGHTS_ON_FILES = 1 | 2 | 4 | 1 << 14  # to execute, write, read and truncate
 # From linux/prctl.h and seccomp.h.
 _ADOPT_ORPHANS, _NO_NEW_PRIVILEGES, _SET_FILTER, _NEW_LISTENER, _NOT_INTERRUPTED = 36, 38, 1, 8, 32
 
@@ -55,7 +55,7 @@ def _grant(ruleset: int, rights: int, path: bytes) -> None:
         descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
     except OSError:  # it does not exist here
         return
-    for allowed in (rights, rights & _RIGHTS_ON_FILES):  # the first is refused for a file
+    for allowed in (rights, rights & RIGHTS_ON_FILES):  # the first is refused for a file
         if _call(_ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, descriptor), 0) == 0:
             break
     os.close(descriptor)
