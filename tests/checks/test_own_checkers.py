@@ -265,6 +265,22 @@ def test_a_warning_counts_only_where_it_fails_the_projects_own_run(project, file
     assert judged(project, {"a.js": "debugger;\n"}) == [state]
 
 
+def test_a_flake8_plugin_that_reads_the_file_itself_sees_the_draft(project):
+    require("flake8")
+    plugin = """\
+class Plugin:
+    def __init__(self, tree, filename):
+        self.filename = filename
+
+    def run(self):
+        if "bad" in open(self.filename).read():
+            yield 1, 0, "X100 bad word", Plugin
+"""
+    settings = "[flake8:local-plugins]\nextension = X1 = plugin:Plugin\npaths = .\n[flake8]\n"
+    project.write({".flake8": settings, "plugin.py": plugin, "a.py": "good = 1\n"})
+    assert judged(project, {"a.py": "bad = 1\n"}) == ["problems a.py"]
+
+
 FORMATTERS = {
     "ruff-format": (None, {"Makefile": "a:\n\truff format --check .\n"}, "a.py", "a = 1\n", "b=[ 1 ]\n", "b = [1]\n"),
     "black": ("black", {"pyproject.toml": "[tool.black]\n"}, "a.py", "a = 1\r\n", "b='x'\r\n", 'b = "x"\r\n'),
