@@ -48,13 +48,18 @@ class Checker:
     async def check(self, view: View, progress: OnProgress = silent, *, tests: bool = True) -> Verdict:
         """Judges the draft of `view`. Without `tests` it is quicker, and `add_tests` can follow."""
         from lsp_agent.checks.judge import Judge
+        from lsp_agent.checks.reach import seems_narrow
         from lsp_agent.checks.staleness import inputs_now, with_ties
 
         change = self._change(view, progress)
         if not change.files:
             return Verdict(revision=view.revision())
         touched = self._languages_of(change.texts_changed, with_settings=True)
+        is_narrow = await asyncio.to_thread(seems_narrow, change.files, touched) if self._warming else False
+        if is_narrow and touched:
+            self._runner.base_is_unwanted.set()
         async with self._runner.turn(change.workspace, self._languages if touched else ()):
+            self._runner.base_is_unwanted.clear()
             inputs = await inputs_now(touched, self._runner.sources)
             verdict = await Judge(change, self._runner, self._formatter).verdict(touched)
             if touched:

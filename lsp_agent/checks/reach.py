@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lsp_agent.checks.project.files import Files
+from lsp_agent.checks.specs import Language
 from lsp_agent.index.grammars import language_of, parse_source, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE
 from lsp_agent.text.lines import is_minified
@@ -16,6 +17,8 @@ from lsp_agent.workspace.draft import Draft, FileDraft
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+_PYTHON_TEST = "test_*.py"
 
 
 class _Syntax(NamedTuple):
@@ -38,10 +41,14 @@ def reach_of(changed: Draft, project: Collection[Path], files: Files) -> set[Pat
     return reached or None
 
 
+def seems_narrow(draft: Draft, languages: Collection[Language]) -> bool:
+    """Guesses, from the changed files alone, whether `reach_of` will find few files."""
+    sources = (path for path in draft if any(language.reads(path) for language in languages))
+    return all(path.match(_PYTHON_TEST) or keeps_its_interface(path, draft[path]) for path in sources)
+
+
 def _is_a_lone_test(path: Path, project: Collection[Path], files: Files) -> bool:
-    if path.suffix != ".py" or not path.name.startswith("test_"):
-        return False
-    return not files.containing((other for other in project if other != path), [path.stem])
+    return path.match(_PYTHON_TEST) and not files.containing((other for other in project if other != path), [path.stem])
 
 
 def keeps_its_interface(path: Path, file: FileDraft) -> bool:

@@ -59,7 +59,8 @@ class CheckerService:
         async def warm(job: Job, plan: Plan) -> None:
             job.files = set(filter(files.is_file, job.files & set(paths))) | (job.files - set(paths))
             async with deadline(job, self._timeout):
-                await self._runner.backend(job, plan).warm(view)
+                work = self._runner.backend(job, plan).warm(view)
+                await (_until(self._runner.base_is_unwanted, work) if job.spec.backend == "lsp" else work)
 
         async with self._runner.turn(self._workspace, self._languages):
             for language in (each for each in self._languages if any(map(each.reads, paths))):
@@ -190,6 +191,19 @@ class CheckerService:
                     (plan_for(language, [p for p in projects if not p.files.isdisjoint(wanted)], files), wanted)
                 )
         return plans
+
+
+async def _until(event: asyncio.Event, work: Awaitable[None]) -> None:
+    """Runs `work`, and drops it once `event` is set."""
+    working, waiting = asyncio.ensure_future(work), asyncio.ensure_future(event.wait())
+    try:
+        await asyncio.wait([working, waiting], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        working.cancel()
+        waiting.cancel()
+        await asyncio.wait([working])
+    if not working.cancelled():
+        working.result()
 
 
 def _left_alone(plan: Plan, wanted: set[Path], paths: Collection[Path], files: Files) -> set[Path]:

@@ -1,9 +1,11 @@
 """A language server is asked about fewer files only where no other file can see the change."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
 
+from lsp_agent.checks.backends.lsp import reports
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.reach import reach_of
 from lsp_agent.workspace.draft import FileDraft
@@ -77,6 +79,25 @@ def test_a_fix_in_a_body_is_counted(project):
         return await check({"lib.py": "def f() -> int:\n    return 1\n"}), check.verdict.fixed
 
     assert scenario(project, steps) == ("clean", 1)
+
+
+def test_a_verdict_on_a_body_does_not_wait_for_the_whole_base(project, monkeypatch):
+    project.write({"lib.py": "def f() -> int:\n    return 1\n"})
+
+    async def steps(check, checker):
+        started, of_project = asyncio.Event(), reports.of_project
+
+        async def never_answers(*_):
+            monkeypatch.setattr(reports, "of_project", of_project)
+            started.set()
+            await asyncio.Future()
+
+        monkeypatch.setattr(reports, "of_project", never_answers)
+        checker.warm([project.root / "lib.py"])
+        await started.wait()
+        return await asyncio.wait_for(check({"lib.py": "def f() -> int:\n    return a\n"}), 60)
+
+    assert scenario(project, steps) == "problems lib.py"
 
 
 def test_a_go_body_can_break_another_file_of_its_package(project):

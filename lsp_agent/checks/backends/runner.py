@@ -27,6 +27,7 @@ class Runner:
     def __init__(self, workspace: Workspace, shadows: Shadows) -> None:
         self.sources, self._shadows = Sources(workspace), shadows
         self._turn = asyncio.Lock()
+        self.base_is_unwanted = asyncio.Event()  # a verdict is waiting that will ask the servers about few files
         self._servers_turn, self._commands_turn = asyncio.Lock(), asyncio.Lock()  # one for each shadow
         self._pool, self._answers = Pool(self.sources, self._turn), Answers()
 
