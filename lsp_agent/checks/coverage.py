@@ -57,6 +57,10 @@ class Coverage:
             gaps += self._of_skipped_files(job, report)
             if job.spec.blind_spot:
                 gaps.append(Gap("limit", f"{job.spec.label} does not cover {job.spec.blind_spot}"))
+        if others := ", ".join(sorted(self._plan.others)):
+            gaps.append(
+                Gap("limit", f"the project also uses {others}, which did not run. The setting `servers` adds checkers")
+            )
         explained |= {gap.path for gap in gaps}
         unexplained = (name for name in sorted(map(self._change.name, self.unanswered)) if name not in explained)
         return gaps + [Gap("no-checker", "no checker for it", name) for name in unexplained]

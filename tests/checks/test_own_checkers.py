@@ -281,6 +281,17 @@ class Plugin:
     assert judged(project, {"a.py": "bad = 1\n"}) == ["problems a.py"]
 
 
+def test_a_checker_that_ci_runs_and_we_do_not_is_named(project):
+    workflow = "steps:\n  - run: pylint a.py\n  - run: pip install yapf\n  - uses: PyCQA/bandit-action@v1\n"
+    project.write({".github/workflows/ci.yml": workflow, "a.py": "a = 1\n"})
+
+    async def steps(check, _):
+        return await check({"a.py": "a = 2\n"}), check.verdict.unchecked[0]
+
+    state, note = scenario(project, steps, servers={"bandit": {"command": ["ruff", "server"], "extensions": [".py"]}})
+    assert state == "clean" and "also uses pylint, which did not run" in note
+
+
 FORMATTERS = {
     "ruff-format": (None, {"Makefile": "a:\n\truff format --check .\n"}, "a.py", "a = 1\n", "b=[ 1 ]\n", "b = [1]\n"),
     "black": ("black", {"pyproject.toml": "[tool.black]\n"}, "a.py", "a = 1\r\n", "b='x'\r\n", 'b = "x"\r\n'),

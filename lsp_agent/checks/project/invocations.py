@@ -58,7 +58,7 @@ def _read(folder: Path, name: str, text: str) -> list[Invocation]:
         scripts = list(_tasks(parsed(name, text)))
     else:
         # An action is named after its program.
-        scripts = [_with_variables(re.sub(r"uses: [\w-]+/(\w+)(-action)?@.*", r"\1", text))]
+        scripts = [_with_variables(re.sub(r"uses: [\w-]+/([\w-]+?)(-action)?@.*", r"\1", text))]
     return [Invocation(line, folder) for script in scripts for line in _command_lines(script)]
 
 

@@ -53,6 +53,7 @@ class Plan(msgspec.Struct):
     out_of_scope: set[Path] = set()  # what a project's own type checker leaves out
     nested: set[Path] = set()  # the user's project, where an outer one's type checker leaves all of it out
     files: set[Path] = set()
+    others: set[str] = set()  # checkers that the changed projects run, and that are not set up here
 
     def add(self, job: Job) -> None:
         """Adds a job. Projects that run the same program in the same place share one."""
@@ -77,6 +78,8 @@ def plan_for(language: Language, projects: Iterable[Project], files: Files, chan
         home = project.folder
         if language.name == "python" and project.files.isdisjoint(changed):
             home = _outermost_alike(project, ordered, files)
+        if not project.files.isdisjoint(changed):
+            plan.others |= usages.others(language, project.folder)
         planner = _Planner(plan, project, home, files)
         planner.add_all({spec.name: usages.of(spec, project.folder) for spec in language.specs})
     return plan

@@ -13,10 +13,18 @@ from lsp_agent.checks.project.config import listed_at, settings_in
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.invocations import Invocation, invocations_in
 from lsp_agent.checks.project.scope import Scope, everything, matching_globs, matching_regex, narrowed
-from lsp_agent.checks.specs import Spec
+from lsp_agent.checks.specs import Language, Spec
 
 _NOT_THE_PRODUCT = re.compile(r"tests?|testing|docs?|examples?|benchmarks?|(setup|conftest|noxfile|test_.*)\.py")
 _MODULE_OPTIONS = ("-p", "-m", "--package", "--module")
+# Well-known checkers that are not built in, by language.
+_OTHER_CHECKERS = {
+    "python": ("pylint", "pyrefly", "pyre", "pytype", "bandit", "pycodestyle", "pydocstyle", "pyflakes", "yapf"),
+    "typescript": ("dprint", "tsslint", "tslint", "xo", "standard", "knip", "tsd", "flow"),
+    "go": ("golangci-lint", "staticcheck", "revive", "gosec", "gofumpt", "goimports"),
+    "cpp": ("clang-tidy", "cppcheck", "cpplint"),
+    "shell": ("shfmt",),
+}
 
 
 class Usage(msgspec.Struct, frozen=True):
@@ -51,6 +59,12 @@ class Usages:
         if spec.scope == "tsconfig":
             return self._by_tsconfig(spec, project, is_invoked=bool(runs))
         return self._by_settings(spec, folder, settings, runs)
+
+    def others(self, language: Language, project: Path) -> set[str]:
+        """Returns the checkers that the project runs, and that neither we nor the user have set up."""
+        known = {word for spec in language.specs for word in (spec.name, *(Path(each).name for each in spec.command))}
+        names = set(_OTHER_CHECKERS.get(language.name, ())) - known
+        return {name for place in self._files.upward(project) for name in names if self._runs([name], place)}
 
     def _runs(self, patterns: Iterable[str], folder: Path) -> list[Invocation]:
         """The invocations that match one of `patterns`, each with only its arguments as its line."""
