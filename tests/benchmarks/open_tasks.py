@@ -82,7 +82,7 @@ def run_ours(root, job, tests, options, env):
     if options.base_url:
         command += ["--base-url", options.base_url]
     if options.opencode:
-        command += ["--deny", "Bash"]
+        command += ["--disallowed-tools", "Bash"]
     command += ["--allow", "Tests"] if tests == "on" else ["--no-tests"]
     events, status, in_time = events_of([*command, job["prompt"]], root, env, options.seconds)
     if status == 2:

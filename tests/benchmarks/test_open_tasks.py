@@ -51,16 +51,19 @@ def test_opencode_is_judged_alike(tmp_path):
     offline = [require("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
     command = [*offline, sys.executable, "-m", "tests.benchmarks.test_open_tasks", tmp_path, peers]
     output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True, timeout=300)
-    assert "tests off: 0 solved, 0 wrong, 1 unchanged" in output and "opencode: 1 solved" in output
+    assert "tests on: 1 solved" in output and "1 verdicts ran tests" in output and "opencode: 1 solved" in output
 
 
 def beside_opencode(folder, peers):
     path, old, new = JOBS["last-page"]["solution"][0]
     with ScriptedModel() as model:
-        model.script[:] = [say("It is fine."), call("edit", filePath=path, oldString=old, newString=new), say("Fixed.")]
+        model.script[:] = [edit(path, old, new), say("Fixed.")]
+        model.script += [call("edit", filePath=path, oldString=old, newString=new), say("Fixed.")]
         arguments = [folder, "--model", "openai-compatible/x", "--base-url", model.url, "--opencode", peers]
-        main([*arguments, "--job", "last-page", "--tests", "off", "--max-output-tokens", "200"])
-    assert [(request["model"], request["max_tokens"]) for request in model.requests] == [("x", 200)] * 3
+        main([*arguments, "--job", "last-page", "--tests", "on", "--max-output-tokens", "200"])
+    assert [(request["model"], request["max_tokens"]) for request in model.requests] == [("x", 200)] * 4
+    offered = {tool["function"]["name"].lower() for request in model.requests for tool in request["tools"]}
+    assert "edit" in offered and "bash" not in offered
 
 
 if __name__ == "__main__":
