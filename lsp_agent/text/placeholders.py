@@ -35,25 +35,37 @@ _HINT = rf"""(?x)^\W*{_DOTS} | \b(?:rest|{_EARLIER}|more|so\ on|etc)\b.*{_DOTS}
 # So do these, unless the comment tells what the code does, as in "Return the input unchanged" or "If omitted, ...".
 _SAYS_KEPT = re.compile(r"\b(?:unchanged|unmodified|omitted|elided|snip|as before|(?:remains?|stays?) the same)\b")
 _TELLS_BEHAVIOUR = re.compile(r"^\W*(?:returns?|pass(?:es)?|skips?)\b|\b(?:if|when|unless|that|which|because)\b")
+# A comment with no code of its own, where several lines were, needs only to point back at them.
+_POINTS_BACK = re.compile(
+    r"\b(?:rest|remainder|remaining|existing|previous|other|same|else|etc|(?:old|original) \w+s|go(?:es)? here)\b"
+    r"|\. \. \.|⋮"
+)
+_TELLS_REMOVAL = re.compile(r"\b(?:(?:re)?moved|deleted|dropped|replaced|no longer|now|instead)\b")
 _EMPTY_BODY = re.compile(r"pass|raise NotImplementedError(?:\(\))?")
 
 
-def added_placeholder(old: str, new: str) -> str | None:
-    """Returns a placeholder that `new` has in place of some of `old`, if there is one."""
+def added_placeholder(old: str, new: str, *, is_prose: bool = False) -> str | None:
+    """Returns a placeholder that `new` has in place of some of `old`, if there is one.
+
+    In prose, a heading or an item of a list may look like a comment, so it takes clearer words there.
+    """
     old_lines, new_lines = old.split("\n"), new.split("\n")
     head, tail = common_ends(old_lines, new_lines)
     before, after = (_stripped(lines[head : len(lines) - tail]) for lines in (old_lines, new_lines))
     old_counts, new_counts = Counter(before), Counter(after)
     added = {line for line in new_counts - old_counts if _may_be_placeholder(line) or _is_stub(line, old_counts)}
-    if not added or not old_counts - new_counts:
+    vague = set() if is_prose else set(filter(_points_back, new_counts - old_counts))
+    if not (added or vague) or not old_counts - new_counts:
         return None
     for change in changes_between(before, after):
-        if any(map(_may_be_placeholder, change.old)):  # it rewords one that was there
+        lost = sum(not _EMPTY_BODY.fullmatch(line) for line in change.old) - len(change.new)
+        if lost < 2 and any(map(_may_be_placeholder, change.old)):  # it rewords one that was there
             continue
-        shrinks = len(change.new) < sum(not _EMPTY_BODY.fullmatch(line) for line in change.old)
         for line in change.new:
-            if line in added and (_is_statement(line) or shrinks):
+            if line in added and (_is_statement(line) or lost > 0):
                 return line
+        if lost >= 2 and change.new and change.new[-1] in vague and not any(map(_points_back, change.old[-1:])):
+            return change.new[-1]
     return None
 
 
@@ -71,6 +83,13 @@ def _may_be_placeholder(line: str) -> bool:
     if _is_statement(line) or re.search(_HINT, remark):
         return True
     return bool(_SAYS_KEPT.search(remark)) and not _TELLS_BEHAVIOUR.search(remark)
+
+
+def _points_back(line: str) -> bool:
+    if len(line) > _LONGEST or not (comment := _COMMENT.match(line)):
+        return False
+    remark = comment[1].lower()
+    return bool(_POINTS_BACK.search(remark)) and not (_TELLS_BEHAVIOUR.search(remark) or _TELLS_REMOVAL.search(remark))
 
 
 def _is_stub(line: str, old_lines: Container[str]) -> bool:

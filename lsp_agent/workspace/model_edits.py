@@ -11,6 +11,7 @@ from lsp_agent.workspace.disk.encodings import require_encoding_kept
 
 PROSE = (".md", ".mdx", ".markdown", ".rmd", ".qmd", ".txt", ".rst")
 _TABLES = ("", ".tsv", ".tab", ".csv", ".txt", ".dat", ".data", ".out", ".conll", ".conllu")
+_EDIT_STARTS = ("--- a/", "diff --git ", "@@ -", "*** Begin Patch", "<<<<<<< SEARCH")
 
 
 def vetted(path: Path, old: str, new: str) -> str:
@@ -27,7 +28,7 @@ def require_whole_text(suffix: str, old: str, new: str) -> None:
     from lsp_agent.text.placeholders import added_placeholder  # its patterns would slow every start
 
     _, removed, added = without_shared_lines(old, new)
-    if line := added_placeholder(removed, added):
+    if line := added_placeholder(removed, added, is_prose=suffix in PROSE):
         raise Refusal(
             f"`{line}` stands in place of text that this would delete. Write that text out in full, or change only "
             "the lines that differ. If you do mean to delete it, add that line in an edit of its own afterwards."
@@ -36,8 +37,25 @@ def require_whole_text(suffix: str, old: str, new: str) -> None:
         raise Refusal(
             f"`{clipped(line, 80)}` starts with a line number, as Read shows it. Send the text without the numbers."
         )
-    if suffix not in PROSE and _is_wrapped(new) and not _is_wrapped(old):
+    if _has_escaped_breaks(removed, added):
+        raise Refusal("The text has `\\n` where its lines should end, so they would become one. Send real line breaks.")
+    if old and new.startswith(_EDIT_STARTS) and not old.startswith(_EDIT_STARTS) and suffix not in (".diff", ".patch"):
+        raise Refusal("The text is a patch, which would replace the file's own text. Use Edit or ApplyPatch.")
+    may_be_fenced = suffix in PROSE and not new.startswith(("```markdown\n", "```md\n"))
+    if not may_be_fenced and _is_wrapped(new) and not _is_wrapped(old):
         raise Refusal("The text is wrapped in a Markdown fence, which would become part of the file. Send it bare.")
+
+
+def _has_escaped_breaks(removed: str, added: str) -> bool:
+    """Whether the one added line is old lines with a literal `\\n` after each, as in text that was escaped twice."""
+    if "\\n" not in added or "\n" in added.strip():
+        return False
+    pieces, known = added.rstrip("\n").split("\\n"), set(filter(str.strip, removed.split("\n")))
+    shared = len(known.intersection(pieces))
+    if not pieces[-1]:
+        return shared > 0
+    # A value such as `title=Hello` may well get a `\n` and more words, but not indented ones.
+    return pieces[0] in known and (shared > 1 or pieces[1].startswith(("  ", "\\t")))
 
 
 def _is_wrapped(text: str) -> bool:

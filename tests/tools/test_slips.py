@@ -55,6 +55,35 @@ def test_a_placeholder_does_not_replace_text(line):
     assert vetted(Path("a.py"), OLD, f"{OLD}    {line}\n")  # it deletes nothing
 
 
+@pytest.mark.parametrize(
+    "line", ["# Other steps remain intact", "# <existing steps>", "# rest of save", "# steps go here", "// . . ."]
+)
+def test_a_comment_that_points_back_does_not_stand_alone_for_several_lines(line):
+    with pytest.raises(Refusal, match="in place of text"):
+        vetted(Path("a.py"), OLD, f"def save(rows):\n    rows.sort(reverse=True)\n    {line}\n")
+    assert vetted(Path("a.py"), OLD, f"def save(rows):\n    {line}\n    return sorted(rows)\n")
+
+
+@pytest.mark.parametrize(("name", "line"), [("a.py", "# The rest has moved to db.py"), ("a.md", "## Other tools")])
+def test_a_note_or_a_heading_may_stand_alone_for_them(name, line):
+    assert vetted(Path(name), OLD, f"def save(rows):\n{line}\n")
+
+
+def test_a_placeholder_does_not_replace_text_that_has_one():
+    with pytest.raises(Refusal, match="in place of text"):
+        vetted(Path("a.py"), OLD.replace("print(rows)", "..."), "def save(rows):\n    # rest unchanged\n")
+
+
+def test_lines_may_be_joined_in_a_string():
+    assert vetted(Path("a.properties"), "title=Hello\n", "title=Hello\\nthere\n")
+    assert vetted(Path("a.py"), 'text = """\na\nb\n"""\n', 'text = "\\na\\nb\\n"\n')
+
+
+def test_markdown_is_not_wrapped_in_a_fence_either():
+    with pytest.raises(Refusal, match="wrapped"):
+        vetted(Path("a.md"), "# Old\n", "```markdown\n# New\n```\n")
+
+
 @pytest.mark.parametrize("line", ORDINARY)
 def test_an_ordinary_line_may_replace_text(line):
     assert line in vetted(Path("a.py"), OLD, OLD.replace("rows.append(0)", line))
@@ -71,6 +100,10 @@ def test_an_ordinary_line_may_replace_text(line):
         write("copy.py", "1\timport os\n2\timport re\n"),
         edit("a.py", "    print(rows)", "4\t    print(*rows)"),
         write("a.py", f"```python\n{OLD}```\n"),
+        write("a.py", OLD.replace("save", "keep").replace("\n", "\\n")),
+        edit("a.py", "    print(rows)", "    print(rows)\\n    log(rows)"),
+        write("a.py", "--- a/a.py\n+++ b/a.py\n@@ -2 +2 @@\n-    rows.sort()\n+    rows.reverse()\n"),
+        write("a.py", "<<<<<<< SEARCH\n    rows.sort()\n=======\n    rows.reverse()\n>>>>>>> REPLACE\n"),
         call("Write", file_path="a.py", content="more = 1\n", append=True),
     ],
 )
