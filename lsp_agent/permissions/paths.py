@@ -124,10 +124,11 @@ def allowing_rule(policy: Policy, tool: str, access: Access) -> Rule | None:
 def _covering_rule(listed: Sequence[str], policy: Policy, tool: str, access: Access) -> Rule | None:
     """Finds a rule that covers an access.
 
-    What may not be read may not be edited either, since an edit shows the lines around it.
+    What may not be read may not be edited either, since an edit shows the lines around it. Nor may what must not be
+    written, whichever tool would do it.
     """
     rules = rules_for(listed, tool, "Edit" if access.edits else "Read")
-    rules += [rule for rule in rules_for(listed, "Read") if access.edits and not rule.covers_all]
+    rules += [rule for rule in rules_for(listed, "Read", "Write") if access.edits and not rule.covers_all]
     for rule in rules:
         paths = {access.real, Path(os.path.normpath(access.spelled))}
         if rule.covers_all or any(rule.matches_path(path, policy.roots, any_case=True) for path in paths):

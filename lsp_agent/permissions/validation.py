@@ -21,10 +21,14 @@ _PATH_MISTAKES = (
     (r"^(?:\$\w+|\$\{\w+\}|%\w+%)[/\\]", "Variables are not expanded. Write the path, or `~` for the home folder."),
     (r"(?<!\\)\\[\w.]|\\\*\*$", "Write paths with `/`."),
     (r":\*$", "`:*` is for commands. Write the folder alone."),
-    (r"^(?:file_path|path):", "Write the path alone."),
+    (r"^(?:file_path|path|file):", "Write the path alone."),
+    (r"^[^/~{\[][^{\[]*?(?:\||,\s*[.*]|(?:\*|\.\w+),)|^\.\w+,", "Give each path a rule of its own, or write {a,b}."),
 )
 _COMMAND_MISTAKES = (
     (r"^[\w-]+(?: [\w-]+)?:\* \S", "`:*` works only at the end. Write a space and `*`."),
+    (r":\*\s*[,|]|^[\w -]+ \*\s*,|\{[\w-]+(?:,[\w-]+)+\}[: ]\*$", "Give each command a rule of its own."),
+    (r":\*\*$|^:\*$", "Write a command and `:*`, as in Bash(git push:*)."),
+    (r"^\^", "A pattern is no regular expression. Its only wildcard is `*`."),
     (r"^command:(?!\*$)", "Write the command alone."),
     (r"""^(["'])[^"'/\\]* [^"']*\1$|^(["'])[^"']* [^"']*\*\2$""", "Take out the quotes."),
     (r"""^[^"']*\S(?:  |\t)[^"']*(?<!\\)\*$""", "Put one space between its words."),

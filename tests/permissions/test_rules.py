@@ -167,6 +167,17 @@ def test_rules_as_claude_code_writes_them(judge):
     assert judge("cat /etc/hosts", "bypass", deny=("Read(//etc/**)",)).outcome == "deny"
 
 
+def test_a_path_that_may_not_be_written_may_not_be_edited(judge, file_call):
+    assert judge(file_call("Edit", "dist/a.js"), deny=("Write(dist/**)",)).outcome == "deny"
+    assert judge("echo > dist/a.js", "bypass", deny=("Write(dist/**)",)).outcome == "deny"
+    assert judge(file_call("Edit", "dist/a.js"), deny=("Write",)).outcome == "allow"
+
+
+@pytest.mark.parametrize("rule", ["Read(*.{csv,tsv})", "Read({.env,.npmrc})", "Read(Smith, J.txt)", "Bash(cut -d, *)"])
+def test_a_comma_need_not_make_a_list(rule):
+    assert validate_rule(rule) is None
+
+
 def test_an_ask_rule_beats_allow_and_bypass(project, judge, file_call):
     project.write({"notes/a.txt": ""})
     options = {"mode": "bypass", "allow": ("Bash", "Read(**)"), "ask": ("Bash(git push *)", "Read(notes)", "Python")}
@@ -187,6 +198,13 @@ def test_an_ask_rule_beats_allow_and_bypass(project, judge, file_call):
         "Read(/src/**)": r"Write Read\(./src/\*\*\)",
         "Read(src\\private)": "with `/`",
         "Read($HOME/notes)": "not expanded",
+        "Bash(git push:*, git pull:*)": "each command a rule",
+        "Bash(git {push,pull}:*)": "each command a rule",
+        "Bash(git push:**)": "a command and",
+        "Bash(^git push)": "no regular expression",
+        "Read(private/**, notes.txt)": "each path a rule",
+        "Read(.env,pay.csv)": "each path a rule",
+        "Read(pay|notes)": "each path a rule",
         "Read(!src)": "negated",
         "WebFetch(https://example.com/*)": "host alone",
     }.items(),
