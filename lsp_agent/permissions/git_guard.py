@@ -19,12 +19,14 @@ from lsp_agent.permissions.policy import WORK_TREE_READERS, Policy, Search
 from lsp_agent.permissions.restricted import is_restricted, opening_rules, path_rules, restricted_paths
 from lsp_agent.permissions.rules import Rule
 from lsp_agent.permissions.secret_files import (
+    BUILD_FILES,
     COPY_ENDINGS,
     COPY_WRAPPINGS,
     HOME_FILES,
     PUBLIC_NAMES,
     SECRET_FOLDERS,
     SECRET_NAMES,
+    TYPES_IN_SECRETS,
 )
 
 Additions = list[tuple[int, list[str]]]
@@ -41,6 +43,8 @@ async def git_additions(
     additions, left_out = await _as_binary(policy, search, top, drafted) if search.prints_text else ([], [])
     if confined and search.subcommand in WORK_TREE_READERS:  # git gives up on a file that it cannot open
         left_out = sorted({*left_out, *await _tracked(policy, top)})
+    if search.subcommand == "grep" and not left_out:  # it passes over binary files in silence
+        return additions, [path for path in await _tracked(policy, top) if path not in search.named]
     if not left_out or search.insertions is None or search.subcommand == "cat-file":
         return additions, []
     excluded = [f":(exclude,top,literal){path.relative_to(top).as_posix()}" for path in left_out]
@@ -128,6 +132,9 @@ async def _attributes_file(policy: Policy, top: Path, approved: list[Path]) -> P
 def _attribute_lines(policy: Policy, top: Path) -> Iterator[str]:
     """Yields the lines of that file. The last line that matches a path wins."""
     if policy.mode != "bypass":
+        yield from (_line("**/secrets/*"), _line("**/secrets/*.*", hide=False))
+        yield from (_line(f"**/secrets/*.{extension}") for extension in TYPES_IN_SECRETS)
+        yield from (_line(f"**/secrets/{name}", hide=False) for name in BUILD_FILES)
         yield from (_line(name + ending) for name in SECRET_NAMES for ending in ("", *COPY_ENDINGS))
         yield from (_line(before + name + after) for name in SECRET_NAMES for before, after in COPY_WRAPPINGS)
         yield from (_line(name, hide=False) for name in PUBLIC_NAMES)

@@ -10,7 +10,7 @@ from lsp_agent.index.stored.stamps import stamp_of
 from lsp_agent.permissions.git import read_with_git
 from lsp_agent.permissions.policy import Policy
 from lsp_agent.permissions.restricted import DEPENDENCY_FOLDERS, holds_secrets, is_restricted, path_rules
-from lsp_agent.permissions.secret_files import has_secret_name
+from lsp_agent.permissions.secret_files import has_secret_name, in_secret_place
 from lsp_agent.shadow.layout import shared_git_folder
 
 _SECONDS = 20
@@ -84,7 +84,7 @@ async def _names_in_history(top: Path) -> set[str] | None:
 def restricted_among(policy: Policy, top: Path, names: set[str]) -> list[str]:
     """Picks the restricted ones out of paths from `top`, which need not exist."""
     if not path_rules(policy):
-        names = {name for name in names if "/." in f"/{name}" or has_secret_name(os.path.basename(name))}
+        names = {name for name in names if in_secret_place(f"/{name}") or has_secret_name(os.path.basename(name))}
     return sorted(name for name in names if is_restricted(policy, top / name) and not _is_harmless(policy, top, name))
 
 

@@ -28,7 +28,10 @@ _SECRET_ONLY_WITH = {
     ".pem": re.compile(rb"PRIVATE KEY"),
     ".npmrc": re.compile(rb"_(?:auth|authToken|password)\s*=(?!\s*\"?\$\{)|://[^/\s]*@"),
 }
-_TEST_KEY = re.compile(r"(?:^|/)(?:tests?|testdata|fixtures|__tests__|spec)/.*\.(?:pem|key|p8|p12|pfx|jks|keystore)$")
+_TEST_KEY = re.compile(
+    r"(?:^|/)(?:tests?|testdata|fixtures|__tests__|spec)(?:/.*)?"
+    r"(?:/[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore)|/secrets/[^/.][^/]*)$"
+)
 
 
 def is_restricted(policy: Policy, path: Path, tool: str = "Read") -> bool:
@@ -160,7 +163,7 @@ class _Scanner:
             if any(matches(f"{child}/" if is_folder else child) for matches in self._rules):
                 folder.found.append((child, True))
             elif not is_folder:
-                is_secret_file = has_secret_name(entry.name) or ("/." in child and in_secret_place(child))
+                is_secret_file = has_secret_name(entry.name) or in_secret_place(child)
                 if is_secret_file and not in_dependency and not entry.is_dir():
                     folder.found.append((child, False))
             elif entry.name in SECRET_FOLDERS and not in_dependency:

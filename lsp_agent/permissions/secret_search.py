@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.restricted import CLOCK_TICK, DEPENDENCY_FOLDERS
-from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name, secret_names
+from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name, is_secret, secret_names
 from lsp_agent.permissions.secret_values import secret_values
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.disk.files import Form, read_text
@@ -102,6 +102,8 @@ class SecretSearch:
         self._looked_at += len(entries)
         below = [entry.path for entry in entries if entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED]
         self._add([os.path.join(folder, name) for name in secret_names([entry.name for entry in entries])])
+        if os.path.basename(folder) == "secrets":
+            self._add([entry.path for entry in entries if is_secret(Path(entry))])
         self._folders[folder] = (changed if settled else 0, below)
         return below
 

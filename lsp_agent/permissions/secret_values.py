@@ -20,7 +20,7 @@ _PASSWORDS = re.compile(
     r"|(?i:password|pwd|[?&]\w*(?:token|key|secret))=([^\s;&\"']+)"
 )
 _RANDOM = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])[\w+=-]{20,}", re.ASCII)
-WORDS = re.compile(r"(?:[A-Za-z]{1,14}\d{0,2}|\d{1,8}[a-z]?)(?:[_-](?:[A-Za-z]{1,14}\d{0,2}|\d{1,8}[a-z]?))*")
+_WORDS = re.compile(r"(?:[A-Za-z]{1,14}\d{0,2}|\d{1,8}[a-z]?)(?:[_-](?:[A-Za-z]{1,14}\d{0,2}|\d{1,8}[a-z]?))*")
 _PLACEHOLDER = re.compile(
     r"""(?-i:\$[A-Z_][A-Z0-9_]*) | \$\{.*\}.* | \$\(.*\) | %\w+% | %\(\w+\)s | %env\(.* | <.*> | \{.*\}
     | (?:~|\.{1,2})/.* | /(?:[a-z._-]+/)+[\w.-]* | (.)\1* | (?:your|my)[_ -]?(?:api|secret|key|token).*
@@ -82,7 +82,7 @@ def secrets_of(key: str, value: str, *, by_look: bool = True) -> Iterator[str]:
     elif by_look:
         if key.isupper() and not _NAMES_NO_SECRET.search(key) and _OPAQUE.fullmatch(value):
             yield from filter(_is_distinctive, [value])
-        yield from (token for token in _RANDOM.findall(value) if not WORDS.fullmatch(token))
+        yield from (token for token in _RANDOM.findall(value) if not _WORDS.fullmatch(token))
     yield from _passwords(value)
 
 

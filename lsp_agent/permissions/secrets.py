@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
-from lsp_agent.permissions.ordinary_words import ordinary_words
+from lsp_agent.permissions.ordinary_words import may_be_a_word, ordinary_words
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.permissions.secret_search import SecretSearch, values_in
-from lsp_agent.permissions.secret_values import KEY_BEGINS, WORDS, secrets_of
+from lsp_agent.permissions.secret_values import KEY_BEGINS, secrets_of
 from lsp_agent.workspace.workspace import Workspace
 
 MASK = "[masked" + " secret]"  # in two pieces, so that this file can be edited too
@@ -98,7 +98,7 @@ class Secrets:
 
     def _learn(self, values: set[str]) -> None:
         if not values <= self._values:
-            self._unsorted |= set(filter(WORDS.fullmatch, values - self._values))
+            self._unsorted |= set(filter(may_be_a_word, values - self._values))
             self._values |= values
             self._spell()
 

@@ -16,6 +16,7 @@ RESTRICTED = (
     *(".env", "src/.env.local", "src/Secrets.Prod.yaml", "a b/.env copy", "it's/`x`.env", ".aws/config"),
     *("private/pay.txt", "src/people.CSV", "notes/diary.txt"),
     *(".secrets.json.swp", ".credentials.json.swp", "#tls.key#", "Copy of secrets.yml"),
+    *("secrets/db_password", "deploy/secrets/prod.json", "api_key.txt"),
 )
 
 
@@ -98,6 +99,20 @@ def test_searches_and_git_show_all_but_the_restricted_files(repository):
     assert {line: text for line, text in found.items() if "hush" in text or "open" not in text} == {}
     assert "sample5" in found["git diff"] and "sample5" in found["grep -rn word ."]
     assert "Left out as secret or denied: #tls.key#, .aws," in found["grep -rn word ."]
+    assert "Left out as secret or denied: #tls.key#, .aws," in found["git grep word"]
+
+
+@pytest.mark.parametrize("line", ["git commit -av --dry-run", "yes n | git add -p", "yes n | git restore --patch"])
+def test_nor_does_a_permitted_git_command_show_them(repository, line):
+    text = output(repository, line, allow=("Bash(git:*)", "Bash(yes:*)"))
+    assert "open" in text and "hush" not in text
+
+
+def test_source_code_in_a_secrets_folder_is_shown(repository):
+    repository.write({"secrets/store.rb": "word ruby", "secrets/package.json": "word package"}).git("add", "-A")
+    for line in ("git diff --cached", "grep -r word ."):
+        text = output(repository, line)
+        assert "word ruby" in text and "word package" in text and "hush" not in text
 
 
 def test_the_repositorys_own_attributes_do_not_bring_them_back(repository):
@@ -165,10 +180,11 @@ def test_powershell_is_guarded_too(repository):
 def test_what_a_confined_command_may_not_read(repository):
     repository.write({".cursorignore": "notes\nnode_modules/\n", "node_modules/a/.env": "", "node_modules/b.js": ""})
     repository.write({".npmrc": "engine-strict=true", "ca.pem": "CERTIFICATE", "tls.pem": "PRIVATE KEY"})
+    repository.write({"tests/data/secrets/sample": "", "tests/tls.key": ""})
     hidden = asyncio.run(paths_to_hide(policy_of(repository), repository.root))
     expected = {
         *RESTRICTED[:5],
-        *RESTRICTED[-4:],
+        *RESTRICTED[-7:],
         ".aws",
         "private",
         "src/people.CSV",

@@ -53,7 +53,9 @@ def test_which_files_are_secret():
     )
     secret += " .env~ .env.bak secrets.prod.yaml db-secrets.yml a.tfstate.backup prod.tfvars.json tls.key.old app.env.2"
     secret += " #.env# .id_rsa.swp secrets.yml.prod secrets.yaml_old env.production token.json db_password.txt"
-    plain = "reset_password.txt .a.py.swp"
+    secret += " api_key.txt .token creds.json deploy_key me_accessKeys.csv my-service-account.json .dockercfg .Renviron"
+    secret += " .env2 app-secrets.prod.yaml tls.key.old.bak rclone.conf /p/secrets/db_password /p/secrets/prod.json"
+    plain = "reset_password.txt .a.py.swp tokens.json /p/secrets/store.rb /p/secrets/package.json /p/secrets/Makefile"
     plain += " .env.example .env.local.sample env.py id_rsa.pub secrets.py keys.json .environment"
     plain += " /h/.ssh/x.pub .env.d.ts"
     assert [name for name in f"{secret} {plain}".split() if is_secret(Path(name))] == secret.split()
@@ -77,6 +79,7 @@ FILES = [
     ("secrets.yaml", f"tokens:\r\n- first-one\r\n- {VALUE}\r\n"),
     ("secrets.json", f'{{"api_keys": [\n  "first-one",\n  "{VALUE}"\n]}}'),
     ("secrets.toml", f'[passwords]\nalice = "first-one"\nbob = "{VALUE}"\n'),
+    ("secrets/prod.json", f'{{"password": "{VALUE}"}}'),
     ("../home/.netrc", f"machine example.invalid login me password {VALUE}\n"),
     ("../home/.npmrc", f"//example.invalid/:_authToken={VALUE}\n"),
     ("../home/.pgpass", f"db:5432:app:me:{VALUE}\n"),
@@ -102,6 +105,23 @@ def test_a_word_of_the_project_is_masked_only_as_a_password(project, files):
     project.write({".env": "PASSWORD=bookshop\nOTHER_PASSWORD=sunshine\n", "b.py": 'connect("sunshine")', **files})
     text = "bookshop/cart.py bookshop PASSWORD={0} pg://me:{0}@db/bookshop {1}"
     assert masked(project, text.format("bookshop", "sunshine")) == text.format(MASK, MASK)
+
+
+@pytest.mark.parametrize(
+    ("word", "name", "text"),
+    [
+        ("web3shop", "web3shop/a.py", ""),
+        ("bücherei", "bücherei/a.py", ""),
+        ("internationalization", "internationalization/a.py", ""),
+        ("keycloak", "a.py", "from keycloak import Client"),
+        ("passport", "a.js", "const passport = require('passport')"),
+        ("acme2024", "package.json", '{\n  "name": "acme2024"\n}'),
+        ("my_app_dev", "a.go", "package my_app_dev"),
+    ],
+)
+def test_a_name_of_any_shape_is_a_word_of_the_project(project, word, name, text):
+    project.write({".env": f"PASSWORD={word}\nOTHER_PASSWORD=hunter22", "b.sh": "mysql -phunter22", name: text})
+    assert masked(project, f"{word}/a PASSWORD={word} hunter22") == f"{word}/a PASSWORD={MASK} {MASK}"
 
 
 def test_trivial_values_are_left_alone(project):

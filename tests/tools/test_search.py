@@ -159,3 +159,9 @@ def test_folders_that_a_pattern_spells_out_are_searched(find, project):
 
 def test_an_empty_result_names_what_was_not_searched(find):
     assert "Symlinks: out. Ignored or hidden: build/, drop.log, top.txt, src/gen.py" in find("Glob", pattern="gen.py")
+
+
+def test_finding_nothing_names_the_secret_and_denied_files_that_were_left_out(project):
+    project.write({"secrets.yaml": "other: 1\n", "private/a.py": "needle\n", "a.py": ""})
+    result = project.result_of(call("Grep", pattern="needle"), deny=["Read(private/**)"])
+    assert result == "No matches.\n[Left out as secret or denied: private, secrets.yaml]"

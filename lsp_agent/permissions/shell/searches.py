@@ -45,7 +45,8 @@ def git_search(part: Part, named: list[Path]) -> Search | None:
     if not prints_text and name not in WORK_TREE_READERS:
         return None
     folder = Path(part.cwd, *(value for option, value in pairwise(own) if option == "-C"))
-    shows_binary = any(_SHOWS_BINARY.fullmatch(option) for option in options if not re.match("-[SG]", option))
+    diff_options = [] if name == "commit" else options  # its `-a` means all
+    shows_binary = any(_SHOWS_BINARY.fullmatch(option) for option in diff_options if not re.match("-[SG]", option))
     # The paths inside a folder that is named as REVISION:FOLDER are not the ones that rules know.
     compares_trees = name.startswith("diff") and any(re.match(r"[^-:][^:]*:.", text) for text in arguments)
     insertions = None if shows_binary or compares_trees or name == "format-patch" else _insertions(part)
@@ -57,7 +58,9 @@ def _prints_text(name: str, options: list[str]) -> bool:
     asks_for_patch = any(map(_PATCH_OPTION.fullmatch, options))
     if name in ("diff", "show", "range-diff"):
         return asks_for_patch or not any(map(_SUMMARY_OPTION.fullmatch, options))
-    if name == "status":
+    if name in ("add", "checkout", "reset", "restore"):
+        return any(re.fullmatch(r"-[a-zA-Z]*p|--patch", option) for option in options)
+    if name == "status" or (name == "commit" and "--dry-run" in options):
         return any(re.fullmatch(r"-[a-z]*v[a-z]*|--v\w*", option) for option in options)
     if name == "format-patch":
         return "--stdout" in options

@@ -11,6 +11,7 @@ import msgspec
 
 from lsp_agent.agent.calls.tool import SEARCH_LIMIT, Context, Effects, tool
 from lsp_agent.errors import Refusal
+from lsp_agent.permissions.restricted import restricted_paths, skipped_note
 from lsp_agent.text.lines import to_lf
 from lsp_agent.text.search import excerpt, matching_rows
 from lsp_agent.tools.common import regular_expression
@@ -80,6 +81,8 @@ async def grep(args: Arguments, context: Context) -> str:
     found = "\n".join(lines) or "No matches."
     if not lines and hidden is not None:
         found += await note_on_skipped(view, place, hidden, context.withholds)
+        restricted = await asyncio.to_thread(restricted_paths, context.gate.policy, place)
+        found = f"{found}\n{skipped_note(context.gate.policy, filter(context.withholds, restricted))}".rstrip()
     if foreign and _NAMES_NON_ASCII.search(args.pattern):
         names = foreign if len(foreign) <= _MOST_NAMED else [*foreign[:_MOST_NAMED], "…"]
         note = f"[Only `.` matches a letter outside ASCII in these files, which are not UTF-8: {', '.join(names)}]"
