@@ -48,7 +48,10 @@ def _as_text(data: bytes) -> str:
 
     if len(data) > _LONGEST:
         raise UsageError(f"The input is over {_LONGEST >> 20} MB. Put it in a file for the agent to read.")
-    return str(webencodings.decode(data, "utf-8")[0])
+    text = str(webencodings.decode(data, "utf-8")[0])
+    if "\0" in text and "\ufffd" in text:
+        raise UsageError("The input is not text. To send an image or a PDF, name its file with `--attach`.")
+    return text
 
 
 def _may_have_input() -> bool:

@@ -46,3 +46,8 @@ def test_the_input_of_a_loop_is_left_to_it(project, loop):
     _, notes = shell(project.write({"list": "one\nheron\n"}), loop.format(RUN)).communicate(timeout=60)
     assert len(project.model.requests) == 2 and "heron" not in str(project.model.requests)
     assert b"--attach -" in notes
+
+
+def test_a_piped_picture_is_not_sent_as_text(project, model):
+    done = project.cli("run", "--attach", "-", "Look.", stdin=b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+    assert (done.returncode, model.requests) == (2, []) and "not text" in done.stderr

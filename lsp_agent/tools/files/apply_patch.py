@@ -40,7 +40,8 @@ def apply_operations(stage: Stage, operations: list[Operation]) -> str:
         try:
             done.append(_apply(stage, operation))
         except Refusal as refusal:
-            raise Refusal(f"No file was changed. {operation.path}: {refusal}") from None
+            which = "" if str(refusal).startswith(f"{operation.path} ") else f"{operation.path}: "
+            raise Refusal(f"No file was changed. {which}{refusal}") from None
     return "\n".join(done)
 
 

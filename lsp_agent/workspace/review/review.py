@@ -204,8 +204,8 @@ class Review:
         try:
             await apply(view, editor, chosen_hunks(view.draft, hunks), proposal.title, bookkeeping)
         except Conflict as cause:
-            remedy = "Nothing was applied. Undo your edit there, or reject the hunk."
-            raise Refusal(f"{cause}, which conflicts. {remedy}") from None
+            remedy = "Nothing was applied. Put back what was there, or reject the hunk."
+            raise Refusal(f"{cause}, so a hunk conflicts. {remedy}") from None
         self.undo_stack.trim()
 
     def _recording(self, proposal: Proposal, step: Step, *, is_kept: bool) -> tuple[Reversal, list[Write]]:
@@ -239,7 +239,7 @@ class Review:
         try:
             await apply(View(self.workspace, stored), self.editor, ids, f"Undo: {record.title}", bookkeeping)
         except Conflict as cause:
-            raise Refusal(f"{cause}, which conflicts. Nothing was undone. {_SKIP}") from None
+            raise Refusal(f"{cause}, so the undo conflicts. Nothing was undone. {_SKIP}") from None
         stack.trim_undone()
         return [str(name) for name, file in stored.items() if file.without(undone).hunks]
 

@@ -29,7 +29,7 @@ class TakenBack(msgspec.Struct, frozen=True):
         """Sentences on the files that it changed and left. Empty where a reject only dropped pending hunks."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left.items():
-            by_reason.setdefault(reason, []).append(name)
+            by_reason.setdefault(reason, []).append(f"the rest of {name}" if name in self.files else name)
         sentences = [f"Took back its changes to {_listed(list(self.files))}."] if self.files else []
         sentences += [f"Did not take back {_listed(names)}: {reason}." for reason, names in by_reason.items()]
         return " ".join(sentences)
