@@ -131,7 +131,7 @@ for attempt in (
         print("refused")
 """
     with (
-        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
         tempfile.NamedTemporaryFile(dir="/dev/shm") as memory,
         socket.create_server(f"{folder}/stream", family=socket.AF_UNIX),
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagrams,
@@ -142,6 +142,7 @@ for attempt in (
             command = f"{sys.executable} t.py {folder} {memory.name} {os.ttyname(terminal)}"
             assert await d.run(command, confined=False) == "reached\n" * 5
             assert await d.run(command) == "refused\n" * 5
+            assert await d.run(command, readable=[Path(folder)]) == "refused\n" * 5
         os.close(master), os.close(terminal)
 
 

@@ -50,6 +50,23 @@ async def test_each_kind_of_write_is_refused(project, by):
     assert stamps(project) == before
 
 
+@pytest.mark.parametrize("confined", [True, False])
+@in_a_loop
+async def test_a_test_or_checker_that_must_write_in_a_package_gets_a_copy(project, kind, confined):
+    before = stamps(project.write(PACKAGES))
+    async with driving(project.root, kind) as d:
+        assert await d.run("echo 2 | tee node_modules/left/index.js", confined=confined) == "2\n"
+    assert stamps(project) == before
+
+
+def test_the_model_is_told_to_run_such_a_command_again_and_nobody_is_asked(project):
+    before, user = stamps(project.write(PACKAGES)), Listener("No")
+    project.cli("trust")
+    project.act(*[bash("touch node_modules/left/made")] * 2, frontend=user, mode="default", shadow="copy")
+    assert "run it again.]" in project.model.results[0] and project.model.results[1] == "[Exit status 0.]"
+    assert user.questions == [] and stamps(project) == before
+
+
 @in_a_loop
 async def test_it_keeps_the_users_other_files_and_its_own_environment(project):
     env = {"PATH": os.environ["PATH"], "LD_BIND_NOW": "1", "LANG": "C"}

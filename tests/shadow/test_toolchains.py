@@ -97,6 +97,14 @@ async def test_a_script_that_names_the_real_folder_is_named_or_fails(project):
 
 
 @in_a_loop
+async def test_so_is_one_that_names_it_from_the_home_folder(project):
+    project.write({"../home/shop/run.sh": "cd ~/shop\n"})
+    async with driving(project.home / "shop", "copy") as d:
+        await d.run("true", confined=False)
+        assert "run.sh holds the real folder's path" in d.done.doubts[0]
+
+
+@in_a_loop
 async def test_vitest_in_npm_workspaces(project, kind):
     installed = Path(require("vitest")).parents[1]
     test = "import { test, expect } from 'vitest'\nimport { bird } from '@shop/lib'\n"

@@ -1,13 +1,16 @@
 """Confinement by Linux namespaces, which bubblewrap sets up."""
 
+import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.process.invocation import Invocation
-from lsp_agent.shadow.confinement.rules import Rules
+from lsp_agent.shadow.confinement.rules import Access, Rules, access_to
 
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -15,6 +18,8 @@ _ISOLATION = (
 )
 # The rest of /run is hidden, because it holds the sockets of services that would act for the command.
 _NEEDED_IN_RUN = ("systemd/resolve", "resolvconf", "NetworkManager/resolv.conf", "current-system", "opengl-driver")
+_REPLACED = ("/run/", "/tmp/", "/dev/")
+_SOCKET_FILE = re.compile(rb"(?m)^[^@/\n]+ (/.+)$")  # in a line of /proc/net/unix
 
 
 class Bubblewrap(msgspec.Struct):
@@ -57,5 +62,19 @@ class Bubblewrap(msgspec.Struct):
                     hidden_folders.append(path)
             else:
                 yield from ("--ro-bind", "/dev/null", path)
+        if not rules.network:  # a read-only mount does not stop a connection
+            places: dict[Path, Access] = {**dict.fromkeys(map(Path, _REPLACED), "empty"), **rules.places}
+            for path in _services_sockets():
+                if access_to(path, places) == "read":
+                    yield from ("--ro-bind", "/dev/null", path)
         for path in hidden_folders:
             yield from ("--remount-ro", path)
+
+
+def _services_sockets() -> Iterator[Path]:
+    """Returns the socket files that this machine's programs have open, such as a database's under /var/lib."""
+    names = set(_SOCKET_FILE.findall(Path("/proc/net/unix").read_bytes()))
+    for name in sorted(map(os.fsdecode, names)):
+        with suppress(OSError):
+            if not name.startswith(_REPLACED) and (path := Path(name).resolve()).is_socket():
+                yield path

@@ -10,7 +10,7 @@ from lsp_agent import storage
 from lsp_agent.process.environment import environment_of
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement import places, toolchains
-from lsp_agent.shadow.confinement.rules import Access, Mechanism, Rules
+from lsp_agent.shadow.confinement.rules import Access, Mechanism, Rules, access_to
 from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.secrecy import Hidden, Secrecy
 
@@ -62,13 +62,9 @@ class Confiner:
         everything |= dict.fromkeys((self._scratch, self._caches, *layered_caches.values()), "write")
         for path in hidden:
             everything = {place: access for place, access in everything.items() if not place.is_relative_to(path)}
-            if _access_to(path, everything) in ("read", "write"):
+            if access_to(path, everything) in ("read", "write"):
                 everything[path] = "hide"
         stand_ins = {path: stand_in for path, stand_in in hidden.items() if stand_in}
         everything |= dict.fromkeys(stand_ins.values(), "read")
         rules = Rules(everything, self._scratch / "tmp", stand_ins=stand_ins, state=self._state)
         return self.mechanism.confine(replace(invocation, env=env), rules, terminal=terminal)
-
-
-def _access_to(path: Path, known: Mapping[Path, Access]) -> Access:
-    return next((known[place] for place in (path, *path.parents) if place in known), "read")

@@ -29,6 +29,11 @@ class Rules(msgspec.Struct, frozen=True):
         return sorted(self.places.items())
 
 
+def access_to(path: Path, places: Mapping[Path, Access]) -> Access:
+    """Returns what the innermost of `places` says of a path."""
+    return next((places[place] for place in (path, *path.parents) if place in places), "read")
+
+
 class Mechanism(Protocol):
     """One system's way to confine a command."""
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _OPENED = re.compile(
 )
 _TOOLS_CACHES = frozenset({".cache", ".vite", ".vite-temp", ".vitest", ".tmp", "__pycache__"})
 _NAMES_THE_SOURCES = re.compile(r".*\.(?:pth|egg-link)|_.*(?:editable|finder).*\.py|pyvenv\.cfg")
+_REFUSED = re.compile("ead-only file system|ermission denied|not permitted|EROFS|EACCES|EPERM")
 _PROGRAM_FOLDERS = ("bin", "Scripts", ".bin")
 
 
@@ -41,6 +43,12 @@ NONE, _SMALL, LARGE, LARGEST = Size(0, 0), Size(200 << 20, 5_000), Size(1 << 30,
 def holds_dependencies(folder: Path) -> bool:
     """Whether an ignored folder holds installed packages."""
     return folder.name == "node_modules" or folder.name in _OTHER_NAMES or (folder / "pyvenv.cfg").is_file()
+
+
+def failed_to_write_in(folders: Collection[Path], output: str) -> bool:
+    """Whether a program's output says that it could not write in one of these folders."""
+    lines = (line for line in output.splitlines() if _REFUSED.search(line)) if folders else ()
+    return any(f"{folder.name}/" in line for line in lines for folder in folders)
 
 
 def link(target: Path, place: Path) -> None:

@@ -16,7 +16,7 @@ from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
 from lsp_agent.shadow.copy.filling import Filling
-from lsp_agent.shadow.copy.paths import SLASHES, OutputFilter, PathMap
+from lsp_agent.shadow.copy.paths import OutputFilter, PathMap, spellings_of
 from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.ignored import IgnoreRules
@@ -57,9 +57,8 @@ class CopyFiles(ShadowFiles):
         self._borrowed_objects: dict[Path, Path] = {}  # git's stores, and the folder that the copy reads for each
         self._on_disk = {top: Scanner(top, watch=True) for top in tops}
         self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
-        self._real_paths = {
-            os.fsencode(top).replace(os.sep.encode(), slash.encode()) for top in tops for slash in SLASHES
-        }
+        self._real_paths = {os.fsencode(spelling) for top in tops for spelling in spellings_of(top)}
+        self._top_names = {os.fsencode(top.name) for top in tops}
         self._skipped: dict[str, bool] = {}
 
     def place(self, path: Path) -> Path:
@@ -101,6 +100,11 @@ class CopyFiles(ShadowFiles):
     def has_own_copy(self, path: Path) -> bool:
         linked = (folder for folder, each in self._linked.items() if not each.is_copied)
         return super().has_own_copy(path) and not any(map(path.is_relative_to, linked))
+
+    def read_only_links(self) -> list[Path]:
+        """Returns the folders of dependencies that are links, and are not known to be too large to copy."""
+        linked = self._linked.items()
+        return [folder for folder, each in linked if not each.is_copied and each.copied_up_to < dependencies.LARGE]
 
     def require_no_links(self) -> None:
         """Raises `OverLimit` if some dependencies were too large to copy, so that a write would reach the real ones."""
@@ -184,7 +188,8 @@ class CopyFiles(ShadowFiles):
         return stamp_of(place)
 
     def _names_a_top(self, data: bytes) -> bool:
-        return any(map(data.__contains__, self._real_paths))
+        holds = data.__contains__
+        return any(map(holds, self._top_names)) and any(map(holds, self._real_paths))
 
     def _adapted(self, path: Path, data: bytes, rules: IgnoreRules) -> bytes:
         """Returns what the copy of a file holds. Only files that never come back are changed."""

@@ -101,6 +101,14 @@ class OutputFilter:
         return change_raw(self._paths.to_real, data.removesuffix(self._held))
 
 
+def spellings_of(top: Path) -> list[str]:
+    """Returns the usual ways in which a file names this folder."""
+    spellings = [str(top).replace(os.sep, slash) for slash in SLASHES]
+    if top.is_relative_to(Path.home()):
+        spellings += [f"{home}/{top.relative_to(Path.home()).as_posix()}" for home in ("~", "$HOME", "${HOME}")]
+    return spellings
+
+
 def _under(base: Path, path: Path) -> Path:
     return base.joinpath(re.sub(r"\W", "", path.drive).upper(), *path.parts[1:])
 

@@ -17,6 +17,7 @@ _LOOKS_BLOCKED = re.compile(
 )
 CANNOT_RENAME = re.compile(r"cross-device link|\bEXDEV\b", re.IGNORECASE)
 READ_ONLY = re.compile(r"read-only file system|\bEROFS\b", re.IGNORECASE)
+DEPENDENCIES_WERE_READ_ONLY = "It could not write in the dependencies. The shadow now copies them, so run it again."
 REAL_FILES_ARE_READ_ONLY = (
     "It ran in a copy, where the real workspace and very large dependencies are read-only. If a script holds the "
     "workspace's absolute path, give it a relative one, or use `outside`."

@@ -122,7 +122,9 @@ class CommandRunner:
         view, job, visit = self._turn.view, started.job, started.visit
         doubts = await asyncio.to_thread(shadow.doubts, job.launch.cwd, confined=visit.confined) if view.draft else ()
         once, remarks = [f"It may not have run the draft: {doubt}." for doubt in doubts], []
-        if job.status and not job.stopped:
+        if shadow.copies_dependencies_after(output):
+            remarks.append(notes.DEPENDENCIES_WERE_READ_ONLY)
+        elif job.status and not job.stopped:
             if visit.confined and notes.looks_blocked(output, view):
                 remarks.append(notes.confined(visit.hidden, view))
             elif visit.confined and visit.hidden:
