@@ -16,10 +16,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
@@ -163,15 +164,21 @@ def growth():
 async def suite(project, command):
     """It runs `command` on the project's real files too, so give it a copy that you can spare."""
     view, line = View(Workspace(Path(project).resolve(), trusted=True)), [shutil.which("bash"), "-c", command]
-    root, took = view.workspace.root, {name: [] for name in ("real", *KINDS)}
-    with scratch():
-        async with open_shadows(view.workspace, "overlay") as overlays, open_shadows(view.workspace, "copy") as copies:
+    root, shadows = view.workspace.root, {}
+    with scratch() as folder:
+        async with AsyncExitStack() as stack:
+            for name, kind in (*zip(KINDS, KINDS, strict=True), ("Landlock", "copy")):
+                manager = await stack.enter_async_context(open_shadows(view.workspace, kind))
+                with patch.dict(os.environ, {"PATH": without_namespaces(folder)} if name == "Landlock" else {}):
+                    shadows[name] = await manager.get(name)
+                    await shadows[name].confiner()
+            took = {name: [] for name in ("real", *shadows)}
             for _ in range(6):
                 took["real"].append(seconds(line, root))
-                for kind, shadows in zip(KINDS, (overlays, copies), strict=True):
+                for name, shadow in shadows.items():
                     started = time.perf_counter()
-                    done = await (await shadows.get(kind)).run(view, line, cwd=root, confined=True)
-                    took[kind].append(time.perf_counter() - started)
+                    done = await shadow.run(view, line, cwd=root, confined=True)
+                    took[name].append(time.perf_counter() - started)
                     assert done.status == 0, done
     for name, times in took.items():
         usual = median(times[1:])

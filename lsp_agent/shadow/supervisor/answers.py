@@ -9,7 +9,7 @@ from lsp_agent.shadow.supervisor.devices import use_own_devices
 from lsp_agent.shadow.supervisor.metadata import change_metadata
 from lsp_agent.shadow.supervisor.plan import Plan
 from lsp_agent.shadow.supervisor.read_only import refuse_writes
-from lsp_agent.shadow.supervisor.request import Request
+from lsp_agent.shadow.supervisor.request import Request, share_the_core
 from lsp_agent.shadow.supervisor.signals import limit_signal
 from lsp_agent.shadow.supervisor.sockets import Sockets
 
@@ -22,6 +22,7 @@ def answer_calls(listener: int, plan: Plan) -> None:
     memory, servers = plan.state + b"/memory", plan.state + b"/servers"
     writable = [os.path.realpath(folder) for folder in (*plan.writable, *([memory] if plan.state else []))]
     sockets = Sockets(servers, writable)
+    share_the_core(listener)
     while True:
         try:
             request = Request(listener)

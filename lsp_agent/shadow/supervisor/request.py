@@ -13,9 +13,18 @@ if sys.platform != "linux":
 
 # From linux/seccomp.h and fcntl.h.
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _CONTINUE, _AND_SEND = 0xC0502100, 0xC0182101, 0x40182103, 1, 2
+_SET_FLAGS, _SAME_CORE = 0x40082104, 1
 CURRENT_FOLDER, _NO_FOLLOW = -100, 0x100
 _LONGEST_PATH = 4096
 _NAMES = {number: name for name, number in NUMBERS.items()}
+
+
+def share_the_core(listener: int) -> None:
+    """Has the kernel switch straight between a caller and us, which is quicker than waking another core."""
+    try:
+        fcntl.ioctl(listener, _SET_FLAGS, _SAME_CORE)
+    except OSError:  # it needs Linux 6.6
+        return
 
 
 def failure(code: int) -> OSError:
