@@ -7,7 +7,6 @@ from typing import Any, AnyStr
 
 from lsp_agent.process import children
 from lsp_agent.process.invocation import Invocation
-from lsp_agent.shadow.changes import Changes
 from lsp_agent.shadow.confinement.sandbox import Sandbox
 from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.installs import copied_installs
@@ -84,11 +83,14 @@ class Shadow(ShadowState):
                 return await run_once()
             return done
 
-    async def run_attached(self, view: View, real: Invocation, *, stdout: int | None) -> tuple[int, list[Changes]]:
-        """Runs the user's own program on `view`, with our terminal. Returns its exit status and its changes."""
-        async with self._running, self.visiting(view, Visit(False, writes_dependencies=True)) as visit:
-            status = await run_attached(self.invocation(real, visit), self.over_limit, stdout=stdout)
-            return status, await self.collect()
+    async def run_attached(self, view: View, real: Invocation, *, stdout: int | None) -> int:
+        """Runs the user's own program on `view`, with our terminal. However it ends, `collect` has its changes."""
+        async with self._running:
+            await self.enter(view, visit := Visit(False, writes_dependencies=True))
+            try:
+                return await run_attached(self.invocation(real, visit), self.over_limit, stdout=stdout)
+            finally:
+                await self.leave(visit, keep_changes=True)
 
     async def spawn(
         self,

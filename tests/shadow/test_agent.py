@@ -1,7 +1,10 @@
 """The agent's commands in a shadow, through the gate."""
 
 import json
+import os
+import select
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -274,6 +277,25 @@ def test_any_program_makes_a_checked_proposal(project, kind):
     done = project.cli("shadow", "--json", "--shadow", kind, "--", "sh", "-c", script)
     assert (done.returncode, done.result["proposal"]["check"]["added"][0]["path"]) == (3, "b.py")
     assert "working" in done.stderr and "def f" in project.read("a.py")
+
+
+@pytest.mark.parametrize("kind", ["overlay", "copy"])
+def test_a_program_has_the_terminal_to_itself_and_ctrl_c_loses_none_of_its_work(project, kind):
+    require("bwrap")
+    master, terminal = os.openpty()
+    script = "echo 1 > made; sleep 0.3; echo ready; sleep 60"
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    run = project.start("shadow", "--shadow", kind, "--", "sh", "-c", script, start_new_session=True, **streams)
+    shown = b""
+    try:
+        while b"ready" not in shown:
+            assert select.select([master], [], [], 30)[0]
+            shown += os.read(master, 1000)
+        os.killpg(run.pid, signal.SIGINT)
+        assert (shown.strip(), run.wait(30)) == (b"ready", 130)
+    finally:
+        run.kill(), os.close(master), os.close(terminal)
+    assert project.tree() == {} and project.cli("accept").returncode == 0 and project.tree() == {"made": b"1\n"}
 
 
 def test_a_program_that_fails_or_is_missing_applies_nothing(project):
