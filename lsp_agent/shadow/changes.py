@@ -22,5 +22,6 @@ class Changes(msgspec.Struct):
     files: list[Change] = []
     dropped: dict[Path, str] = {}  # what cannot come back, and why
     ignored: list[Path] = []  # the user's ignored files, which changed in the shadow alone
+    beside: list[Path] = []  # outside the workspace, but written beside its copy and not in the real place
     git: bool = False  # commits, branches, settings or hooks changed, which never come back
     too_many: str = ""  # why nothing comes back, if a limit was passed

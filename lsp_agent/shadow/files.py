@@ -62,6 +62,10 @@ class ShadowFiles(ABC):
         """Returns a command or a script with the real paths in it changed to the shadow's."""
         return text
 
+    def prepare_for(self, command: Sequence[str | Path], cwd: Path) -> None:
+        """Makes what a command names outside the workspace reachable from the shadow."""
+        return
+
     def to_real(self, text: str) -> str:
         """Returns output with the shadow's paths in it changed to the real ones."""
         return text

@@ -70,6 +70,7 @@ class Launcher:
         cwd = files.place(real.cwd)
         if not self._mounts.seen_inside(cwd).is_dir():
             raise Refusal(f"{real.cwd} is not a folder, so no command can run in it.")
+        files.prepare_for(real.command, real.cwd)
         env = files.environment(real.env) | {"PWD": str(cwd)}  # first, since it may add a folder to be mapped
         start = Invocation([files.to_shadow(str(word)) for word in real.command], cwd, env)
         if not visit.confined:

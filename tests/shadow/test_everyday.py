@@ -63,6 +63,15 @@ def test_a_path_through_a_symlink_leads_to_the_shadow(project, kind, linked):
     assert project.model.results[1].startswith("draft\n") and project.tree() == before
 
 
+def test_a_file_above_the_workspace_is_read_and_a_write_there_is_not_lost_in_silence(project, kind):
+    project.write({"../notes": "notes\n", "../.settings": "settings\n", "a": "1\n"})
+    turns = bash("cat ../notes ../.settings; echo more >> ../notes"), bash("cp a ../made"), bash("touch a")
+    assert act(project, kind, *turns, permitted=True) == []
+    assert project.model.results[0] == "notes\nsettings\n[Exit status 0.]"
+    assert project.read("../notes") == "notes\nmore\n" and project.model.results[2] == "[Exit status 0.]"
+    assert (project.root.parent / "made").exists() != ("made. Use an absolute path" in project.model.results[1])
+
+
 def test_ignored_files_are_named_and_the_users_own_rules_count(project, kind):
     (project.home / ".config/git").mkdir(parents=True)
     (project.home / ".config/git/ignore").write_text("*.orig\n")

@@ -17,6 +17,7 @@ from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
 from lsp_agent.shadow.copy.filling import Filling
 from lsp_agent.shadow.copy.paths import OutputFilter, PathMap, spellings_of
+from lsp_agent.shadow.copy.surroundings import Surroundings
 from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.ignored import IgnoreRules
@@ -29,7 +30,6 @@ from lsp_agent.workspace.disk.entries import Entry
 
 # An ignored folder is copied up to this size, since it may hold generated code that the project needs.
 _MOST_IGNORED_BYTES, _MOST_IGNORED_FILES = 200 << 20, 5_000
-_MOST_NEIGHBOURS = 200
 # A build that these set up would compile the real files, and write beside them.
 _TIED_TO_ITS_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "meson-info")
 _PROSE = (".md", ".rst", ".txt", ".log")
@@ -49,7 +49,7 @@ class CopyFiles(ShadowFiles):
     def __init__(self, tops: Sequence[Path], folder: Path) -> None:
         super().__init__(tops, folder)
         self._paths = PathMap(tops, folder / "root")
-        self._aliases = Aliases(tops)
+        self._aliases, self._surroundings = Aliases(tops), Surroundings(tops, self._paths)
         self._linked: dict[Path, LinkedFolder] = {}
         self.dependencies_to_copy = dependencies.NONE  # at the next `show`
         self._environments: dict[Path, LinkedFolder | None] = {}  # virtual ones outside the workspace
@@ -66,10 +66,14 @@ class CopyFiles(ShadowFiles):
 
     def to_shadow(self, text: str) -> str:
         for alias, real in self._aliases.new_in(text):
-            self._make_room_for(alias)
+            self._surroundings.make_room_for(alias)
             link(self.place(real), self._paths.place(alias))
             self._paths.add(alias)
         return self._paths.to_copy(text)
+
+    def prepare_for(self, command: Sequence[str | Path], cwd: Path) -> None:
+        for word in command:
+            self._surroundings.link_named(str(word), cwd)
 
     def to_real(self, text: str) -> str:
         return self._paths.to_real(text)
@@ -128,12 +132,13 @@ class CopyFiles(ShadowFiles):
             folders = filling.make_folders(scanner, partial(self._skips, rules))
             copies = filling.copy_files(scanner.files(), partial(self._copy_first, rules))
             self._stand_in_for(folders)
-            self._link_neighbours(top)
+            self._surroundings.link_neighbours(top)
             watched = (folder for folder in copies if not rules.skips_folder(folder))
             self._in_copy[top].start_from({filling.place_of(folder): copies[folder] for folder in watched})
 
     def collect(self) -> Changes:
         changes = super().collect()
+        changes.beside += self._surroundings.new_entries()
         for path, held in list(self._held.items()):
             if held.is_disks and held.source == stamp_of(path):
                 del self._held[path]  # the scanners follow it from here
@@ -230,28 +235,8 @@ class CopyFiles(ShadowFiles):
             if not (is_apart and folder.is_absolute() and leads_to_the_sources(folder, self._paths)):
                 return
             self._paths.add(folder)
-            self._make_room_for(folder)
+            self._surroundings.make_room_for(folder)
         self._environments[folder] = LinkedFolder(folder, self._paths)
-
-    def _make_room_for(self, outside: Path) -> None:
-        """Makes the folders above the place for `outside`. A neighbour's link there becomes a folder of links."""
-        for folder in (*reversed(outside.parents), outside):
-            place = self._paths.place(folder)
-            is_link = os.path.lexists(place) and place.resolve() == folder.resolve()
-            if is_link:
-                place.unlink()
-            if folder != outside:
-                place.mkdir(exist_ok=True)
-                for entry in folder.iterdir() if is_link else ():
-                    link(entry, self._paths.place(entry))
-
-    def _link_neighbours(self, top: Path) -> None:
-        """A project may depend on `../library`."""
-        with suppress(OSError):
-            neighbours = [path for path in top.parent.iterdir() if not path.name.startswith(".") and path.is_dir()]
-            for path in neighbours if len(neighbours) <= _MOST_NEIGHBOURS else ():
-                if not os.path.lexists(self._paths.place(path)):
-                    link(path, self._paths.place(path))
 
     def _outdated(self) -> Iterator[Path]:
         for top in self.tops:

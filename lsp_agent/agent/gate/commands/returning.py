@@ -41,6 +41,9 @@ async def bring_back(
     if changes.ignored:
         remedy = " Only commands see that. To keep it, use `outside`." if for_model else ""
         notes.append(f"Ignored by git, so changed in the shadow alone: {_listed(turn, changes.ignored)}.{remedy}")
+    if changes.beside:
+        names = _listed(turn, changes.beside)
+        notes.append(f"Outside the workspace, so written in the shadow alone: {names}. Use an absolute path instead.")
     if changes.git:
         remedy = " To make them for real, run it with `outside`." if for_model else ""
         notes.append(f"Its changes to .git were undone.{remedy}")
