@@ -58,6 +58,14 @@ def test_a_flaky_test_is_not_blamed_along_with_a_broken_one(copy_bench):
     assert [test.id for test in copy_bench.verdict(SOUND).tests.broken] == ["test_prices.py::test_source"]
 
 
+def test_a_flaky_fixture_that_lasts_for_the_session_is_not_blamed(copy_bench):
+    fixture = "import pytest\n@pytest.fixture(scope='session')\ndef down():\n    return fails()\n"
+    test = FAILS_TWICE.replace("<= 2", "<= 3") + fixture + "def test_total(down):\n    assert not down\n"
+    copy_bench.write({"prices.py": PRICES, "test_prices.py": test + STEADY})
+    copy_bench.with_python(editable=None)
+    assert_is_not_blamed(copy_bench.verdict(SOUND))
+
+
 def test_a_failure_whose_repeats_run_out_of_time_is_left_open(copy_bench):
     # It fails at once in its first two runs on the draft, and is slow from then on.
     script = "grep -q 'a + b' prices.py && exit; mkdir -p dist; echo >> dist/n; [ $(wc -l < dist/n) -gt 2 ] && sleep 60"
@@ -68,8 +76,9 @@ def test_a_failure_whose_repeats_run_out_of_time_is_left_open(copy_bench):
 
 @pytest.mark.parametrize("with_pytest", [True, False])
 def test_a_steady_failure_needs_no_more_starts_of_the_runner(copy_bench, caplog, with_pytest):
-    test = "import unittest, prices\nclass Test(unittest.TestCase):\n    def test_total(self):\n"
-    copy_bench.write({"prices.py": PRICES, "test_prices.py": test + "        assert prices.total(2, 3) == 5\n"})
+    test = "class Test{}(unittest.TestCase):\n    def test_total(self):\n        assert prices.total(2, 3) == 5\n"
+    tests = "import unittest, prices\n" + "".join(map(test.format, range(5)))
+    copy_bench.write({"prices.py": PRICES, "test_prices.py": tests})
     copy_bench.with_python(editable=None, pytest=with_pytest)
     caplog.set_level("INFO", "lsp_agent.checks.backends.tests.execution")
     assert copy_bench.verdict({"prices.py": ("a + b", "a - b")}).state == "problems"

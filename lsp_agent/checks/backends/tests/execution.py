@@ -85,7 +85,9 @@ class Executor:
         started = time.monotonic()
         if self.builds and self._built_for != (view.revision(), self.builds):
             self._built_for = None
-            line = " && ".join(self.builds).replace("{build}", _quoted([str(self._build)]))
+            line = " && ".join(self.builds)
+            if self._suite.runner.name == "ctest":  # the others' commands are the project's own text
+                line = line.replace("{build}", _quoted([str(self._build)]))
             built = await self._start(view, *self._in_shell(line), seconds)
             if built.status != 0:
                 return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)

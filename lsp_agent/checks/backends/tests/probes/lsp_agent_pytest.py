@@ -68,8 +68,8 @@ def main() -> int:
 
         def fails_again(self, item: Any) -> bool:
             self.repeat_failed = False
-            # With its parent as what comes next, only the test's own fixtures are torn down.
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+            # With nothing to come next, all its fixtures are made anew each time. One of those may be what is flaky.
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
             return self.repeat_failed
 
         def pytest_runtest_logreport(self, report: Any) -> None:
