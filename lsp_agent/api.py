@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from lsp_agent.agent.events import Event, Result, Started
-from lsp_agent.agent.questions import NO, YES, Answer, Question
+from lsp_agent.agent.questions import YES, Answer, Question, written_no
 from lsp_agent.errors import UsageError
 from lsp_agent.service.custom_tools import Tool, tool
 from lsp_agent.service.requests.prompt import Prompt, Reply
@@ -136,7 +136,7 @@ class Conversation:
 
     def deny(self, reason: str = "") -> Result:
         """Says no to the question that a turn is waiting on, and goes on with it."""
-        return self._run(Reply(f"{NO.label}: {reason}", conversation=self._begun()))
+        return self._run(Reply(written_no(reason), conversation=self._begun()))
 
     def accept(self, hunks: Sequence[str] | None = None) -> Accepted:
         """Applies the proposal, or these hunks of it. A stale verdict is made again first."""

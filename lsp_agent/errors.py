@@ -1,5 +1,6 @@
 """The one error hierarchy. Each message is meant to be read: it names the cause and the remedy."""
 
+import errno
 import logging
 from typing import Literal
 
@@ -61,13 +62,21 @@ class ContextOverflow(ModelError):
     limit: int | None = None  # in tokens, where the server named it
 
 
+def is_internal(error: BaseException) -> bool:
+    """Whether an error is a fault in lsp-agent, and not something that the user or the system caused."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.errno == errno.EBADF
+    return not isinstance(error, AgentError)
+
+
 def explain(error: BaseException) -> str:
     """Turns an error into a message. One that is our own fault is logged with its traceback, and names the log."""
     if isinstance(error, AgentError):
         return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     logger = logging.getLogger("lsp_agent")
+    if isinstance(error, OSError) and not is_internal(error):
+        logger.info("The system refused a call", exc_info=error)
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror)
     logger.error("Internal error", exc_info=error)
     message = f"internal error, please report it: {type(error).__name__}: {error}"
     files = [handler.baseFilename for handler in logger.handlers if isinstance(handler, logging.FileHandler)]

@@ -52,6 +52,11 @@ class Answer(msgspec.Struct, frozen=True):
 NOBODY = Answer()
 
 
+def written_no(reason: str) -> str:
+    """Returns a no with its reason in the form that `Question.read` takes, and that a journal stores."""
+    return f"{NO.label}: {reason}"
+
+
 class Question(msgspec.Struct, frozen=True):
     """Something that the user is asked."""
 
@@ -108,7 +113,7 @@ class Question(msgspec.Struct, frozen=True):
             return Answer((by_label[reply],))
         if reply == YES.label and self.kind == "permission":
             return Answer((YES,))
-        if self.refusal and reply.startswith(f"{NO.label}:"):
+        if self.refusal and reply.startswith(written_no("").rstrip()):
             return Answer((self.refusal,), reply.partition(":")[2].strip())
         lines = reply.split("\n")
         chosen = tuple(by_label[line] for line in lines if line in by_label and self.multiple)

@@ -128,6 +128,7 @@ class Progress(Tagged, frozen=True, tag="progress"):
     text: str
     done: int = 0
     total: int = 0
+    waited: int = 0  # the seconds that `text` counts, if it does
 
 
 class Retrying(Tagged, frozen=True, tag="retrying"):

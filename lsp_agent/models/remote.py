@@ -196,7 +196,7 @@ class _WaitReporter:
         self._timer = self._loop.call_later(_REPORT_SECONDS, self._tick)
         if (seconds := self._loop.time() - self._since) >= _REPORT_SECONDS * 0.9:
             self._is_shown = True
-            self._report(Progress(f"Waiting for {self._name} ({seconds:.0f} s)"))
+            self._report(Progress(f"Waiting for {self._name} ({seconds:.0f} s)", waited=round(seconds)))
 
 
 async def _wait_to_retry(error: Transient, failures: int, report: Report) -> None:

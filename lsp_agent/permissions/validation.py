@@ -56,7 +56,7 @@ def validate_rule(text: str, *, allows: bool = False, tools: Collection[str] = (
     if "\0" in text:
         raise UsageError(f"The rule {text!r} holds a null character. Take it out.")
     if (shown := well_formed(text)) != text:
-        raise UsageError(f"The rule {shown} is not UTF-8. Write `*` for that letter.")
+        raise UsageError(f"The rule {shown} is not UTF-8. Write `*` for each letter outside ASCII.")
     rule = parse_rule(text)
     if remedy := _tool_remedy(rule, tools) or _pattern_remedy(rule, allows, roots):
         raise UsageError(f"The rule {rule} cannot match anything. {remedy}")

@@ -15,7 +15,8 @@ async def custom_prompt(session: Session, line: str) -> Template | None:
     if skill := session.resource(Skills).commands().get(name):
         return skill.invoke(arguments)
     if name.startswith(MCP_PREFIX):
+        from lsp_agent.tools.mcp.hub import Hub
         from lsp_agent.tools.mcp.prompts import prompt_text
 
-        return Template((await prompt_text(session, name, arguments),))
+        return Template((await prompt_text(session.hosted(Hub), name, arguments),))
     return None

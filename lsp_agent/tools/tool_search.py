@@ -41,7 +41,7 @@ async def find_tools(
     if catalogue.stand_ins and not all(_named(catalogue, word) for word in words):
         from lsp_agent.tools.mcp.hub import Hub
 
-        await context.session_resource(Hub).await_tools(query)
+        await context.hosted(Hub).await_tools(query)
         catalogue = context.catalogue
     named = list(dict.fromkeys(name for word in words if (name := _named(catalogue, word))))
     groups = [word for word in words if not _named(catalogue, word) and _is_group(catalogue, word)]

@@ -28,6 +28,7 @@ export class Turn {
   private readonly doing = element("span", "title", "Starting…");
   private readonly clock = element("span", "clock");
   private readonly spent = element("span", "usage");
+  private timedProgress: string | undefined; // one that counts seconds itself, in place of the clock
   private readonly footer = element("footer", "dim", icon(SPINNER), this.doing, this.clock, this.spent);
   private readonly todos = element("ul", "todos");
   readonly root = element("article", "turn", this.body, this.queued, this.footer);
@@ -56,7 +57,7 @@ export class Turn {
   /** Shows for how long the task has run. */
   tick(): void {
     const seconds = Math.floor((Date.now() - this.began) / 1000);
-    this.clock.hidden = /\d s\)$/.test(this.doing.textContent); // the server's progress may count seconds itself
+    this.clock.hidden = this.doing.textContent === this.timedProgress;
     this.clock.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   }
 
@@ -92,6 +93,7 @@ export class Turn {
         break;
       case "progress":
         this.doing.textContent = event.text + (event.total ? ` ${Math.floor((100 * event.done) / event.total)}%` : "");
+        this.timedProgress = event.waited ? event.text : undefined;
         break;
       case "tool_started":
         this.call(event.call).start(event);

@@ -108,7 +108,7 @@ export type AgentEvent =
   | { type: "answered"; question: string; answer: string; detail: string }
   | { type: "redraw"; conversation: string }
   | { type: "text" | "reasoning" | "retrying" | "notice" | "steered"; text: string }
-  | { type: "progress"; text: string; done: number; total: number | null }
+  | { type: "progress"; text: string; done: number; total: number | null; waited?: number }
   | ToolStarted
   | { type: "tool_output"; call: string; text: string }
   | ToolFinished

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lsp_agent.agent.calls.catalogue import Catalogue, Provided
+from lsp_agent.agent.calls.host import Host
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.resources import R
-from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.turn.compaction import compact
 from lsp_agent.agent.turn.turn import QueuedStep, Turn
 from lsp_agent.conversation.history import History
@@ -77,9 +77,9 @@ class AgentContext(Context, kw_only=True):
         """Whether any subagent of this turn is still running."""
         return bool(self.turn.subagents.running)
 
-    def session_resource(self, kind: Callable[[Session], R]) -> R:
-        """Returns the session's one `kind(session)`, for a resource that follows its settings, as MCP servers do."""
-        return self.resources.get_for(kind, self.turn.session)
+    def hosted(self, kind: Callable[[Host], R]) -> R:
+        """Returns the session's one `kind(host)`, for a resource that follows its settings, as MCP servers do."""
+        return self.turn.session.hosted(kind)
 
     def record(self, record: Record) -> None:
         """Adds a record to the conversation's journal."""

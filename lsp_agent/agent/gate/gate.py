@@ -24,8 +24,8 @@ from lsp_agent.agent.instructions.instructions import nearer_instructions
 from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Asked, Nested
-from lsp_agent.errors import AgentError, Refusal, explain
-from lsp_agent.models.messages import ToolCall, ToolResult
+from lsp_agent.errors import AgentError, Refusal, explain, is_internal
+from lsp_agent.models.messages import Notice, ToolCall, ToolResult
 from lsp_agent.permissions.decide import Decision, Policy
 from lsp_agent.permissions.secrets import Secrets
 
@@ -197,6 +197,8 @@ class Gate:
                 text, failed = await self._execute(valid, context), False
         except Exception as error:  # a fault in a tool is a result too, and the run goes on
             text, failed = explain(error), True
+            if is_internal(error):
+                turn.frontend.emit(Notice(await turn.for_model(f"{started.tool} failed with an {text}")))
         logger.debug("%s %s: %s", started.tool, started.subject, "failed" if failed else "done")
         diff = ""
         if turn.view.draft is not before:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lsp_agent import log
 from lsp_agent.agent.calls.catalogue import Catalogue, Toolset
+from lsp_agent.agent.calls.host import Host
 from lsp_agent.agent.events import Frontend
 from lsp_agent.agent.resources import R
 from lsp_agent.agent.session.checkout import Checkout
@@ -54,6 +55,10 @@ class Session:
     def resource(self, kind: Callable[[Workspace], R]) -> R:
         """Returns the session's one `kind(workspace)`, which is made on first use and closed with the session."""
         return self.home.resources.get(kind)
+
+    def hosted(self, kind: Callable[[Host], R]) -> R:
+        """Does the same for a resource that follows the session's settings and adds tools, as MCP servers do."""
+        return self.home.resources.get_for(kind, self)
 
     def worktree(self, root: Path, *, undo: str = "") -> Checkout:
         """Opens a git worktree, with checkers and an index of its own. `undo` names an undo stack of its own."""

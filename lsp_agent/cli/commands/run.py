@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 
-from lsp_agent.agent.questions import NO, YES
+from lsp_agent.agent.questions import YES, written_no
 from lsp_agent.cli.display.output import Plain
 from lsp_agent.cli.exit_status import DONE
 from lsp_agent.cli.stdin import read_piped_input, read_stdin
@@ -41,7 +41,7 @@ def approve(arguments: Namespace) -> int:
 
 def deny(arguments: Namespace) -> int:
     """Says no to a waiting conversation."""
-    return _answer(arguments, f"{NO.label}: {arguments.reason}")
+    return _answer(arguments, written_no(arguments.reason))
 
 
 def _prompt(arguments: Namespace, text: str, piped: str | None, service: Service) -> Prompt:

@@ -26,7 +26,7 @@ class McpServers:
     """Manages the MCP servers of one workspace. Call `load` first."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._hub = session, Hub.of(session)
+        self._session, self._hub = session, session.hosted(Hub)
 
     @property
     def has_broken_file(self) -> bool:

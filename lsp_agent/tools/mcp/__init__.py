@@ -22,4 +22,4 @@ async def start(context: AgentContext) -> None:
     if had_servers or listed:
         from lsp_agent.tools.mcp.hub import Hub
 
-        await context.session_resource(Hub).begin(context)
+        await context.hosted(Hub).begin(context)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lsp_agent import storage
-from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.calls.host import Host
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.mcp import project_servers_files, user_servers_file
@@ -15,14 +15,14 @@ from lsp_agent.tools.mcp.names import prefix_of
 from lsp_agent.workspace.disk.files import read_text
 
 
-def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entry]:
+def entries(host: Host, complain: Callable[[str], None]) -> dict[str, Entry]:
     """Lists the servers by name. Where names clash, a project's beats the user's, which beats the editor's."""
-    root, settings = session.workspace.root, session.settings
+    root, settings = host.workspace.root, host.settings
     own, shared = _listed(user_servers_file(), complain), dict[str, object]()
-    if trusted := session.workspace.trusted:
+    if trusted := host.workspace.trusted:
         for file in project_servers_files(root, other_agents=settings.other_agents):
             shared = _listed(file, complain) | shared
-        trusted = session.config.read().trusted  # a command may have changed the file since the task began
+        trusted = host.config.read().trusted  # a command may have changed the file since the task began
     # `npx` and `python -m` run code from their folder, so an untrusted workspace cannot be that.
     folder = root if trusted else storage.home("cache") / "mcp" / "empty"
 
@@ -32,13 +32,13 @@ def entries(session: Session, complain: Callable[[str], None]) -> dict[str, Entr
         except Refusal as error:
             return Entry(name, scope, Address(), folder, str(error))
         for secret in address.secrets():
-            session.resource(Secrets).known(secret)
+            host.resource(Secrets).known(secret)
         if address.command and (settings.jail or settings.sandbox) and name not in settings.mcp.unconfined:
             guard = "sandbox" if settings.sandbox else "jail"
             return Entry(name, scope, address, folder, f"the {guard} cannot confine it. `mcp.unconfined` lets it run")
         return Entry(name, scope, address, root / Path(address.cwd).expanduser() if address.cwd else folder)
 
-    found = {name: entry(name, "editor", written) for name, written in session.config.editor_mcp_servers.items()}
+    found = {name: entry(name, "editor", written) for name, written in host.config.editor_mcp_servers.items()}
     found |= {name: entry(name, "user", written) for name, written in own.items()}
     found |= {name: entry(name, "project", written) for name, written in shared.items() if trusted}
     owners: dict[str, str] = {}

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection
 
 from lsp_agent.agent.calls.catalogue import Provided
+from lsp_agent.agent.calls.host import Host
 from lsp_agent.agent.calls.tool import Context
 from lsp_agent.agent.gate.context import AgentContext
-from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice, Progress
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
@@ -22,19 +22,14 @@ _SEARCH_PATIENCE = 10  # seconds that a search waits for a server that it does n
 class Hub:
     """Owns a session's MCP servers, and keeps their tools in its catalogue."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self.servers: dict[str, Server] = {}
         self.problems: list[str] = []  # with the files
         self._window = _USUAL_WINDOW
         self._sources: set[str] = set()
         self._listener: Context | None = None  # of the latest turn, whose user hears of failures
         self._reported: set[str] = set()
-
-    @staticmethod
-    def of(session: Session) -> "Hub":
-        """Returns a session's one hub. A tool gets it with `context.session_resource(Hub)`."""
-        return session.home.resources.get_for(Hub, session)
 
     async def begin(self, context: AgentContext) -> None:
         """Starts the servers that a turn may use, and waits only for those that it cannot do without."""
@@ -63,13 +58,13 @@ class Hub:
 
     async def load(self, restart: Collection[Server] = ()) -> None:
         """Reads the files. A server whose entry is the same stays as it is, even if it has failed."""
-        session = self._session
+        host = self._host
         self.problems, before = [], self.servers
         self.servers = {
             name: old
             if (old := before.get(name)) and old.entry == entry and old not in restart
-            else Server(entry, session, self._hear_change)
-            for name, entry in entries(session, self.problems.append).items()
+            else Server(entry, host, self._hear_change)
+            for name, entry in entries(host, self.problems.append).items()
         }
         self._publish()
         await asyncio.gather(*(old.close() for old in before.values() if old not in self.servers.values()))
@@ -118,19 +113,19 @@ class Hub:
             self._report(context)  # otherwise the next turn does
 
     def _publish(self) -> None:
-        session, tools = self._session, dict[str, dict[str, ServerTool]]()
+        host, tools = self._host, dict[str, dict[str, ServerTool]]()
         for server in self.servers.values():
-            believed = server.name in session.settings.mcp.believe_read_only
+            believed = server.name in host.settings.mcp.believe_read_only
             own = tools_of(server, self.tell, believed=believed)
             if server.state != "connected":
                 own[f"{server.prefix}*"] = stand_in(server)
             tools.setdefault(server.prefix, own)
         provided = dict(offers(tools, self._window))
         for source in self._sources - provided.keys():
-            session.tools.provide(source, Provided({}))
+            host.tools.provide(source, Provided({}))
         for source, more in provided.items():
             if more.tools or source in self._sources:
-                session.tools.provide(source, more)
+                host.tools.provide(source, more)
         self._sources = {source for source, more in provided.items() if more.tools}
 
     def _report(self, context: Context) -> None:
@@ -143,7 +138,7 @@ class Hub:
 
 async def hub_of(context: AgentContext) -> Hub:
     """Returns the session's hub, with the files as they are now."""
-    hub = context.session_resource(Hub)
+    hub = context.hosted(Hub)
     await hub.load()
     return hub
 

@@ -2,7 +2,6 @@
 
 import shlex
 
-from lsp_agent.agent.session.session import Session
 from lsp_agent.errors import UsageError
 from lsp_agent.tools.mcp.hub import Hub
 from lsp_agent.tools.mcp.listing import ListedPrompt
@@ -16,9 +15,8 @@ def prompts_of(server: Server) -> dict[str, ListedPrompt]:
     return {names[prompt.name]: prompt for prompt in server.prompts}
 
 
-async def prompt_text(session: Session, command: str, arguments: str) -> str:
+async def prompt_text(hub: Hub, command: str, arguments: str) -> str:
     """Returns the text of `/mcp__SERVER__PROMPT`. The last of its arguments takes all the words that are left."""
-    hub = Hub.of(session)
     await hub.load()
     if (server := next((each for each in hub.servers.values() if command.startswith(each.prefix)), None)) is None:
         raise UsageError(f"There is no /{command}. `lsp-agent mcp` lists the servers.")

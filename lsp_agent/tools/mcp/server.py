@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from lsp_agent.agent.session.session import Session
+from lsp_agent.agent.calls.host import Host
 from lsp_agent.errors import Refusal, explain
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.text.lines import count_of, well_formed
@@ -31,10 +31,10 @@ _LONGEST_CAUSE = 600
 class Server:
     """One MCP server: its state, its tools, and the task that owns its connection."""
 
-    def __init__(self, entry: Entry, session: Session, changed: Callable[["Server"], None]) -> None:
+    def __init__(self, entry: Entry, host: Host, changed: Callable[["Server"], None]) -> None:
         """`changed` is called when its state or its tools have."""
         self.entry, self.name, self.prefix = entry, entry.name, prefix_of(entry.name)
-        self._session, self._changed = session, changed
+        self._host, self._changed = host, changed
         self.state: Literal["starting", "connected", "failed", "dropped"] = "failed" if entry.problem else "starting"
         self.problem = entry.problem
         self.tools = None if entry.problem else recall(entry)  # None until it has ever listed them
@@ -77,7 +77,7 @@ class Server:
 
     async def use(self, request: Callable[["Link"], Awaitable[T]], seconds: float | None = None) -> T:
         """Makes a request within the time limit. Any failure is raised as `Refusal`."""
-        link, seconds = await self.connected(), seconds or self._session.settings.mcp.call_timeout
+        link, seconds = await self.connected(), seconds or self._host.settings.mcp.call_timeout
         try:
             async with asyncio.timeout(seconds):
                 return await request(link)
@@ -93,7 +93,7 @@ class Server:
 
     async def refresh(self) -> None:
         """Lists its tools again."""
-        await self.use(self._list, self._session.settings.mcp.start_timeout)
+        await self.use(self._list, self._host.settings.mcp.start_timeout)
 
     async def catch_up(self) -> None:
         """Lists the tools if the server has said that they changed."""
@@ -115,17 +115,17 @@ class Server:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._wanted.wait(), _HEAD_START)
         try:
-            async with launched(self.entry, self._session.workspace) as program:
+            async with launched(self.entry, self._host.workspace) as program:
                 await asyncio.shield(asyncio.wrap_future(_sdk()))
                 from lsp_agent.tools.mcp.link import Link
 
-                self._link = Link(self.entry, program, self._session.resource(Secrets), self._note_change)
+                self._link = Link(self.entry, program, self._host.resource(Secrets), self._note_change)
                 await self._stay_connected(self._link)
         except Exception as error:
             await self._fail(explain(error))
 
     async def _stay_connected(self, link: "Link") -> None:
-        seconds = self._session.settings.mcp.start_timeout
+        seconds = self._host.settings.mcp.start_timeout
         try:
             async with asyncio.timeout(seconds) as starting, link.client, asyncio.TaskGroup() as group:
                 group.create_task(link.listen())
@@ -164,7 +164,7 @@ class Server:
         self._outdated.set()
 
     async def _fail(self, cause: str) -> None:
-        cause = " ".join((await self._session.resource(Secrets).mask(well_formed(cause))).split())
+        cause = " ".join((await self._host.resource(Secrets).mask(well_formed(cause))).split())
         if self.state in ("starting", "connected"):
             half = _LONGEST_CAUSE // 2
             self.problem = cause if len(cause) <= _LONGEST_CAUSE else f"{cause[:half]} … {cause[-half:]}"

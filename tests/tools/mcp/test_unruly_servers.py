@@ -117,7 +117,7 @@ def test_a_failed_refresh_keeps_the_tools(project, model):
 def test_an_older_list_never_replaces_a_newer(project):
     async def main():
         async with aclosing(project.session()) as session:
-            await (hub := Hub.of(session)).load()
+            await (hub := session.hosted(Hub)).load()
             server = hub.servers["own"]
             await server.use(lambda link: link.client.call_tool("lists", {"next": ["stale"]}))
             await asyncio.gather(server.refresh(), server.refresh())
@@ -189,7 +189,7 @@ def test_a_server_that_fails_between_turns_is_reported_in_the_next(project):
         async with aclosing(project.session()) as session:
             await run_task(session, Task("One.", "One"), first)
             project.write({"go": ""})
-            await Hub.of(session).servers["own"].settle()
+            await session.hosted(Hub).servers["own"].settle()
             await run_task(session, Task("Two.", "Two"), second)
 
     asyncio.run(main())
