@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import re
 from asyncio import sleep
 from collections import Counter
 from contextlib import closing
@@ -23,6 +24,7 @@ from lsp_agent.models.routes import Route
 
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 30, 120
 _REPORT_SECONDS = 5.0
+_NO_ANSWER = re.compile(r"(?:\s|<\|\w+\|>|</s>|<eos>|<end_of_turn>)*")  # a wrong chat template lets end tokens through
 _log = logging.getLogger(__name__)
 
 
@@ -169,7 +171,7 @@ class RemoteModel:
 
             message = with_printed_calls(message, request.tools)
             self._has_printed_calls |= bool(message.calls)
-        if not (message.calls or message.text.strip()):
+        if not message.calls and _NO_ANSWER.fullmatch(message.text):
             raise empty_reply()
         return message
 

@@ -46,8 +46,9 @@ SECRET_NAMES = (
     *(f"{service}[._-]*password.txt" for service in ("db", "database", "postgres", "mysql", "redis")),
     *(f"secrets.{extension}.*" for extension in _DATA[:4]),
     *(f"*.{extension}" for extension in _KEY_TYPES),
-    *(f"{stem}{middle}.{extension}" for stem in _DATA_STEMS for middle in ("", "[ ._-]*") for extension in _DATA),
-    *(f"*[._-]{stem}.{extension}" for stem in ("secret", "secrets", "credentials") for extension in _DATA[:5]),
+    *(f"{stem}{middle}.{extension}" for stem in _DATA_STEMS for middle in ("", "[ ._0-9-]*") for extension in _DATA),
+    *(f"*{end}.{extension}" for end in ("[._-]secret", "secrets", "credentials") for extension in _DATA[:5]),
+    *(f"*[ ._-]{stem}.{extension}" for stem in ("secrets", "credentials", "passwords") for extension in ("txt", "csv")),
     *(f"*[._-]secrets.*.{extension}" for extension in _DATA[:3]),
 )
 # What editors, file managers and people add to the name of a copy.

@@ -28,8 +28,9 @@ _COMMAND_MISTAKES = (
     (r"^[\w-]+(?: [\w-]+)?:\* \S", "`:*` works only at the end. Write a space and `*`."),
     (r":\*\s*[,|]|^[\w -]+ \*\s*,|\{[\w-]+(?:,[\w-]+)+\}[: ]\*$", "Give each command a rule of its own."),
     (r":\*\*$|^:\*$", "Write a command and `:*`, as in Bash(git push:*)."),
-    (r"^\^", "A pattern is no regular expression. Its only wildcard is `*`."),
+    (r"^\^|^(?:git|gh|docker|kubectl) [a-z-]+\.\*$", "A pattern is no regular expression. Its only wildcard is `*`."),
     (r"^command:(?!\*$)", "Write the command alone."),
+    (r"^[a-z][\w-]+:[\w-]", "Put a space after the program, as in Bash(git push:*)."),
     (r"""^(["'])[^"'/\\]* [^"']*\1$|^(["'])[^"']* [^"']*\*\2$""", "Take out the quotes."),
     (r"""^[^"']*\S(?:  |\t)[^"']*(?<!\\)\*$""", "Put one space between its words."),
 )

@@ -13,7 +13,10 @@ ROOM = 28_000  # characters of output in one result
 LARGEST_LOG, MOST_LOGS = 8 << 20, 50
 _LOG_HEAD = 1 << 20
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])?")
-_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|\][^\a\x1b\n]*\x1b?|[ -/]*)|\r)\Z")
+_CURSOR_UP = r"\x1b\[(\d{0,3})[AF]\r?(?:\x1b\[[01]?G)?"
+_ERASE_ABOVE = re.compile(_CURSOR_UP + r"\x1b\[[02]?[JK]")  # how a display of several lines starts its next frame
+_OPEN_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*|\][^\a\x1b\n]*\x1b?|[ -/]*)"
+_UNFINISHED = re.compile(rf"(?:{_CURSOR_UP}(?:{_OPEN_ESCAPE})?|{_OPEN_ESCAPE}|\r)\Z")
 _TO_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
 _LONGEST_ESCAPE, _WIDEST_FRAME = 256, 2000
 
@@ -29,7 +32,7 @@ class Excerpt:
     @property
     def overflowed(self) -> bool:
         """Whether more was added than it has room for."""
-        return self._kept + self._dropped > self._room
+        return bool(self._dropped) or self._kept > self._room
 
     def add(self, text: str) -> None:
         """Appends a piece, and forgets the middle once there is too much."""
@@ -37,6 +40,14 @@ class Excerpt:
         self._kept += len(text)
         if self._kept > 2 * self._room:
             self._squeeze()
+
+    def erase(self, lines: int) -> None:
+        """Forgets the last lines, as far as they are in the end that it keeps."""
+        start = self._pieces[:1] if self._dropped else []
+        end = "".join(self._pieces[len(start) :])
+        kept = "".join(f"{line}\n" for line in end.split("\n")[: -lines - 1])
+        self._pieces = [*start, kept]
+        self._kept -= len(end) - len(kept)
 
     def peek(self, remedy: str = "") -> str:
         """Returns all that was added since the last `take`, or its two ends."""
@@ -56,9 +67,9 @@ class Excerpt:
         return text
 
     def _squeeze(self) -> None:
-        text, head, excess = "".join(self._pieces), self._room // 3, self._kept - self._room
+        text, head, excess = "".join(self._pieces), self._room // 3, max(self._kept - self._room, 0)
         self._pieces = [text[:head], text[head + excess :]]
-        self._kept, self._dropped = self._room, self._dropped + excess
+        self._kept, self._dropped = self._kept - excess, self._dropped + excess
 
 
 class Log:
@@ -126,11 +137,12 @@ class Output:
         text, self._held = self._held + self._decoder.decode(data, final), ""
         if not final and (unfinished := _UNFINISHED.search(text, max(len(text) - _LONGEST_ESCAPE, 0))):
             text, self._held = text[: unfinished.start()], unfinished[0]
-        text = _ESCAPE.sub("", _TO_FIRST_COLUMN.sub("\r", text)).replace("\0", "\ufffd")
-        if self._terminal:
-            text = text.replace("\r\n", "\n").replace("\n\r", "\n")
-        for listener in self.listeners if text else ():
-            listener(text)
+        first, *rest = _ERASE_ABOVE.split(text)
+        self._pass_on(first)
+        for count, following in zip(rest[::2], rest[1::2], strict=True):
+            self._unread.erase(int(count or 1) or 1)
+            self._line, self._redrawn = "", True
+            self._pass_on(following)
 
     def listen(self, listener: Callable[[str], None]) -> None:
         """Adds a listener, which first hears what nobody has taken yet."""
@@ -144,7 +156,7 @@ class Output:
         self.was_cut = self._unread.overflowed
         text = self._unread.take(f" Read them, with offset and limit, from {self.log.path} ")
         if self._redrawn and not self._terminal:  # it may have been a file whose lines end in CR
-            text = text.rstrip("\n") + "\n[Text that a carriage return or backspace drew over is left out.]"
+            text = text.rstrip("\n") + "\n[Text that a carriage return or cursor movement drew over is left out.]"
         self._line, self._redrawn = "", False
         return text
 
@@ -152,6 +164,13 @@ class Output:
         """Takes in what was held back, and closes the log."""
         self.add(b"", final=True)
         self.log.close()
+
+    def _pass_on(self, text: str) -> None:
+        text = _ESCAPE.sub("", _TO_FIRST_COLUMN.sub("\r", text)).replace("\0", "\ufffd")
+        if self._terminal:
+            text = text.replace("\r\n", "\n").replace("\n\r", "\n")
+        for listener in self.listeners if text else ():
+            listener(text)
 
     def _add_unread(self, text: str) -> None:
         text = self._line + text

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from operator import getitem
 from typing import Any, get_type_hints
 
@@ -117,7 +117,18 @@ def converter() -> cattrs.Converter:
     result.register_structure_hook(
         lsp.NotebookCellKind, lambda value, kind: kind.Code if value == kind.Code else kind.Markup
     )
+    for kind in (lsp.TextDocumentItem, lsp.VersionedTextDocumentIdentifier):
+        result.register_structure_hook(kind, partial(_with_any_version, result.get_structure_hook(kind)))
     return result
+
+
+def _with_any_version(structure: Callable[[Any, Any], Any], value: dict[str, Any], kind: type[Any]) -> Any:
+    """Reads a document whose version may be null or too large. It then has none, but its text still counts."""
+    if isinstance(version := value.get("version"), int) and abs(version) <= _LARGEST_NUMBER:
+        return structure(value, kind)
+    document = structure(value | {"version": 0}, kind)
+    object.__setattr__(document, "version", None)  # past the validator
+    return document
 
 
 def _in_range(number: float) -> int:

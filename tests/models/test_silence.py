@@ -18,6 +18,11 @@ def test_an_empty_reply_is_asked_for_again_and_then_fails(vendor, format):
     assert (caught.value.kind, len(vendor.requests), vendor.violations) == ("bad_reply", 5, [])
 
 
+@pytest.mark.parametrize("text", ["<|im_end|>", "</s>\n", "<|eot_id|> <|endoftext|>", "<end_of_turn>"])
+def test_a_reply_of_end_tokens_alone_is_empty(vendor, text):
+    assert vendor.ask("openai-compatible/small", Says(text), Says("Now.")).text == "Now."
+
+
 def test_a_reply_that_was_thrown_away_is_paid_for(vendor):
     once = vendor.ask("anthropic").usage
     twice = vendor.ask("anthropic", Says("")).usage

@@ -47,6 +47,7 @@ def test_thinking_is_kept_apart_while_it_streams(vendor, text, answer):
         f"I could {CALL}\n```\nx\n```\nbut no.\n</think>\n",
         f"{CALL} No.</think>",
         f"Perhaps {CALL}</think>",
+        f"<reasoning>I could {CALL} but no.</reasoning>",
     ],
 )
 def test_a_call_that_was_only_considered_is_not_run(vendor, thought):

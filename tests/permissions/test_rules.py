@@ -202,6 +202,8 @@ def test_an_ask_rule_beats_allow_and_bypass(project, judge, file_call):
         "Bash(git {push,pull}:*)": "each command a rule",
         "Bash(git push:**)": "a command and",
         "Bash(^git push)": "no regular expression",
+        "Bash(git push.*)": "no regular expression",
+        "Bash(git:push)": "a space after the program",
         "Read(private/**, notes.txt)": "each path a rule",
         "Read(.env,pay.csv)": "each path a rule",
         "Read(pay|notes)": "each path a rule",

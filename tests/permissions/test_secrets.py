@@ -54,6 +54,7 @@ def test_which_files_are_secret():
     secret += " .env~ .env.bak secrets.prod.yaml db-secrets.yml a.tfstate.backup prod.tfvars.json tls.key.old app.env.2"
     secret += " #.env# .id_rsa.swp secrets.yml.prod secrets.yaml_old env.production token.json db_password.txt"
     secret += " api_key.txt .token creds.json deploy_key me_accessKeys.csv my-service-account.json .dockercfg .Renviron"
+    secret += " prodSecrets.json secrets2.yaml awsCredentials.json my_passwords.txt"
     secret += " .env2 app-secrets.prod.yaml tls.key.old.bak rclone.conf /p/secrets/db_password /p/secrets/prod.json"
     plain = "reset_password.txt .a.py.swp tokens.json /p/secrets/store.rb /p/secrets/package.json /p/secrets/Makefile"
     plain += " .env.example .env.local.sample env.py id_rsa.pub secrets.py keys.json .environment"

@@ -51,3 +51,26 @@ def test_a_redrawn_line_is_given_as_it_last_stood(tmp_path, cuts):
     output.close()
     text, note = output.take().split("[")
     assert text == "start\r\nfetched 100%\ndone\n" and "carriage return" in note
+
+
+FRAMES = b"start\n" + b"".join(
+    b"a %d%%\nb %d%%\n" % (n, n) + (b"\x1b[2A\x1b[J" if n % 2 else b"\x1b[1A\x1b[2K\x1b[1A\r\x1b[2K") for n in range(50)
+)
+
+
+@given(st.lists(st.integers(0, len(FRAMES)), max_size=8))
+def test_redrawn_lines_are_given_as_they_last_stood(tmp_path, cuts):
+    output = Output(tmp_path / "a.log", terminal=True)
+    for start, stop in pairwise([0, *sorted(cuts), len(FRAMES)]):
+        output.add(FRAMES[start:stop])
+    output.add(b"a done\nb done\n")
+    output.close()
+    assert output.take() == "start\na done\nb done\n"
+
+
+def test_erasing_lines_keeps_the_start_of_a_long_output():
+    excerpt = Excerpt(30)
+    excerpt.add("".join(f"line {number}\n" for number in range(20)))
+    excerpt.erase(1)
+    excerpt.add("end\n")
+    assert re.fullmatch(r"line 0\n\n\[Cut: \d+ characters.\]\n\nline 18\nend\n", excerpt.take())

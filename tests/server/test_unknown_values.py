@@ -3,7 +3,10 @@
 import json
 import subprocess
 
+import pytest
+
 from tests.support.editor import at
+from tests.support.model import call
 
 TO_THE_END = {"start": {"line": 0, "character": -1}, "end": {"line": 2**32 - 1, "character": 1e308}}
 ODD = [
@@ -54,3 +57,13 @@ def test_requests_are_served_only_between_initialize_and_shutdown(project, edito
     e = editor()
     e.request("shutdown", None)
     assert e.exchange("workspace/executeCommand", cancel)["error"]["code"] == -32600
+
+
+@pytest.mark.parametrize("version", [None, 2**40])
+def test_a_change_counts_whatever_its_version(project, editor, version):
+    project.write({"a.txt": "saved\n"})
+    e = editor().open("a.txt")
+    which = {"uri": e.uri("a.txt"), "version": version}
+    e.notify("textDocument/didChange", {"textDocument": which, "contentChanges": [{"text": "typed\n"}]})
+    e.run(call("Read", file_path="a.txt"))
+    assert "typed" in project.model.results[0]

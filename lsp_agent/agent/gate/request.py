@@ -1,5 +1,7 @@
 """Words the question about a call, and the refusal that the model gets after a no."""
 
+import shlex
+
 import msgspec
 
 from lsp_agent.agent.calls.tool import Effects
@@ -76,7 +78,7 @@ class Request(msgspec.Struct, frozen=True):
         causes, flags = [], []
         if self.decision.outcome == "ask":
             causes.append(self.decision.reason)
-            flags += [f"--allow '{rule}'" for rule in self.decision.rules]
+            flags += [f"--allow {shlex.quote(rule)}" for rule in self.decision.rules]
         if self.shown:
             causes.append("the command needs the draft applied first")
             flags.append("--apply")

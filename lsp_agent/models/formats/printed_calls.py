@@ -22,7 +22,7 @@ _PIECE = re.compile(
     r"|(?P<function><function=.*?(?:</function>(?:\s*</tool_call>)?|\Z))"
     r"|^(?P<fence>```+)(?P<language>[^`\n]*)\n(?P<fenced>.*?)(?:^(?P=fence)`*|\Z)"
     r"|`[^`\n]+`"
-    r"|<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)"
+    r"|<(?P<thought>think|thinking|thought|reasoning)>.*?(?:</(?P=thought)>|\Z)"
     r'|^(?P<bare>(?:\[\s*)?\{\s*"(?:name|type|function|arguments|parameters)".*)',
     re.DOTALL | re.MULTILINE,
 )

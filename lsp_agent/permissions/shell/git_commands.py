@@ -88,7 +88,7 @@ def read_git(words: Sequence[Word]) -> Reading:
     # As in `git show HEAD:.env` and `git log -L 1,5:.env`.
     inside = [*reading.contents, *split(arguments, _HISTORY).values("-L")]
     stored = [Word(word.text.rpartition(":")[2].lstrip("/")) for word in inside if ":" in word.text]
-    reading.contents += stored
+    reading.contents[:0] = stored  # first, so that a question names the file without its revision
     reading.from_the_top = [word for word in stored if not word.text.startswith(("./", "../"))]
     if name == "diff":  # outside a repository, or with --no-index, it compares any two folders
         reading.searched = list(reading.contents)

@@ -18,7 +18,7 @@ class Document(msgspec.Struct):
 
     uri: str
     path: Path
-    version: int
+    version: int | None
     lines: list[str]
     kind: str = "code"  # where it is a notebook's cell
 

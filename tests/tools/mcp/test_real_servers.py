@@ -75,7 +75,7 @@ def test_a_projects_server_counts_once_trusted_and_each_call_asks(project, model
     project.cli("trust")
     outside = call("mcp__files__read_text_file", path=str(project.home))
     project.run(write, read, outside, flags=("--allow", "mcp__files__read_*"))
-    assert "--allow 'mcp__files__write_file'" in model.results[0] and "b" not in project.tree()
+    assert "--allow mcp__files__write_file" in model.results[0] and "b" not in project.tree()
     assert model.results[1] == "one" and "Access denied" in model.results[2]
     assert "\n  mcp__files__write_file\n" in project.cli("mcp", "list", "files").stdout
 

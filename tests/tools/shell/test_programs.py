@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.model import call
+from tests.support.model import bash, call
 from tests.support.project import Listener, require
 
 
@@ -79,3 +79,11 @@ def test_powershell(project, command, parts, status):
     result = project.result_of(call("PowerShell", command=command), frontend=Listener("Yes"), mode="bypass")
     assert all(part in result for part in parts) and result.endswith(f"[Exit status {status}.]"), result
     assert "CLIXML" not in result and "\x1b" not in result
+
+
+def test_a_line_that_changes_folder_gets_that_folders_environment(project, model):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.root / "app/.venv"], check=True)
+    project.cli("trust")
+    show = "python -c 'import sys; print(sys.prefix)'"
+    project.run(bash(f"cd app && {show}"), bash(f"cd app; {show} | cat"), bash(f"cd app && ls && cd .. && {show}"))
+    assert ["app/.venv" in result for result in model.results] == [True, True, False]

@@ -37,12 +37,30 @@ async def environment_for(context: Context, command: Command, *, distrusted: tup
         "LSP_AGENT_CONVERSATION_REASONING": settings.reasoning or "",
     }
     if workspace.trusted and command.cwd.is_relative_to(workspace.root):
-        env = environment_of(command.cwd, repository_of(workspace.root) or workspace.root).activated(env)
+        top = repository_of(workspace.root) or workspace.root
+        env = environment_of(_working_folder(command, workspace.root), top).activated(env)
     env |= command.env
     if distrusted:
         env["PATH"] = safe_path(env.get("PATH", ""), distrusted)
         env |= await safe_git_environment(command.cwd, unquoted(command.title))
     return env
+
+
+def _working_folder(command: Command, root: Path) -> Path:
+    """Where a line such as `cd backend && pytest` runs its programs, if that is one folder of the workspace."""
+    if not re.search(r"\b(?:cd|pushd)\s", command.title):
+        return command.cwd
+    from lsp_agent.permissions.shell.classify import classify
+    from lsp_agent.permissions.shell.parse import parse
+
+    # After `cd backend;` a program has two possible folders, since the `cd` may fail.
+    possible: dict[str, set[str | None]] = {}
+    for part in parse(command.title, str(command.cwd)).parts:
+        if classify(part).objection:
+            possible.setdefault(str(part), set()).add(part.cwd)
+    folders = set.intersection(*possible.values()) - {str(command.cwd)} if possible else set()
+    folder = Path(only).resolve() if len(folders) == 1 and (only := folders.pop()) else command.cwd
+    return folder if folder.is_relative_to(root) else command.cwd
 
 
 @cache
