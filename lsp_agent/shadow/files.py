@@ -22,6 +22,7 @@ from lsp_agent.shadow.ignored import IgnoreRules, TrackedFiles
 from lsp_agent.shadow.layout import is_gits
 from lsp_agent.shadow.scanner import Stamp, stamp_of
 from lsp_agent.shadow.tree import Tree
+from lsp_agent.shadow.visit import Doubt
 from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.disk.entries import Entry, read_entry
 
@@ -78,7 +79,7 @@ class ShadowFiles(ABC):
         """Returns the variables for a command that runs here."""
         return dict(env)
 
-    def doubts(self) -> list[str]:
+    def doubts(self) -> list[Doubt]:
         """Returns the reasons why a command that can read the real files may run those instead of the shadow's."""
         return []
 

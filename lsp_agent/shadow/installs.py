@@ -7,11 +7,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lsp_agent.process.environment import environment_of
+from lsp_agent.shadow.visit import Doubt
 
 
-def copied_installs(folder: Path, top: Path) -> list[str]:
-    """Returns a warning for each package under `top` that the environment for `folder` has installed, not editable."""
-    warnings = []
+def copied_installs(folder: Path, top: Path) -> list[Doubt]:
+    """Returns a doubt for each package under `top` that the environment for `folder` has installed, not editable."""
+    doubts = []
     for packages in environment_of(folder, top).site_packages:
         for record in packages.glob("*.dist-info/direct_url.json"):
             with suppress(OSError):
@@ -21,5 +22,6 @@ def copied_installs(folder: Path, top: Path) -> list[str]:
                     source = Path(os.path.realpath(unquote(url[1])))
                     if source.is_relative_to(top):
                         name = record.parent.name.partition("-")[0]
-                        warnings.append(f"{name} is installed as a copy, not editable, so Python may import old code")
-    return warnings
+                        cause = f"{name} is installed as a copy, not editable, so Python may import old code"
+                        doubts.append(Doubt(cause, only_python=True))
+    return doubts

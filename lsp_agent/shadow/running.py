@@ -15,6 +15,7 @@ from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import MARKER, sweep
 from lsp_agent.shadow.changes import Changes
+from lsp_agent.shadow.visit import Doubt
 
 _MOST_OUTPUT = 128 << 20  # bytes, from the end
 
@@ -25,7 +26,7 @@ class Finished(NamedTuple):
     status: int | None  # None if it was stopped at its timeout
     stdout: bytes
     stderr: bytes
-    doubts: tuple[str, ...] = ()  # why it may have run other code than the shadow's
+    doubts: tuple[Doubt, ...] = ()
     changes: Sequence[Changes] = ()  # if they were asked for
 
 

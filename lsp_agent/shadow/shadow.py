@@ -12,7 +12,7 @@ from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.installs import copied_installs
 from lsp_agent.shadow.running import Finished, run_attached, run_to_end
 from lsp_agent.shadow.state import ShadowState
-from lsp_agent.shadow.visit import Visit
+from lsp_agent.shadow.visit import Doubt, Visit
 from lsp_agent.text.raw import change_raw, decode_raw
 from lsp_agent.workspace.view import View
 
@@ -108,7 +108,7 @@ class Shadow(ShadowState):
             start.command, cwd=start.cwd, env=start.env, before_exec=start.before_exec, **streams
         )
 
-    def doubts(self, cwd: Path, *, confined: bool) -> tuple[str, ...]:
+    def doubts(self, cwd: Path, *, confined: bool) -> tuple[Doubt, ...]:
         """Returns the reasons why a program may have run other code than the shadow's."""
         installs = copied_installs(cwd, self._files.top_of(cwd) or cwd)
         return (*installs, *(() if confined else self._files.doubts()))

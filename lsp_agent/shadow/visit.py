@@ -1,12 +1,23 @@
 """One use of a shadow, by a command, a checker or a test run."""
 
 import time
+from typing import NamedTuple
 
 import msgspec
 
 from lsp_agent.shadow.secrecy import Hidden
 
 _TOGETHER = 0.2  # seconds
+
+
+class Doubt(NamedTuple):
+    """A reason why a program may have run other code than the shadow's."""
+
+    cause: str
+    only_python: bool = False  # it does not concern programs in other languages
+
+    def __str__(self) -> str:
+        return self.cause
 
 
 class Visit(msgspec.Struct, frozen=True, eq=False):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from lsp_agent.process.children import child_environment
+from lsp_agent.shadow.visit import Doubt
 from tests.shadow.driver import driving, in_a_loop, sh
 from tests.support.project import require
 
@@ -83,7 +84,9 @@ async def test_an_install_that_no_edit_reaches_is_named(project):
     python_project(project, "src", project.root / ".venv", "uv")
     async with driving(project.root, "copy") as d:
         await d.run("true")
-        assert d.done.doubts == ("shop is installed as a copy, not editable, so Python may import old code",)
+        assert d.done.doubts == (
+            Doubt("shop is installed as a copy, not editable, so Python may import old code", True),
+        )
 
 
 @in_a_loop
@@ -92,7 +95,7 @@ async def test_a_script_that_names_the_real_folder_is_named_or_fails(project):
     async with driving(project.root, "copy") as d:
         await d.write("a", "draft\n")
         await d.run("sh run.sh", confined=False)
-        assert "run.sh holds the real folder's path" in d.done.doubts[0]
+        assert "run.sh holds the real folder's path" in d.done.doubts[0].cause
         assert "disk" not in await d.run("sh run.sh") and d.done.status != 0
 
 
@@ -101,7 +104,7 @@ async def test_so_is_one_that_names_it_from_the_home_folder(project):
     project.write({"../home/shop/run.sh": "cd ~/shop\n"})
     async with driving(project.home / "shop", "copy") as d:
         await d.run("true", confined=False)
-        assert "run.sh holds the real folder's path" in d.done.doubts[0]
+        assert "run.sh holds the real folder's path" in d.done.doubts[0].cause
 
 
 @in_a_loop

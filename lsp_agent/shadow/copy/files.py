@@ -24,6 +24,7 @@ from lsp_agent.shadow.ignored import IgnoreRules
 from lsp_agent.shadow.layout import is_gits, is_object_store
 from lsp_agent.shadow.scanner import Scanner, Stamp, stamp_of
 from lsp_agent.shadow.tree import Tree
+from lsp_agent.shadow.visit import Doubt
 from lsp_agent.text.raw import change_raw
 from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.disk.entries import Entry
@@ -92,9 +93,9 @@ class CopyFiles(ShadowFiles):
             mapped["UV_NO_SYNC"] = "1"  # or uv would install the project afresh, through the links
         return mapped
 
-    def doubts(self) -> list[str]:
+    def doubts(self) -> list[Doubt]:
         named = sorted(self._naming_the_real)[: limits.MOST_NAMED]
-        return [f"{path} holds the real folder's path, which leads to the files on disk" for path in named]
+        return [Doubt(f"{path} holds the real folder's path, which leads to the files on disk") for path in named]
 
     def places(self) -> dict[Path, Access]:
         places: dict[Path, Access] = dict.fromkeys(self.tops, "hide")  # so the old code cannot be what runs

@@ -46,6 +46,7 @@ class Connection:
         self._name, self._child, self._handle = name, child, handle
         self._translation = translation
         self._last_words = ""  # on stderr
+        self._is_closing = False
         self._logger = asyncio.create_task(self._log_stderr())
         self._numbers = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Json]] = {}
@@ -78,6 +79,7 @@ class Connection:
 
     async def aclose(self) -> None:
         """Asks the server to shut down, and ends it whether or not it does."""
+        self._is_closing = True
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_SHUTDOWN_SECONDS):
@@ -147,7 +149,8 @@ class Connection:
             if 0 < size <= _LARGEST_MESSAGE:
                 return msgspec.json.decode(await self._child.stdout.readexactly(size), type=Json)
         except (EOFError, asyncio.LimitOverrunError, IndexError, ValueError, RecursionError, msgspec.DecodeError):
-            _log.info("%s has stopped, or sent something that is not LSP", self._name)
+            if not self._is_closing:
+                _log.info("%s has stopped, or sent something that is not LSP", self._name)
         return None
 
     async def _log_stderr(self) -> None:

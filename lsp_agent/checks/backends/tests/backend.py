@@ -96,7 +96,7 @@ class TestBackend:
             text = f"Run the project's tests ({runners}) on each draft? They run on a copy"
             if why_unconfined:
                 text += ", but with your network and your other files, since they cannot be confined here: "
-            self._is_permitted = await change.permit(text + (why_unconfined or "."))
+            self._is_permitted = await change.permit(f"{text}{why_unconfined.removesuffix('.')}.")
         return bool(self._is_permitted)
 
     async def _run(self, project: Project, suites: list[Suite], shadow: Shadow, *, confined: bool) -> Report:

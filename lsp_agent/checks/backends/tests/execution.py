@@ -232,9 +232,8 @@ class Executor:
         runner = self._suite.runner
         output = finished.stdout.decode("utf-8", "replace").replace("\r\n", "\n")
         report = read_report(runner.report, files, output, self._suite.folder)
-        report.old_copies += [
-            each for each in finished.doubts if "Python" not in each or runner.language in ("python", "")
-        ]
+        may_run_python = runner.language in ("python", "")
+        report.doubts = [each.cause for each in finished.doubts if may_run_python or not each.only_python]
         # A probe that never reports its end shows that something made Python exit, perhaps with status 0.
         was_cut_short = runner.selects == "request" and name == runner.name and finished.status is not None
         has_failure = any(outcome.failed for outcome in report.outcomes.values())

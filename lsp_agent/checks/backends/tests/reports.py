@@ -44,7 +44,8 @@ class Report(msgspec.Struct):
     steady: set[str] = set()  # tests that were repeated, and ended the same way each time
     stopped: bool = False  # it ended early on purpose, after a failure
     ended: bool = False  # a probe saw the runner come to its end, so the exit status adds nothing
-    old_copies: list[str] = []  # signs that the tests did not run the shadow's code
+    old_imports: dict[str, str] = {}  # changed modules that were loaded from outside the shadow, with those paths
+    doubts: list[str] = []  # other signs that the tests did not run the shadow's code
 
     def add(self, outcome: Outcome) -> None:
         """Records an outcome. Of several for one id, the worst counts."""
@@ -100,8 +101,8 @@ def _probe(text: str, folder: Path, report: Report) -> Iterator[Outcome]:
             report.finished.add(event["finished"])
         elif "steady" in event:
             report.steady.add(event["steady"])
-        elif "old_copy" in event:
-            report.old_copies.append(event["old_copy"])
+        elif "old_import" in event:
+            report.old_imports[event["old_import"]] = event["path"]
         report.stopped |= "stopped" in event
         report.ended |= "ended" in event
 

@@ -175,10 +175,13 @@ class SuiteCheck:
         if not (run.timed_out or run.report.stopped or crashed):
             self._done.update(self._files_in(selection))
             self._ran_everything = selection.files is None
-        for old_copy in dict.fromkeys(run.report.old_copies):
+        old_imports = [
+            f"they import {module} from {path}. Install the project with `pip install -e`"
+            for module, path in run.report.old_imports.items()
+        ]
+        for cause in (*old_imports, *run.report.doubts):
             self._found.is_doubtful = True
-            remedy = ". Install the project with `pip install -e`" if old_copy.startswith("the tests import") else ""
-            self._gap(f"the tests may have run the old code: {old_copy}{remedy}")
+            self._gap(f"the tests may have run the old code: {cause}")
 
     def _files_in(self, selection: Selection) -> list[str]:
         """Returns the test files that a selection runs. Go and cargo run a file's whole package."""

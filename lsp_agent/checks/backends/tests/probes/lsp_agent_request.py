@@ -97,7 +97,7 @@ class Request:
             installed = "site-packages" in loaded or "dist-packages" in loaded
             elsewhere = not loaded.startswith((self._folder + os.sep, standard_library))
             if installed or elsewhere or self.name_of(loaded).startswith("build/"):
-                self.send(old_copy=f"the tests import {module} from {loaded}")
+                self.send(old_import=module, path=loaded)
         self.send(ended=True)
 
     def send(self, **fields: Any) -> None:
