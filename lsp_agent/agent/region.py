@@ -7,8 +7,8 @@ import msgspec
 from lsp_agent.errors import Refusal
 from lsp_agent.index.grammars import language_of
 from lsp_agent.index.parsing.syntax import enclosing_definition
-from lsp_agent.text.diff import with_endings_of
-from lsp_agent.text.fences import Block, fenced_blocks, is_fence, through_last_fence
+from lsp_agent.text.diffs.diff import with_endings_of
+from lsp_agent.text.edits.fences import Block, fenced_blocks, is_fence, through_last_fence
 from lsp_agent.text.lines import bare, ending, fenced, indent_of, split_lines, to_lf
 from lsp_agent.workspace.model_edits import PROSE, vetted
 

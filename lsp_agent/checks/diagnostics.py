@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.errors import AgentError
-from lsp_agent.text.merge import Drift
+from lsp_agent.text.diffs.merge import Drift
 from lsp_agent.workspace.draft import Draft
 
 # A message may say where something is, and that moves.

@@ -16,7 +16,7 @@ from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.specs import Language
 from lsp_agent.process.children import usable_cores
 from lsp_agent.storage import digest
-from lsp_agent.text.diff import changes_between, with_endings_of
+from lsp_agent.text.diffs.diff import changes_between, with_endings_of
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.disk.files import has_foreign_bytes
 

@@ -7,7 +7,7 @@ from prompt_toolkit import PromptSession
 
 from lsp_agent.service.admin.first_run import FirstRun, Provider
 from lsp_agent.service.service import Service
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 async def ask_everything(service: Service) -> None:
@@ -43,14 +43,14 @@ async def _ask_for_key(first_run: FirstRun) -> None:
         "optional": "Enter if it needs none",
     }
     if key := await _line(f"The API key for {need.address} ({hint[need.state]}): ", hidden=True):
-        print(harmless(first_run.store_key(key)))
+        print(escape_controls(first_run.store_key(key)))
 
 
 async def _pick(providers: list[Provider]) -> Provider | None:
     print("Which provider should do the work?")
     width = max(len(provider.name) for provider in providers)
     for number, provider in enumerate(providers, 1):
-        print(harmless(f"{number:4}. {provider.name:{width}}  {provider.description}"))
+        print(escape_controls(f"{number:4}. {provider.name:{width}}  {provider.description}"))
     answers = {str(number): provider for number, provider in enumerate(providers, 1)}
     answers |= {provider.name.lower(): provider for provider in providers}
     while typed := (await _line("A number or a name (Enter skips this): ")).lower():
@@ -60,7 +60,7 @@ async def _pick(providers: list[Provider]) -> Provider | None:
 
 
 async def _agrees(question: str) -> bool:
-    print(harmless(question))
+    print(escape_controls(question))
     return (await _line("[y]es / [n]o ")).lower() in ("y", "yes")
 
 
@@ -74,6 +74,6 @@ async def _line(prompt: str, *, hidden: bool = False) -> str:
     """Reads a line. Ctrl-C and Ctrl-D end the program."""
     try:
         session: PromptSession[str] = PromptSession(interrupt_exception=EOFError)
-        return (await session.prompt_async(harmless(prompt), is_password=hidden)).strip()
+        return (await session.prompt_async(escape_controls(prompt), is_password=hidden)).strip()
     except EOFError:
         raise asyncio.CancelledError from None

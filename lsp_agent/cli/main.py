@@ -41,8 +41,8 @@ def main() -> NoReturn:
 
 def _report(error: Exception) -> None:
     from lsp_agent import log
-    from lsp_agent.text.terminal import harmless
+    from lsp_agent.text.terminal import escape_controls
 
     log.start()  # the error may have come before a service did that
     log.logger.debug("The command failed", exc_info=error)
-    print(harmless(f"lsp-agent: {explain(error)}"), file=sys.stderr)
+    print(escape_controls(f"lsp-agent: {explain(error)}"), file=sys.stderr)

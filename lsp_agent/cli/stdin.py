@@ -89,9 +89,9 @@ def _is_a_commands_output() -> bool:
     return False
 
 
-def _read_into(data: bytearray, patience: float | None) -> bool:
-    """Reads until nothing has come for `patience` seconds. Returns whether the input has ended, or is too long."""
-    while select.select([0], [], [], patience)[0]:
+def _read_into(data: bytearray, timeout: float | None) -> bool:
+    """Reads until nothing has come for `timeout` seconds. Returns whether the input has ended, or is too long."""
+    while select.select([0], [], [], timeout)[0]:
         piece = os.read(0, 1 << 16)
         data += piece
         if not piece or len(data) > _LONGEST:

@@ -4,7 +4,7 @@ import re
 from itertools import groupby, pairwise
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.diff import Change, apply_changes
+from lsp_agent.text.diffs.diff import Change, apply_changes
 from lsp_agent.text.lines import bare, ending
 from lsp_agent.workspace.draft import Draft
 from lsp_agent.workspace.view import Stage

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.text.diff import Change
+from lsp_agent.text.diffs.diff import Change
 from lsp_agent.workspace.draft import Draft
 
 _DIRECTIVE = re.compile(

@@ -10,7 +10,7 @@ from lsp_agent.agent.region import Region
 from lsp_agent.agent.task import Task
 from lsp_agent.checks.checker import Checker
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diffs.diff import changes_between
 from lsp_agent.text.lines import ending, indent_of, split_lines
 from lsp_agent.workspace.model_edits import vetted
 

@@ -63,7 +63,7 @@ def _outline(root: Path, view: View, prompt: str, budget: int, withheld: Withhel
 
     from lsp_agent.index.stored.store import IndexStore
 
-    store, prompt = IndexStore(root, patience=0.005), well_formed(prompt[:4000])
+    store, prompt = IndexStore(root, lock_timeout=0.005), well_formed(prompt[:4000])
     spelled = dict.fromkeys(name for groups in _LOOKS_LIKE_CODE.findall(prompt) for name in "".join(groups).split("."))
     words = list(dict.fromkeys(re.findall(r"[a-z]{4,}", prompt.lower())))[:_MOST_WORDS]
     try:

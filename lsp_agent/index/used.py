@@ -33,7 +33,7 @@ class Search:
     def __init__(self, view: View, roots: list[Path], path: Path) -> None:
         self._view, self._roots, self._path = view, roots, path
         self._overlay = view.overlay()
-        self._stores = [IndexStore(root, patience=0.005) for root in roots]
+        self._stores = [IndexStore(root, lock_timeout=0.005) for root in roots]
         self._called: set[str] = set()
         self._wanted: dict[str, bool] = {}  # each name, and whether it follows a dot
         self._found: list[tuple[Path, Definition]] = []

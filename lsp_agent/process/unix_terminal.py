@@ -17,7 +17,7 @@ from lsp_agent.process.terminal import Terminal
 
 assert sys.platform != "win32"
 
-_PATIENCE = 5  # seconds for a program to take more input
+_TIMEOUT = 5  # seconds for a program to take more input
 
 
 class UnixTerminal(Terminal):
@@ -47,7 +47,7 @@ class UnixTerminal(Terminal):
             except BlockingIOError:
                 loop.add_writer(master, (ready := asyncio.Event()).set)
                 try:
-                    await within(_PATIENCE, ready)
+                    await within(_TIMEOUT, ready)
                 finally:
                     if self._master is not None:
                         loop.remove_writer(master)

@@ -36,7 +36,7 @@ from lsp_agent.server.protocol import Protocol, converter
 from lsp_agent.server.review.presenter import Presenter
 from lsp_agent.server.review.previews import Previews
 from lsp_agent.server.tasks.questions import Questions
-from lsp_agent.server.tasks.tasks import Tasks
+from lsp_agent.server.tasks.tasks import EditorTasks
 from lsp_agent.server.unfinished import UnfinishedChanges
 from lsp_agent.version import VERSION
 
@@ -68,7 +68,7 @@ class App:
         questions = Questions(client, documents, self._redraw)
         self._presenter = presenter = Presenter(client, documents, folders, questions)
         self._previews = Previews()
-        self._tasks = Tasks(client, documents, questions, presenter.refresh)
+        self._tasks = EditorTasks(client, documents, questions, presenter.refresh)
         unfinished = UnfinishedChanges(client, documents, folders)
         components = Components(
             client, documents, editor, undo, folders, presenter, self._previews, questions, self._tasks, unfinished

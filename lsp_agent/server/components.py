@@ -10,7 +10,7 @@ from lsp_agent.server.folders import Folders
 from lsp_agent.server.review.presenter import Presenter
 from lsp_agent.server.review.previews import Previews
 from lsp_agent.server.tasks.questions import Questions
-from lsp_agent.server.tasks.tasks import Tasks
+from lsp_agent.server.tasks.tasks import EditorTasks
 from lsp_agent.server.unfinished import UnfinishedChanges
 
 
@@ -25,5 +25,5 @@ class Components(msgspec.Struct, frozen=True):
     presenter: Presenter
     previews: Previews
     questions: Questions
-    tasks: Tasks
+    tasks: EditorTasks
     unfinished: UnfinishedChanges

@@ -15,7 +15,7 @@ from lsp_agent.agent.turn.lifecycle import take_turn
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.conversation.records import Began
 from lsp_agent.errors import Refusal, UsageError
-from lsp_agent.text.patch import parse_patch
+from lsp_agent.text.edits.patch import parse_patch
 from lsp_agent.tools.files.apply_patch import apply_operations, apply_patch, effects_of
 from lsp_agent.tools.files.git_apply import git_patch_of, stage_outcome
 from lsp_agent.workspace.disk.files import read_bytes

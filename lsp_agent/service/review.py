@@ -23,7 +23,7 @@ from lsp_agent.workspace.review.taken_back import TakenBack
 from lsp_agent.workspace.verdict import Problem
 from lsp_agent.workspace.view import View
 
-_PATIENCE = 1.0  # seconds
+_RECHECK_WAIT = 1.0  # seconds
 
 
 class Reviews:
@@ -141,16 +141,16 @@ class Reviews:
         proposal = self.choose(id)
         known = {hunk.id for file in proposal.files.values() for hunk in file.hunks}
         is_whole = chosen_hunks(proposal.view(self._workspace).draft, hunks) == known
-        patience = None if on_late_warning is None else _PATIENCE
+        timeout = None if on_late_warning is None else _RECHECK_WAIT
         was_stale = is_whole and await self.is_stale(proposal)
         if was_stale:
             proposal = await self.recheck(proposal, defer_tests=True)
-        elif is_whole and patience:
-            patience = 0  # only for any tests to take the draft as it is before the accept
+        elif is_whole and timeout:
+            timeout = 0  # only for any tests to take the draft as it is before the accept
         checking = self._session.resource(Background).start(
             self._check_for_accept(proposal, hunks, is_whole, was_stale)
         )
-        await asyncio.wait([checking], timeout=patience)
+        await asyncio.wait([checking], timeout=timeout)
         is_late = not checking.done()
         accepted = Accepted(proposal.title, _count(hunks)) if is_late else checking.result()
         try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_agent.shadow.confinement.rules import Mechanism
-from lsp_agent.shadow.files import ShadowFiles
+from lsp_agent.shadow.contents.files import ShadowFiles
 from lsp_agent.shadow.layout import is_object_store
 from lsp_agent.shadow.scanner import Scanner
 from lsp_agent.shadow.visit import Visit

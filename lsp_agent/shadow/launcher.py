@@ -11,10 +11,10 @@ from lsp_agent.shadow import hiding
 from lsp_agent.shadow.confinement.command import Confiner
 from lsp_agent.shadow.confinement.guard import Guard
 from lsp_agent.shadow.confinement.sandbox import Sandbox
-from lsp_agent.shadow.files import ShadowFiles
+from lsp_agent.shadow.contents.files import ShadowFiles
 from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.layout import holds_home
-from lsp_agent.shadow.mounts import Mounts
+from lsp_agent.shadow.overlay.mounts import Mounts
 from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.shadow.system import System
 from lsp_agent.shadow.visit import Visit

@@ -40,7 +40,7 @@ def shared_git_folder(repository: Path) -> Path | None:
     return folder if (folder / "HEAD").is_file() and (folder / "objects").is_dir() else None
 
 
-def is_gits(path: str | Path) -> bool:
+def is_in_git_folder(path: str | Path) -> bool:
     """Whether `path` is one of git's own files or folders."""
     return f"{os.sep}.git{os.sep}" in f"{path}{os.sep}"
 

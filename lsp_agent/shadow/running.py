@@ -14,7 +14,7 @@ from lsp_agent.process import children
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.process.reaper import reaper
 from lsp_agent.process.sweep import MARKER, sweep
-from lsp_agent.shadow.changes import Changes
+from lsp_agent.shadow.contents.changes import Changes
 from lsp_agent.shadow.visit import Doubt
 
 _MOST_OUTPUT = 128 << 20  # bytes, from the end

@@ -12,18 +12,19 @@ from lsp_agent.errors import Refusal, explain
 from lsp_agent.process.scratch import make_scratch, remove_scratch
 from lsp_agent.process.sweep import remove_tree
 from lsp_agent.settings.schema import ShadowKind
-from lsp_agent.shadow import hiding, limits
-from lsp_agent.shadow.changes import Changes
+from lsp_agent.shadow import hiding
 from lsp_agent.shadow.confinement.command import Confiner
+from lsp_agent.shadow.contents import limits
+from lsp_agent.shadow.contents.changes import Changes
+from lsp_agent.shadow.contents.files import ShadowFiles
 from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.files import CopyFiles
 from lsp_agent.shadow.errors import NoShadow, OverLimit
-from lsp_agent.shadow.files import ShadowFiles
 from lsp_agent.shadow.folders import ShadowFolder
 from lsp_agent.shadow.launcher import Launcher
 from lsp_agent.shadow.layout import holds_home
-from lsp_agent.shadow.mounts import Mounts
-from lsp_agent.shadow.overlay import OverlayFiles
+from lsp_agent.shadow.overlay.files import OverlayFiles
+from lsp_agent.shadow.overlay.mounts import Mounts
 from lsp_agent.shadow.secrecy import Secrecy
 from lsp_agent.shadow.system import System
 from lsp_agent.shadow.visit import Visit

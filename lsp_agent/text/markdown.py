@@ -2,7 +2,7 @@
 
 import re
 
-from lsp_agent.text.diff import word_diff
+from lsp_agent.text.diffs.diff import word_diff
 
 _CODE_OR_EMBED = re.compile(
     r"(?P<code>^(?P<fence>`{3,})[^`\n]*\n.*?^(?P=fence)`*[ \t]*$|(?<![`\\])`[^`\n]+`(?!`))|!(?=\[)|<(?=[A-Za-z/!])",

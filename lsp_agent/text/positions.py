@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lsp_agent.text.diff import Change
+from lsp_agent.text.diffs.diff import Change
 from lsp_agent.text.lines import bare, ending, split_lines
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

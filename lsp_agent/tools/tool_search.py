@@ -27,7 +27,7 @@ async def tool_search(args: Arguments, context: AgentContext) -> str:
     named, ranked = await find_tools(context, args.query, args.max_results + _RUNNERS_UP)
     catalogue = context.catalogue
     lines = _described(catalogue, [*named, *ranked], len(named) + args.max_results)
-    asked_for = [name for name in catalogue.stand_ins if not lines or name.removesuffix("__*") in args.query]
+    asked_for = [name for name in catalogue.wildcards if not lines or name.removesuffix("__*") in args.query]
     waiting = [catalogue[name].description for name in asked_for]
     return "\n".join([*(lines or [f"No tool matches. The tools are {_some(catalogue.listing)}."]), *waiting])
 
@@ -38,7 +38,7 @@ async def find_tools(
     """Finds the tools that `query` names, and others that fit it, best first. It waits for starting servers."""
     words = re.findall(r"[\w*-]+", query.removeprefix("select:"))
     catalogue = context.catalogue
-    if catalogue.stand_ins and not all(_named(catalogue, word) for word in words):
+    if catalogue.wildcards and not all(_named(catalogue, word) for word in words):
         from lsp_agent.tools.mcp.hub import Hub
 
         await context.hosted(Hub).await_tools(query)
@@ -48,7 +48,7 @@ async def find_tools(
     pool = [
         name
         for name in (catalogue.names if core_too else catalogue.deferred)
-        if name not in (*catalogue.stand_ins, *named) and (not groups or any(names_tool(each, name) for each in groups))
+        if name not in (*catalogue.wildcards, *named) and (not groups or any(names_tool(each, name) for each in groups))
     ]
     asked = [word for word in words if word not in groups]
     if all(_named(catalogue, word) for word in asked):
@@ -58,7 +58,7 @@ async def find_tools(
 
 def _named(catalogue: Catalogue, word: str) -> str | None:
     found = catalogue.find(word)
-    return found.name if found and found.name in catalogue.tools and found.name not in catalogue.stand_ins else None
+    return found.name if found and found.name in catalogue.tools and found.name not in catalogue.wildcards else None
 
 
 def _is_group(catalogue: Catalogue, word: str) -> bool:

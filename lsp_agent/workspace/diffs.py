@@ -11,9 +11,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lsp_agent.text.diff import Change, changes_between, grouped, unified_hunk, unified_hunks
+from lsp_agent.text.diffs.diff import Change, changes_between, grouped, unified_hunk, unified_hunks
+from lsp_agent.text.diffs.regions import shared_end, shared_start
 from lsp_agent.text.lines import ending, is_minified, to_lf, well_formed
-from lsp_agent.text.regions import shared_end, shared_start
 from lsp_agent.workspace.disk.entries import Entry, read_entry, same_content
 from lsp_agent.workspace.disk.files import Form
 from lsp_agent.workspace.disk.line_endings import stored_with_lf

@@ -12,10 +12,10 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.storage import as_compact_json, digest
-from lsp_agent.text.diff import Change, apply_changes, changes_between
-from lsp_agent.text.hunks import hunks_of
+from lsp_agent.text.diffs.diff import Change, apply_changes, changes_between
+from lsp_agent.text.diffs.hunks import hunks_of
+from lsp_agent.text.diffs.merge import Drift
 from lsp_agent.text.lines import split_lines, to_lf
-from lsp_agent.text.merge import Drift
 from lsp_agent.workspace.disk.entries import Attributes, Entry, same_content, text_of
 from lsp_agent.workspace.disk.files import Form, adds_non_ascii, has_foreign_bytes
 

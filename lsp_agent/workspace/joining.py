@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lsp_agent.text.diff import Change
+from lsp_agent.text.diffs.diff import Change
 from lsp_agent.workspace.draft import Draft, FileDraft, Hunk
 from lsp_agent.workspace.view import Stage
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.fences import is_fence
-from lsp_agent.text.line_numbers import added_line_number, has_numbered_line
+from lsp_agent.text.diffs.regions import without_shared_lines
+from lsp_agent.text.edits.fences import is_fence
+from lsp_agent.text.edits.line_numbers import added_line_number, has_numbered_line
 from lsp_agent.text.lines import clipped, to_lf
-from lsp_agent.text.regions import without_shared_lines
 from lsp_agent.workspace.disk.encodings import require_encoding_kept
 
 PROSE = (".md", ".mdx", ".markdown", ".rmd", ".qmd", ".txt", ".rst")
@@ -16,7 +16,7 @@ _EDIT_STARTS = ("--- a/", "diff --git ", "@@ -", "*** Begin Patch", "<<<<<<< SEA
 
 def vetted(path: Path, old: str, new: str) -> str:
     """Returns the text to store for a model's change of `old` to `new`, or raises `Refusal` for a slip."""
-    from lsp_agent.text.makefiles import is_makefile, with_recipe_tabs  # its patterns would slow every start
+    from lsp_agent.text.edits.makefiles import is_makefile, with_recipe_tabs  # its patterns would slow every start
 
     require_encoding_kept(path, old, new)
     require_whole_text(path.suffix.lower(), to_lf(old), to_lf(new))
@@ -25,7 +25,7 @@ def vetted(path: Path, old: str, new: str) -> str:
 
 def require_whole_text(suffix: str, old: str, new: str) -> None:
     """Raises `Refusal` if `new` leaves out text that it means to keep, or holds what was only shown around it."""
-    from lsp_agent.text.placeholders import added_placeholder  # its patterns would slow every start
+    from lsp_agent.text.edits.placeholders import added_placeholder  # its patterns would slow every start
 
     _, removed, added = without_shared_lines(old, new)
     if line := added_placeholder(removed, added, is_prose=suffix in PROSE):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.storage import digest
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diffs.diff import changes_between
 from lsp_agent.workspace.disk.entries import Entry, read_entry, same_content, text_of
 from lsp_agent.workspace.disk.files import LARGEST_FILE, Form, adds_non_ascii, has_foreign_bytes, require_writable
 from lsp_agent.workspace.disk.spelling import spelled_as_known

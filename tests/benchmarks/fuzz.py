@@ -28,9 +28,10 @@ with atheris.instrument_imports(include=["lsp_agent"]) if __name__ == "__main__"
     from lsp_agent.permissions.rules import exact_rule, parse_rule
     from lsp_agent.permissions.shell import judge  # noqa: F401 (or it would be imported later, without coverage)
     from lsp_agent.permissions.validation import validate_rule
-    from lsp_agent.text import match, notebook
-    from lsp_agent.text.chunks import apply_chunks
-    from lsp_agent.text.patch import parse_patch
+    from lsp_agent.text import notebook
+    from lsp_agent.text.edits import match
+    from lsp_agent.text.edits.chunks import apply_chunks
+    from lsp_agent.text.edits.patch import parse_patch
     from lsp_agent.workspace.draft import FileDraft
 
 CODE = "class A:\n    def f(self):\n        return 1\n\n    def g(self):\n        return 2\n"

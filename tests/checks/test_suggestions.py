@@ -6,7 +6,7 @@ import pytest
 
 from lsp_agent.checks import service
 from lsp_agent.checks.backends.lsp.connection import Connection
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diffs.diff import changes_between
 from tests.checks.drafts import scenario
 from tests.support.project import require
 

@@ -17,7 +17,7 @@ import pytest
 from lsp_agent import storage
 from lsp_agent.errors import AgentError
 from lsp_agent.server.buffers.edits import BufferEditor
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.review.review import Review

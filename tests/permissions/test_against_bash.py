@@ -48,7 +48,7 @@ PIECES += ["'a b'", '"a b"', "$(q)", "`q`", '"$(q)"', "{a,b}", " >f ", " 2>&1 ",
 def disagreement(line, folder):
     """A command that bash ran and the classifier did not foresee, in a line that it claims to understand."""
     script = parse(line, str(folder))
-    if script.doubts:
+    if script.unreadable:
         return None
     foreseen = [with_file_names(part.words, str(folder)) for part in script.every_part() if part.words]
     before = set(folder.iterdir())
@@ -79,5 +79,5 @@ def lines(seed, count):
 def test_bash_runs_only_what_was_foreseen(tmp_path):
     (tmp_path / "file").touch()
     generated = lines(seed=1, count=2000)
-    assert sum(not parse(line, str(tmp_path)).doubts for line in generated) > 300
+    assert sum(not parse(line, str(tmp_path)).unreadable for line in generated) > 300
     assert {line: found for line in generated if (found := disagreement(line, tmp_path))} == {}

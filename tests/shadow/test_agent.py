@@ -12,7 +12,7 @@ import pytest
 
 from lsp_agent.process.jobs import Jobs
 from lsp_agent.service.review import Reviews
-from lsp_agent.shadow import limits
+from lsp_agent.shadow.contents import limits
 from tests.shadow.driver import commit
 from tests.support.model import bash, call, edit, say
 from tests.support.project import COMMAND, Listener, children_of, eventually, is_running, require

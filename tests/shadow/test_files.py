@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from lsp_agent.process import children
-from lsp_agent.shadow import limits
+from lsp_agent.shadow.contents import limits
 from tests.shadow.driver import commit, driving, in_a_loop, sh
 
 

@@ -7,7 +7,7 @@ import httpx
 from tests.support.model import Turn
 
 IS_REAL = "JOBS_URL" in os.environ
-PATIENCE = 900 if IS_REAL else 60  # seconds for one job
+TIMEOUT = 900 if IS_REAL else 60  # seconds for one job
 _MOST_REQUESTS = 60
 
 
@@ -16,7 +16,7 @@ def relayed(request):
         f"{os.environ['JOBS_URL']}/chat/completions",
         json={**request, "model": os.environ["JOBS_MODEL"]},
         headers={"Authorization": f"Bearer {os.environ.get('JOBS_KEY', 'none')}"},
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
     )
     return Turn(raw=response.content, status=response.status_code)
 

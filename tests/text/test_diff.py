@@ -3,7 +3,7 @@ import random
 import pytest
 from hypothesis import given
 
-from lsp_agent.text.diff import apply_changes, changes_between, with_endings_of
+from lsp_agent.text.diffs.diff import apply_changes, changes_between, with_endings_of
 from lsp_agent.text.lines import fenced, split_lines
 from lsp_agent.text.markdown import inert, marked_words
 from tests.support.texts import pairs

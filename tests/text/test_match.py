@@ -1,7 +1,7 @@
 import pytest
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.match import replace
+from lsp_agent.text.edits.match import replace
 
 FORGIVEN = {
     "dedented": (

@@ -3,8 +3,8 @@ import difflib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_agent.text.chunks import apply_chunks
-from lsp_agent.text.patch import parse_patch
+from lsp_agent.text.edits.chunks import apply_chunks
+from lsp_agent.text.edits.patch import parse_patch
 
 rows = st.lists(st.sampled_from(["\n", "a\n", " a\n", "b\n", "-- a\n", "@@\n", "*** Begin Patch\n"]), max_size=30)
 

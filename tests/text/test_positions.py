@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diffs.diff import changes_between
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import ENCODINGS, Position, TextEdit, splice, text_edit
 from tests.support.editor import apply_text_edits, position_of

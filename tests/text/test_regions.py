@@ -3,9 +3,9 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_agent.text import regions
+from lsp_agent.text.diffs import regions
+from lsp_agent.text.diffs.merge import Drift
 from lsp_agent.text.lines import split_lines, to_lf
-from lsp_agent.text.merge import Drift
 
 ROWS = [f"row {number} é\n" for number in range(5000)]
 pieces = st.sampled_from(["a", "b", "c", "é", "\n", "\n", "\r\n", "\r"])

@@ -51,7 +51,7 @@ class Catalogue(msgspec.Struct, frozen=True, dict=True):
         return [name for name in self.tools if name not in self.core]
 
     @cached_property
-    def stand_ins(self) -> list[str]:
+    def wildcards(self) -> list[str]:
         """The `PREFIX*` entries, which stand for tools that are not known yet."""
         return [name for name in self.tools if name.endswith("*")]
 
@@ -65,8 +65,8 @@ class Catalogue(msgspec.Struct, frozen=True, dict=True):
         known = self._spellings.get(name.casefold(), "")
         if known in self.tools:
             return self[known]
-        stand_in = next((each for each in self.stand_ins if names_tool(each, name)), None)
-        return replace(self[stand_in], name=name) if stand_in else None
+        wildcard = next((each for each in self.wildcards if names_tool(each, name)), None)
+        return replace(self[wildcard], name=name) if wildcard else None
 
     def __getitem__(self, name: str) -> Tool[Any]:
         entry = self.tools[name]
@@ -84,14 +84,14 @@ class Catalogue(msgspec.Struct, frozen=True, dict=True):
         """Keeps only the allowed tools. If they were chosen by name, or ToolSearch is gone, all are described."""
         kept = (set(self.tools) if allowed is None else self.meant(allowed)) - self.meant(disallowed)
         tools = {name: entry for name, entry in self.tools.items() if name in kept}
-        core = self.core if allowed is None and "ToolSearch" in kept else [n for n in tools if n not in self.stand_ins]
+        core = self.core if allowed is None and "ToolSearch" in kept else [n for n in tools if n not in self.wildcards]
         return replace(
             self, tools=tools, core=[n for n in core if n in tools], eager=[n for n in self.eager if n in tools]
         )
 
     def promoted(self, names: Collection[str]) -> "Catalogue":
         """Has these tools described in every request too."""
-        wanted = self.meant(names).difference(self.stand_ins)
+        wanted = self.meant(names).difference(self.wildcards)
         return replace(self, core=[*self.core, *(name for name in self.deferred if name in wanted)]) if wanted else self
 
     def meant(self, names: Collection[str]) -> set[str]:

@@ -10,7 +10,7 @@ from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.calls.waiting import Waiting
 from lsp_agent.agent.events import Proposed
 from lsp_agent.agent.gate.placement import Placement
-from lsp_agent.agent.gate.request import TRUST, Request
+from lsp_agent.agent.gate.request import TRUST, PermissionRequest
 from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.agent.summary import ProposalSummary, summarize
 from lsp_agent.agent.turn.turn import Turn
@@ -75,7 +75,7 @@ class Consent:
             async with self._turn.grants.asking:
                 decision = self.decide(tool, effects)  # an answer that came meanwhile may have added a rule
                 if decision.outcome == "ask":
-                    await self._get_yes(Request(tool, effects, decision), call_id)
+                    await self._get_yes(PermissionRequest(tool, effects, decision), call_id)
         view = self._turn.view
         if view.workspace.buffer_source:
             await view.workspace.fetch_buffers([view.resolve(name) for name in (*effects.reads, *effects.edits)])
@@ -91,7 +91,7 @@ class Consent:
 
     async def apply_draft_for(self, command: str) -> None:
         """Applies the draft for a command that is allowed already, once the user has agreed to that."""
-        await self._permit_and_apply(Request("the command", Effects(command), Decision("allow"), "disk"), "")
+        await self._permit_and_apply(PermissionRequest("the command", Effects(command), Decision("allow"), "disk"), "")
 
     async def ask(self, question: Question, call_id: str, about: str = "") -> Answer:
         """Puts a question to the user. With a `call_id`, one that nobody can answer may suspend the turn.
@@ -129,7 +129,9 @@ class Consent:
             if decision.outcome == "ask":  # an answer that came meanwhile may have added a rule, or trust
                 decision = self.decide(tool, effects)
             if not await placement.confines(decision, effects):
-                request = Request(tool, effects, decision, place, await self._would_trust_help(decision, effects))
+                request = PermissionRequest(
+                    tool, effects, decision, place, await self._would_trust_help(decision, effects)
+                )
                 if needs_draft:
                     await self._permit_and_apply(request, call_id)
                 elif decision.outcome == "ask":
@@ -152,10 +154,10 @@ class Consent:
         # Trust would also put the workspace's own settings in force, which have a question of their own.
         return not session.config.read().ignored and not await placement.why_unconfined()
 
-    def _was_trusted_for(self, request: Request) -> bool:
+    def _was_trusted_for(self, request: PermissionRequest) -> bool:
         return request.offers_trust and self._turn.view.workspace.trusted
 
-    async def _permit_and_apply(self, request: Request, call_id: str) -> None:
+    async def _permit_and_apply(self, request: PermissionRequest, call_id: str) -> None:
         draft = self._turn.draft
         async with draft.held_for_applying():
             if draft.view.files() and not (self._turn.scope.applies_unasked or draft.applies_for_commands):
@@ -173,7 +175,7 @@ class Consent:
         self._turn.lead.frontend.emit(Proposed(draft.id))
         return summarize(proposal, draft.view.workspace)
 
-    async def _get_yes(self, request: Request, call_id: str) -> Answer:
+    async def _get_yes(self, request: PermissionRequest, call_id: str) -> Answer:
         """Asks for permission, and to apply the draft if one is shown. Raises `Refusal` unless the user agrees."""
         effects, decision = request.effects, request.decision
         answer = await self.ask(request.question(), call_id, f"{request.tool}: {effects.subject}: {decision.reason}")

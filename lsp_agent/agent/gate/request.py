@@ -25,7 +25,7 @@ _WHERE = {
 }
 
 
-class Request(msgspec.Struct, frozen=True):
+class PermissionRequest(msgspec.Struct, frozen=True):
     """A call that needs the user's yes."""
 
     tool: str

@@ -14,7 +14,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.process import children
-from lsp_agent.shadow.limits import MOST_NAMED
+from lsp_agent.shadow.contents.limits import MOST_NAMED
 from lsp_agent.shadow.shadow import Shadow
 from lsp_agent.text.lines import split_lines, well_formed
 from lsp_agent.workspace.checkpoints.checkpoints import Checkpoints

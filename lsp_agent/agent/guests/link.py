@@ -94,15 +94,15 @@ class Link:
 
     async def _wait_for(self, reply: "asyncio.Task[Any]") -> None:
         """Looks each second for what the connection cannot tell: a child of the guest may hold its pipes open."""
-        name, patience = self._guest.name, self._guest.settings.stall_seconds
+        name, limit = self._guest.name, self._guest.settings.stall_seconds
         while not (await asyncio.wait([reply], timeout=1))[0]:
             if self._child.returncode is not None:
                 raise await self._stopped()
             if self._shadow.excess:
                 raise AgentError(f"{name} was stopped, because {self._shadow.excess}.")
-            if not self._unanswered and time.monotonic() - self._last_heard > patience:
+            if not self._unanswered and time.monotonic() - self._last_heard > limit:
                 raise AgentError(
-                    f"{name} sent nothing for {patience:g} seconds, and was stopped. Send a message to go on, or raise "
+                    f"{name} sent nothing for {limit:g} seconds, and was stopped. Send a message to go on, or raise "
                     "its `stall_seconds`.",
                     kind="stalled",
                 )

@@ -9,7 +9,7 @@ from lsp_agent.agent.prompting.feedback import quoted_changes
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError
 from lsp_agent.models.messages import Notice
-from lsp_agent.text.diff import Change
+from lsp_agent.text.diffs.diff import Change
 from lsp_agent.workspace.joining import can_refine, join
 from lsp_agent.workspace.proposals import Proposal
 

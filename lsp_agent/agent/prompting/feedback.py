@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from lsp_agent.text.diff import Change
+from lsp_agent.text.diffs.diff import Change
 from lsp_agent.text.lines import fenced, shortened, to_lf
 from lsp_agent.workspace.draft import FileDraft, Hunk
 from lsp_agent.workspace.proposals import Proposal

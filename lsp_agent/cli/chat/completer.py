@@ -10,7 +10,7 @@ from lsp_agent.cli.display.drawings import flattened
 from lsp_agent.errors import AgentError
 from lsp_agent.service import completion
 from lsp_agent.service.service import Service
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 OWN_COMMANDS = {"/review": "Reviews the pending change, whole or hunk by hunk.", "/quit": "Leaves the chat."}
 
@@ -34,4 +34,4 @@ class ChatCompleter(Completer):
             found = await self._service().assist.complete(text)
         own = [completion.Completion(text, *each) for each in OWN_COMMANDS.items() if text and each[0].startswith(text)]
         for each in (*found, *own):
-            yield Completion(harmless(each.text), -len(each.replaces), display_meta=flattened(each.detail))
+            yield Completion(escape_controls(each.text), -len(each.replaces), display_meta=flattened(each.detail))

@@ -20,7 +20,7 @@ from lsp_agent.cli.chat.drops import Drops, dropped_files
 from lsp_agent.cli.chat.feed import Feed
 from lsp_agent.cli.chat.screen import Screen
 from lsp_agent.text.lines import to_lf, well_formed
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 HELP = """
 - `Enter` sends. During a turn it steers the agent.
@@ -131,7 +131,7 @@ def key_bindings(chat: Controls) -> KeyBindingsBase:
         text = to_lf(well_formed(event.data))
         is_message = not (asker.menu or box.text.startswith(("/", "!")))
         files = dropped_files(event.data) if is_message else []
-        box.insert_text("".join(f"{chat.drops.label(path)} " for path in files) or harmless(text))
+        box.insert_text("".join(f"{chat.drops.label(path)} " for path in files) or escape_controls(text))
 
     keys.add("c-d", filter=empty)(lambda _: chat.leave())
     keys.add("c-b", filter=busy)(lambda _: chat.detach())

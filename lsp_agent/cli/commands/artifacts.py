@@ -8,7 +8,7 @@ from lsp_agent.cli.exit_status import DONE
 from lsp_agent.cli.wiring import with_service
 from lsp_agent.service.service import Service
 from lsp_agent.text.lines import count_of
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def artifacts(arguments: Namespace) -> int:
         match arguments.action:
             case "serve":
                 origin = await pages.serve()
-                print(harmless(f"Serving at {origin}/ until interrupted.\n{pages.listing(origin)}"), flush=True)
+                print(escape_controls(f"Serving at {origin}/ until interrupted.\n{pages.listing(origin)}"), flush=True)
                 await asyncio.Event().wait()
             case "export":
                 pages.export(Path(arguments.folder).expanduser().resolve())
@@ -47,7 +47,7 @@ def artifacts(arguments: Namespace) -> int:
                 pushed = await pages.push(arguments.remote or settings.remote, branch)
                 print(f"Pushed {public} to {branch}." if pushed else f"{branch} is up to date.")
             case _:
-                print(harmless(pages.listing()))
+                print(escape_controls(pages.listing()))
         return DONE
 
     return with_service(arguments, command)

@@ -10,7 +10,7 @@ from lsp_agent.cli.task_runner import run_to_result, writable
 from lsp_agent.cli.wiring import text_output, with_service
 from lsp_agent.service.requests.check import Check
 from lsp_agent.service.service import Service
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 _MOST_IN_FULL = 3  # broken tests
 
@@ -44,9 +44,9 @@ def _print(result: Result) -> None:
     if result.status != "done":
         note(f"lsp-agent: {result.text}")
     elif not result.proposal:
-        print(harmless(result.text))
+        print(escape_controls(result.text))
     else:
         verdict = result.proposal.check
         lines = [*verdict_lines(verdict), *cautions(result)]
         lines += [f"\n{test.id}\n{indent(test.message, '  ')}" for test in verdict.broken_tests[:_MOST_IN_FULL]]
-        print(harmless("\n".join(lines)))
+        print(escape_controls("\n".join(lines)))

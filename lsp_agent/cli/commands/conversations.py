@@ -13,7 +13,7 @@ from lsp_agent.cli.exit_status import DONE
 from lsp_agent.cli.wiring import open_service, with_service
 from lsp_agent.service.service import Service
 from lsp_agent.text.lines import count_of
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def conversations(arguments: Namespace) -> int:
@@ -28,7 +28,7 @@ def conversations(arguments: Namespace) -> int:
                 stored.delete(arguments.id)
             case "export":
                 text = stored.as_markdown(arguments.id)
-                print(harmless(text) if sys.stdout.isatty() else text, end="")
+                print(escape_controls(text) if sys.stdout.isatty() else text, end="")
             case "branch":
                 print(stored.branch(arguments.id, arguments.turn))
             case "request":
@@ -50,9 +50,9 @@ def _print_list(service: Service, *, as_json: bool) -> None:
     for each in summaries:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.updated))
         details = "; ".join(filter(None, [count_of(each.turns, "turn"), each.status, spending(each.usage)]))
-        print(harmless(f"{each.id}  {when}  {each.title}  [{details}]"))
+        print(escape_controls(f"{each.id}  {when}  {each.title}  [{details}]"))
         if each.question:
-            print(harmless("  " + each.question.replace("\n", "\n  ")))
+            print(escape_controls("  " + each.question.replace("\n", "\n  ")))
 
 
 async def _print_last_request(service: Service, id: str) -> None:

@@ -10,7 +10,7 @@ from lsp_agent import log
 from lsp_agent.cli.display.output import note
 from lsp_agent.cli.exit_status import DONE
 from lsp_agent.service.admin.schedules import delete_scheduled, run_scheduled, scheduled_prompts
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def cron(arguments: Namespace) -> int:
     elif arguments.action == "delete":
         delete_scheduled(arguments.id)
     else:
-        print(harmless("\n".join(scheduled_prompts())) or "No prompt is scheduled.")
+        print(escape_controls("\n".join(scheduled_prompts())) or "No prompt is scheduled.")
     return DONE
 
 
@@ -43,4 +43,4 @@ async def _daemon(*, once: bool) -> None:
 
 
 def _log(text: str) -> None:
-    print(time.strftime("%Y-%m-%d %H:%M:%S"), harmless(text), flush=True)
+    print(time.strftime("%Y-%m-%d %H:%M:%S"), escape_controls(text), flush=True)

@@ -10,7 +10,7 @@ from lsp_agent.cli.options import add_json
 from lsp_agent.cli.wiring import with_service
 from lsp_agent.service.admin.mcp import ServerReport
 from lsp_agent.service.service import Service
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def mcp(arguments: Namespace) -> int:
             note(text)
         if arguments.action == "logout":
             await servers.log_out(arguments.name)
-            print(harmless(f"Logged out of {arguments.name}."))
+            print(escape_controls(f"Logged out of {arguments.name}."))
             return DONE
         if arguments.action == "login":
             await servers.log_in(arguments.name)
@@ -56,4 +56,4 @@ def _show(reports: list[ServerReport], arguments: Namespace) -> None:
         return
     for report in reports:
         tools = report.tools if arguments.name and arguments.action == "list" else []
-        print(harmless("\n  ".join([report.summary, *tools])))
+        print(escape_controls("\n  ".join([report.summary, *tools])))

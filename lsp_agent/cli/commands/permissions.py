@@ -6,7 +6,7 @@ from lsp_agent.cli.display.output import note
 from lsp_agent.cli.exit_status import DONE
 from lsp_agent.cli.wiring import with_service
 from lsp_agent.service.service import Service
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def explain(arguments: Namespace) -> int:
@@ -14,9 +14,9 @@ def explain(arguments: Namespace) -> int:
 
     async def command(service: Service) -> int:
         decision = await service.admin.explain(arguments.command)
-        print(harmless(f"{decision.outcome}: {decision.reason or 'it stays inside the workspace'}"))
+        print(escape_controls(f"{decision.outcome}: {decision.reason or 'it stays inside the workspace'}"))
         for rule in decision.rules:
-            print(harmless(f"  to allow it from now on: {rule}"))
+            print(escape_controls(f"  to allow it from now on: {rule}"))
         if notice := service.setup.trust_notice():
             note(notice)
         return DONE
@@ -29,7 +29,7 @@ def saved(arguments: Namespace) -> int:
 
     async def command(service: Service) -> int:
         if arguments.forget is None:
-            print(harmless("\n".join(service.setup.saved_rules())) or "No rule is saved for this workspace.")
+            print(escape_controls("\n".join(service.setup.saved_rules())) or "No rule is saved for this workspace.")
         else:
             service.setup.forget_rule(arguments.forget)
         return DONE

@@ -12,7 +12,7 @@ from lsp_agent.cli.wiring import text_output, with_service
 from lsp_agent.errors import UsageError
 from lsp_agent.service.service import Service
 from lsp_agent.text.lines import count_of
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def proposals(arguments: Namespace) -> int:
@@ -29,10 +29,16 @@ def proposals(arguments: Namespace) -> int:
         if not summaries:
             note("There is no pending proposal.")
         for summary in summaries:
-            print(harmless(f"{summary.id}  {summary.title}  {count_of(len(summary.hunks), 'hunk')}. {summary.check}"))
+            print(
+                escape_controls(
+                    f"{summary.id}  {summary.title}  {count_of(len(summary.hunks), 'hunk')}. {summary.check}"
+                )
+            )
             if arguments.id:
                 for hunk in summary.hunks:
-                    print(harmless(f"  {hunk.id}  {hunk.path}:{hunk.line}{'  conflict' if hunk.conflict else ''}"))
+                    print(
+                        escape_controls(f"  {hunk.id}  {hunk.path}:{hunk.line}{'  conflict' if hunk.conflict else ''}")
+                    )
                 text_output().show(summary)
         return DONE
 
@@ -51,7 +57,7 @@ def accept(arguments: Namespace) -> int:
 
     async def command(service: Service) -> int:
         accepted = await service.review.accept(arguments.id, arguments.hunk)
-        print(harmless(f"Applied {accepted}. {HOW_TO_UNDO}"))
+        print(escape_controls(f"Applied {accepted}. {HOW_TO_UNDO}"))
         if needed := accepted.needs_the_rest:
             note("\n".join(["These hunks need others that are still pending:", *(f"  {each}" for each in needed)]))
         elif accepted.check and accepted.has_problems:
@@ -65,7 +71,7 @@ def reject(arguments: Namespace) -> int:
     """Drops a pending proposal."""
 
     async def command(service: Service) -> int:
-        print(harmless((await service.review.reject(arguments.id, arguments.hunk)).report))
+        print(escape_controls((await service.review.reject(arguments.id, arguments.hunk)).report))
         return DONE
 
     return with_service(arguments, command)
@@ -76,7 +82,7 @@ def undo(arguments: Namespace) -> int:
 
     async def command(service: Service) -> int:
         result = await service.review.undo(skip=arguments.skip)
-        print(harmless(f'Passed over "{result.title}".' if arguments.skip else str(result)))
+        print(escape_controls(f'Passed over "{result.title}".' if arguments.skip else str(result)))
         return DONE
 
     return with_service(arguments, command)
@@ -87,7 +93,7 @@ def restore(arguments: Namespace) -> int:
 
     async def command(service: Service) -> int:
         proposal = await service.review.restore(arguments.id)
-        print(harmless(f'"{proposal.title}" is pending again. `lsp-agent accept {proposal.id}` applies it.'))
+        print(escape_controls(f'"{proposal.title}" is pending again. `lsp-agent accept {proposal.id}` applies it.'))
         return DONE
 
     return with_service(arguments, command)

@@ -11,7 +11,7 @@ from lsp_agent.cli.wiring import with_service
 from lsp_agent.errors import UsageError
 from lsp_agent.service.service import Service
 from lsp_agent.service.setup import built_in_tool_specs
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 def setup(arguments: Namespace) -> int:
@@ -23,7 +23,11 @@ def setup(arguments: Namespace) -> int:
     async def command(service: Service) -> int:
         await ask_everything(service)
         status = await service.setup.status()
-        print(harmless(status.problem or f"Ready, with {status.model}. Try `lsp-agent fix`, or `lsp-agent` to chat."))
+        print(
+            escape_controls(
+                status.problem or f"Ready, with {status.model}. Try `lsp-agent fix`, or `lsp-agent` to chat."
+            )
+        )
         return FAILED if status.problem else DONE
 
     return with_service(arguments, command)
@@ -47,12 +51,12 @@ def trust(arguments: Namespace) -> int:
         root = service.workspace.root
         if arguments.revoke:
             service.setup.revoke_trust()
-            print(harmless(f"{root} is not trusted."))
+            print(escape_controls(f"{root} is not trusted."))
         else:
             granted = service.setup.trust()
-            print(harmless(f"{root} is trusted, with {granted}." if granted else f"{root} is trusted."))
+            print(escape_controls(f"{root} is trusted, with {granted}." if granted else f"{root} is trusted."))
             for entry in service.setup.report():
-                print(harmless(f"  {entry}"))
+                print(escape_controls(f"  {entry}"))
         return DONE
 
     return with_service(arguments, command, load_settings=False)

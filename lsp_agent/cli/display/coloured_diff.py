@@ -5,8 +5,8 @@ from itertools import groupby
 
 from rich.text import Text
 
-from lsp_agent.text.diff import word_diff
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.diffs.diff import word_diff
+from lsp_agent.text.terminal import escape_controls
 
 _HUNK_HEAD = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@")
 
@@ -14,7 +14,7 @@ _HUNK_HEAD = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@")
 def coloured_diff(diff: str) -> Text:
     """Draws a unified diff, with a heading for each file."""
     result = Text()
-    lines = iter(harmless(diff).split("\n")[:-1])
+    lines = iter(escape_controls(diff).split("\n")[:-1])
     for line in lines:
         if head := _HUNK_HEAD.match(line):
             result.append(f"{line}\n", "cyan")

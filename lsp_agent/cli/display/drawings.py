@@ -14,7 +14,7 @@ from lsp_agent.cli.display.coloured_diff import coloured_diff
 from lsp_agent.cli.display.output import verdict_lines
 from lsp_agent.models.messages import Progress
 from lsp_agent.text.lines import count_of
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 from lsp_agent.workspace.verdict import Gap, Verdict
 
 _VERDICT_STYLES = {"clean": "green", "problems": "red", "unchecked": "yellow"}
@@ -23,7 +23,7 @@ _TODO_MARKS = {"pending": ("○", ""), "in_progress": ("◐", "bold cyan"), "com
 
 def plain(text: str, style: str = "") -> Text:
     """Draws text with its control characters escaped, and no markup."""
-    return Text(harmless(text), style)
+    return Text(escape_controls(text), style)
 
 
 def one_line(*parts: Text | str | tuple[str, str]) -> Text:
@@ -33,13 +33,13 @@ def one_line(*parts: Text | str | tuple[str, str]) -> Text:
 
 def flattened(text: str) -> str:
     """Returns the start of a text on one line, safe for a terminal."""
-    return harmless(" ".join(text[:1000].split()))
+    return escape_controls(" ".join(text[:1000].split()))
 
 
 def tool_heading(tool: str, subject: str, *, failed: bool | None) -> Text:
     """Draws a tool call's line, with a mark for its state. `failed` is None while it runs."""
     mark = {None: ("… ", "cyan"), True: ("✗ ", "red"), False: ("✓ ", "green")}[failed]
-    return one_line(mark, (harmless(tool), "bold"), f" {flattened(subject)}".rstrip())
+    return one_line(mark, (escape_controls(tool), "bold"), f" {flattened(subject)}".rstrip())
 
 
 def proposal_text(proposal: ProposalSummary, said: set[Gap]) -> Text:

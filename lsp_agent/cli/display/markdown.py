@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.syntax import Syntax
 
 from lsp_agent.text.lines import to_lf
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 # Without HTML, which rich would leave out: `List<int>` has to stay.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
@@ -33,9 +33,9 @@ class Markdown(markdown.Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)  # a link shows where it leads
-        self.parsed = _PARSER.parse(harmless(to_lf(text)))
+        self.parsed = _PARSER.parse(escape_controls(to_lf(text)))
         for token in (child for block in self.parsed for child in block.children or ()):
-            token.content = harmless(token.content)  # an entity can spell a control character
+            token.content = escape_controls(token.content)  # an entity can spell a control character
             if token.type == "softbreak":
                 token.type = "hardbreak"
 

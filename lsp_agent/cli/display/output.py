@@ -10,7 +10,7 @@ from lsp_agent.agent.questions import NOBODY, Answer, Question
 from lsp_agent.agent.summary import ProposalSummary, spending
 from lsp_agent.models.messages import Notice, Progress, Retrying
 from lsp_agent.service.findings import findings
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 from lsp_agent.workspace.verdict import Gap, Verdict
 
 HOW_TO_UNDO = "`lsp-agent undo` reverses it."
@@ -19,7 +19,7 @@ HOW_TO_UNDO = "`lsp-agent undo` reverses it."
 def note(text: str) -> None:
     """Prints a line to stderr, after whatever is waiting for stdout."""
     sys.stdout.flush()
-    print(harmless(text), file=sys.stderr, flush=True)
+    print(escape_controls(text), file=sys.stderr, flush=True)
 
 
 def verdict_lines(verdict: Verdict, said: set[Gap] | None = None) -> list[str]:

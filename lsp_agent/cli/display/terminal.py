@@ -26,7 +26,7 @@ from lsp_agent.cli.display.drawings import (
 )
 from lsp_agent.cli.display.output import HOW_TO_UNDO, Plain, afterword
 from lsp_agent.models.messages import Notice, Progress, Retrying, TextDelta
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 
 class Terminal(Plain):
@@ -114,7 +114,7 @@ class Terminal(Plain):
     def _tool_line(self, event: ToolFinished) -> None:
         line = tool_heading(event.tool, event.subject, failed=event.failed or bool(event.exit_status))
         if event.failed:
-            line.append(harmless(f"  {event.summary}"), "dim")
+            line.append(escape_controls(f"  {event.summary}"), "dim")
         elif event.exit_status:
             line.append(f" · exit {event.exit_status}", "red")
         self._console.print(line, no_wrap=True, overflow="ellipsis")

@@ -37,10 +37,10 @@ _DEFINITIONS = "SELECT f.name, f.stamp, d.* FROM definitions d JOIN files f ON f
 class IndexStore:
     """The database of one folder. Files go by their names under `root`. Any method may raise `sqlite3.Error`."""
 
-    def __init__(self, root: Path, patience: float = 30) -> None:
+    def __init__(self, root: Path, lock_timeout: float = 30) -> None:
         self.root = root
         self.path = store_path(root)
-        self._patience = patience  # seconds to wait for a writer
+        self._lock_timeout = lock_timeout  # seconds to wait for a writer
 
     def stamps(self) -> dict[str, str]:
         """Maps each stored file to its stamp."""
@@ -146,7 +146,7 @@ class IndexStore:
         if not self.path.exists():
             storage.private_folder(self.path.parent)
             self.path.touch(0o600)
-        with closing(sqlite3.connect(self.path, self._patience)) as database, database:
+        with closing(sqlite3.connect(self.path, self._lock_timeout)) as database, database:
             database.execute("PRAGMA synchronous = OFF")  # it is only a cache
             if not database.execute("PRAGMA user_version").fetchone()[0]:
                 database.executescript(_TABLES)

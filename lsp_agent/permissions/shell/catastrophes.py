@@ -26,7 +26,7 @@ _NARROWS_FIND = re.compile(r"-(?:i?(?:name|path|wholename|regex)|[acm](?:time|mi
 
 def catastrophes(script: Script, line: str) -> Iterator[str]:
     """Yields each reason why a line must never run."""
-    if script.doubts and _FORK_BOMB.search(line):
+    if script.unreadable and _FORK_BOMB.search(line):
         yield "it would start processes without end"
     written = [redirect.target.text for redirect in script.redirects if redirect.writes]
     for part in script.every_part():

@@ -93,7 +93,7 @@ class _Judge:
             for each in self._script.redirects
         )
         objections = any(reading.objection for reading in self._readings.values())
-        return not (writes or connects or objections or self._script.doubts)
+        return not (writes or connects or objections or self._script.unreadable)
 
     def _distrust(self) -> None:
         # `safe_git_environment` is given to a line that only reads, and knows the repository where that starts.
@@ -119,7 +119,7 @@ class _Judge:
             yield Decision("deny", "the jail cannot confine what PowerShell runs")
         if policy.jail and any(part.program in ELEVATORS for part in script.every_part()):
             yield Decision("deny", "the jail refuses to run commands as another user")
-        doubts = script.doubts + [
+        doubts = script.unreadable + [
             str(part.words[0]) for part in script.every_part() if part.words and not part.words[0].known
         ]
         for doubt in doubts:

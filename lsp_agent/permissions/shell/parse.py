@@ -37,12 +37,12 @@ def _parser() -> Parser:
 
 
 def parse(line: str, cwd: str) -> Script:
-    """Returns the commands, redirects and doubts in a bash line that starts in `cwd`."""
+    """Returns the commands, redirects and unreadable parts in a bash line that starts in `cwd`."""
     walker = _Walker()
     try:
         walker.line(line, frozenset({cwd}))
     except (RecursionError, NotUnderstood):
-        walker.script.doubts.append("a command this long or this deeply nested")
+        walker.script.unreadable.append("a command this long or this deeply nested")
     return walker.script
 
 
@@ -58,7 +58,7 @@ class _Walker:
     def line(self, line: str, here: Places) -> None:
         source = line.encode("utf-8", "replace")
         root = _parser().parse(source).root_node
-        self.script.doubts += blind_spots.misreadings(source, root)
+        self.script.unreadable += blind_spots.misreadings(source, root)
         self._depth += 1
         try:
             self._statement(root, here)
@@ -98,7 +98,7 @@ class _Walker:
         self._upstream = None
         for place in here:
             if self._redirect(redirects, place)[0]:
-                self.script.doubts.append(text_of(node))
+                self.script.unreadable.append(text_of(node))
         after = self._compound(node, children, here)
         return _After(after, after)
 
@@ -116,10 +116,10 @@ class _Walker:
             for place in here:
                 self._redirect([node], place)
         else:
-            self.script.doubts.append(text_of(node))
+            self.script.unreadable.append(text_of(node))
             self._search(node, here)
         if kind in ("for_statement", "while_statement") and after != here:
-            self.script.doubts.append("a loop that changes folder")
+            self.script.unreadable.append("a loop that changes folder")
         return here if kind == "subshell" else after
 
     def _search(self, node: Node, here: Places) -> None:
@@ -235,7 +235,7 @@ class _Walker:
         return Word(source, known=False)
 
     def _doubt(self, text: str, place: str | None) -> None:
-        self.script.doubts.append(text)
+        self.script.unreadable.append(text)
         for backticked, bracketed in re.findall(r"`([^`]*)`|\$\(([^()]*)\)", text):
             with suppress(NotUnderstood):
                 self.line(backticked or bracketed, frozenset({place}))

@@ -75,7 +75,7 @@ _CHANGERS = ("rm", "touch", "mv", "cp")
 
 
 def parse_powershell(line: str, cwd: str) -> Script:
-    """Returns the commands, redirects and doubts in a line."""
+    """Returns the commands, redirects and unreadable parts in a line."""
     script, here = Script(), [cwd]
     for pipeline in _pipelines(line, script, cwd):
         for place in list(here):
@@ -88,10 +88,10 @@ def parse_powershell(line: str, cwd: str) -> Script:
                 elif part.inner and part.inner[0].program == "cd":
                     target = destination(part.inner[0], Word(os.path.expanduser("~")))
                     if target is None or not os.path.isdir(target):  # the line goes on where it was
-                        script.doubts.append("where it changes folder to")
+                        script.unreadable.append("where it changes folder to")
                     here = [target or place]
     if script.redirects and here != [cwd]:
-        script.doubts.append("a redirect beside a change of folder")
+        script.unreadable.append("a redirect beside a change of folder")
     return script
 
 
@@ -109,7 +109,7 @@ def _pipelines(line: str, script: Script, cwd: str) -> list[list[list[Word]]]:
         kind, command = token.lastgroup or "", pipelines[-1][-1]
         end += len(token[0].encode("utf-8", "replace"))
         if kind in ("bracket", "unknown"):
-            script.doubts.append(token[0])
+            script.unreadable.append(token[0])
         if kind in ("end", "bracket") or (kind == "bare" and token[0] == "="):
             pipelines.append([[]])
         elif kind == "pipe":
@@ -124,7 +124,7 @@ def _pipelines(line: str, script: Script, cwd: str) -> list[list[list[Word]]]:
                 command.append(word)
             redirected = False
         elif "," in token[0] and kind == "space" and not (command and command[0].text.lower() in _BY_NAME):
-            script.doubts.append("a list of arguments")
+            script.unreadable.append("a list of arguments")
     return [[words for words in pipeline if words] for pipeline in pipelines]
 
 

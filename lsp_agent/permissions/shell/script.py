@@ -52,7 +52,7 @@ class Script(msgspec.Struct):
 
     parts: list[Part] = []
     redirects: list[Redirect] = []
-    doubts: list[str] = []  # the pieces that are not understood
+    unreadable: list[str] = []  # the pieces that are not understood
 
     def every_part(self) -> list[Part]:
         """Lists the parts, with those that they run in turn."""

@@ -8,7 +8,7 @@ from lsprotocol import types as lsp
 
 from lsp_agent.errors import Refusal
 from lsp_agent.text import notebook as ipynb
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diffs.diff import changes_between
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.disk.files import read_text
 

@@ -13,7 +13,7 @@ from lsp_agent.errors import AgentError
 from lsp_agent.server.components import Components
 from lsp_agent.service.requests.chat_line import ChatLine
 from lsp_agent.service.service import Service
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.text.lines import fenced, to_lf
 from lsp_agent.text.markdown import inert
 from lsp_agent.workspace.draft import FileDraft

@@ -14,7 +14,7 @@ def take_command_names(start: lsp.InitializeParams) -> None:
             name_editor_commands(set_up, set_key)
 
 
-class Answers(msgspec.Struct):
+class SetupAnswers(msgspec.Struct):
     """The argument of `lspAgent/setUp`: whichever questions the user has just answered."""
 
     uri: str | None = None
@@ -30,7 +30,7 @@ class FirstRunHandler:
     def __init__(self, components: Components) -> None:
         self._components = components
 
-    async def set_up(self, argument: Answers) -> object:
+    async def set_up(self, argument: SetupAnswers) -> object:
         """Saves the answers, and returns what is left to ask."""
         first_run = self._components.folders.locate(argument.uri, None)[0].admin.first_run
         if argument.model:

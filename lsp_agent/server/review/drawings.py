@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import msgspec
 
-from lsp_agent.text.diff import word_diff
+from lsp_agent.text.diffs.diff import word_diff
 from lsp_agent.text.lines import bare, to_lf
 from lsp_agent.workspace.draft import FileDraft
 from lsp_agent.workspace.verdict import Verdict

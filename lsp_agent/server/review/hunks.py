@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 
 from lsp_agent.server.client import to_range
 from lsp_agent.service.findings import findings
-from lsp_agent.text.diff import unified_hunk
+from lsp_agent.text.diffs.diff import unified_hunk
 from lsp_agent.text.lines import bare, fenced, to_lf
 from lsp_agent.text.markdown import literal, marked_words
 from lsp_agent.text.positions import width

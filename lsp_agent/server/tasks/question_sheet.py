@@ -5,7 +5,7 @@ import re
 from lsp_agent.agent.questions import Answer, Question
 from lsp_agent.text.lines import fenced, one_line, to_lf
 from lsp_agent.text.markdown import inert
-from lsp_agent.text.terminal import harmless
+from lsp_agent.text.terminal import escape_controls
 
 _HEADING = "## Your answer"
 _BOX = re.compile(r"^- \[(.?)\] (\d+)\. .*\n?", re.MULTILINE)
@@ -30,7 +30,7 @@ def sheet_for(question: Question) -> str:
     listed = "\n".join(box if question.multiple else box.removeprefix("- [ ] ") for box in boxes)
     parts.append(" ".join(ways))
     parts += [_HEADING, inert(listed)] if question.multiple else [inert(listed), _HEADING]
-    return harmless("\n\n".join(filter(None, parts))) + "\n\n\n"
+    return escape_controls("\n\n".join(filter(None, parts))) + "\n\n\n"
 
 
 def written_answer(question: Question, sheet: str) -> Answer | None:

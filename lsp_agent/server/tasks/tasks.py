@@ -32,7 +32,7 @@ class Running(msgspec.Struct, frozen=True):
     outcome: "asyncio.Task[Result]"
 
 
-class Tasks:
+class EditorTasks:
     """Keeps the running tasks of all folders, by the ids that the editor knows them by."""
 
     def __init__(

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from lsp_agent.errors import AgentError, UsageError, explain
 from lsp_agent.tools.catalogue import built_in_tools
-from lsp_agent.tools.schedules.jobs import Job, ScheduleStore
+from lsp_agent.tools.schedules.jobs import ScheduledPrompt, ScheduleStore
 from lsp_agent.tools.schedules.unattended import POLL_SECONDS, outcome, run_job
 
 
@@ -31,7 +31,7 @@ async def run_scheduled(
     running: dict[str, asyncio.Task[None]] = {}
     complaints: set[str] = set()
 
-    async def run(job: Job) -> None:
+    async def run(job: ScheduledPrompt) -> None:
         report(outcome(job, await run_job(job, built_in_tools(), report)))
 
     try:

@@ -24,7 +24,7 @@ from lsp_agent.permissions.restricted import is_restricted
 from lsp_agent.service.requests import action_tasks
 from lsp_agent.service.requests.refining import changes_in, placed, proposal_changing, proposal_changing_cell
 from lsp_agent.service.requests.request import TaskRequest
-from lsp_agent.text.diff import Change, rows_after
+from lsp_agent.text.diffs.diff import Change, rows_after
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.disk.media import media_type
 from lsp_agent.workspace.view import View

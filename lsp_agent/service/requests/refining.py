@@ -8,7 +8,7 @@ from lsp_agent.agent.session.session import Session
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.errors import Refusal
 from lsp_agent.text import notebook
-from lsp_agent.text.diff import Change, rows_after
+from lsp_agent.text.diffs.diff import Change, rows_after
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.view import View
 

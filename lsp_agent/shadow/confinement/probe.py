@@ -14,7 +14,7 @@ from lsp_agent.process.scratch import scratch_folder
 from lsp_agent.shadow.confinement.rules import Access, Rules
 from lsp_agent.shadow.scanner import stamp_of
 
-_PATIENCE = 20  # seconds
+_TIMEOUT = 20  # seconds
 _SCRIPT = """
 import posix, sys, _socket
 inside, outside, hidden, readable, memory, port = sys.argv[1:]
@@ -71,7 +71,7 @@ async def find_fault(confine: Callable[[Invocation, Rules], Invocation]) -> str:
 
 async def output_of(invocation: Invocation) -> str:
     """Runs a probe, and returns its output and errors. Raises `TimeoutError`."""
-    async with asyncio.timeout(_PATIENCE):
+    async with asyncio.timeout(_TIMEOUT):
         done = await children.run(
             invocation.command,
             cwd=invocation.cwd,

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.process.environment import Environment
-from lsp_agent.shadow import limits
-from lsp_agent.shadow.cloning import copy_file
+from lsp_agent.shadow.contents import limits
+from lsp_agent.shadow.contents.cloning import copy_file
 from lsp_agent.shadow.copy.paths import PathMap
 from lsp_agent.shadow.scanner import Stamp, is_folder, stamp_of
 from lsp_agent.text.raw import change_raw, decode_raw

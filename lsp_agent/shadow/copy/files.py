@@ -8,10 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from lsp_agent.process.sweep import remove_tree
-from lsp_agent.shadow import limits
-from lsp_agent.shadow.changes import Changes
-from lsp_agent.shadow.cloning import copy_file, read_small_file, write_new_file
 from lsp_agent.shadow.confinement.rules import Access
+from lsp_agent.shadow.contents import limits
+from lsp_agent.shadow.contents.changes import Changes
+from lsp_agent.shadow.contents.cloning import copy_file, read_small_file, write_new_file
+from lsp_agent.shadow.contents.files import ShadowFiles
+from lsp_agent.shadow.contents.ignored import IgnoreRules
+from lsp_agent.shadow.contents.tree import Tree
 from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
@@ -19,11 +22,8 @@ from lsp_agent.shadow.copy.filling import Filling
 from lsp_agent.shadow.copy.paths import OutputFilter, PathMap, spellings_of
 from lsp_agent.shadow.copy.surroundings import Surroundings
 from lsp_agent.shadow.errors import OverLimit
-from lsp_agent.shadow.files import ShadowFiles
-from lsp_agent.shadow.ignored import IgnoreRules
-from lsp_agent.shadow.layout import is_gits, is_object_store
+from lsp_agent.shadow.layout import is_in_git_folder, is_object_store
 from lsp_agent.shadow.scanner import Scanner, Stamp, stamp_of
-from lsp_agent.shadow.tree import Tree
 from lsp_agent.shadow.visit import Doubt
 from lsp_agent.text.raw import change_raw
 from lsp_agent.workspace.disk.caches import is_cache
@@ -167,7 +167,7 @@ class CopyFiles(ShadowFiles):
         return self._skipped[folder]
 
     def _is_worth_copying(self, ignored: Path) -> bool:
-        if is_gits(ignored) or is_cache(ignored.name) or holds_dependencies(ignored):
+        if is_in_git_folder(ignored) or is_cache(ignored.name) or holds_dependencies(ignored):
             return False
         size, files = limits.measure(ignored, most_files=_MOST_IGNORED_FILES)
         is_small = size <= _MOST_IGNORED_BYTES and files <= _MOST_IGNORED_FILES
@@ -199,11 +199,11 @@ class CopyFiles(ShadowFiles):
 
     def _adapted(self, path: Path, data: bytes, rules: IgnoreRules) -> bytes:
         """Returns what the copy of a file holds. Only files that never come back are changed."""
-        if is_gits(path) and path.name == "config":
+        if is_in_git_folder(path) and path.name == "config":
             data += _GIT_SETTINGS
         if b"\0" in data or not self._names_a_top(data):
             return data
-        if is_gits(path) or rules.ignores_file(str(path)):
+        if is_in_git_folder(path) or rules.ignores_file(str(path)):
             return change_raw(self._paths.to_copy, data)
         if path.suffix not in _PROSE:
             self._naming_the_real.add(path)
@@ -213,7 +213,7 @@ class CopyFiles(ShadowFiles):
         """Gives the copy a way to each of these folders that is not copied, but needed."""
         for folder in (Path(name) for name in folders if self._skipped.get(name)):
             tree, name = self._locate(folder)
-            if is_gits(folder):
+            if is_in_git_folder(folder):
                 if folder.name == "objects" and is_object_store(str(folder)):
                     self._borrow(folder, folder)
             elif folder not in self._linked and folder.is_dir() and holds_dependencies(folder):
@@ -279,7 +279,7 @@ class CopyFiles(ShadowFiles):
         entry = super()._read(path)
         if entry is None or b"\0" in entry.data:
             return entry
-        data = entry.data.removesuffix(_GIT_SETTINGS) if is_gits(path) else entry.data
+        data = entry.data.removesuffix(_GIT_SETTINGS) if is_in_git_folder(path) else entry.data
         return Entry(change_raw(self._paths.to_real, data), entry.mode, entry.is_link)
 
     def _write(self, path: Path, entry: Entry | None) -> None:

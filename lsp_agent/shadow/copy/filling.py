@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
 
-from lsp_agent.shadow import limits
+from lsp_agent.shadow.contents import limits
 from lsp_agent.shadow.scanner import Scanner, Stamp
 
 # Takes a real file, the place for its copy and its stamp. Returns the copy's stamp, if it made one.

@@ -35,6 +35,6 @@ async def codebase_graph(args: Arguments, context: Context) -> str:
     row = args.line - 1 if args.line else None
     return await context.index.ask(
         view,
-        lambda snapshot: answers.Question(snapshot, context, symbol, path, row).answer(args.operation),
+        lambda snapshot: answers.GraphQuery(snapshot, context, symbol, path, row).answer(args.operation),
         withheld=context.withholds,
     )

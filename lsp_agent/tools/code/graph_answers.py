@@ -32,7 +32,7 @@ def document_symbols(view: View, path: Path) -> str:
     return "\n".join(dict.fromkeys(lines)) or "The file defines nothing."
 
 
-class Question:
+class GraphQuery:
     """Answers one call of the tool about `symbol`, as seen at `row` of `path` if those are given."""
 
     def __init__(self, snapshot: Snapshot, context: Context, symbol: str, path: Path | None, row: int | None) -> None:

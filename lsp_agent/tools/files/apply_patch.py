@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
-from lsp_agent.text.chunks import apply_chunks
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
+from lsp_agent.text.edits.chunks import apply_chunks
+from lsp_agent.text.edits.patch import Operation, parse_patch
 from lsp_agent.text.lines import to_lf
-from lsp_agent.text.patch import Operation, parse_patch
 from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.workspace.model_edits import vetted
 from lsp_agent.workspace.view import Stage

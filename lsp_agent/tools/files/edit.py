@@ -5,9 +5,9 @@ import msgspec
 from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secrets import Secrets
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
+from lsp_agent.text.edits.match import replace
 from lsp_agent.text.lines import to_lf
-from lsp_agent.text.match import replace
 from lsp_agent.tools.files.lookalikes import read_or_suggest
 from lsp_agent.tools.files.seen import all_of
 from lsp_agent.workspace.disk.files import has_foreign_bytes

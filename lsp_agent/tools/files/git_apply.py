@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lsp_agent.agent.git import git
 from lsp_agent.errors import Refusal
 from lsp_agent.process.scratch import scratch_folder
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.text.lines import to_lf
 from lsp_agent.workspace.disk.entries import Entry, read_entry, with_executable_bit
 from lsp_agent.workspace.view import Stage

@@ -5,7 +5,7 @@ import msgspec
 from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.errors import Refusal
 from lsp_agent.permissions.secrets import Secrets
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.tools.files.seen import all_of
 from lsp_agent.workspace.disk.files import has_foreign_bytes

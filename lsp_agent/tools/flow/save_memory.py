@@ -6,7 +6,7 @@ from lsp_agent import storage
 from lsp_agent.agent.calls.tool import Context, Effects, tool
 from lsp_agent.agent.instructions.instructions import instructions_file, memory_file
 from lsp_agent.errors import Refusal
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.workspace.disk.files import Form, has_foreign_bytes, read_text
 
 

@@ -63,7 +63,7 @@ def tools_of(server: Server, afterwards: Callable[[AgentContext], None], *, beli
     return {names[each.name]: make(names[each.name], each) for each in server.tools or ()}
 
 
-def stand_in(server: Server) -> ServerTool:
+def wildcard_tool(server: Server) -> ServerTool:
     """Makes the tool that waits for a server. The real tool is then found and decided like any other."""
 
     async def run(arguments: Arguments, context: AgentContext) -> str:

@@ -10,13 +10,13 @@ from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice, Progress
 from lsp_agent.permissions.rules import MCP_PREFIX, names_tool
-from lsp_agent.tools.mcp.calls import ServerTool, stand_in, tools_of
+from lsp_agent.tools.mcp.calls import ServerTool, tools_of, wildcard_tool
 from lsp_agent.tools.mcp.entries import entries
 from lsp_agent.tools.mcp.offers import changes, offers
 from lsp_agent.tools.mcp.server import Server
 
 _USUAL_WINDOW = 128_000
-_SEARCH_PATIENCE = 10  # seconds that a search waits for a server that it does not name
+_SEARCH_TIMEOUT = 10  # seconds that a search waits for a server that it does not name
 
 
 class Hub:
@@ -84,7 +84,7 @@ class Hub:
         unknown = [each for each in self.servers.values() if each.tools is None and each.state == "starting"]
         named = [each for each in unknown if each.prefix[len(MCP_PREFIX) : -2].casefold() in query.casefold()]
         try:
-            await asyncio.wait_for(settle(named or unknown), None if named else _SEARCH_PATIENCE)
+            await asyncio.wait_for(settle(named or unknown), None if named else _SEARCH_TIMEOUT)
         except TimeoutError:
             return  # its stand-in tells of it
 
@@ -118,7 +118,7 @@ class Hub:
             believed = server.name in host.settings.mcp.believe_read_only
             own = tools_of(server, self.tell, believed=believed)
             if server.state != "connected":
-                own[f"{server.prefix}*"] = stand_in(server)
+                own[f"{server.prefix}*"] = wildcard_tool(server)
             tools.setdefault(server.prefix, own)
         provided = dict(offers(tools, self._window))
         for source in self._sources - provided.keys():

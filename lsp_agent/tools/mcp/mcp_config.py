@@ -13,7 +13,7 @@ from lsp_agent.agent.calls.tool import MCP_LIMIT, Effects, tool
 from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.settings.mcp import project_servers_file, user_servers_file
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.tools.mcp.config import address_of, parse
 from lsp_agent.tools.mcp.hub import hub_of, settle
 from lsp_agent.workspace.disk.files import Form, read_text

@@ -20,7 +20,7 @@ from lsp_agent.workspace.new_file import NewFile
 from lsp_agent.workspace.workspace import Workspace
 
 _LARGEST_IMAGE = 20 << 20
-_FIRST_PAUSE, _LONGEST_PAUSE, _PATIENCE = 0.25, 10, 1800  # seconds
+_FIRST_PAUSE, _LONGEST_PAUSE, _TIMEOUT = 0.25, 10, 1800  # seconds
 _POLL_TRIES, _DOWNLOAD_TRIES = 8, 3
 
 
@@ -128,7 +128,7 @@ async def _collect(vendor: Vendor, task_id: str, output: NewFile, context: Conte
     Polling and downloading are free, so these alone are retried. The link is short-lived and is used at once.
     """
     start, pause, faults = time.monotonic(), _FIRST_PAUSE, 0
-    while (elapsed := time.monotonic() - start) < _PATIENCE:
+    while (elapsed := time.monotonic() - start) < _TIMEOUT:
         state = None
         try:
             state = await video_wire.poll(vendor, task_id)
@@ -150,4 +150,4 @@ async def _collect(vendor: Vendor, task_id: str, output: NewFile, context: Conte
                 raise
         await asyncio.sleep(pause)
         pause = min(pause * 2, _LONGEST_PAUSE)
-    raise Refusal(f"The video is not ready after {_PATIENCE // 60} minutes.")
+    raise Refusal(f"The video is not ready after {_TIMEOUT // 60} minutes.")

@@ -10,7 +10,7 @@ from lsp_agent.agent.gate.context import AgentContext
 from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Notice
 from lsp_agent.tools.common import NoArguments
-from lsp_agent.tools.schedules.jobs import Job, ScheduleStore, next_time
+from lsp_agent.tools.schedules.jobs import ScheduledPrompt, ScheduleStore, next_time
 from lsp_agent.tools.schedules.unattended import TransientJobs, standing_rules
 from lsp_agent.tools.teams.peers import as_message
 
@@ -40,7 +40,7 @@ async def cron_create(args: New, context: AgentContext) -> str:
     if len(_jobs(context)) >= _MOST:
         raise Refusal(f"This workspace has {_MOST} scheduled prompts already. Delete one first.")
     settings = replace(context.settings, allow=context.gate.policy.allow, model=context.conversation.model)
-    job = Job(
+    job = ScheduledPrompt(
         id=os.urandom(4).hex(),
         cron=args.cron,
         prompt=args.prompt,
@@ -79,6 +79,6 @@ async def cron_delete(args: Which, context: AgentContext) -> str:
     return f"Deleted {args.id}."
 
 
-def _jobs(context: AgentContext) -> list[Job]:
+def _jobs(context: AgentContext) -> list[ScheduledPrompt]:
     root = str(context.home.root)
     return [*(job for job in ScheduleStore().all() if job.root == root), *context.resource(TransientJobs).jobs.values()]

@@ -19,7 +19,7 @@ from lsp_agent.errors import Refusal
 _VERSION = 1
 
 
-class Job(msgspec.Struct, frozen=True):
+class ScheduledPrompt(msgspec.Struct, frozen=True):
     """A scheduled prompt, with the settings that it runs under."""
 
     id: str
@@ -36,7 +36,7 @@ class Job(msgspec.Struct, frozen=True):
         when = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(self.due))
         return f"{self.id}  `{self.cron}`  {'next' if self.recurring else 'once,'} at {when}: {self.prompt}"
 
-    def after_running(self, now: float) -> "Job | None":
+    def after_running(self, now: float) -> "ScheduledPrompt | None":
         """Returns the job with its next time, or None if it runs only once.
 
         That time is counted from `now`, so that the runs missed in a downtime come to one.
@@ -76,17 +76,17 @@ class ScheduleStore:
         """Lists the ids of the stored jobs."""
         return sorted(path.stem for path in self._folder.glob("*.json"))
 
-    def get(self, id: str) -> Job | None:
+    def get(self, id: str) -> ScheduledPrompt | None:
         """Loads a job, if it exists."""
         with suppress(FileNotFoundError):
-            return storage.load(self._path(id), Job, _VERSION)
+            return storage.load(self._path(id), ScheduledPrompt, _VERSION)
         return None
 
-    def all(self) -> list[Job]:
+    def all(self) -> list[ScheduledPrompt]:
         """Loads every job, the next one due first."""
         return sorted(filter(None, map(self.get, self.ids())), key=lambda job: job.due)
 
-    def put(self, job: Job) -> None:
+    def put(self, job: ScheduledPrompt) -> None:
         """Stores a job."""
         storage.write_private(self._path(job.id), storage.encode(job, _VERSION), sync=True)
 
@@ -97,7 +97,7 @@ class ScheduleStore:
             self._path(id).unlink(missing_ok=True)
         return existed
 
-    def take_if_due(self, id: str, now: float) -> Job | None:
+    def take_if_due(self, id: str, now: float) -> ScheduledPrompt | None:
         """Returns a job if it is due, and moves it on to its next time.
 
         That is done before it runs, so it never runs twice, even with several daemons or after a crash.

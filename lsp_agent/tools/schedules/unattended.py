@@ -22,7 +22,7 @@ from lsp_agent.settings.load import Configuration, load_configuration
 from lsp_agent.settings.saved_rules import saved_rules
 from lsp_agent.settings.schema import Settings
 from lsp_agent.text.lines import shortened
-from lsp_agent.tools.schedules.jobs import Job
+from lsp_agent.tools.schedules.jobs import ScheduledPrompt
 from lsp_agent.workspace.workspace import Workspace
 
 POLL_SECONDS = 1  # the wall clock is read each time, since a sleeping laptop stops every other one
@@ -40,7 +40,7 @@ class _Nobody:
         return NOBODY
 
 
-async def run_job(job: Job, tools: Catalogue, log: Callable[[str], None]) -> Result:
+async def run_job(job: ScheduledPrompt, tools: Catalogue, log: Callable[[str], None]) -> Result:
     """Runs a scheduled prompt in a session of its own, with the built-in `tools`."""
     try:
         root = Path(job.root)
@@ -61,7 +61,7 @@ def standing_rules(root: Path) -> tuple[str, ...]:
     return (*load_configuration(root, {}, source="settings").settings.allow, *saved_rules(root))
 
 
-def _configuration(job: Job, root: Path) -> Configuration:
+def _configuration(job: ScheduledPrompt, root: Path) -> Configuration:
     """What was granted when the job was made, less whatever has been taken away since."""
     then, loaded = msgspec.convert(job.settings, Settings), load_configuration(root, {}, source="settings")
     now = loaded.settings
@@ -89,10 +89,10 @@ class TransientJobs:
     """The scheduled prompts that last only as long as this process."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.jobs: dict[str, Job] = {}
+        self.jobs: dict[str, ScheduledPrompt] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
-    def add(self, job: Job, tools: Catalogue, log: Callable[[str], None]) -> None:
+    def add(self, job: ScheduledPrompt, tools: Catalogue, log: Callable[[str], None]) -> None:
         """Starts running a job on its schedule, in the background."""
         self.jobs[job.id] = job
         self._tasks.append(asyncio.create_task(self._keep(job.id, tools, log)))
@@ -115,7 +115,7 @@ class TransientJobs:
             await asyncio.sleep(POLL_SECONDS)
 
 
-def outcome(job: Job, result: Result) -> str:
+def outcome(job: ScheduledPrompt, result: Result) -> str:
     """Sums up one scheduled run in a line."""
     proposal = f"; proposal to review ({result.proposal.check})" if result.proposal else ""
     which = f"Scheduled prompt {job.id}, conversation {result.conversation}"

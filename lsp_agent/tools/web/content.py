@@ -13,7 +13,7 @@ import webencodings
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import run
-from lsp_agent.tools.web.download import Answer
+from lsp_agent.tools.web.download import Response
 from lsp_agent.workspace.disk.media import media_type
 
 _AS_A_BROWSER = "lsp-agent-browser"  # the name of an error handler
@@ -23,7 +23,7 @@ _REFRESH = re.compile(
 )
 
 
-async def readable(answer: Answer, url: str, seconds: float) -> str:
+async def readable(answer: Response, url: str, seconds: float) -> str:
     """Turns HTML into Markdown and a PDF into text, and decodes any other text."""
     kind, head = answer.response.headers.get("content-type", "").partition(";")[0].strip().lower(), answer.body[:2048]
     if media_type(head) == "application/pdf":
@@ -38,7 +38,7 @@ async def readable(answer: Answer, url: str, seconds: float) -> str:
     return text or "[The answer is empty.]"
 
 
-def _decoded(answer: Answer, kind: str) -> str:
+def _decoded(answer: Response, kind: str) -> str:
     """By its byte order mark, its header or its own declaration, and else as UTF-8."""
     # A browser also heeds a declaration that comes late in a page.
     declared = kind.endswith(("html", "xml")) and _DECLARED_CHARSET.search(

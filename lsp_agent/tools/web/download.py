@@ -38,7 +38,7 @@ class Destination(NamedTuple):
         return addresses.names_private(self.url) or any(map(addresses.is_private, self.found))
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     """A response with its whole body, decompressed."""
 
     response: httpx.Response
@@ -54,7 +54,7 @@ async def locate(url: httpx.URL, seconds: float) -> Destination:
         raise Refusal(f"{addresses.name_of(url)} was not found ({cause}). Check the URL and the network.") from None
 
 
-async def download(destination: Destination, headers: Mapping[str, str], seconds: float) -> Answer:
+async def download(destination: Destination, headers: Mapping[str, str], seconds: float) -> Response:
     """Sends one GET. It follows no redirect, and keeps no cookie."""
     host = addresses.host_of(destination.url)
     try:
@@ -63,7 +63,7 @@ async def download(destination: Destination, headers: Mapping[str, str], seconds
             await asyncio.to_thread(_client, destination) as client,
             aclosing(await _send(client, destination, headers)) as response,
         ):
-            return Answer(response, b"" if response.has_redirect_location else await _body(response))
+            return Response(response, b"" if response.has_redirect_location else await _body(response))
     except (TimeoutError, httpx.TimeoutException):
         raise Refusal(f"{host} did not answer in time. Try again, or raise `web.timeout` from {seconds:g} s.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:

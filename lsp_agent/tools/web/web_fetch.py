@@ -10,7 +10,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.models.messages import Attachment
 from lsp_agent.tools.web.addresses import host_of, name_of, names_private, parse
 from lsp_agent.tools.web.content import readable
-from lsp_agent.tools.web.download import Answer, Destination, download, locate
+from lsp_agent.tools.web.download import Destination, Response, download, locate
 from lsp_agent.workspace.disk.media import media_type
 
 _MOST_REDIRECTS, _LONGEST_RESULT, _LONGEST_COMPLAINT = 10, 50_000, 1000
@@ -71,7 +71,7 @@ async def _permit_if_private(destination: Destination, context: Context) -> bool
     return True
 
 
-async def _result(answer: Answer, destination: Destination, context: Context) -> str:
+async def _result(answer: Response, destination: Destination, context: Context) -> str:
     response, url, seconds = answer.response, str(destination.url), context.settings.web.timeout
     if not response.is_success:
         try:

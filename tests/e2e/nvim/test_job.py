@@ -6,7 +6,7 @@ import subprocess
 
 from tests.support.model import bash, call, edit, say
 from tests.support.project import eventually
-from tests.support.relay import PATIENCE, or_real
+from tests.support.relay import TIMEOUT, or_real
 
 TESTS = "python -B -m unittest -q"
 FILES = {
@@ -52,7 +52,7 @@ def test_a_feature_is_edited_tested_and_formatted_with_no_question_before_its_re
         assert "your answer" not in nvim.status and project.tree() == before
         return "To review" in nvim.panel and "working" not in nvim.status
 
-    eventually(is_up_for_review, PATIENCE)
+    eventually(is_up_for_review, TIMEOUT)
     assert "tests pass" in nvim.status and nvim.text == FILES["prices.py"]
     if not os.environ.get("JOBS_URL"):
         assert "✗ exit 1" in nvim.panel and "│ FAILED (failures=1)" in nvim.panel

@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.support.model import bash, call, edit, say
-from tests.support.relay import PATIENCE, or_real
+from tests.support.relay import TIMEOUT, or_real
 
 BODY = """    found = []
     for number in numbers:
@@ -66,7 +66,7 @@ def test_a_refactor_asks_nothing_and_keeps_the_typing(code):
     code.go_to(1)
     code.page.keyboard.type("# while it thinks\n")
     typed.set()
-    expect(code.status).to_contain_text("No new errors", timeout=PATIENCE * 1000)
+    expect(code.status).to_contain_text("No new errors", timeout=TIMEOUT * 1000)
     code.page.keyboard.type("# while I review\n")
     code.command("lsp-agent: Accept All")
     expect(code.status).not_to_contain_text("hunk")

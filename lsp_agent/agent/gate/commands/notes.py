@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from lsp_agent.shadow.layout import is_gits
-from lsp_agent.shadow.limits import MOST_NAMED
+from lsp_agent.shadow.contents.limits import MOST_NAMED
+from lsp_agent.shadow.layout import is_in_git_folder
 from lsp_agent.shadow.secrecy import Hidden
 from lsp_agent.workspace.view import View
 
@@ -35,10 +35,10 @@ def looks_blocked(output: str, view: View) -> bool:
 def confined(hidden: Hidden, view: View) -> str:
     """Says what a confined command lacked, and how to ask for it."""
     lacked = ["the network", "files outside the workspace"]
-    if files := [path for path in hidden if not is_gits(path)]:
+    if files := [path for path in hidden if not is_in_git_folder(path)]:
         lacked.append(_listed(files, view))
-    if any(path.name == "objects" and is_gits(path) for path in hidden):
-        lacked.append("the secret and the older files of git's history (a git command on a line of its own has those)")
+    if any(path.name == "objects" and is_in_git_folder(path) for path in hidden):
+        lacked.append("secret or older files in the git history (run git as a command of its own for those)")
     return (
         f"It ran confined, without {', '.join(lacked)} or tokens. Only if that is why it failed, run it again with "
         "`unconfined`, which asks the user."

@@ -10,8 +10,8 @@ from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import NotAllowed, Refusal, explain
-from lsp_agent.shadow.changes import Change, Changes
-from lsp_agent.shadow.limits import MOST_NAMED
+from lsp_agent.shadow.contents.changes import Change, Changes
+from lsp_agent.shadow.contents.limits import MOST_NAMED
 from lsp_agent.workspace.view import Stage
 
 # What becomes of a change that an edit would need a yes for.

@@ -6,7 +6,7 @@ from pathlib import Path
 from lsp_agent.checks.backends.lsp.connection import Json
 from lsp_agent.checks.python.exports import stranded
 from lsp_agent.errors import Refusal
-from lsp_agent.text.diff import with_endings_of
+from lsp_agent.text.diffs.diff import with_endings_of
 from lsp_agent.text.lines import split_lines
 from lsp_agent.text.positions import Position, TextEdit, splice, width
 from lsp_agent.workspace.disk.uris import real_path_of

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
-from lsp_agent.text.diff import Change
+from lsp_agent.text.diffs.diff import Change
 from lsp_agent.text.lines import split_lines, to_lf
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.indent import reindent
+from lsp_agent.text.edits.indent import reindent
 from lsp_agent.text.lines import clipped, numbered
 
 _MOST_SHOWN, _MOST_OVERLAPS = 50, 50

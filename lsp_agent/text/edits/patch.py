@@ -10,7 +10,7 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.chunks import Chunk
+from lsp_agent.text.edits.chunks import Chunk
 from lsp_agent.text.lines import indent_of, to_lf
 
 _OPERATION = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *\S.*")

@@ -14,14 +14,14 @@ from typing import ClassVar
 import msgspec
 
 from lsp_agent.errors import Refusal, explain
-from lsp_agent.shadow import limits
-from lsp_agent.shadow.changes import Change, Changes
-from lsp_agent.shadow.cloning import copy_content
 from lsp_agent.shadow.confinement.rules import Access
-from lsp_agent.shadow.ignored import IgnoreRules, TrackedFiles
-from lsp_agent.shadow.layout import is_gits
+from lsp_agent.shadow.contents import limits
+from lsp_agent.shadow.contents.changes import Change, Changes
+from lsp_agent.shadow.contents.cloning import copy_content
+from lsp_agent.shadow.contents.ignored import IgnoreRules, TrackedFiles
+from lsp_agent.shadow.contents.tree import Tree
+from lsp_agent.shadow.layout import is_in_git_folder
 from lsp_agent.shadow.scanner import Stamp, stamp_of
-from lsp_agent.shadow.tree import Tree
 from lsp_agent.shadow.visit import Doubt
 from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.disk.entries import Entry, read_entry
@@ -133,7 +133,7 @@ class ShadowFiles(ABC):
             rules = IgnoreRules(top, self._tracked[top], self._read_rules)
             written = [path for path in map(Path, self._written(top, rules)) if path not in self._held]
             for path in (*written, *(path for path in touched - paths if path.is_relative_to(top))):
-                if is_gits(path) or not rules.ignores_file(str(path)):
+                if is_in_git_folder(path) or not rules.ignores_file(str(path)):
                     paths.add(path)
                     limits.require_few_changes(len(paths))
                     continue
@@ -164,10 +164,10 @@ class ShadowFiles(ABC):
             after = self._read(path)
             before = self._as_found(path, held, after)
         except (Refusal, OSError) as error:
-            if not is_gits(path):
+            if not is_in_git_folder(path):
                 changes.dropped[path] = explain(error)
             return None
-        if is_gits(path):
+        if is_in_git_folder(path):
             changes.git |= before != after and bool(_MATTERS_TO_GIT.search(path.as_posix()))
             return None
         self._held[path] = _Held(stamp, after)
@@ -237,7 +237,7 @@ class ShadowFiles(ABC):
 
         A file that goes back to the disk's text gets a new time too, or make and cargo would keep the draft's build.
         """
-        if is_gits(path) and (real := stamp_of(path)):
+        if is_in_git_folder(path) and (real := stamp_of(path)):
             return real[2]  # git tells by its index's time which files it must read again
         versions = self._versions[path]
         for stamp in filter(None, (self._stamp(path), stamp_of(path))):

@@ -2,7 +2,7 @@
 
 import re
 
-from lsp_agent.text.diff import common_ends
+from lsp_agent.text.diffs.diff import common_ends
 
 _AS_READ_SHOWS = re.compile(r" *(\d{1,9})[\t→]")
 _NUMBERED = re.compile(r" *(\d{1,9})(?:[\t→|:]| +\|?)(.*)")

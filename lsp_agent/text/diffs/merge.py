@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from typing import Literal
 
-from lsp_agent.text.diff import CONTEXT, Change, apply_changes, changes_between, fit_endings
+from lsp_agent.text.diffs.diff import CONTEXT, Change, apply_changes, changes_between, fit_endings
+from lsp_agent.text.diffs.lookalikes import Lookalikes
+from lsp_agent.text.diffs.regions import differing_regions
 from lsp_agent.text.lines import ending, split_lines, to_lf
-from lsp_agent.text.lookalikes import Lookalikes
-from lsp_agent.text.regions import differing_regions
 
 # "doubt" is a conflict too: the lines are there, but they may belong to another block.
 Fate = Literal["moved", "present", "conflict", "doubt"]

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.diff import Change, apply_changes, common_ends
-from lsp_agent.text.indent import reindent
+from lsp_agent.text.diffs.diff import Change, apply_changes, common_ends
+from lsp_agent.text.edits.indent import reindent
+from lsp_agent.text.edits.match import LineIndex, ambiguous, not_found
 from lsp_agent.text.lines import indent_of
-from lsp_agent.text.match import LineIndex, ambiguous, not_found
 
 
 class Chunk(msgspec.Struct):

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from lsp_agent.text.landmarks import landmarks
+from lsp_agent.text.diffs.landmarks import landmarks
 from lsp_agent.text.lines import ending, newline_of, split_lines, to_lf
 
 CONTEXT = 3

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lsp_agent.process.children import child_environment, find_program
-from lsp_agent.shadow.layout import is_gits, is_object_store
+from lsp_agent.shadow.layout import is_in_git_folder, is_object_store
 from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.ignores import Patterns, parse_patterns, users_ignore_file
 
@@ -49,7 +49,7 @@ class IgnoreRules:
 
     def skips_folder(self, folder: str) -> bool:
         """Whether nothing in `folder` need be looked at."""
-        return is_object_store(folder) if is_gits(folder) else self.ignores_folder(folder)
+        return is_object_store(folder) if is_in_git_folder(folder) else self.ignores_folder(folder)
 
     def ignores_folder(self, folder: str) -> bool:
         """Whether a folder is ignored, and holds no tracked file."""

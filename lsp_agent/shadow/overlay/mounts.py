@@ -11,7 +11,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.toolchains import CACHES
 from lsp_agent.shadow.namespaces import Namespaces, joining
-from lsp_agent.shadow.overlay import OverlayFiles, mount_options
+from lsp_agent.shadow.overlay.files import OverlayFiles, mount_options
 from lsp_agent.shadow.system import System, require_mountable
 
 # A layer over a cache costs a mount for each command, so only a project with one of these files gets it.

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container
 
-from lsp_agent.text.diff import changes_between, common_ends
+from lsp_agent.text.diffs.diff import changes_between, common_ends
 
 _LONGEST = 160
 _DOTS = r"(?:\.\.\.+|…+)"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from lsp_agent.text.diff import Change, grouped
+from lsp_agent.text.diffs.diff import Change, grouped
 from lsp_agent.text.lines import indent_of
 
 _DEFINITION = re.compile(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lsp_agent.text.diff import changes_between
+from lsp_agent.text.diffs.diff import changes_between
 from lsp_agent.text.lines import indent_of
 
 _TAB = 4

@@ -1,4 +1,4 @@
-"""The `overlay` kind: Linux mounts a writable layer over the workspace, at its own path, for our commands alone."""
+"""The files of an `overlay` shadow, which holds only what differs from the workspace."""
 
 import os
 import stat
@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.shadow.confinement.rules import Access
-from lsp_agent.shadow.files import ShadowFiles
-from lsp_agent.shadow.ignored import IgnoreRules
-from lsp_agent.shadow.layout import is_gits
+from lsp_agent.shadow.contents.files import ShadowFiles
+from lsp_agent.shadow.contents.ignored import IgnoreRules
+from lsp_agent.shadow.contents.tree import Tree
+from lsp_agent.shadow.layout import is_in_git_folder
 from lsp_agent.shadow.scanner import Scanner, changed_at, stamp_of
-from lsp_agent.shadow.tree import Tree
 
 _TICK = 30_000_000  # nanoseconds by which a file's time may lag behind the clock
 
@@ -56,7 +56,7 @@ class OverlayFiles(ShadowFiles):
         """Clears the layers of what must not outlast a command, and returns bubblewrap's options for the mount."""
         for top, layer in self._layers.items():
             upper = Tree(layer / "upper")
-            names = os.listdir(upper.top) if is_gits(top) and upper.top.exists() else [".git"]
+            names = os.listdir(upper.top) if is_in_git_folder(top) and upper.top.exists() else [".git"]
             for name in (*map(Path, names), *(each.relative_to(top) for each in self._replaced if top in each.parents)):
                 upper.remove(name)
         for path, stamp in list(self._ignored_written.items()):
@@ -64,7 +64,7 @@ class OverlayFiles(ShadowFiles):
                 Tree(self._layers[owner] / "upper").remove(path.relative_to(owner))  # it would hide the user's save
                 del self._ignored_written[path]
         for path in list(self._held):
-            if not stamp_of(self._in_layer(path)) and (self._held[path].is_disks or is_gits(path)):
+            if not stamp_of(self._in_layer(path)) and (self._held[path].is_disks or is_in_git_folder(path)):
                 del self._held[path]  # the real file shows through
             elif self._replaced and not self._replaced.isdisjoint((path, *path.parents)):
                 del self._held[path]

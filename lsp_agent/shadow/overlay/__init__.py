@@ -1,0 +1,1 @@
+"""The `overlay` kind: Linux mounts a writable layer over the workspace, at its own path, for our commands alone."""

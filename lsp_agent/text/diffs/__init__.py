@@ -1,0 +1,1 @@
+"""Compares texts, groups their differences into hunks, and merges them."""
