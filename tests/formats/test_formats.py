@@ -27,7 +27,7 @@ FORMATS = {
     "rules": ("settings.saved_rules", lambda _: list[str]),
     "chat-history": ("cli.chat.history", lambda _: list[str]),
     "team": ("agent.team.team", lambda module: module._Stored),
-    "schedule": ("tools.schedules.jobs", lambda module: module.Job),
+    "schedule": ("tools.schedules.jobs", lambda module: module.ScheduledPrompt),
     "functions": ("tools.flow.functions", lambda module: dict[str, module.Function]),
     "peer": ("tools.teams.peers", lambda module: module.Peer),
     "letter": ("tools.teams.peers", lambda _: tuple[str, str]),
