@@ -161,6 +161,10 @@ class Model(Protocol):
         Quick actions then leave the tools out.
         """
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it has at most about four billion parameters. An open task then lists files and repeats itself."""
+
     def body(self, request: Request) -> bytes:
         """Returns exactly what `reply` would send."""
 

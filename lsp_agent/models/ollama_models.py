@@ -17,6 +17,7 @@ class Details(NamedTuple):
 
     window: int = USUAL_WINDOW
     capabilities: tuple[str, ...] | None = None  # None if the server does not say
+    size: str = ""  # its number of parameters, such as 3.2B
 
 
 async def details_of(model: str, route: Route, key: str | None) -> Details:
@@ -25,7 +26,8 @@ async def details_of(model: str, route: Route, key: str | None) -> Details:
     info = shown.get("model_info") or {}
     trained = info.get(f"{info.get('general.architecture')}.context_length") or USUAL_WINDOW
     capabilities = tuple(shown["capabilities"]) if shown.get("capabilities") else None
-    return Details(trained if is_hosted(model, route) else min(trained, USUAL_WINDOW), capabilities)
+    size = str((shown.get("details") or {}).get("parameter_size") or "")
+    return Details(trained if is_hosted(model, route) else min(trained, USUAL_WINDOW), capabilities, size)
 
 
 async def installed_models(route: Route, key: str | None) -> list[str] | None:

@@ -186,19 +186,25 @@ async def _connect(name: str, route: Route, settings: Settings, published: Limit
     return wire, auth or KeyAuth(route.key, key, wire.key_headers)
 
 
+def _is_small(name: str) -> bool:
+    """Whether a name such as `qwen3:4b` or `SmolLM2-360M` states fewer than five billion parameters."""
+    sizes = re.findall(r"(?<![a-z\d.])(\d+(?:\.\d+)?)(b|(?<=\d{3})m)(?![a-z\d])", name.lower())
+    return bool(sizes) and all(unit == "m" or float(number) < 5 for number, unit in sizes)
+
+
 async def _target(name: str, route: Route, key: str | None, settings: Settings, published: Limits) -> Target:
     provider, _, id = name.partition("/")
     preset, table = route.preset, settings.providers.get(provider, ProviderSettings())
     is_hosted = bool(preset.default or preset.cloud or re.match(PROPRIETARY, id.rpartition("/")[2]))
     # An open model on someone's own server has the window that they gave it, and no price.
     on_own_server = not is_hosted and (provider in ("ollama", "lmstudio", "vllm") or route.is_nearby)
-    window, prints_calls = None, on_own_server
+    window, prints_calls, size = None, on_own_server, ""
     if on_own_server:
         preset = replace(preset, prices="", levels=TEMPLATE_LEVELS)
     if preset.format == "ollama":
         from lsp_agent.models import ollama_models
 
-        window, capabilities = await ollama_models.details_of(id, route, key)
+        window, capabilities, size = await ollama_models.details_of(id, route, key)
         prints_calls = not ollama_models.is_hosted(id, route)
         if capabilities and "vision" not in capabilities:
             preset = replace(preset, media=())
@@ -212,6 +218,7 @@ async def _target(name: str, route: Route, key: str | None, settings: Settings, 
         settings.reasoning,
         settings.prompt_cache,
         prints_calls,
+        is_small=prints_calls and _is_small(size or id),
         has_chosen_window=bool(settings.context_window),
         max_output_tokens=settings.max_output_tokens,
         published_reply_limit=published.reply,

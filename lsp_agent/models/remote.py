@@ -34,7 +34,7 @@ class RemoteModel:
     reads_slowly = False
 
     def __init__(self, wire: Wire, route: Route, auth: Auth, limits: PublishedLimits | None = None) -> None:
-        self.name = wire.target.name
+        self.name, self.is_small = wire.target.name, wire.target.is_small
         self._encoder, self._auth, self._limits = Encoder(wire), auth, limits
         self._endpoint = Endpoint(route)
         self._url = self._endpoint.url(wire.path, wire.version)

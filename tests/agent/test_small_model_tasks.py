@@ -1,4 +1,4 @@
-"""An open task as it is put to the embedded model, with a scripted one in its place."""
+"""An open task as it is put to a small model, with a scripted one in its place."""
 
 import pytest
 
@@ -13,7 +13,7 @@ READ, EDIT = call("Read", file_path="shop/cart.txt"), edit("shop/cart.txt", "one
 
 @pytest.fixture(autouse=True)
 def small_model(project, monkeypatch):
-    monkeypatch.setattr(RemoteModel, "reads_slowly", True)
+    monkeypatch.setenv("LSP_AGENT_MODEL", "openai-compatible/scripted-3b")
     project.write({"shop/cart.txt": "one\n"})
 
 
@@ -39,7 +39,20 @@ def test_it_is_not_told_to_edit_in_plan_mode(project):
     assert not any("Edit" in text for text in last_messages(project))
 
 
-def test_a_rambling_answer_fails_the_task_only_if_nothing_was_edited(project):
+@pytest.mark.parametrize(
+    ("name", "is_small"),
+    [
+        *((name, True) for name in ("qwen3:4b", "SmolLM2-1.7B-Instruct", "gemma-3-270m", "llama-3.2-3b-q4_0.gguf")),
+        *((name, False) for name in ("qwen3:30b-a3b", "Qwen2.5-7B-1M", "qwen-turbo-1m", "glm-4-4bit")),
+    ],
+)
+def test_the_size_of_a_model_on_ones_own_server_is_read_from_its_name(project, name, is_small):
+    project.act(say("Done."), task=TASK, model=f"openai-compatible/{name}")
+    assert ("Files in the project" in last_messages(project)[0]) == is_small
+
+
+def test_a_rambling_answer_fails_the_task_only_if_nothing_was_edited(project, monkeypatch):
+    monkeypatch.setattr(RemoteModel, "reads_slowly", True)
     ramble = Turn("And then, and then", finish="length")
     assert project.act(ramble, task=TASK).status == "failed"
     assert project.act(READ, EDIT, ramble, task=TASK).status == "done"

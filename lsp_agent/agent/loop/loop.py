@@ -90,7 +90,7 @@ class Loop(msgspec.Struct, frozen=True):
 
     def _rambles_after_editing(self) -> bool:
         """Whether a cut-off answer is only a small model's account of its work, which can still be checked."""
-        return self.model.reads_slowly and self.style.continues_answers and bool(self.turn.view.draft)
+        return self.model.is_small and self.style.continues_answers and bool(self.turn.view.draft)
 
     async def _remind_to_edit(self) -> None:
         began = self.turn.journal.history.turn

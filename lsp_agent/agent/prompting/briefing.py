@@ -23,7 +23,7 @@ from lsp_agent.models.messages import Attachment, Model, Notice, UserMessage
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.storage import digest
 
-# In characters. A model that reads slowly gets a quarter, and file names in place of the outline.
+# In characters. A slow or small model gets a quarter, and a small one gets file names in place of the outline.
 _SIGNATURES_BUDGET, _OUTLINE_BUDGET = 2000, 2000
 
 
@@ -91,7 +91,7 @@ async def _pin_named_skill(task: Task, turn: Turn) -> None:
 
 def needs_reminders(turn: Turn, model: Model) -> bool:
     """Says whether this is a small model that may edit. Unless it is reminded, it answers with code instead."""
-    return model.reads_slowly and not turn.scope.planning and "Edit" in turn.scope.catalogue.names
+    return model.is_small and not turn.scope.planning and "Edit" in turn.scope.catalogue.names
 
 
 def _reminders(task: Task, turn: Turn) -> Iterator[str]:
@@ -126,7 +126,7 @@ async def _files(task: Task, turn: Turn, consent: Consent) -> list[str | Attachm
 async def _surroundings(task: Task, turn: Turn, model: Model, withheld: Callable[[Path], bool], *, first: bool) -> str:
     index, parts = turn.draft.checkout.index, []
     explores = first and not task.quick and turn.scope.catalogue.names
-    if explores and model.reads_slowly:  # a small model invents a project sooner than look for one
+    if explores and model.is_small:  # a small model invents a project sooner than look for one
         parts.append(("Files in the project", await file_names(turn.view, task.prompt, _OUTLINE_BUDGET // 4, withheld)))
     elif explores:
         parts.append(

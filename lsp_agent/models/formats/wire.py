@@ -49,6 +49,7 @@ class Target(msgspec.Struct, frozen=True):
     reasoning: Effort | None = None
     caching: bool | None = True  # None leaves it to the server
     prints_calls: bool = False
+    is_small: bool = False
     drops_calls: bool = False  # its chat template leaves `tool_calls` out of the history
     takes_tools: bool = True
     can_be_forced: bool = True

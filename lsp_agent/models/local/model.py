@@ -48,7 +48,7 @@ WorkerEvent = Ready | Failed | Notice | Progress
 class LocalModel:
     """Runs a model in a worker process, which starts with the first request."""
 
-    reads_slowly = True
+    reads_slowly = is_small = True
 
     def __init__(self, name: str, settings: Settings) -> None:
         """`name` is a GGUF file, a hub repository, or empty for the default."""
