@@ -25,6 +25,7 @@ FUNCTION = FIXED[FIXED.index("def total") :]
 @pytest.fixture
 def fix(project, monkeypatch):
     monkeypatch.setattr(RemoteModel, "reads_slowly", True)
+    monkeypatch.setenv("LSP_AGENT_MODEL", "openai-compatible/scripted-3b")
     monkeypatch.chdir(project.root)
 
     def run(text, reply, name="a.py", requests=1):

@@ -3,7 +3,6 @@
 import pytest
 
 from lsp_agent.agent.task import Task
-from lsp_agent.models.remote import RemoteModel
 from tests.support.model import Turn, call, edit, say
 
 PROMPT = "Make the cart hold two."
@@ -51,8 +50,7 @@ def test_the_size_of_a_model_on_ones_own_server_is_read_from_its_name(project, n
     assert ("Files in the project" in last_messages(project)[0]) == is_small
 
 
-def test_a_rambling_answer_fails_the_task_only_if_nothing_was_edited(project, monkeypatch):
-    monkeypatch.setattr(RemoteModel, "reads_slowly", True)
+def test_a_rambling_answer_fails_the_task_only_if_nothing_was_edited(project):
     ramble = Turn("And then, and then", finish="length")
     assert project.act(ramble, task=TASK).status == "failed"
     assert project.act(READ, EDIT, ramble, task=TASK).status == "done"

@@ -98,7 +98,7 @@ class Loop(msgspec.Struct, frozen=True):
             await self.turn.tell(prompts.edit_reminder((began.prompt or began.title)[:_LONGEST_REMINDER]))
 
     async def _ask_to_go_on(self, times_cut_off: int) -> None:
-        if times_cut_off > _MOST_CONTINUATIONS or self.model.reads_slowly:  # a small model has only rambled
+        if times_cut_off > _MOST_CONTINUATIONS or self.model.is_small:  # a small model has only rambled
             raise AgentError("The reply reached its token limit. Ask for less at a time, or raise `max_output_tokens`.")
         await self.turn.tell(prompts.CONTINUE if self.style.continues_answers else prompts.SHORTER)
 
