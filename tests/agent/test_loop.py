@@ -58,3 +58,11 @@ def test_a_follow_up_refines_the_draft_and_a_new_conversation_starts_empty(proje
     assert project.result_of(call("Read", file_path="f")) == "1\ta"
     project.act(edit("f", "b", "c"), task=Task("More.", "More", first.conversation))
     assert project.read("f") == "c\n"
+
+
+def test_a_cut_off_reply_loses_only_its_last_call(project, model):
+    reply = write("a.txt", "whole\n") + write("b.txt", "the first ha")
+    reply.finish = "length"
+    project.act(reply, say("Done."))
+    assert project.read("a.txt") == "whole\n" and "b.txt" not in project.tree()
+    assert ["token limit" in result for result in model.results] == [False, True]

@@ -13,7 +13,7 @@ from lsp_agent.agent.prompting.briefing import needs_reminders
 from lsp_agent.agent.prompting.window import ask_model
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import AgentError
-from lsp_agent.models.messages import Model, ToolCall, UserMessage
+from lsp_agent.models.messages import Model, ToolCall, ToolResult, UserMessage
 
 _MOST_CONTINUATIONS = 3
 _LONGEST_REMINDER = 500  # in characters
@@ -74,8 +74,7 @@ class Loop(msgspec.Struct, frozen=True):
             await deliver_messages(self.turn)
             reply = await ask_model(self.turn, self.model, await self.style.before_request())
             if reply.stop == "length" and reply.calls:
-                self.turn.journal.answer_the_rest(prompts.CUT_OFF)
-                self.repeats.should_warn(reply.calls, ())
+                await self._run_whole_calls(reply.calls)
             elif reply.stop == "length" and not self._rambles_after_editing():
                 cut_off.append(reply.text if self.style.continues_answers else "")
                 await self._ask_to_go_on(len(cut_off))
@@ -87,6 +86,14 @@ class Loop(msgspec.Struct, frozen=True):
             elif await self.style.ends_after_answer(reply.text):
                 return "".join([*cut_off, reply.text])
             cut_off.clear()
+
+    async def _run_whole_calls(self, calls: Sequence[ToolCall]) -> None:
+        """Runs the calls of a reply that reached the token limit, except the last, which may be cut off."""
+        self.turn.journal.append(ToolResult(calls[-1].id, prompts.CUT_OFF, failed=True))
+        if whole := calls[:-1]:
+            await self.run_calls(whole)
+        else:
+            self.repeats.should_warn(calls, ())
 
     def _rambles_after_editing(self) -> bool:
         """Whether a cut-off answer is only a small model's account of its work, which can still be checked."""
