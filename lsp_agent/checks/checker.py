@@ -88,7 +88,9 @@ class Checker:
         if report.tests and verdict.inputs and verdict.inputs == await self._inputs_now(verdict.inputs):
             inputs = await self._inputs_now(msgspec.structs.replace(verdict.inputs, everything=True))
             verdict = msgspec.structs.replace(verdict, inputs=inputs)
-        return verdict.concluded(report.gaps, report.tests)
+        built = {change.name(path) for path in report.build_scripts & change.texts_changed}
+        gaps = tuple(gap for gap in verdict.gaps if not (gap.kind == "no-checker" and gap.path in built))
+        return replace(verdict, gaps=gaps).concluded(report.gaps, report.tests)
 
     async def format(self, view: View) -> None:
         """Formats the draft with the project's formatters, in the files that they had formatted before."""

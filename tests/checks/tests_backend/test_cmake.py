@@ -1,5 +1,6 @@
 """A CMake project is built outside its tree, and tested through ctest."""
 
+from tests.checks.drafts import judged
 from tests.support.project import require
 
 PROJECT = {
@@ -40,3 +41,11 @@ def test_a_source_that_the_build_leaves_out_is_unchecked(copy_bench):
     left_out, sound = copy_bench.verdicts({"tax.c": ("1 + 4", "1 * 4")}, {"total.c": ("2 + 3", "3 + 2")})
     assert left_out.state == "unchecked" and "leaves out tax.c" in left_out.unchecked[0]
     assert (sound.state, sound.tests.passed) == ("clean", 1)
+
+
+def test_a_cmake_file_is_checked_by_the_build_that_reads_it(project):
+    require("ctest")
+    lists = PROJECT["CMakeLists.txt"] + "include(used.cmake)\n"
+    project.write(PROJECT | {"CMakeLists.txt": lists, "used.cmake": "", "unused.cmake": ""})
+    drafts = {"used.cmake": "set(A 1)\n"}, {"used.cmake": "set(A\n"}, {"unused.cmake": "set(A\n"}
+    assert judged(project, *drafts, allow=["Tests"], test_timeout=300) == ["clean", "problems", "unchecked"]

@@ -124,7 +124,8 @@ class TestBackend:
         passed, fixed = sum(each.passed for each in found), sum(each.fixed for each in found)
         if not passed and not broken and any(gap.rules_out_clean for gap in gaps):
             return Report(gaps=gaps)
-        return Report(gaps=gaps, tests=SuiteResult(passed, fixed, sum(each.not_run for each in found), tuple(broken)))
+        tests = SuiteResult(passed, fixed, sum(each.not_run for each in found), tuple(broken))
+        return Report(gaps=gaps, tests=tests, build_scripts={path for each in found for path in each.build_scripts})
 
     def _prepare(self, project: Project, suite: Suite, executor: Executor) -> SuiteCheck:
         change = project.change

@@ -14,6 +14,7 @@ _ADDS_A_TEST = re.compile(r"(?im)^\s*(?:add_test|\w+_(?:add|discover)_tests)\s*\
 _OPTION = re.compile(r"(?im)^\s*(?:cmake_dependent_)?option\s*\(\s*(\w+)")
 _SETTING = re.compile(r"""-D ?(\w+)(?::BOOL)?=["']?([^\s"']*)""")
 _CI_FILE = re.compile(r"\.github/workflows/.*|\.circleci/.*|\.(?:gitlab-ci|travis)\.yml|azure-pipelines\.yml")
+_FILE_API = ".cmake/api/v1"
 _NEVER_TESTED = re.compile(r"(?i)(?:^|/)(?:examples?|samples?|demos?|docs?|fuzz\w*|bench\w*)/")
 
 
@@ -36,7 +37,22 @@ def build_commands(project: Project, folder: Path) -> tuple[str, ...]:
     if options := _options_to_turn_on(project, folder):  # one may need a library that only CI has
         turned_on, unset = (" ".join(map(word.format, options)) for word in ("-D{}=ON", "-U{}"))
         configure = f"({configure} {turned_on} || {configure} {unset})"
-    return configure, f"cmake --build {{build}} --config Debug --parallel {usable_cores()}"
+    # CMake's file API: this empty file asks for the list of the files that it reads.
+    queries = f"{{build}}/{_FILE_API}/query"
+    ask = f"cmake -E make_directory {queries} && cmake -E touch {queries}/cmakeFiles-v1"
+    return ask, configure, f"cmake --build {{build}} --config Debug --parallel {usable_cores()}"
+
+
+def lists_of_inputs(build: Path) -> list[Path]:
+    """Returns the files in which CMake has listed what it read to configure `build`."""
+    return sorted((build / _FILE_API / "reply").glob("cmakeFiles-v1-*.json"))
+
+
+def inputs(folder: Path, listing: str) -> set[Path]:
+    """Returns the CMake files in such a list. It also has templates, which CMake fills in without checking them."""
+    with suppress(ValueError, LookupError, TypeError):
+        return set(filter(is_cmake_file, (folder / entry["path"] for entry in json.loads(listing)["inputs"])))
+    return set()
 
 
 def left_out(project: Project, folder: Path, compile_commands: str) -> list[Path]:

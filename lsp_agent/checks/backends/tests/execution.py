@@ -74,6 +74,7 @@ class Executor:
         self._project, self._suite, self._shadow, self._confined = project, suite, shadow, confined
         self.builds = suite.builds
         self.left_out: list[Path] = []  # the changed sources that the draft's build did not compile
+        self.build_scripts: set[Path] = set()  # those that the draft's build ran without an error
         self._build = shadow.scratch / f"build-{storage.digest(suite.key)}"  # for a project that builds out of its tree
         self._built_for: tuple[str, tuple[str, ...]] | None = None
 
@@ -93,8 +94,7 @@ class Executor:
                 return Run(self._read("build", built, []), time.monotonic() - started, built.status is None)
             self._built_for = (view.revision(), self.builds)
             if view is self._project.change.after:
-                for listing in await asyncio.to_thread(self._reports_in, self._build / "compile_commands.json"):
-                    self.left_out = await asyncio.to_thread(cmake.left_out, self._project, self._suite.folder, listing)
+                await asyncio.to_thread(self._note_what_was_built)
         testing = time.monotonic()
         with tempfile.TemporaryDirectory(dir=self._shadow.scratch, ignore_cleanup_errors=True) as name:
             exchange = Path(name)
@@ -111,6 +111,13 @@ class Executor:
         if self._suite.runner.selects == "folder" and name.endswith(".go"):
             return str(PurePosixPath(name).parent)
         return self._crate_of(name) if self._suite.runner.selects == "crate" else name
+
+    def _note_what_was_built(self) -> None:
+        for listing in self._reports_in(self._build / "compile_commands.json"):
+            self.left_out = cmake.left_out(self._project, self._suite.folder, listing)
+        for place in cmake.lists_of_inputs(self._build):
+            for listing in self._reports_in(place):
+                self.build_scripts = cmake.inputs(self._suite.folder, listing)
 
     async def _start(self, view: View, command: list[str], variables: dict[str, str], seconds: float) -> Finished:
         suite = self._suite

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from itertools import accumulate, takewhile
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -46,6 +47,7 @@ class Findings(msgspec.Struct):
     not_run: int = 0
     broken: list[Outcome] = []
     gaps: list[Gap] = []
+    build_scripts: set[Path] = set()  # those that ran without an error
     is_doubtful: bool = False  # the tests may have run the old code
 
 
@@ -118,6 +120,7 @@ class SuiteCheck:
         not_run = sum(self._project.count_tests(self._suite.folder / name) for name in waiting)
         self._found.not_run = not_run + len(self._blame.undecided) + len(self._blame.offline)
         self._found.passed = 0 if self._found.is_doubtful else len(self._passed) + self._credited
+        self._found.build_scripts = self._executor.build_scripts
         return self._found
 
     def _left(self) -> float:
