@@ -78,6 +78,10 @@ class Neovim:
     def says(self, text):
         self.until(lambda: text in self.messages)
 
+    def has_started(self):
+        """Waits until the chat knows that its task has started. Before that, it refuses a second message."""
+        self.until(lambda: self.get("vim.tbl_get(require('lsp-agent.chat').turns, 1, 'started')"))
+
     def has_hunks(self, count):
         """Drawn in the current buffer."""
         self.until(lambda: len(self.hunk_rows) == count)
