@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from lsp_agent.checks.javascript.names import is_own_name
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.notebooks import is_foreign, is_notebook
 from lsp_agent.checks.reach import keeps_its_interface
-from lsp_agent.index.grammars import language_of, parse_source, source_of
+from lsp_agent.index.grammars import family_of, language_of, parse_source, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE, definitions
 from lsp_agent.index.parsing.mentions import mentions, words
 from lsp_agent.text.lines import is_minified
@@ -61,7 +62,11 @@ def _uses(path: Path, source: bytes, name: str) -> bool:
     if name.encode() not in words(source):
         return False
     language = language_of(path) if len(source) <= LARGEST_SOURCE else None
-    return not language or any(mentions(name, source, parse_source(language, source).root_node))
+    if not language:
+        return True
+    root = parse_source(language, source).root_node
+    offsets = [mention.offset for mention in mentions(name, source, root)]
+    return bool(offsets) and not (family_of(path) == "javascript" and is_own_name(name, root, offsets))
 
 
 @lru_cache(maxsize=16)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.diagnostics import Diagnostic
+from lsp_agent.checks.project.config import parsed, value_at
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.checks.specs import Language, Spec
@@ -62,7 +63,7 @@ def excuse_missing_imports(
 
 
 def _declared_in(language: Language, files: Files) -> Callable[[str, Path], bool]:
-    """Tells whether a project lists a module's package among its dependencies."""
+    """Tells whether a module's package is among a project's dependencies, and is not installed."""
 
     def is_declared(module: str, importer: Path) -> bool:
         package = re.match(r"@[^/]+/[^/]+|[^./]+", module)
@@ -76,9 +77,23 @@ def _declared_in(language: Language, files: Files) -> Callable[[str, Path], bool
             manifests = (path for pattern in language.manifests for path in files.matching(folder, pattern))
             if any("lock" not in path.name and listed.search(files.text(path) or "") for path in manifests):
                 return not _is_installed(package[0], folder)
-        return False
+        return language.name == "typescript" and _may_come_with_dependencies(package[0], importer, language, files)
 
     return is_declared
+
+
+def _may_come_with_dependencies(package: str, importer: Path, language: Language, files: Files) -> bool:
+    """Whether installing the importer's dependencies could bring `package`, as jest brings `@jest/globals`."""
+    folder = next((place for place in files.upward(importer.parent) if files.is_file(place / "package.json")), None)
+    if folder is None or (folder / "node_modules").exists():
+        return False
+    if locks := [folder / name for name in language.manifests if "lock" in name and files.is_file(folder / name)]:
+        return any(package in (files.text(lock) or "") for lock in locks)
+    manifest = parsed("package.json", files.text(folder / "package.json") or "")
+    tables = (value_at(manifest, key) for key in ("dependencies", "devDependencies"))
+    listed = [name for table in tables if isinstance(table, dict) for name in table]
+    places = [place / "node_modules" for place in files.upward(folder)]
+    return any(not any((place / name).exists() for place in places) for name in listed)
 
 
 def _is_installed(package: str, folder: Path) -> bool:

@@ -208,6 +208,37 @@ def test_a_dependency_that_the_change_adds_is_not_installed_yet(project):
     assert judged(project, draft) == ["unchecked"]
 
 
+@pytest.mark.parametrize(
+    ("files", "state"),
+    [
+        ({}, "unchecked"),
+        ({"yarn.lock": '"@jest/globals@30":\n'}, "unchecked"),
+        ({"yarn.lock": '"jest@30":\n'}, "problems a.ts"),
+        ({"node_modules/jest/index.js": ""}, "problems a.ts"),
+    ],
+)
+def test_an_import_may_come_with_a_dependency_that_is_not_installed(project, files, state):
+    require("tsc")
+    project.write({"package.json": '{"devDependencies": {"jest": "30"}}', "tsconfig.json": "{}", "a.ts": "", **files})
+    assert judged(project, {"a.ts": 'export { test } from "@jest/globals";\n'}) == [state]
+
+
+@pytest.mark.parametrize(
+    ("user", "state"),
+    [
+        ("export function f() {\n  const ESC = 1;\n  return { ESC };\n}\n", "clean"),
+        ('const { ESC } = require("../lib/keys.js");\n', "unchecked"),
+        ('const ESC = require("../lib/keys.js").ESC;\n', "unchecked"),
+        ('import * as keys from "../lib/keys.js";\nfunction f() {\n  const ESC = keys.ESC;\n}\n', "unchecked"),
+    ],
+)
+def test_a_script_that_has_a_name_of_its_own_is_no_caller(project, user, state):
+    require("tsc")
+    config = '{"compilerOptions": {"checkJs": true, "noEmit": true}, "include": ["lib"]}'
+    project.write({"tsconfig.json": config, "lib/keys.js": "export const ESC = 27;\n", "tools/use.js": user})
+    assert judged(project, {"lib/keys.js": "export const TAB = 9;\n"}) == [state]
+
+
 def test_c_that_includes_the_standard_library_is_clean(project):
     require("clangd")
     require("gcc")

@@ -44,6 +44,7 @@ _TYPES = re.compile(
 )
 _PATTERN_FIELDS = {"variable_declarator": "name", "arrow_function": "parameter", "catch_clause": "parameter"}
 _NOT_BOUND = ("right", "value", "type", "key")  # the fields of a pattern that hold other things than its names
+_DECLARATIONS = ("variable_declarator", "function_declaration", "class_declaration")
 _USES = ("identifier", "shorthand_property_identifier")
 
 
@@ -90,6 +91,20 @@ def names_in(root: "Node") -> Names:
         if not (name_used in _GLOBALS or scope.has(name_used) or _is_html_tag(node, name_used)):
             undefined.setdefault(name_used, node)
     return Names(undefined, top.names, [each for each, scope in imports if not _is_bundled(each, scope, top)])
+
+
+def is_own_name(name: str, root: "Node", offsets: list[int]) -> bool:
+    """Whether the mentions of `name` at these offsets all mean something that the script declares itself."""
+    is_declared = False
+    for offset in offsets:
+        node = root.descendant_for_byte_range(offset, offset + 1)
+        if not (node and node.parent) or node.type not in _USES or node.parent.type.startswith(("import", "export")):
+            return False
+        if node.parent.type in _DECLARATIONS and node.parent.child_by_field_name("name") == node:
+            if re.search(r"\b(require|import)\(", text_of(node.parent.child_by_field_name("value"))):
+                return False
+            is_declared = True
+    return is_declared and name not in names_in(root).undefined
 
 
 def _is_bundled(wanted: Import, scope: _Scope, top: _Scope) -> bool:
