@@ -1,16 +1,15 @@
 """What an import that is not found means for a verdict. It is common where dependencies are not installed."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.diagnostics import Diagnostic
-from lsp_agent.checks.project.config import parsed, value_at
+from lsp_agent.checks.project.dependencies import awaits_install
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.checks.specs import Language, Spec
-from lsp_agent.process.environment import environment_of
 from lsp_agent.workspace.verdict import Gap
 
 _REMEDY = "Install the project and its dependencies"
@@ -40,12 +39,12 @@ def excuse_missing_imports(
     """
     spec = job.spec
     absent = {missing_module(spec, error) for error in report.before} - {""}
-    is_declared = _declared_in(language, Files(change.workspace, change.drafted))
+    files = Files(change.workspace, change.drafted)
     excused = [
         error
         for error in added
         if (module := missing_module(spec, error))
-        and (module in absent or (is_declared(module, error.path) and not _is_own(module, change)))
+        and (module in absent or (awaits_install(module, error.path, language, files) and not _is_own(module, change)))
     ]
     own = {module for module in absent if _is_own(module, change)}
     blind = [error for error in report.after if missing_module(spec, error) in own]
@@ -60,45 +59,6 @@ def excuse_missing_imports(
         for path, module in causes.items()
     ]
     return excused, gaps
-
-
-def _declared_in(language: Language, files: Files) -> Callable[[str, Path], bool]:
-    """Tells whether a module's package is among a project's dependencies, and is not installed."""
-
-    def is_declared(module: str, importer: Path) -> bool:
-        package = re.match(r"@[^/]+/[^/]+|[^./]+", module)
-        if not package or language.name not in ("python", "typescript"):
-            return False
-        name = re.sub(r"\\?[-_]", "[-_]", re.escape(package[0]))
-        listed = re.compile(rf"""(?:^\s*|["']){name}(?:["']\s*[:,\]]|\s*[<>=~!;\[]|\s*$)""", re.I | re.M)
-        for folder in files.upward(importer.parent):
-            if (folder / "node_modules" / package[0]).exists():  # so it is the path inside it that is wrong
-                return False
-            manifests = (path for pattern in language.manifests for path in files.matching(folder, pattern))
-            if any("lock" not in path.name and listed.search(files.text(path) or "") for path in manifests):
-                return not _is_installed(package[0], folder)
-        return language.name == "typescript" and _may_come_with_dependencies(package[0], importer, language, files)
-
-    return is_declared
-
-
-def _may_come_with_dependencies(package: str, importer: Path, language: Language, files: Files) -> bool:
-    """Whether installing the importer's dependencies could bring `package`, as jest brings `@jest/globals`."""
-    folder = next((place for place in files.upward(importer.parent) if files.is_file(place / "package.json")), None)
-    if folder is None or (folder / "node_modules").exists():
-        return False
-    if locks := [folder / name for name in language.manifests if "lock" in name and files.is_file(folder / name)]:
-        return any(package in (files.text(lock) or "") for lock in locks)
-    manifest = parsed("package.json", files.text(folder / "package.json") or "")
-    tables = (value_at(manifest, key) for key in ("dependencies", "devDependencies"))
-    listed = [name for table in tables if isinstance(table, dict) for name in table]
-    places = [place / "node_modules" for place in files.upward(folder)]
-    return any(not any((place / name).exists() for place in places) for name in listed)
-
-
-def _is_installed(package: str, folder: Path) -> bool:
-    places = environment_of(folder, folder).site_packages
-    return any((place / package).exists() or (place / f"{package}.py").exists() for place in places)
 
 
 def _is_own(module: str, change: Change) -> bool:

@@ -78,6 +78,13 @@ def test_a_new_test_counts_as_fixed_only_if_it_needs_the_fix(shop):
     assert [test.id for test in alone.broken_tests] == ["tests/test_new.py::test_none"]
 
 
+@pytest.mark.parametrize(
+    ("body", "state"), [("open('absent.txt')", "problems"), ("raise OSError('getaddrinfo ENOTFOUND db')", "unchecked")]
+)
+def test_a_new_test_is_excused_only_if_it_needs_the_network(shop, body, state):
+    assert shop.verdict({"tests/test_new.py": f"def test_new():\n    {body}\n"}).state == state
+
+
 def test_an_old_failure_that_is_renamed_is_still_old(shop):
     shop.write({"tests/test_other.py": "def test_other():\n    assert 1 == 2\n"})
     assert shop.verdict({"tests/test_other.py": ("test_other", "test_another")}).state == "clean"

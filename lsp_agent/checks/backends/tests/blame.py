@@ -1,4 +1,4 @@
-"""Tells the failures that a change causes from those that are old, flaky, or due to confinement."""
+"""Tells the failures that a change causes from those that are old, flaky, or due to this machine."""
 
 import re
 import time
@@ -12,11 +12,13 @@ from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.reports import Outcome
 from lsp_agent.checks.backends.tests.runners import language_of
 from lsp_agent.checks.backends.tests.suites import Suite
+from lsp_agent.checks.backends.tests.uninstalled import uninstalled_package
 
 NEEDS_THE_NETWORK = re.compile(
-    r"(?i)network is unreachable|failure in name resolution|name or service not known|ENETUNREACH|EAI_AGAIN|ENOTFOUND"
+    r"(?i)network is unreachable|failure in name resolution|name or service not known"
+    r"|\b(?:ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED)\b"  # whole words: `FileNotFoundError` has one inside
     r"|in offline mode|--offline (?:was specified|flag)|module lookup disabled|dial (?:tcp|udp)"
-    r"|connection refused|ECONNREFUSED|could not connect to server|can.t connect to .*server"  # such as a database
+    r"|connection refused|could not connect to server|can.t connect to .*server"  # such as a database
 )
 
 
@@ -33,11 +35,12 @@ class Blame:
         self.flaky: set[str] = set()
         self.undecided: dict[str, Outcome] = {}  # there was no time to judge them
         self.offline: dict[str, Outcome] = {}  # new tests that need the network
+        self.uninstalled: dict[str, str] = {}  # each with the dependency that it lacks
 
     @property
     def excused(self) -> frozenset[str]:
         """The ids of the failures that have been judged, and not blamed."""
-        return frozenset({*self.old, *self.flaky, *self.undecided, *self.offline})
+        return frozenset({*self.old, *self.flaky, *self.undecided, *self.offline, *self.uninstalled})
 
     async def broken_in(self, run: Run, selection: Selection, seconds: float) -> list[Outcome]:
         """Returns the tests of a run that the change breaks."""
@@ -103,6 +106,8 @@ class Blame:
                 self.undecided[failure.id] = failure
             elif failure.id not in base.passed and NEEDS_THE_NETWORK.search(failure.message):
                 self.offline[failure.id] = failure
+            elif package := uninstalled_package(failure, self._project, self._suite):
+                self.uninstalled[failure.id] = package
             else:
                 new.append(failure)
         return new

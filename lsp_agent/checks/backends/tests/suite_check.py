@@ -118,7 +118,7 @@ class SuiteCheck:
         """What it has found so far."""
         waiting = [] if self._ran_everything else [name for name in self._suite.files if name not in self._done]
         not_run = sum(self._project.count_tests(self._suite.folder / name) for name in waiting)
-        self._found.not_run = not_run + len(self._blame.undecided) + len(self._blame.offline)
+        self._found.not_run = not_run + len({*self._blame.undecided, *self._blame.offline, *self._blame.uninstalled})
         self._found.passed = 0 if self._found.is_doubtful else len(self._passed) + self._credited
         self._found.build_scripts = self._executor.build_scripts
         return self._found
@@ -324,6 +324,8 @@ class SuiteCheck:
             self._gap(f"{undecided[0]} failed, and there was no time to see whether the change is why. {_MORE_TIME}")
         elif offline := list(self._blame.offline):
             self._gap(f"{offline[0]} is new and needs the network or a service that is not here. Run it yourself")
+        elif packages := list(self._blame.uninstalled.values()):
+            self._gap(f"the tests need `{packages[0]}`, which is not installed. Install the project's dependencies")
 
     def _explain_old_failures(self) -> None:
         """Tests that fail with and without the change say nothing of it. That matters where they are the nearest."""
