@@ -82,6 +82,15 @@ def test_plain_javascript(project, text, state):
     assert judged(project.write(SCRIPTS), {"a.js": text}, trusted=False) == [state]
 
 
+@pytest.mark.parametrize(("program", "declaration"), [("node", "const cents"), ("-S npx tsx", "const cents: number")])
+def test_a_script_with_no_extension(project, program, declaration):
+    script = f'#!/usr/bin/env {program}\nimport {{ one }} from "../lib.js";\n{declaration} = one;\n'
+    project.write({**SCRIPTS, "bin/till": script})
+    drafts = [{"bin/till": f"{script}console.log({name});\n"} for name in ("cents", "sents")]
+    drafts.append({"lib.js": "export const uno = 1;\n"})
+    assert judged(project, *drafts) == ["clean", "problems bin/till", "problems bin/till"]
+
+
 def test_what_plain_javascript_loses_breaks_its_users(project):
     component = '<template><p /></template>\n<script setup lang="ts">\nimport { one } from "./lib"\n'
     project.write({**SCRIPTS, "A.vue": component + "defineProps<{ a: (b: B) => void }>()\n</script>\n"})

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 COMPONENTS = (".vue", ".svelte")
 _SCRIPT = re.compile(rb"""<!--.*?-->|^[ \t]*<script\b((?:"[^"]*"|'[^']*'|[^>"'])*)(?<!/)>(.*?)</script>""", re.S | re.M)
+_RUNS_TYPESCRIPT = re.compile(rb"#!.*\b(tsx|ts-node|bun|deno|(strip|transform)-types)\b")
 _BLANK = bytes(byte if byte == 10 else 32 for byte in range(256))
 
 
@@ -27,7 +28,7 @@ def script_of(path: Path, text: str) -> tuple[str, bytes]:
     """Returns a file's grammar and source. All but a component's scripts is blanked, so that places stay put."""
     source = source_of(text)
     if path.suffix not in COMPONENTS:
-        return language_of(path) or "javascript", source
+        return language_of(path) or ("typescript" if _RUNS_TYPESCRIPT.match(source) else "javascript"), source
     grammar, script = "javascript", bytearray(source.translate(_BLANK))
     for block in _SCRIPT.finditer(source):
         written_in = re.search(rb"""\b(?:lang|type)=["']?([\w/+-]+)""", block[1] or b"")
