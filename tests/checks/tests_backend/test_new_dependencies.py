@@ -38,3 +38,28 @@ def test_javascript(copy_bench, script, header):
     listed, unlisted = copy_bench.verdicts(importing | listing, importing)
     assert (listed.state, unlisted.state) == ("unchecked", "problems")
     assert "`big-bird`, which is not installed" in listed.unchecked[0]
+
+
+@pytest.mark.parametrize(
+    ("runner", "package", "settings"),
+    [
+        ("jest", "ts-jest", {"preset": "ts-jest"}),
+        ("jest", "@swc/jest", {"transform": {"js$": "@swc/jest"}}),
+        ("jest", "jest-environment-jsdom", {"testEnvironment": "jsdom"}),
+        ("vitest", "happy-dom", {"test": {"globals": True, "environment": "happy-dom"}}),
+    ],
+)
+def test_a_package_that_the_runner_is_told_to_load(copy_bench, runner, package, settings):
+    require("node")
+    manifest, config = {"scripts": {"test": runner}}, f"{runner}.config.mjs"
+    old = {"test": {"globals": True}} if runner == "vitest" else {}
+    files = {config: f"export default {json.dumps(old)};\n", "prices.test.js": "test('adds', () => {});\n"}
+    copy_bench.write({"package.json": json.dumps(manifest), **files})
+    copy_bench.with_node_modules(runner)
+    loading = {config: f"export default {json.dumps(settings)};\n"}
+    listing = {"package.json": json.dumps(manifest | {"devDependencies": {package: "1"}})}
+    listed, unlisted = copy_bench.verdicts(loading | listing, loading)
+    assert (listed.state, unlisted.state) == ("unchecked", "problems")
+    if runner == "jest":
+        assert package in unlisted.tests.broken[0].message.splitlines()[0]
+    assert any(f"`{package}`, which is not installed" in line for line in listed.unchecked)

@@ -16,6 +16,7 @@ Status = Literal["passed", "skipped", "failed", "unloadable"]  # the last is a f
 
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2, "unloadable": 3}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_JEST_HEADING = re.compile(r"● Validation Error:\s+(.+)")  # the cause is on a later line
 _NAMES_AN_ERROR = re.compile(
     r"^(?:E )?\W*(?:[\w.]*(?:Error|Exception)\b|(?i:error|fatal|panic)\b|\S+:\d+:\d+: |\S+: error |\S+:FAIL\b)"
 )
@@ -65,6 +66,8 @@ def with_cause_first(output: str) -> str:
     errors = [line for line in lines if _NAMES_AN_ERROR.search(line)]
     if "Traceback (most recent call last)" in output or "\nE   " in output:  # Python names the cause last
         errors.reverse()
+    elif heading := _JEST_HEADING.search(without_colour(output)):
+        errors = [heading[1]]
     cause = [*errors, *reversed(lines), ""][0].removeprefix("E   ")
     return output.strip() if lines[:1] == [cause] else f"{cause}\n{output.strip()}".strip()
 

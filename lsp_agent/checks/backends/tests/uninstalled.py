@@ -13,7 +13,10 @@ from lsp_agent.checks.specs import languages
 # By the checkers' name for the language. Python names a dotted module only if it has found the package.
 _NOT_FOUND = {
     "python": re.compile(r"No module named '(\w+)'"),
-    "typescript": re.compile(r"""(?:Cannot find (?:module|package)|Failed to resolve import) ["']([@\w][^"']*)"""),
+    "typescript": re.compile(
+        r"""(?:Cannot find (?:module|package) ["']|Failed to resolve import ["']"""
+        r"""|Validation Error:\s+(?:Preset|Module|Test environment) )([@\w][^"'\s]*)"""  # named in Jest's settings
+    ),
 }
 
 
