@@ -64,7 +64,9 @@ SERVERS = {
 @pytest.mark.parametrize("name", SERVERS)
 def test_a_real_server(project, monkeypatch, name):
     program, files, breaking, overlooked = SERVERS[name]
-    if program and subprocess.run([require(program), "--version"], capture_output=True).stderr.count(b"rustup"):
+    if program:
+        require(program)
+    if name == "rust-analyzer" and subprocess.run([name, "--version"], capture_output=True).returncode:
         require("rust-analyzer, rather than rustup's shim,")
     monkeypatch.setenv("GOPROXY", "off")
     first, _, third, *_ = files
@@ -90,8 +92,6 @@ def test_a_real_server(project, monkeypatch, name):
 
 def test_cargo_sees_borrows_and_is_never_clean_while_old_errors_stop_it(project):
     require("cargo")
-    if "rustup" in subprocess.run(["cargo", "--version"], capture_output=True, text=True).stderr:
-        require("cargo, rather than rustup's shim,")
     borrows = "pub fn f(a: &mut u8) -> (&mut u8, &mut u8) {\n    (a, a)\n}\n"
     assert judged(project.write(RUST), {"src/c.rs": borrows}) == ["problems src/c.rs"]
     assert judged(project.write({"src/c.rs": borrows}), {"src/a.rs": RUST["src/a.rs"] + "\n"}) == ["unchecked"]

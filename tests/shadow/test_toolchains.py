@@ -15,7 +15,6 @@ from lsp_agent.shadow.visit import Doubt
 from tests.shadow.driver import driving, in_a_loop, sh
 from tests.support.project import require
 
-REAL_HOME = Path.home()
 OURS = site.getsitepackages()[0]  # has pytest, pip and setuptools, so that nothing is downloaded
 PYPROJECT = """
 [project]
@@ -158,9 +157,8 @@ def go_cache(tmp_path_factory):
 
 
 @in_a_loop
-async def test_cargo(project, kind, monkeypatch):
+async def test_cargo(project, kind):
     require("cargo")
-    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
     test = '#[test]\nfn bird() { assert_eq!(BIRD, "egret"); }\n'
     project.write(
         {

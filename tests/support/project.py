@@ -22,6 +22,7 @@ from lsp_agent.settings.load import load_configuration
 from lsp_agent.tools.catalogue import built_in_tools
 from lsp_agent.workspace.workspace import Workspace
 
+RUSTUP_HOME = Path(os.environ.get("RUSTUP_HOME", Path.home() / ".rustup"))
 COMMAND = [sys.executable, "-P", "-m", "lsp_agent"]
 
 
@@ -79,6 +80,8 @@ class Project:
             "LSP_AGENT_BASE_URL": model.url,
             "OLLAMA_HOST": model.url.removesuffix("/v1"),  # so that nothing looks for a real one
         }
+        if RUSTUP_HOME.is_dir():  # rustup would look for its toolchains in the empty home folder
+            self.env["RUSTUP_HOME"] = str(RUSTUP_HOME)
         if sys.platform == "win32":
             self.env |= {
                 name: os.environ[name]
