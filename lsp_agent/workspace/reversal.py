@@ -26,6 +26,7 @@ class Step(msgspec.Struct, frozen=True):
     new_folders: Iterable[str] = ()
     irreversible: dict[str, str] = {}  # paths that `back` lacks, each with the reason
     ignored: Draft = {}  # takes back its changes to ignored files, which no diff, verdict or patch shows
+    possible_saves: frozenset[str] = frozenset()  # paths that the user may have changed, and not the command
 
     def __bool__(self) -> bool:
         return bool(self.back or self.irreversible or self.ignored)
@@ -40,6 +41,7 @@ class Reversal(msgspec.Struct, frozen=True):
     irreversible: dict[str, str] = {}
     reviewed: bool = False  # the user accepted a part of the task, so rejecting the rest leaves it
     ignored: dict[str, FileDraft] = {}  # like `files`, for ignored ones. Only an undo record holds them.
+    possible_saves: frozenset[str] = frozenset()  # these stay until the user has been told, and undoes again
 
     def view(self, workspace: Workspace) -> View:
         """Returns the files as they would be without the task. What was typed since is kept, or is a conflict."""
@@ -58,12 +60,18 @@ class Reversal(msgspec.Struct, frozen=True):
             if back.hunks:
                 group[name] = back
         new_folders = tuple(dict.fromkeys([*self.new_folders, *step.new_folders]))
-        return replace(self, files=files, new_folders=new_folders, irreversible=irreversible, ignored=ignored)
+        joined = replace(self, files=files, new_folders=new_folders, irreversible=irreversible, ignored=ignored)
+        return replace(joined, possible_saves=self.possible_saves | step.possible_saves)
 
     def as_step(self) -> Step:
         """Returns the one step that this takes back."""
         back, ignored = ({Path(name): file for name, file in each.items()} for each in (self.files, self.ignored))
-        return Step(back, self.new_folders, self.irreversible, ignored)
+        return Step(back, self.new_folders, self.irreversible, ignored, self.possible_saves)
+
+    def split_off_saves(self, files: Draft) -> tuple[Draft, list[str]]:
+        """Splits the files to take back into those that surely are the task's, and the paths of the others."""
+        sure = {path: file for path, file in files.items() if str(path) not in self.possible_saves}
+        return sure, [str(path) for path in files if path not in sure]
 
     def with_ignored_files(self, workspace: Workspace) -> "Reversal":
         """Returns this reversal with its ignored files among the others, ready to apply.

@@ -4,13 +4,16 @@ import asyncio
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from lsp_agent.workspace.checkpoints import snapshots
 from lsp_agent.workspace.checkpoints.checkpoints import Checkpoints
+from lsp_agent.workspace.checkpoints.possible_saves import possible_saves
 from lsp_agent.workspace.diffs import git_patch
 from lsp_agent.workspace.disk.entries import read_entry
 from lsp_agent.workspace.proposals import Proposal
@@ -35,11 +38,14 @@ class Task:
     def proposal(self):
         return self.review.proposals.find("p") or Proposal("p", "Task", {})
 
-    def run(self, command):
+    def run(self, command, *, is_slow=False):
         async def main():
             checkpoint = await self.checkpoints.take()
             subprocess.run(command, shell=True, cwd=self.root, capture_output=True)
-            await self.review.record(self.proposal, await self.checkpoints.changes_since(checkpoint))
+            step = await self.checkpoints.changes_since(checkpoint)
+            if is_slow:
+                step = replace(step, possible_saves=possible_saves(step, started=0, outputs=()))
+            await self.review.record(self.proposal, step)
 
         asyncio.run(main())
         return self
@@ -282,3 +288,54 @@ def test_an_interrupted_command_can_be_undone(project):
     assert process.wait(60) == 130
     assert "its changes to a, b." in project.cli("undo").stdout
     assert project.tree() == {"a": b"a\n", "b": b"b\n"}
+
+
+def saving_meanwhile(project, command, saved, *flags):
+    """Runs a task whose command outlasts the user's saves in an editor that has no lsp-agent."""
+    waits = "touch ../started; while [ ! -e ../go ]; do sleep 0.05; done; "
+    project.model.script[:] = [edit("edited", "old", "new"), call("Bash", command=waits + command, outside=True)]
+    process = project.start("run", *flags, "Go.", stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    eventually((project.root.parent / "started").exists)
+    time.sleep(2.1)
+    project.write(saved | {"../go": ""})
+    process.wait(60)
+
+
+@pytest.mark.parametrize(("then", "left"), [([], b"1\n"), (["--skip"], b"2\n")])
+def test_an_undo_leaves_what_another_editor_saved_while_a_command_ran(project, then, left):
+    files = {"edited": "old\n", "mine": "1\n", "package.json": "{}", "style.js": "f('a')\n", "gone": ""}
+    before = project.write(files).tree()
+    install = "echo [] | tee package.json package-lock.json; echo 'f(\"a\");' | tee style.js; rm gone; date > out"
+    saving_meanwhile(project, install, {"mine": "2\n"}, "--mode", "bypass")
+    assert "Did not take back mine: it changed while a command ran" in project.cli("undo").stdout
+    assert project.tree() == before | {"mine": b"2\n"}
+    project.cli("undo", *then)
+    assert project.tree() == before | {"mine": left}
+    assert "nothing to undo" in project.cli("undo").stderr
+
+
+@pytest.mark.parametrize("back", ["undo", "reject", "rewind"])
+@pytest.mark.parametrize("name", ["mine", "new", ".env"])
+@pytest.mark.parametrize("also", [False, True])
+def test_a_possible_save_stays_however_the_task_is_taken_back(project, back, name, also):
+    task = Task(project.write({"a": "a\n", "mine": "1\n", ".env": "1\n", ".gitignore": ".env\n"}))
+    before = project.tree()
+    if also:
+        task.edit("a", "A\n")
+    task.run(f"echo 2 > {name}", is_slow=True).edit("pending", "p\n", apply=False)
+    result = asyncio.run(task.review.rewind("p", 0, None)) if back == "rewind" else getattr(task, back)()
+    assert "you may have saved it yourself" in result.left[name]
+    assert project.tree() == before | {name: b"2\n"}
+    if back != "rewind":
+        task.undo()
+        assert project.tree() == before
+
+
+def test_the_tasks_own_steps_during_a_background_command_are_not_taken_for_saves(project):
+    before = project.write({"a": "a\n", "b": "b\n"}).tree()
+    server = call("Bash", command="sleep 60", run_in_background=True)
+    project.model.script[:] = [server, bash("sleep 2.1; true > c"), edit("a", "a", "A"), bash("sed -i s/b/B/ b")]
+    project.cli("run", "--mode", "bypass", "Go.")
+    assert project.tree() == {"a": b"A\n", "b": b"B\n", "c": b""}
+    project.cli("undo")
+    assert project.tree() == before

@@ -1,7 +1,8 @@
 """The draft that a task edits, with its verdict and the proposal that stores it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Collection
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from lsp_agent.agent.events import Checked, Frontend
 from lsp_agent.agent.session.checkout import Checkout
 from lsp_agent.errors import Refusal
 from lsp_agent.workspace.checkpoints.checkpoints import Checkpoint, Checkpoints
+from lsp_agent.workspace.checkpoints.possible_saves import possible_saves
+from lsp_agent.workspace.disk.entries import Stamp, stamp_at
 from lsp_agent.workspace.proposals import Proposal
 from lsp_agent.workspace.reversal import whole_change
 from lsp_agent.workspace.verdict import Verdict
@@ -30,6 +33,7 @@ class TaskDraft:
         self.applies_for_commands = False  # the user has said so for the rest of the task
         self._applied = pending.applied
         self._frontend = frontend
+        self._written: dict[Path, Stamp | None] = {}  # the real files as the task's last step left them
 
     async def ready(self) -> None:
         """Waits until tools can see the files. Only a subagent's worktree takes any time."""
@@ -70,7 +74,7 @@ class TaskDraft:
 
     async def put_on_disk(self) -> None:
         """Applies the draft as one step of the task, and has the task's files saved."""
-        review = self.checkout.review
+        review, paths = self.checkout.review, list(self.view.draft)
         try:
             if self.view.files():
                 await review.accept_claimed(self.save(), more_to_come=True)
@@ -78,17 +82,22 @@ class TaskDraft:
             if stored := review.proposals.find(self.id):
                 self.view.draft, self._applied = stored.view(self.view.workspace).draft, stored.applied
         await review.save(list(self.whole().draft))
+        self._written |= {path: stamp_at(path) for path in paths}
 
     @asynccontextmanager
-    async def counting_changes(self) -> AsyncIterator[None]:
-        """Makes what a command does to the real files part of the task's change, however the command ends."""
+    async def counting_changes(self, outputs: Collection[Path] = ()) -> AsyncIterator[None]:
+        """Makes what a command does to the real files part of the task's change, however the command ends.
+
+        `outputs` are the files that it is known to write.
+        """
         checkpoints = self.checkout.resources.get(Checkpoints)
         edited = [*self.view.draft, *map(Path, self._applied.files if self._applied else ())]  # even if ignored
         checkpoint = await checkpoints.take(also=edited)
+        started = time.time_ns()
         try:
             yield
         finally:
-            recording = asyncio.ensure_future(self._record(checkpoints, checkpoint))
+            recording = asyncio.ensure_future(self._record(checkpoint, started, outputs))
             try:
                 await asyncio.shield(recording)
             finally:
@@ -99,11 +108,15 @@ class TaskDraft:
         self._applied = None
         self.checkout.review.proposals.path(self.id).unlink(missing_ok=True)
 
-    async def _record(self, checkpoints: Checkpoints, checkpoint: Checkpoint) -> None:
-        review = self.checkout.review
+    async def _record(self, checkpoint: Checkpoint, started: int, outputs: Collection[Path]) -> None:
+        review, checkpoints = self.checkout.review, self.checkout.resources.get(Checkpoints)
         others = review.undo_stack.changed_since(checkpoint.began, but_for=self._applied)
         step = await checkpoints.changes_since(checkpoint, review.editor, not_ours=others)
         if step:
+            # A background command's checkpoint also spans the task's later steps.
+            ours = {*outputs, *(path for path, stamp in self._written.items() if stamp_at(path) == stamp)}
+            step = replace(step, possible_saves=await asyncio.to_thread(possible_saves, step, started, ours))
+            self._written |= {path: stamp_at(path) for path in step.back | step.ignored}
             async with self.view.editing:  # agents that share this draft record one at a time
                 self._applied = await review.record(self._as_proposal(None), step)
 
@@ -123,5 +136,5 @@ class ScratchDraft(TaskDraft):
     def held_for_applying(self) -> AbstractAsyncContextManager[object]:
         raise Refusal("Commands that may change things cannot run in this task.")
 
-    async def _record(self, checkpoints: Checkpoints, checkpoint: Checkpoint) -> None:
+    async def _record(self, checkpoint: Checkpoint, started: int, outputs: Collection[Path]) -> None:
         """Stores nothing."""

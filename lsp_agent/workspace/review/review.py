@@ -26,6 +26,8 @@ from lsp_agent.workspace.workspace import Workspace
 _LOCK_SECONDS = 30
 _SKIP = "`lsp-agent undo --skip` moves on to the change before it."
 _NOT_THERE = "the change is not there now. If it is stashed or unsaved, undo again once it is back"
+_MAY_BE_A_SAVE = "it changed while a command ran, so you may have saved it yourself"
+_UNDO_OR_KEEP = f"{_MAY_BE_A_SAVE}. The next undo takes it back, or `lsp-agent undo --skip` keeps it"
 
 
 class Review:
@@ -128,9 +130,10 @@ class Review:
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
                 remedy = f"If it is unsaved in an editor, undo it there. {_SKIP}"
                 raise Refusal(f'"{record.title}" is not in the files on disk. {remedy}')
+            files, saves = reversal.split_off_saves(files)
             absent = await self._undo(path, record, files)
             transaction.remove_empty(reversal.new_folders)
-            left = dict.fromkeys(absent, _NOT_THERE) | reversal.irreversible
+            left = dict.fromkeys(absent, _NOT_THERE) | dict.fromkeys(saves, _UNDO_OR_KEEP) | reversal.irreversible
             return TakenBack.of(self.workspace, record.title, files, left)
 
     async def rewind(self, id: str, since: int, earlier: Proposal | None) -> TakenBack:
@@ -142,7 +145,7 @@ class Review:
         async with self._locked():
             pending, applied = self.proposals.find(id), self.undo_stack.applied_by(id, since)
             applied = applied.with_ignored_files(self.workspace)
-            files = applied.view(self.workspace).files()
+            files, saves = applied.split_off_saves(applied.view(self.workspace).files())
             if conflicts := [self.workspace.name(path) for path, file in files.items() if file.has_conflict]:
                 raise Refusal(f"The same lines of {', '.join(conflicts)} have changed since. Nothing was taken back.")
             if files:
@@ -159,7 +162,8 @@ class Review:
                 changed |= {
                     path for path, file in pending.view(self.workspace).files().items() if file != draft.get(path)
                 }
-            return TakenBack.of(self.workspace, "Rewind", changed, applied.irreversible)
+            left = dict.fromkeys(saves, _MAY_BE_A_SAVE) | applied.irreversible
+            return TakenBack.of(self.workspace, "Rewind", changed, left)
 
     async def follow_rename(self, old: Path, new: Path) -> None:
         """Moves pending hunks and undo records along with a file or folder that the user has renamed."""
@@ -230,7 +234,7 @@ class Review:
             if any(hunk.id in ids for file in left.values() for hunk in file.hunks):  # the editor skipped some
                 kept = replace(record, reversal=record.reversal.with_draft(left))
             else:
-                reversal = replace(record.reversal, irreversible={})
+                reversal = replace(record.reversal, irreversible={}, possible_saves=frozenset())
                 kept = replace(record, reversal=reversal, dormant=True, undone=undone)
             redo = Proposal.of(storage.new_id(), record.title, done.back, Verdict())
             for_restore = state_write(self.proposals.dropped_path(redo.id), self.proposals.encoded(redo))
@@ -251,6 +255,8 @@ class Review:
             return [], dict.fromkeys(map(str, files), "you accepted it earlier, so use undo to reverse it")
         free = {path: file for path, file in files.items() if not file.has_conflict}
         left = {str(path): "you have changed the same lines since" for path in files if path not in free}
+        free, saves = applied.split_off_saves(free)
+        left |= dict.fromkeys(saves, _UNDO_OR_KEEP)
         left |= {str(path): _NOT_THERE for path in view.draft if path not in files}
 
         def bookkeeping(done: Applied, _: Draft) -> list[Write]:
@@ -260,7 +266,8 @@ class Review:
                     rest = {
                         name: file for name, file in record.reversal.files.items() if Path(name) not in done.forward
                     }
-                    reversal = replace(record.reversal, files=rest, irreversible={}, ignored={})
+                    rest |= {name: file for name, file in record.reversal.ignored.items() if name in saves}
+                    reversal = Reversal(applied.id, rest, record.reversal.new_folders)
                     writes.append(self.undo_stack.writing(path, UndoRecord(record.title, reversal, dormant=True)))
             return writes
 

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
 from lsp_agent.agent.calls.tool import Context, Effects
 from lsp_agent.agent.turn.draft import TaskDraft
+from lsp_agent.permissions.shell.parse import parse
 from lsp_agent.process.job import Job
 
 
@@ -25,7 +27,7 @@ class Counting:
         """
         async with AsyncExitStack() as stack:
             if effects.runs_code and context.place == "disk" and not (context.only_reads or context.by_user):
-                await stack.enter_async_context(self._draft.counting_changes())
+                await stack.enter_async_context(self._draft.counting_changes(self._redirected_to(effects)))
                 yield
                 if (job := self.started.pop(context.call, None)) and job.still_writes:
                     self._open[job] = stack.pop_all()
@@ -46,3 +48,10 @@ class Counting:
             if job.alive:
                 self._open[job] = AsyncExitStack()
                 await self._open[job].enter_async_context(self._draft.counting_changes())
+
+    def _redirected_to(self, effects: Effects) -> set[Path]:
+        """Returns the files that a command line writes with `>`."""
+        if not effects.command or ">" not in effects.command:
+            return set()
+        redirects = parse(effects.command, str(self._draft.view.resolve(effects.cwd or "."))).redirects
+        return {Path(each.cwd, each.target.text).resolve() for each in redirects if each.writes and each.cwd}
