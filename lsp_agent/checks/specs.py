@@ -117,7 +117,11 @@ class Language(msgspec.Struct, frozen=True, dict=True):
 
     def is_supported_by(self, path: Path) -> bool:
         """Whether a file is one of `support_files`."""
-        return any(fnmatchcase(path.name, pattern) for pattern in self.support_files)
+        return path.name in self.support_files or any(fnmatchcase(path.name, each) for each in self._wildcards)
+
+    @cached_property
+    def _wildcards(self) -> list[str]:
+        return [pattern for pattern in self.support_files if not set(pattern).isdisjoint("*?[")]
 
 
 def languages(tables: Mapping[str, ServerSettings]) -> list[Language]:

@@ -111,6 +111,8 @@ async def _ripgrep(program: Path, folder: Path, hidden: bool, containing: Sequen
     status, output = await output_of([program, *options, *job, "."], cwd=folder)
     if status > 1 and not output:  # a pattern that it does not know, such as a look-ahead
         return await _ripgrep(program, folder, hidden, ()) if containing else None
-    names = [name.removeprefix("./") for name in os.fsdecode(output).split("\0")[:-1]]
-    # A `!.name` rule in .gitignore makes ripgrep list a hidden file.
-    return names if hidden else [name for name in names if "/." not in "/" + name]
+    listed = os.fsdecode(output)
+    names = ("\0" + listed).replace("\0./", "\0").split("\0")[1:-1]
+    if hidden or "/." not in listed:
+        return names
+    return [name for name in names if "/." not in "/" + name]  # a `!.name` rule makes ripgrep list a hidden file

@@ -136,7 +136,8 @@ class Context(msgspec.Struct, kw_only=True):
     gate: Gatekeeper
     commands: Commands
 
-    # The gate sets these, once it has permitted a command.
+    # The gate sets these, once it has permitted the call.
+    paths: list[Path] = []  # the files and folders that it reads or edits
     place: Place = "disk"
     only_reads: bool = False
     guarded: dict[str, str] = {}  # for a command, the line that keeps secret files out of it

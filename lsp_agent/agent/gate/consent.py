@@ -1,5 +1,6 @@
 """Asks the user where the permissions want a yes, and before a draft is applied for a command on the real files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Permit(NamedTuple):
 
     decision: Decision
     place: Place = "disk"
+    paths: Sequence[Path] = ()  # for a file tool, those that it reads or edits
 
 
 class Consent:
@@ -38,13 +40,16 @@ class Consent:
 
     def decide(self, tool: str, effects: Effects) -> Decision:
         """Decides a call by the turn's permissions and the rules that the user has granted. It asks nothing."""
-        turn, session = self._turn, self._turn.session
+        return self._decide(call_of(tool, effects, self._turn.view), effects)
+
+    def _decide(self, call: Call, effects: Effects) -> Decision:
+        turn, session, tool = self._turn, self._turn.session, call.tool
         policy = turn.scope.policy
         if turn.grants.rules:
             policy = replace(policy, allow=(*policy.allow, *turn.grants.rules))
         if effects.writes_own and policy.mode == "plan":
             return Decision("deny", "this task is read-only")
-        decision = decide(policy, call_of(tool, effects, turn.view))
+        decision = decide(policy, call)
         if decision.outcome != "deny" and tool in session.tools.everything.meant(session.settings.ask_tools):
             return replace(
                 decision, outcome="ask", reason=f"you set {tool} to ask before every use", rules=(), confinable=False
@@ -66,7 +71,8 @@ class Consent:
         A command that is to change the real files finds the draft applied there. With a `call_id`, a question that
         nobody can answer may suspend the turn.
         """
-        decision = self.decide(tool, effects)
+        call = call_of(tool, effects, self._turn.view)
+        decision = self._decide(call, effects)
         if decision.outcome == "deny":
             raise NotAllowed(decision.reason)
         if effects.runs_code:
@@ -76,10 +82,9 @@ class Consent:
                 decision = self.decide(tool, effects)  # an answer that came meanwhile may have added a rule
                 if decision.outcome == "ask":
                     await self._get_yes(PermissionRequest(tool, effects, decision), call_id)
-        view = self._turn.view
-        if view.workspace.buffer_source:
-            await view.workspace.fetch_buffers([view.resolve(name) for name in (*effects.reads, *effects.edits)])
-        return Permit(decision)
+        paths = [access.real for access in call.accesses]
+        await self._turn.view.workspace.fetch_buffers(paths)
+        return Permit(decision, paths=paths)
 
     async def place_allowed(self, effects: Effects) -> Place:
         """Returns the place for a command that is allowed already. For the real files, it has the draft applied."""

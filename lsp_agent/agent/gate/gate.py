@@ -114,7 +114,8 @@ class Gate:
         """Returns only if a call may have these effects. Raises `Refusal`."""
         self.require_unmasked(effects.command or "")
         call_id = context.call if context.can_wait else ""
-        decision, place = await self.consent.permit(context.tool, effects, call_id, by_user=context.by_user)
+        decision, place, paths = await self.consent.permit(context.tool, effects, call_id, by_user=context.by_user)
+        context.paths += paths
         if effects.runs_code:
             context.place, context.only_reads = place, decision.read_only
         if effects.place:  # the program must see the edits that were made since it started
@@ -234,9 +235,7 @@ class Gate:
         if effects.runs_code and context.place == "disk" and (unseen := not_on_disk(turn.view)):
             context.notes.append(f"[{unseen}]")
         text = await self.hooks.after_call(valid, context, "\n".join([text, *context.notes]))
-        in_hand = map(turn.view.workspace.resolve, (*effects.reads, *effects.edits))
-        if instructions := nearer_instructions(
-            turn.view, in_hand, turn.conversation.instructed, self.consent.withholds
-        ):
+        told = turn.conversation.instructed
+        if instructions := nearer_instructions(turn.view, context.paths, told, self.consent.withholds):
             turn.conversation.tell(instructions)
         return text

@@ -5,7 +5,7 @@ from lsp_agent.agent.calls.validation import Valid
 from lsp_agent.agent.events import ToolFinished, ToolKind, ToolStarted
 from lsp_agent.models.messages import ToolCall, ToolResult
 from lsp_agent.text.lines import shortened
-from lsp_agent.workspace.diffs import display_diff
+from lsp_agent.workspace.diffs import diff_sections
 from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.view import View
 
@@ -58,8 +58,11 @@ def edit_diff(view: View, before: Draft) -> str:
             changed[path] = FileDraft.between(path, old.text, old.base)
         elif new:
             changed[path] = new
-    diff = display_diff(view.workspace, changed)
-    return diff if len(diff) <= _LONGEST_DIFF else ""
+    diff = ""
+    for text, _ in diff_sections(view.workspace, changed):
+        if len(diff := diff + text) > _LONGEST_DIFF:
+            return ""
+    return diff
 
 
 def _kind(effects: Effects) -> ToolKind:

@@ -23,7 +23,7 @@ from lsp_agent.workspace.verdict import Verdict
 from lsp_agent.workspace.view import View
 from lsp_agent.workspace.workspace import Workspace
 
-_LOCK_SECONDS = 30
+_LOCK_SECONDS, _POLL_SECONDS = 30, 0.05
 _SKIP = "`lsp-agent undo --skip` moves on to the change before it."
 _NOT_THERE = "the change is not there now. If it is stashed or unsaved, undo again once it is back"
 _MAY_BE_A_SAVE = "it changed while a command ran, so you may have saved it yourself"
@@ -288,14 +288,21 @@ class Review:
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[None]:
-        lock = filelock.AsyncFileLock(storage.private_folder(self.workspace.state) / "apply.lock", mode=0o600)
+        lock = filelock.FileLock(storage.private_folder(self.workspace.state) / "apply.lock", mode=0o600)
         async with self._turn:
-            try:
-                await lock.acquire(timeout=_LOCK_SECONDS)
-            except filelock.Timeout:
-                raise AgentError("Another lsp-agent is applying a change here. Try again when it is done.") from None
+            await _acquire(lock)
             try:
                 transaction.roll_back(self._log)
                 yield
             finally:
-                await lock.release()
+                lock.release()
+
+
+async def _acquire(lock: filelock.BaseFileLock) -> None:
+    """Waits for a lock. filelock's async lock would do, but takes longer to import than an accept takes."""
+    for _ in range(int(_LOCK_SECONDS / _POLL_SECONDS)):
+        with suppress(filelock.Timeout):
+            lock.acquire(blocking=False)
+            return
+        await asyncio.sleep(_POLL_SECONDS)
+    raise AgentError("Another lsp-agent is applying a change here. Try again when it is done.")
