@@ -7,7 +7,6 @@ from pathlib import Path
 
 from lsp_agent.agent.calls.tool import Context, Effects
 from lsp_agent.agent.turn.draft import TaskDraft
-from lsp_agent.permissions.shell.parse import parse
 from lsp_agent.process.job import Job
 
 
@@ -53,5 +52,7 @@ class Counting:
         """Returns the files that a command line writes with `>`."""
         if not effects.command or ">" not in effects.command:
             return set()
+        from lsp_agent.permissions.shell.parse import parse  # too slow to import at start-up
+
         redirects = parse(effects.command, str(self._draft.view.resolve(effects.cwd or "."))).redirects
         return {Path(each.cwd, each.target.text).resolve() for each in redirects if each.writes and each.cwd}
