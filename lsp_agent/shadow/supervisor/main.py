@@ -8,7 +8,6 @@ import _signal  # type: ignore[import-not-found]  # `signal` and `socket` take l
 import _socket
 import _thread
 import os
-import select
 import struct
 import sys
 
@@ -46,6 +45,14 @@ def _supervise(plan: Plan, command: list[str], mask: set[int], report: int) -> N
     if (child := os.fork()) == 0:
         _become(command, plan, mask, theirs)
     theirs.close()
+    from lsp_agent.shadow.supervisor.answers import answer_calls  # now, while the command starts on another core
+
+    def answer(listener: int) -> None:
+        try:
+            answer_calls(listener, plan)
+        finally:
+            os.close(listener)  # so that the command's calls fail, and do not wait for ever
+
     if plan.takes_terminal:  # we keep it open, which tells that something still runs
         _thread.start_new_thread(_pass_signals_on, (child,))
     else:
@@ -53,7 +60,7 @@ def _supervise(plan: Plan, command: list[str], mask: set[int], report: int) -> N
         for stream in range(3):  # their readers wait for all that hold them
             os.dup2(nothing, stream)
     for _, _, data in ours.recvmsg(1, _socket.CMSG_SPACE(4))[1]:
-        _thread.start_new_thread(_answer_calls, (struct.unpack("i", data)[0], plan))
+        _thread.start_new_thread(answer, struct.unpack("i", data))
     while (ended := os.wait())[0] != child:
         pass
     try:
@@ -72,18 +79,6 @@ def _pass_signals_on(group: int) -> None:
             os.killpg(group, _signal.sigwait(_LEFT_TO_THE_COMMAND))
     except ProcessLookupError:
         return
-
-
-def _answer_calls(listener: int, plan: Plan) -> None:
-    try:
-        waiting = select.poll()
-        waiting.register(listener, select.POLLIN)
-        if waiting.poll()[0][1] & select.POLLIN:  # many commands make no such call
-            from lsp_agent.shadow.supervisor.answers import answer_calls
-
-            answer_calls(listener, plan)
-    finally:
-        os.close(listener)  # so that the command's calls fail, and do not wait for ever
 
 
 def _become(command: list[str], plan: Plan, mask: set[int], supervisor: _socket.socket) -> None:
