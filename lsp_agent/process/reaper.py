@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class _Reaper:
     def __init__(self) -> None:
         self._watched: set[int | str | Path] = set()
         self._shell: subprocess.Popen[bytes] | None = None
+        self._sending = threading.Lock()
 
     def start(self) -> None:
         """Call it before starting a child: the sweep passes over processes that are older than itself."""
@@ -52,9 +54,10 @@ class _Reaper:
     def _send(self) -> None:
         self.start()
         if self._shell and self._shell.stdin:
-            # A folder is in hex, so that the shell neither splits nor expands its name.
-            words = (f"/{bytes(each).hex()}" if isinstance(each, Path) else str(each) for each in self._watched)
-            with suppress(BrokenPipeError):
+            with self._sending, suppress(BrokenPipeError):
+                watched = list(self._watched)
+                # A folder is in hex, so that the shell neither splits nor expands its name.
+                words = (f"/{bytes(each).hex()}" if isinstance(each, Path) else str(each) for each in watched)
                 self._shell.stdin.write(" ".join(words).encode() + b"\n")
 
 

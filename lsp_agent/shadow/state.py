@@ -268,10 +268,14 @@ class ShadowState:
         if any(map(holds_home, self.tops)):
             raise NoShadow("The workspace holds the whole home folder, which is too much to copy.")
         self._files = copy = CopyFiles(self.tops, self._folder.path / "files")
-        try:
-            await _in_thread(self._empty)
+
+        def fill() -> None:
+            self._empty()
             storage.private_folder(copy.folder)
-            await _in_thread(copy.fill)
+            copy.fill()
+
+        try:
+            await _in_thread(fill)
         except (OverLimit, OSError) as error:
             self.excess = explain(error)
             await _in_thread(self._empty)

@@ -116,9 +116,10 @@ async def copy(*repositories):
         for root in roots:
             first, worktree, later = [], [], []
             view = View(Workspace(root))
-            for run in range(5):
-                worktree.append(seconds(["git", "worktree", "add", "--detach", f"{root}-tree{run}"], root))
-                async with open_shadows(view.workspace, "copy") as shadows:
+            async with AsyncExitStack() as stack:  # neither side deletes: ext4 is slow to reuse what was just freed
+                for run in range(11 if repositories else 3):
+                    worktree.append(seconds(["git", "worktree", "add", "--detach", f"{root}-tree{run}"], root))
+                    shadows = await stack.enter_async_context(open_shadows(view.workspace, "copy"))
                     started = time.perf_counter()
                     shadow = await shadows.get("benchmark")
                     first.append(time.perf_counter() - started)

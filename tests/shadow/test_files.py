@@ -1,13 +1,17 @@
 """What a command finds in a shadow, and what is found there after it."""
 
+import errno
 import os
 import shlex
+import subprocess
 import sys
 
 import pytest
 
 from lsp_agent.process import children
 from lsp_agent.shadow.contents import limits
+from lsp_agent.shadow.copy import filling
+from lsp_agent.shadow.errors import NoShadow
 from tests.shadow.driver import commit, driving, in_a_loop, sh
 
 
@@ -202,3 +206,35 @@ async def test_a_command_that_fills_the_shadow_is_stopped(project, kind, monkeyp
         with pytest.raises(Exception, match="grew past 200 files"):
             await d.run("mkdir out; cd out; touch $(seq 3000); sleep 60", timeout=30)
         assert await d.run("ls") == ""
+
+
+@pytest.fixture
+def helpers(monkeypatch):
+    """Has three helper processes share even a small tree."""
+    monkeypatch.setattr(filling, "_LARGE", 1)
+    monkeypatch.setattr(filling, "usable_cores", lambda: 4)
+
+
+@in_a_loop
+async def test_a_copy_that_helper_processes_share_is_whole(project, helpers):
+    project.write({f"d{n}/e/f/{n}.txt": f"{n}\n" for n in range(20)} | {".gitignore": "*.local\n"})
+    project.write({"d0/e/f/big": "x" * 2 * limits.SMALL_FILE, "d1/e/f/a.local": f"{project.root}/d1\n"})
+    (project.root / "d2/e/f/link").symlink_to("2.txt")
+    (project.root / "d3/e/f/3.txt").chmod(0o777)
+    (project.root / "d4/e/f/empty").mkdir()
+    commit(project)
+    listing = r"find d* \( -type f -printf '%p %m %s %T@\n' -o -printf '%p %y\n' \) | grep -v local | sort"
+    async with driving(project.root, "copy") as d:
+        assert await d.sh(listing) == subprocess.check_output(listing, shell=True, cwd=project.root, text=True)
+        assert await d.sh('git status -s; test "$(cat d1/e/f/a.local)" = "$PWD/d1" && echo 0 >> d19/e/f/19.txt') == ""
+        assert d.changed() == {"d19/e/f/19.txt": b"19\n0\n"}
+
+
+@in_a_loop
+async def test_a_helper_that_fills_the_disk_gives_no_shadow(project, helpers, monkeypatch, tmp_path):
+    (tmp_path / "helper.py").write_text(f"raise SystemExit({errno.ENOSPC})")
+    monkeypatch.setattr(filling.small_files, "__file__", str(tmp_path / "helper.py"))
+    project.write({f"d{n}/f": "" for n in range(8)})
+    with pytest.raises(NoShadow, match="No space left"):
+        async with driving(project.root, "copy"):
+            pass

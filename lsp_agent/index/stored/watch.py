@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any, ClassVar
@@ -104,6 +105,7 @@ class Watch:
         self._queue, self._watched, self._claimed = None, (), 0
 
 
+@lru_cache(maxsize=8)
 def is_local(root: Path, mounts: bytes) -> bool:
     """Tells whether the file system that holds `root`, and all that are mounted inside it, are local."""
     kinds = {}

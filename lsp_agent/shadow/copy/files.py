@@ -11,7 +11,7 @@ from lsp_agent.process.sweep import remove_tree
 from lsp_agent.shadow.confinement.rules import Access
 from lsp_agent.shadow.contents import limits
 from lsp_agent.shadow.contents.changes import Changes
-from lsp_agent.shadow.contents.cloning import copy_file, read_small_file, write_new_file
+from lsp_agent.shadow.contents.cloning import copy_file
 from lsp_agent.shadow.contents.files import ShadowFiles
 from lsp_agent.shadow.contents.ignored import IgnoreRules
 from lsp_agent.shadow.contents.tree import Tree
@@ -20,6 +20,7 @@ from lsp_agent.shadow.copy.aliases import Aliases
 from lsp_agent.shadow.copy.dependencies import LinkedFolder, holds_dependencies, leads_to_the_sources, link
 from lsp_agent.shadow.copy.filling import Filling
 from lsp_agent.shadow.copy.paths import OutputFilter, PathMap, spellings_of
+from lsp_agent.shadow.copy.small_files import read_small_file, write_new_file
 from lsp_agent.shadow.copy.surroundings import Surroundings
 from lsp_agent.shadow.errors import OverLimit
 from lsp_agent.shadow.layout import is_in_git_folder, is_object_store
@@ -59,7 +60,7 @@ class CopyFiles(ShadowFiles):
         self._on_disk = {top: Scanner(top, watch=True) for top in tops}
         self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
         self._real_paths = {os.fsencode(spelling) for top in tops for spelling in spellings_of(top)}
-        self._top_names = {os.fsencode(top.name) for top in tops}
+        self._path_endings = {os.fsencode(_shared_ending(spellings_of(top))) for top in tops}  # fewer to search for
         self._skipped: dict[str, bool] = {}
 
     def place(self, path: Path) -> Path:
@@ -130,8 +131,8 @@ class CopyFiles(ShadowFiles):
             self.place(top).mkdir(parents=True)
         for top in self.tops:
             rules, scanner, filling = self._rules_on_disk(top), self._on_disk[top], Filling(top, self.place(top))
-            folders = filling.make_folders(scanner, partial(self._skips, rules))
-            copies = filling.copy_files(scanner.files(), partial(self._copy_first, rules))
+            folders = scanner.scan(partial(self._skips, rules), most_files=limits.MOST_FILES).folders
+            copies = filling.copy(scanner.files(), self._path_endings, partial(self._copy_first, rules))
             self._stand_in_for(folders)
             self._surroundings.link_neighbours(top)
             watched = (folder for folder in copies if not rules.skips_folder(folder))
@@ -180,28 +181,21 @@ class CopyFiles(ShadowFiles):
         return partial(_skips_placed, rules, str(top), len(str(self.place(top))))
 
     def _copy_first(self, rules: IgnoreRules, path: str, place: str, stamp: Stamp) -> Stamp | None:
-        """Copies a file with its time, so that what was built from it stays fresh. This runs for every file."""
+        """Copies a file with its time, so that what was built from it stays fresh."""
         mode, size, mtime, _ = stamp
         if stat.S_ISREG(mode) and size <= limits.SMALL_FILE:
-            data = read_small_file(path, size)
-            if self._names_a_top(data) or path.endswith("config"):
-                data = self._adapted(Path(path), data, rules)
-            return write_new_file(place, data, mode, mtime)
+            return write_new_file(place, self._adapted(Path(path), read_small_file(path, size), rules), mode, mtime)
         if stat.S_ISLNK(mode):
             self._write(Path(path), Entry.link_to(os.readlink(path)))
         elif stat.S_ISREG(mode) and (size <= _MOST_IGNORED_BYTES or not rules.ignores_file(path)):
             copy_file(path, place)
         return stamp_of(place)
 
-    def _names_a_top(self, data: bytes) -> bool:
-        holds = data.__contains__
-        return any(map(holds, self._top_names)) and any(map(holds, self._real_paths))
-
     def _adapted(self, path: Path, data: bytes, rules: IgnoreRules) -> bytes:
         """Returns what the copy of a file holds. Only files that never come back are changed."""
         if is_in_git_folder(path) and path.name == "config":
             data += _GIT_SETTINGS
-        if b"\0" in data or not self._names_a_top(data):
+        if b"\0" in data or not any(real in data for real in self._real_paths):
             return data
         if is_in_git_folder(path) or rules.ignores_file(str(path)):
             return change_raw(self._paths.to_copy, data)
@@ -304,6 +298,10 @@ class CopyFiles(ShadowFiles):
                         copy_file(entry, self.place(entry))
                     elif not is_cache(entry.name) or entry.name == "node_modules":
                         link(entry, self.place(entry))
+
+
+def _shared_ending(texts: Iterable[str]) -> str:
+    return os.path.commonprefix([text[::-1] for text in texts])[::-1]  # noqa: RUF071
 
 
 def _skips_placed(rules: IgnoreRules, top: str, start: int, folder: str) -> bool:

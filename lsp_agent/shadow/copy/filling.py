@@ -1,16 +1,30 @@
-"""Makes the first copy of a tree, on two threads, since most of the time goes to the kernel."""
+"""Makes the first copy of a tree. Threads share a small one, and helper processes a large one."""
 
+import marshal
 import os
+import stat
+import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
+from subprocess import DEVNULL, PIPE
 
+from lsp_agent.process.children import child_environment, start_arguments, usable_cores
+from lsp_agent.process.invocation import Invocation
+from lsp_agent.process.reaper import reaper
 from lsp_agent.shadow.contents import limits
-from lsp_agent.shadow.scanner import Scanner, Stamp
+from lsp_agent.shadow.copy import small_files
+from lsp_agent.shadow.copy.small_files import Folder, copy_folders
+from lsp_agent.shadow.layout import is_in_git_folder
+from lsp_agent.shadow.scanner import Stamp
 
+Stamps = dict[str, dict[str, Stamp]]  # by real folder, then by name
 # Takes a real file, the place for its copy and its stamp. Returns the copy's stamp, if it made one.
 FileCopier = Callable[[str, str, Stamp], Stamp | None]
+_LARGE = 2000  # files. From here, waiting for the GIL costs more than starting a process.
+_MOST_PROCESSES, _MOST_THREADS = 4, 2
 
 
 class Filling:
@@ -19,51 +33,62 @@ class Filling:
     def __init__(self, top: Path, place: Path) -> None:
         self._start, self._place = len(str(top)), str(place)
 
-    def make_folders(self, scanner: Scanner, skips: Callable[[str], bool]) -> list[str]:
-        """Makes each folder as the first scan finds it. Returns the real ones, the skipped too. Raises `OverLimit`."""
-        wanted: SimpleQueue[str | None] = SimpleQueue()
+    def copy(self, real: Mapping[str, Mapping[str, Stamp]], texts: set[bytes], copy_other: FileCopier) -> Stamps:
+        """Copies what a scan found, and returns the copies' stamps. Raises `OverLimit`.
 
-        def skips_or_makes(folder: str) -> bool:
-            if not (is_skipped := skips(folder)):
-                wanted.put(self.place_of(folder))
-            return is_skipped
-
-        def make() -> None:
-            while folder := wanted.get():
-                os.mkdir(folder)
-
-        with ThreadPoolExecutor(1) as pool:
-            making = pool.submit(make)
-            try:
-                found = scanner.scan(skips_or_makes, most_files=limits.MOST_FILES)
-            finally:
-                wanted.put(None)
-        size = sum(stamp[1] for files in scanner.files().values() for stamp in files.values())
-        limits.require_room(Path(self._place), len(found.files), size)
-        making.result()
-        return found.folders
-
-    def copy_files(self, real: Mapping[str, Mapping[str, Stamp]], copy: FileCopier) -> dict[str, dict[str, Stamp]]:
-        """Copies the files that the scan found. Returns the copies' stamps, by the real folders and by name."""
-        made: dict[str, dict[str, Stamp]] = {folder: {} for folder in real}
-        remaining = iter(real)  # which the threads share
-
-        def work() -> None:
-            for folder in remaining:
-                source, target, stamps = folder + os.sep, self.place_of(folder) + os.sep, made[folder]
-                for name, stamp in real[folder].items():
-                    try:
-                        if copied := copy(source + name, target + name, stamp):
-                            stamps[name] = copied
-                    except (FileNotFoundError, PermissionError):
-                        continue
-
-        with ThreadPoolExecutor(1) as pool:
-            helping = pool.submit(work)
-            work()
-        helping.result()
+        `copy_other` gets the files that need care: links, large files, git's settings, and those with one of `texts`.
+        """
+        sizes = [stamp[1] for stamps in real.values() for stamp in stamps.values()]
+        limits.require_room(Path(self._place), len(sizes), sum(sizes))
+        folders = [(folder, self.place_of(folder), _plain_files(folder, stamps)) for folder, stamps in real.items()]
+        most, copy_share = (_MOST_THREADS, copy_folders) if len(sizes) < _LARGE else (_MOST_PROCESSES, _in_a_helper)
+        ours, *others = _shares(folders, min(usable_cores(), most))
+        with ThreadPoolExecutor() as pool:
+            helpers = [pool.submit(copy_share, share, texts) for share in others]
+            made = copy_folders(ours, texts)
+        for helper in helpers:
+            made |= helper.result()
+        for folder, place, _ in folders:
+            for name in real[folder].keys() - made[folder].keys():
+                with suppress(FileNotFoundError, PermissionError):
+                    if copied := copy_other(folder + os.sep + name, place + os.sep + name, real[folder][name]):
+                        made[folder][name] = copied
         return made
 
     def place_of(self, folder: str) -> str:
         """Returns where the copy of a real folder lies."""
         return self._place + folder[self._start :]
+
+
+def _plain_files(folder: str, stamps: Mapping[str, Stamp]) -> dict[str, Stamp]:
+    plain = {name: stamp for name, stamp in stamps.items() if stat.S_ISREG(stamp[0]) and stamp[1] <= limits.SMALL_FILE}
+    if "config" in plain and is_in_git_folder(folder):
+        del plain["config"]
+    return plain
+
+
+def _shares(folders: list[Folder], count: int) -> list[list[Folder]]:
+    """Splits the folders, in their order, into shares of about equal work."""
+    total = sum(1 + len(files) for _, _, files in folders)
+    shares: list[list[Folder]] = [[] for _ in range(count)]
+    done = 0
+    for folder in folders:
+        shares[done * count // total].append(folder)
+        done += 1 + len(folder[2])
+    return shares
+
+
+def _in_a_helper(folders: list[Folder], unless_it_holds: set[bytes]) -> Stamps:
+    """Runs `copy_folders` in another process."""
+    command = [sys.executable, "-I", "-S", small_files.__file__]
+    words, options = start_arguments(Invocation(command, Path(sys.base_prefix), child_environment()))
+    with subprocess.Popen(words, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, **options) as helper:
+        reaper.watch(helper.pid)
+        try:
+            output, _ = helper.communicate(marshal.dumps((folders, unless_it_holds)))
+        finally:
+            reaper.forget(helper.pid)
+    if code := helper.returncode:
+        raise OSError(code, os.strerror(code) if code > 0 else "a process that copied files was killed")
+    made: Stamps = marshal.loads(output)
+    return made
