@@ -89,6 +89,11 @@ class Scanner:
         """Returns the files' stamps as of the last scan, by folder and name. A folder comes before those in it."""
         return self._files
 
+    def skipped_folders(self) -> list[str]:
+        """Returns the folders that its scans have seen, but not entered."""
+        seen = (os.path.join(folder, name) for folder, names in self._subfolders.items() for name in names)
+        return [folder for folder in seen if folder not in self._files]
+
     def has_changed(self, path: str) -> bool:
         """Whether a file has changed since the last scan."""
         folder, name = os.path.split(path)

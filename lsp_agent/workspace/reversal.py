@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
@@ -26,10 +26,19 @@ class Step(msgspec.Struct, frozen=True):
     new_folders: Iterable[str] = ()
     irreversible: dict[str, str] = {}  # paths that `back` lacks, each with the reason
     ignored: Draft = {}  # takes back its changes to ignored files, which no diff, verdict or patch shows
-    possible_saves: frozenset[str] = frozenset()  # paths that the user may have changed, and not the command
+    possible_saves: Draft = {}  # takes back changes that may be the user's, and not the command's
 
     def __bool__(self) -> bool:
-        return bool(self.back or self.irreversible or self.ignored)
+        return bool(self.back or self.irreversible or self.ignored or self.possible_saves)
+
+    def setting_aside(self, saves: Collection[Path]) -> "Step":
+        """Returns the same step, with these files among its `possible_saves`."""
+        return replace(
+            self,
+            back={path: file for path, file in self.back.items() if path not in saves},
+            ignored={path: file for path, file in self.ignored.items() if path not in saves},
+            possible_saves={path: file for path, file in (self.ignored | self.back).items() if path in saves},
+        )
 
 
 class Reversal(msgspec.Struct, frozen=True):
@@ -41,7 +50,8 @@ class Reversal(msgspec.Struct, frozen=True):
     irreversible: dict[str, str] = {}
     reviewed: bool = False  # the user accepted a part of the task, so rejecting the rest leaves it
     ignored: dict[str, FileDraft] = {}  # like `files`, for ignored ones. Only an undo record holds them.
-    possible_saves: frozenset[str] = frozenset()  # these stay until the user has been told, and undoes again
+    # Changes that the user may have saved while a command ran. An undo record keeps them out of `files`.
+    possible_saves: dict[str, FileDraft] = {}
 
     def view(self, workspace: Workspace) -> View:
         """Returns the files as they would be without the task. What was typed since is kept, or is a conflict."""
@@ -61,17 +71,24 @@ class Reversal(msgspec.Struct, frozen=True):
                 group[name] = back
         new_folders = tuple(dict.fromkeys([*self.new_folders, *step.new_folders]))
         joined = replace(self, files=files, new_folders=new_folders, irreversible=irreversible, ignored=ignored)
-        return replace(joined, possible_saves=self.possible_saves | step.possible_saves)
+        return joined._with_possible_saves(step.possible_saves)
+
+    def _with_possible_saves(self, new: Draft) -> "Reversal":
+        """Adds them. Where one rewrites the task's own lines, the two can only be taken back together."""
+        files, saves = dict(self.files), dict(self.possible_saves)
+        for path, back in new.items():
+            name = str(path)
+            own = files.get(name)
+            overlaps = own and not (_edits_text(own) and _edits_text(back) and not own.over(back.base).has_conflict)
+            for earlier in filter(None, [saves.get(name), files.pop(name) if overlaps else None]):
+                back, _ = _joined(path, earlier, back)
+            saves[name] = back
+        return replace(self, files=files, possible_saves=saves)
 
     def as_step(self) -> Step:
-        """Returns the one step that this takes back."""
+        """Returns the one step that this takes back, which has no `possible_saves`."""
         back, ignored = ({Path(name): file for name, file in each.items()} for each in (self.files, self.ignored))
-        return Step(back, self.new_folders, self.irreversible, ignored, self.possible_saves)
-
-    def split_off_saves(self, files: Draft) -> tuple[Draft, list[str]]:
-        """Splits the files to take back into those that surely are the task's, and the paths of the others."""
-        sure = {path: file for path, file in files.items() if str(path) not in self.possible_saves}
-        return sure, [str(path) for path in files if path not in sure]
+        return Step(back, self.new_folders, self.irreversible, ignored)
 
     def with_ignored_files(self, workspace: Workspace) -> "Reversal":
         """Returns this reversal with its ignored files among the others, ready to apply.

@@ -238,3 +238,14 @@ async def test_a_helper_that_fills_the_disk_gives_no_shadow(project, helpers, mo
     with pytest.raises(NoShadow, match="No space left"):
         async with driving(project.root, "copy"):
             pass
+
+
+@pytest.mark.parametrize("target", ["notes.local", "archive/notes", "docs/archive/old/notes"])
+@in_a_loop
+async def test_a_file_that_is_moved_among_the_ignored_ones_is_not_lost(project, kind, target):
+    project.write({".gitignore": "archive/\n*.local\n", "notes": "only copy\n", "docs/archive/old/a": "same size\n"})
+    async with driving(project.root, kind) as d:
+        await d.sh(f"mkdir archive; echo other one > archive/built; mv notes {target}")
+        assert d.changed() == {"notes": None, target: b"only copy\n"}
+        assert await d.sh(f"cat {target} archive/built") == "only copy\nother one\n"
+        assert d.changed() == {}

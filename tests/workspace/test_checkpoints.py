@@ -9,7 +9,6 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from msgspec.structs import replace
 
 from lsp_agent.workspace.checkpoints import snapshots
 from lsp_agent.workspace.checkpoints.checkpoints import Checkpoints
@@ -43,9 +42,8 @@ class Task:
             checkpoint = await self.checkpoints.take()
             subprocess.run(command, shell=True, cwd=self.root, capture_output=True)
             step = await self.checkpoints.changes_since(checkpoint)
-            if is_slow:
-                step = replace(step, possible_saves=possible_saves(step, started=0, outputs=()))
-            await self.review.record(self.proposal, step)
+            saves = possible_saves(step, started=0, outputs=()) if is_slow else ()
+            await self.review.record(self.proposal, step, saves)
 
         asyncio.run(main())
         return self
@@ -63,6 +61,10 @@ class Task:
 
     def undo(self):
         return asyncio.run(self.review.undo())
+
+    def accept_the_rest(self):
+        (rest,) = (each for each in self.review.proposals.pending() if each.title.startswith("Undo the rest"))
+        asyncio.run(self.review.accept(rest.id))
 
     def reject(self):
         return asyncio.run(self.review.reject("p"))
@@ -301,34 +303,70 @@ def saving_meanwhile(project, command, saved, *flags):
     process.wait(60)
 
 
-@pytest.mark.parametrize(("then", "left"), [([], b"1\n"), (["--skip"], b"2\n")])
+@pytest.mark.parametrize(("then", "left"), [("accept", b"1\n"), ("reject", b"2\n")])
 def test_an_undo_leaves_what_another_editor_saved_while_a_command_ran(project, then, left):
-    files = {"edited": "old\n", "mine": "1\n", "package.json": "{}", "style.js": "f('a')\n", "gone": ""}
-    before = project.write(files).tree()
-    install = "echo [] | tee package.json package-lock.json; echo 'f(\"a\");' | tee style.js; rm gone; date > out"
-    saving_meanwhile(project, install, {"mine": "2\n"}, "--mode", "bypass")
-    assert "Did not take back mine: it changed while a command ran" in project.cli("undo").stdout
-    assert project.tree() == before | {"mine": b"2\n"}
-    project.cli("undo", *then)
-    assert project.tree() == before | {"mine": left}
+    before = project.write({"edited": "old\n", "mine": "1\n"}).tree()
+    saving_meanwhile(project, "date > out", {"mine": "2\n"}, "--mode", "bypass")
+    assert "Did not take back mine: you may have saved that yourself" in project.cli("undo").stdout
     assert "nothing to undo" in project.cli("undo").stderr
+    assert project.tree() == before | {"mine": b"2\n"}
+    project.cli(then)
+    assert project.tree() == before | {"mine": left}
 
 
 @pytest.mark.parametrize("back", ["undo", "reject", "rewind"])
-@pytest.mark.parametrize("name", ["mine", "new", ".env"])
+@pytest.mark.parametrize("name", ["mine", "new", ".env", "a"])
 @pytest.mark.parametrize("also", [False, True])
 def test_a_possible_save_stays_however_the_task_is_taken_back(project, back, name, also):
-    task = Task(project.write({"a": "a\n", "mine": "1\n", ".env": "1\n", ".gitignore": ".env\n"}))
+    task = Task(project.write({"a": "a\n" + ROWS, "mine": "1\n", ".env": "1\n", ".gitignore": ".env\n"}))
     before = project.tree()
     if also:
-        task.edit("a", "A\n")
-    task.run(f"echo 2 > {name}", is_slow=True).edit("pending", "p\n", apply=False)
+        task.edit("a", "A\n" + ROWS)
+    task.run(f"echo 2 >> {name}", is_slow=True).edit("pending", "p\n", apply=False)
+    assert (name in task.changed()) == (name != ".env")
     result = asyncio.run(task.review.rewind("p", 0, None)) if back == "rewind" else getattr(task, back)()
-    assert "you may have saved it yourself" in result.left[name]
-    assert project.tree() == before | {name: b"2\n"}
-    if back != "rewind":
-        task.undo()
-        assert project.tree() == before
+    assert "you may have saved that yourself" in result.left[name]
+    assert project.tree() == before | {name: before.get(name, b"") + b"2\n"}
+    task.accept_the_rest()
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize("back", ["undo", "reject"])
+def test_a_possible_save_of_the_tasks_own_lines_is_offered_with_them(project, back):
+    task = Task(project.write({"a": "a\n", "b": "b\n"})).edit("a", "A\n").edit("b", "B\n")
+    task.run("echo mine > a", is_slow=True).edit("pending", "p\n", apply=False)
+    assert list(getattr(task, back)().left) == ["a"]
+    assert project.tree() == {"a": b"mine\n", "b": b"b\n"}
+    task.accept_the_rest()
+    assert project.tree() == {"a": b"a\n", "b": b"b\n"}
+
+
+@pytest.mark.parametrize("back", ["undo", "reject"])
+def test_a_possible_save_stays_after_a_rename(project, back):
+    task = Task(project.write({"mine": "1\n"})).run("echo 2 > mine", is_slow=True).edit("p", "p\n", apply=False)
+    (project.root / "mine").rename(project.root / "ours")
+    asyncio.run(task.review.follow_rename(project.root / "mine", project.root / "ours"))
+    assert list(getattr(task, back)().left) == ["ours"]
+    assert project.tree() == {"ours": b"2\n"}
+
+
+INSTALL = 'echo \'{"packages": {"left-pad": "1.3.0"}}\' > package-lock.json; echo \'{"%s": {%s}}\' > package.json'
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [
+        (INSTALL % ("dependencies", '"left-pad": "^1.3.0"'), []),
+        (INSTALL % ("scripts", '"lint": "eslint"'), ["package.json"]),
+        ("rm a.py; mv a.js b.js", []),
+        ("echo 'f( \"a\" );' > a.js", []),
+        (r"printf 'if x:\n  a()\nb()\n' > a.py", []),
+        (r"printf 'if x:\n    a()\n    b()\n' > a.py", ["a.py"]),
+    ],
+)
+def test_what_a_slow_command_plainly_did_is_undone_at_once(project, command, left):
+    project.write({"package.json": "{}", "a.js": "f('a')\n", "a.py": "if x:\n    a()\nb()\n"})
+    assert list(Task(project).run(command, is_slow=True).undo().left) == left
 
 
 def test_the_tasks_own_steps_during_a_background_command_are_not_taken_for_saves(project):

@@ -115,10 +115,10 @@ class TaskDraft:
         if step:
             # A background command's checkpoint also spans the task's later steps.
             ours = {*outputs, *(path for path, stamp in self._written.items() if stamp_at(path) == stamp)}
-            step = replace(step, possible_saves=await asyncio.to_thread(possible_saves, step, started, ours))
+            saves = await asyncio.to_thread(possible_saves, step, started, ours)
             self._written |= {path: stamp_at(path) for path in step.back | step.ignored}
             async with self.view.editing:  # agents that share this draft record one at a time
-                self._applied = await review.record(self._as_proposal(None), step)
+                self._applied = await review.record(self._as_proposal(None), step, saves)
 
     def _as_proposal(self, verdict: Verdict | None) -> Proposal:
         return replace(Proposal.of(self.id, self.title, self.view.draft, verdict), applied=self._applied)

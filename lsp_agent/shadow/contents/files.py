@@ -6,7 +6,7 @@ import stat
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
@@ -104,6 +104,10 @@ class ShadowFiles(ABC):
         """Returns the files under `top` that commands may have changed since the last call."""
 
     @abstractmethod
+    def _in_ignored_folders(self, top: Path, sizes: Collection[int]) -> Iterable[str]:
+        """Returns the files of these sizes that commands may have put in the ignored folders under `top`."""
+
+    @abstractmethod
     def _saved_since_shown(self, path: Path) -> bool:
         """Whether the real file has changed since `show`."""
 
@@ -129,6 +133,7 @@ class ShadowFiles(ABC):
         changes = Changes()
         touched = {path for path, held in self._held.items() if self._stamp(path) != held.stamp}
         paths = {path for path in touched if not self._held[path].is_disks}  # the view's files, ignored or not
+        ignored = []
         for top in self.tops:
             rules = IgnoreRules(top, self._tracked[top], self._read_rules)
             written = [path for path in map(Path, self._written(top, rules)) if path not in self._held]
@@ -138,16 +143,38 @@ class ShadowFiles(ABC):
                     limits.require_few_changes(len(paths))
                     continue
                 self._held.pop(path, None)
-                self._ignored_written[path] = stamp_of(path)
-                if len(changes.ignored) < limits.MOST_NAMED and self._differs_as_text(path):
-                    changes.ignored.append(path)
-        size = 0
-        for path in sorted(paths):
+                ignored.append(path)
+        self._add_changes(sorted(paths), changes)
+        self._add_changes(list(self._moved_among_ignored(changes.files, ignored)), changes)
+        for path in (path for path in ignored if path not in self._held):
+            self._ignored_written[path] = stamp_of(path)
+            if len(changes.ignored) < limits.MOST_NAMED and self._differs_as_text(path):
+                changes.ignored.append(path)
+        return changes
+
+    def _add_changes(self, paths: Iterable[Path], changes: Changes) -> None:
+        size = sum(len(change.after.data) for change in changes.files if change.after)
+        for path in paths:
             if change := self._examine(path, changes):
                 changes.files.append(change)
                 size += len(change.after.data) if change.after else 0
                 limits.require_small_changes(size)
-        return changes
+
+    def _moved_among_ignored(self, found: Sequence[Change], ignored: Sequence[Path]) -> Iterator[Path]:
+        """Yields the ignored files that hold a deleted one's content. Without them, a move would be a deletion.
+
+        `ignored` are the ignored files that were written outside ignored folders.
+        """
+        deleted = {change.before.data for change in found if change.before and not change.after}
+        deleted -= {b"", *(change.after.data for change in found if change.after)}
+        if not (sizes := set(map(len, deleted))):
+            return
+        deeper = (Path(name) for top in self.tops for name in self._in_ignored_folders(top, sizes))
+        for path in dict.fromkeys((*ignored, *deeper)):
+            with suppress(Refusal, OSError):
+                stamp = None if path in self._held else self._stamp(path)
+                if stamp and stamp[1] in sizes and (entry := self._read(path)) and entry.data in deleted:
+                    yield path
 
     def has_own_copy(self, path: Path) -> bool:
         """Whether the shadow holds `path` itself, and no link to the real one."""

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from lsp_agent.shadow.contents.changes import Changes
 from lsp_agent.shadow.contents.cloning import copy_file
 from lsp_agent.shadow.contents.files import ShadowFiles
 from lsp_agent.shadow.contents.ignored import IgnoreRules
+from lsp_agent.shadow.contents.moves import files_of_sizes
 from lsp_agent.shadow.contents.tree import Tree
 from lsp_agent.shadow.copy import dependencies
 from lsp_agent.shadow.copy.aliases import Aliases
@@ -61,6 +62,7 @@ class CopyFiles(ShadowFiles):
         self._in_copy = {top: Scanner(self.place(top), watch=True) for top in tops}
         self._real_paths = {os.fsencode(spelling) for top in tops for spelling in spellings_of(top)}
         self._path_endings = {os.fsencode(_shared_ending(spellings_of(top))) for top in tops}  # fewer to search for
+        self._ignored_copies: dict[Path, list[str]] = {}  # the outermost ignored folders of the first copy
         self._skipped: dict[str, bool] = {}
 
     def place(self, path: Path) -> Path:
@@ -135,8 +137,11 @@ class CopyFiles(ShadowFiles):
             copies = filling.copy(scanner.files(), self._path_endings, partial(self._copy_first, rules))
             self._stand_in_for(folders)
             self._surroundings.link_neighbours(top)
-            watched = (folder for folder in copies if not rules.skips_folder(folder))
+            ignored = set(filter(rules.skips_folder, copies))
+            watched = (folder for folder in copies if folder not in ignored)
             self._in_copy[top].start_from({filling.place_of(folder): copies[folder] for folder in watched})
+            outermost = (folder for folder in ignored if os.path.dirname(folder) not in ignored)
+            self._ignored_copies[top] = list(map(filling.place_of, outermost))
 
     def collect(self) -> Changes:
         changes = super().collect()
@@ -261,6 +266,12 @@ class CopyFiles(ShadowFiles):
     def _written(self, top: Path, rules: IgnoreRules) -> Iterable[str]:
         start = len(str(self.place(top)))
         return [f"{top}{path[start:]}" for path in self._in_copy[top].scan(self._skips_in_copy(top, rules)).files]
+
+    def _in_ignored_folders(self, top: Path, sizes: Collection[int]) -> Iterable[str]:
+        start = len(str(self.place(top)))
+        folders = {*self._in_copy[top].skipped_folders(), *self._ignored_copies[top]}
+        folders -= {str(self.place(folder)) for folder in self._linked}
+        return [f"{top}{path[start:]}" for path in files_of_sizes(folders, sizes)]
 
     def _saved_since_shown(self, path: Path) -> bool:
         top = self.top_of(path)

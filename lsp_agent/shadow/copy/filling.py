@@ -33,10 +33,11 @@ class Filling:
     def __init__(self, top: Path, place: Path) -> None:
         self._start, self._place = len(str(top)), str(place)
 
-    def copy(self, real: Mapping[str, Mapping[str, Stamp]], texts: set[bytes], copy_other: FileCopier) -> Stamps:
+    def copy(self, real: Mapping[str, Mapping[str, Stamp]], path_endings: set[bytes], copy_other: FileCopier) -> Stamps:
         """Copies what a scan found, and returns the copies' stamps. Raises `OverLimit`.
 
-        `copy_other` gets the files that need care: links, large files, git's settings, and those with one of `texts`.
+        `copy_other` gets the files that need care: links, large files, git's settings, and those with one of the
+        `path_endings`, which may name the real workspace.
         """
         sizes = [stamp[1] for stamps in real.values() for stamp in stamps.values()]
         limits.require_room(Path(self._place), len(sizes), sum(sizes))
@@ -44,8 +45,8 @@ class Filling:
         most, copy_share = (_MOST_THREADS, copy_folders) if len(sizes) < _LARGE else (_MOST_PROCESSES, _in_a_helper)
         ours, *others = _shares(folders, min(usable_cores(), most))
         with ThreadPoolExecutor() as pool:
-            helpers = [pool.submit(copy_share, share, texts) for share in others]
-            made = copy_folders(ours, texts)
+            helpers = [pool.submit(copy_share, share, path_endings) for share in others]
+            made = copy_folders(ours, path_endings)
         for helper in helpers:
             made |= helper.result()
         for folder, place, _ in folders:
@@ -78,14 +79,14 @@ def _shares(folders: list[Folder], count: int) -> list[list[Folder]]:
     return shares
 
 
-def _in_a_helper(folders: list[Folder], unless_it_holds: set[bytes]) -> Stamps:
+def _in_a_helper(folders: list[Folder], path_endings: set[bytes]) -> Stamps:
     """Runs `copy_folders` in another process."""
     command = [sys.executable, "-I", "-S", small_files.__file__]
     words, options = start_arguments(Invocation(command, Path(sys.base_prefix), child_environment()))
     with subprocess.Popen(words, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, **options) as helper:
         reaper.watch(helper.pid)
         try:
-            output, _ = helper.communicate(marshal.dumps((folders, unless_it_holds)))
+            output, _ = helper.communicate(marshal.dumps((folders, path_endings)))
         finally:
             reaper.forget(helper.pid)
     if code := helper.returncode:

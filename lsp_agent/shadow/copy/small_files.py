@@ -40,8 +40,11 @@ def write_new_file(path: str, data: bytes, mode: int, mtime: int) -> _Stamp:
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def copy_folders(folders: list[Folder], unless_it_holds: set[bytes]) -> dict[str, dict[str, _Stamp]]:
-    """Makes each folder with its files, and returns their stamps. It skips files that it cannot read."""
+def copy_folders(folders: list[Folder], path_endings: set[bytes]) -> dict[str, dict[str, _Stamp]]:
+    """Makes each folder with its files, and returns their stamps.
+
+    It skips a file that it cannot read, or that holds one of `path_endings`.
+    """
     made: dict[str, dict[str, _Stamp]] = {}
     for folder, place, files in folders:
         try:
@@ -54,7 +57,7 @@ def copy_folders(folders: list[Folder], unless_it_holds: set[bytes]) -> dict[str
                 data = read_small_file(folder + os.sep + name, size)
             except OSError:
                 continue
-            if not any(map(data.__contains__, unless_it_holds)):
+            if not any(map(data.__contains__, path_endings)):
                 stamps[name] = write_new_file(place + os.sep + name, data, mode, mtime)
     return made
 

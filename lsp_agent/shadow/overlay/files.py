@@ -4,13 +4,14 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.shadow.confinement.rules import Access
 from lsp_agent.shadow.contents.files import ShadowFiles
 from lsp_agent.shadow.contents.ignored import IgnoreRules
+from lsp_agent.shadow.contents.moves import files_of_sizes
 from lsp_agent.shadow.contents.tree import Tree
 from lsp_agent.shadow.layout import is_in_git_folder
 from lsp_agent.shadow.scanner import Scanner, changed_at, stamp_of
@@ -104,6 +105,10 @@ class OverlayFiles(ShadowFiles):
                 self._replaced.add(Path(real))
                 names.update(_files_under(real, rules))
         return names
+
+    def _in_ignored_folders(self, top: Path, sizes: Collection[int]) -> Iterable[str]:
+        start = len(str(self._layers[top] / "upper"))
+        return [f"{top}{path[start:]}" for path in files_of_sizes(self._in_layers[top].skipped_folders(), sizes)]
 
     def _saved_since_shown(self, path: Path) -> bool:
         stamp = stamp_of(path)

@@ -3,16 +3,18 @@
 No portable call says which process wrote a file, so this goes by when and how the file changed.
 """
 
+import ast
 import re
 from collections.abc import Collection
 from pathlib import Path
 
 from lsp_agent.workspace.disk.entries import stamp_at
-from lsp_agent.workspace.draft import FileDraft
+from lsp_agent.workspace.draft import Draft, FileDraft
 from lsp_agent.workspace.reversal import Step
 
-_TIME_TO_SAVE = 2 * 10**9  # nanoseconds. A user who has just approved a command needs longer to edit and save.
-_LAYOUT = re.compile(r"""[\s'"(),;]+""")
+# In nanoseconds. Most commands are over by then, and a user who has just approved one needs longer to edit and save.
+_TIME_TO_SAVE = 2 * 10**9
+_LAYOUT, _WORD = re.compile(r"""[\s'"(),;]+"""), re.compile(r"[^\W\d]\w*")
 # The lock files that an install writes, by the manifest that it may write with them.
 _LOCK_FILES = {
     "package.json": ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
@@ -23,34 +25,58 @@ _LOCK_FILES = {
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
+_MANIFEST_WORDS = {"dependencies", "devDependencies", "dependency", "groups", "dev", "require", "indirect", "gem"}
 
 
-def possible_saves(step: Step, started: int, outputs: Collection[Path]) -> frozenset[str]:
+def possible_saves(step: Step, started: int, outputs: Collection[Path]) -> set[Path]:
     """Returns the files in `step` that nothing ties to the command. It `started` at that time, in nanoseconds.
 
-    `outputs` are the files that it is known to write.
+    `outputs` are the files that it is known to write. A deleted file never counts: bringing it back loses nothing.
     """
-    changed = step.back | step.ignored
-    return frozenset(
-        str(path)
-        for path, file in changed.items()
+    back = step.back | step.ignored
+    deleted = {file.text for file in back.values() if file.base is None and file.text}
+    return {
+        path
+        for path, file in back.items()
         if _was_written_after(path, started + _TIME_TO_SAVE)
-        and not (path in outputs or _is_from_an_install(path, changed) or _was_only_formatted(file))
-    )
+        and path not in outputs
+        and not (file.deletes and file.base in deleted)  # the new half of a move
+        and not _is_from_an_install(path, back)
+        and not _was_only_formatted(path, file)
+    }
 
 
 def _was_written_after(path: Path, time: int) -> bool:
-    stamp = stamp_at(path)  # bringing back a deleted file loses nothing
-    return stamp is not None and max(stamp[3:]) > time
-
-
-def _is_from_an_install(path: Path, changed: Collection[Path]) -> bool:
-    is_lock_file = any(path.name in names for names in _LOCK_FILES.values())
-    return is_lock_file or any(path.with_name(name) in changed for name in _LOCK_FILES.get(path.name, ()))
-
-
-def _was_only_formatted(file: FileDraft) -> bool:
-    """Whether it differs only in its spacing, quotes, parentheses, commas and semicolons."""
-    if file.whole or file.base is None or file.text is None:
+    if not (stamp := stamp_at(path)):
         return False
-    return _LAYOUT.sub("", file.base) == _LAYOUT.sub("", file.text)
+    *_, modified, changed = stamp
+    return max(modified, changed) > time
+
+
+def _is_from_an_install(path: Path, back: Draft) -> bool:
+    """Whether it is a lock file, or a manifest that gained only what its lock file gained too."""
+    if any(path.name in names for names in _LOCK_FILES.values()):
+        return True
+    locks = [back[lock] for lock in map(path.with_name, _LOCK_FILES.get(path.name, ())) if lock in back]
+    if not locks:
+        return False
+    gained = _written_words(back[path]) - set(_WORD.findall(back[path].text or ""))
+    return gained <= _MANIFEST_WORDS.union(*map(_written_words, locks))
+
+
+def _written_words(back: FileDraft) -> set[str]:
+    """Returns the words of the lines that `back` would take out."""
+    return {word for change in back.changes for word in _WORD.findall("".join(change.old))}
+
+
+def _was_only_formatted(path: Path, back: FileDraft) -> bool:
+    """Whether it differs only in its spacing, quotes, parentheses, commas and semicolons, where those mean nothing."""
+    now, before = back.base, back.text
+    if back.whole or now is None or before is None or path.suffix in (".yaml", ".yml"):
+        return False
+    if _LAYOUT.sub("", now) != _LAYOUT.sub("", before):
+        return False
+    try:
+        return path.suffix != ".py" or ast.dump(ast.parse(now)) == ast.dump(ast.parse(before))
+    except (SyntaxError, ValueError, RecursionError):
+        return False

@@ -26,8 +26,7 @@ from lsp_agent.workspace.workspace import Workspace
 _LOCK_SECONDS, _POLL_SECONDS = 30, 0.05
 _SKIP = "`lsp-agent undo --skip` moves on to the change before it."
 _NOT_THERE = "the change is not there now. If it is stashed or unsaved, undo again once it is back"
-_MAY_BE_A_SAVE = "it changed while a command ran, so you may have saved it yourself"
-_UNDO_OR_KEEP = f"{_MAY_BE_A_SAVE}. The next undo takes it back, or `lsp-agent undo --skip` keeps it"
+_MAY_BE_A_SAVE = "you may have saved that yourself while a command ran. If not, accept the new proposal to reverse it"
 
 
 class Review:
@@ -60,10 +59,13 @@ class Review:
         async with self._locked():
             await self._accept(proposal, None, self.editor, more_to_come=more_to_come)
 
-    async def record(self, proposal: Proposal, step: Step) -> Reversal:
-        """Adds what a command did to the files to a claimed proposal and its undo. Returns all that it has applied."""
+    async def record(self, proposal: Proposal, step: Step, possible_saves: Collection[Path] = ()) -> Reversal:
+        """Adds what a command did to the files to a claimed proposal and its undo. Returns all that it has applied.
+
+        The changes to `possible_saves` are in the task's diff, but an undo only offers to reverse them.
+        """
         async with self._locked():
-            applied, writes = self._recording(proposal, step, is_kept=True)
+            applied, writes = self._recording(proposal, step, possible_saves, is_kept=True)
             await asyncio.to_thread(transaction.commit, self._log, writes)
             self.undo_stack.trim()
         return applied
@@ -85,8 +87,7 @@ class Review:
                 if proposal.applied:
                     applied = proposal.applied
                     if not applied.reviewed:
-                        ignored = self.undo_stack.ignored_files_of(applied.id)
-                        applied = replace(applied, ignored=ignored).with_ignored_files(self.workspace)
+                        applied = self.undo_stack.as_recorded(applied).with_ignored_files(self.workspace)
                     whole = replace(proposal, applied=applied).whole(self.workspace).draft
                     changed, left = await self._take_back(proposal.title, applied)
                     rejected |= {path: whole[path] for path in changed}
@@ -125,16 +126,16 @@ class Review:
                 files |= {name: file for name, file in record.in_place(self.workspace).items() if name in ignored}
             reversal = record.reversal
             if skip or not reversal.files:
+                left = {} if skip else self._offer_possible_saves(record.title, reversal)
                 path.unlink()
-                return TakenBack.of(self.workspace, record.title, (), reversal.irreversible)
+                return TakenBack.of(self.workspace, record.title, (), left | reversal.irreversible)
             if not files:  # it may be in an editor's buffer, unsaved, and that editor can still undo it
                 remedy = f"If it is unsaved in an editor, undo it there. {_SKIP}"
                 raise Refusal(f'"{record.title}" is not in the files on disk. {remedy}')
-            files, saves = reversal.split_off_saves(files)
             absent = await self._undo(path, record, files)
             transaction.remove_empty(reversal.new_folders)
-            left = dict.fromkeys(absent, _NOT_THERE) | dict.fromkeys(saves, _UNDO_OR_KEEP) | reversal.irreversible
-            return TakenBack.of(self.workspace, record.title, files, left)
+            left = dict.fromkeys(absent, _NOT_THERE) | self._offer_possible_saves(record.title, reversal)
+            return TakenBack.of(self.workspace, record.title, files, left | reversal.irreversible)
 
     async def rewind(self, id: str, since: int, earlier: Proposal | None) -> TakenBack:
         """Takes back what a claimed conversation has applied since that time, and makes `earlier` its proposal again.
@@ -145,7 +146,7 @@ class Review:
         async with self._locked():
             pending, applied = self.proposals.find(id), self.undo_stack.applied_by(id, since)
             applied = applied.with_ignored_files(self.workspace)
-            files, saves = applied.split_off_saves(applied.view(self.workspace).files())
+            files = applied.view(self.workspace).files()
             if conflicts := [self.workspace.name(path) for path, file in files.items() if file.has_conflict]:
                 raise Refusal(f"The same lines of {', '.join(conflicts)} have changed since. Nothing was taken back.")
             if files:
@@ -162,7 +163,7 @@ class Review:
                 changed |= {
                     path for path, file in pending.view(self.workspace).files().items() if file != draft.get(path)
                 }
-            left = dict.fromkeys(saves, _MAY_BE_A_SAVE) | applied.irreversible
+            left = self._offer_possible_saves("Rewind", applied) | applied.irreversible
             return TakenBack.of(self.workspace, "Rewind", changed, left)
 
     async def follow_rename(self, old: Path, new: Path) -> None:
@@ -170,14 +171,17 @@ class Review:
         async with self._locked(), AsyncExitStack() as claims:
             writes = []
             for pending in self.proposals.pending():
-                if any(Path(name).is_relative_to(old) for name in pending.files):
+                names = pending.files | (pending.applied.files if pending.applied else {})
+                if any(Path(name).is_relative_to(old) for name in names):
                     with suppress(AgentError):  # its task is running, and would store its own draft again
                         claims.enter_context(self.proposals.claim(pending.id))
                         moved = pending.renamed(old, new)
                         writes.append(state_write(self.proposals.path(moved.id), self.proposals.encoded(moved)))
             for path, record in self.undo_stack.records():
-                if (files := renamed(record.reversal.files, old, new)).keys() != record.reversal.files.keys():
-                    reversal = replace(record.reversal, files=files)
+                files, saves = record.reversal.files, record.reversal.possible_saves
+                if any(Path(name).is_relative_to(old) for name in files | saves):
+                    files, saves = renamed(files, old, new), renamed(saves, old, new)
+                    reversal = replace(record.reversal, files=files, possible_saves=saves)
                     writes.append(self.undo_stack.writing(path, replace(record, reversal=reversal)))
             if writes:
                 transaction.commit(self._log, writes)
@@ -212,13 +216,15 @@ class Review:
             raise Refusal(f"{cause}, so a hunk conflicts. {remedy}") from None
         self.undo_stack.trim()
 
-    def _recording(self, proposal: Proposal, step: Step, *, is_kept: bool) -> tuple[Reversal, list[Write]]:
+    def _recording(
+        self, proposal: Proposal, step: Step, possible_saves: Collection[Path] = (), *, is_kept: bool
+    ) -> tuple[Reversal, list[Write]]:
         """The writes that add `step` to the undo record, and with `is_kept` to the proposal too."""
         applied = proposal.applied or Reversal()
         writes = []
         if step:
-            is_first = not proposal.applied
-            writes.append(self.undo_stack.adding(proposal.title, proposal.id, applied.id, step, is_first=is_first))
+            is_first, undo = not proposal.applied, step.setting_aside(possible_saves)
+            writes.append(self.undo_stack.adding(proposal.title, proposal.id, applied.id, undo, is_first=is_first))
         if is_kept:
             applied = applied.then(replace(step, ignored={}))  # a proposal is stored after each edit
         stored = self.proposals.encoded(replace(proposal, applied=applied if is_kept else None))
@@ -234,7 +240,7 @@ class Review:
             if any(hunk.id in ids for file in left.values() for hunk in file.hunks):  # the editor skipped some
                 kept = replace(record, reversal=record.reversal.with_draft(left))
             else:
-                reversal = replace(record.reversal, irreversible={}, possible_saves=frozenset())
+                reversal = replace(record.reversal, irreversible={}, possible_saves={})
                 kept = replace(record, reversal=reversal, dormant=True, undone=undone)
             redo = Proposal.of(storage.new_id(), record.title, done.back, Verdict())
             for_restore = state_write(self.proposals.dropped_path(redo.id), self.proposals.encoded(redo))
@@ -255,8 +261,6 @@ class Review:
             return [], dict.fromkeys(map(str, files), "you accepted it earlier, so use undo to reverse it")
         free = {path: file for path, file in files.items() if not file.has_conflict}
         left = {str(path): "you have changed the same lines since" for path in files if path not in free}
-        free, saves = applied.split_off_saves(free)
-        left |= dict.fromkeys(saves, _UNDO_OR_KEEP)
         left |= {str(path): _NOT_THERE for path in view.draft if path not in files}
 
         def bookkeeping(done: Applied, _: Draft) -> list[Write]:
@@ -266,7 +270,6 @@ class Review:
                     rest = {
                         name: file for name, file in record.reversal.files.items() if Path(name) not in done.forward
                     }
-                    rest |= {name: file for name, file in record.reversal.ignored.items() if name in saves}
                     reversal = Reversal(applied.id, rest, record.reversal.new_folders)
                     writes.append(self.undo_stack.writing(path, UndoRecord(record.title, reversal, dormant=True)))
             return writes
@@ -277,7 +280,14 @@ class Review:
             reason = f"{explain(error).rstrip('.')}. Undo can still take it back"
             return [], dict.fromkeys(map(str, view.files()), reason) | applied.irreversible
         transaction.remove_empty(applied.new_folders)
-        return list(free), left | applied.irreversible
+        return list(free), left | self._offer_possible_saves(title, applied) | applied.irreversible
+
+    def _offer_possible_saves(self, title: str, reversal: Reversal) -> dict[str, str]:
+        """Makes a proposal that reverses what the user may have saved. Returns those files, each with the reason."""
+        files = Reversal(files=reversal.possible_saves).view(self.workspace).files()
+        if files:
+            self.proposals.save(Proposal.of(storage.new_id(), f"Undo the rest: {title}", files, Verdict()))
+        return dict.fromkeys(map(str, files), _MAY_BE_A_SAVE)
 
     @asynccontextmanager
     async def _claimed(self, id: str | None) -> AsyncIterator[Proposal]:

@@ -1,7 +1,7 @@
 """The stored records that take back each applied change."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -71,7 +71,7 @@ class UndoStack:
     def writing(self, path: Path, record: UndoRecord) -> Write:
         """Returns the write that stores `record`, or removes it if it has nothing left to do or to tell."""
         reversal = record.reversal
-        if not reversal.as_step():
+        if not (reversal.as_step() or reversal.possible_saves):
             return state_write(path, None)
         return state_write(path, storage.encode(record, _VERSION, compact=True))
 
@@ -98,18 +98,15 @@ class UndoStack:
                     steps.append(record.reversal.with_draft(is_back))
         while steps and steps[-1].files and not (steps[-1].ignored or steps[-1].view(self._workspace).files()):
             steps.pop()  # the editor's own undo, or git, has taken it out
-        whole = Reversal()
-        for step in steps:
-            whole = whole.then(step.as_step())
-        return whole
+        return _together(steps)
 
-    def ignored_files_of(self, task: str) -> dict[str, FileDraft]:
-        """Returns the drafts that take back what a task's commands did to ignored files."""
-        whole = Reversal()
-        for _, record in self.records():
-            if record.reversal.id == task:
-                whole = whole.then(Step({}, ignored=record.reversal.as_step().ignored))
-        return whole.ignored
+    def as_recorded(self, applied: Reversal) -> Reversal:
+        """Returns a proposal's reversal as an undo has it: with ignored files, and with possible saves set aside."""
+        recorded = _together(record.reversal for _, record in self.records() if record.reversal.id == applied.id)
+        saves = recorded.possible_saves
+        files = {name: file for name, file in applied.files.items() if name not in saves}
+        files |= {name: file for name, file in recorded.files.items() if name in saves}
+        return replace(applied, files=files, ignored=recorded.ignored, possible_saves=saves)
 
     def records(self) -> Iterator[tuple[Path, UndoRecord]]:
         """Yields each record with its file, oldest first."""
@@ -198,6 +195,14 @@ class UndoStack:
             if were_taken(steps, files[path].base)[0]:
                 undone.add(path)
         return {path: file for path, file in files.items() if path not in undone}
+
+
+def _together(reversals: Iterable[Reversal]) -> Reversal:
+    """Returns one reversal for several, which come oldest first."""
+    whole = Reversal()
+    for each in reversals:
+        whole = replace(whole.then(each.as_step()), possible_saves=whole.possible_saves | each.possible_saves)
+    return whole
 
 
 def _surroundings(file: FileDraft) -> dict[str, list[list[str]]]:

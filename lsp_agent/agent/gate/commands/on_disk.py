@@ -1,6 +1,7 @@
 """Keeps a checkpoint around the commands that run on the real files."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -55,4 +56,5 @@ class Counting:
         from lsp_agent.permissions.shell.parse import parse  # too slow to import at start-up
 
         redirects = parse(effects.command, str(self._draft.view.resolve(effects.cwd or "."))).redirects
-        return {Path(each.cwd, each.target.text).resolve() for each in redirects if each.writes and each.cwd}
+        targets = (os.path.join(each.cwd, each.target.text) for each in redirects if each.writes and each.cwd)
+        return {Path(os.path.realpath(target)) for target in targets}
