@@ -350,6 +350,14 @@ def test_a_possible_save_stays_after_a_rename(project, back):
     assert project.tree() == {"ours": b"2\n"}
 
 
+def test_an_accept_after_a_restore_takes_the_restored_change(project):
+    task = Task(project.write({"a": "a\n", "mine": "1\n"})).edit("a", "A\n").run("echo 2 > mine", is_slow=True)
+    task.undo()
+    asyncio.run(task.review.restore())
+    asyncio.run(task.review.accept(None))
+    assert project.tree() == {"a": b"A\n", "mine": b"2\n"}
+
+
 INSTALL = 'echo \'{"packages": {"left-pad": "1.3.0"}}\' > package-lock.json; echo \'{"%s": {%s}}\' > package.json'
 
 

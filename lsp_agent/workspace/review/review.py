@@ -1,6 +1,7 @@
 """Accept, reject and undo: the one path by which a draft reaches the user's files."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -106,6 +107,7 @@ class Review:
             with self.proposals.claim(dropped.id):
                 pending = self.proposals.find(dropped.id)
                 restored = pending.joined(dropped, self.workspace) if pending else dropped
+                restored = replace(restored, made=time.time())  # an accept that names no proposal takes the newest
                 self.proposals.save(restored)
                 path.unlink()
             return restored
