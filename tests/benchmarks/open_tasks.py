@@ -8,6 +8,7 @@ tests all pass afterwards. They run the model's code unconfined.
 
 `--opencode PEERS` adds opencode, installed as `peers.py` says, with the same limits. It needs `--base-url`: a Chat
 Completions server that takes no key and parses tool calls itself. Neither agent may run commands of its own.
+With `--base-url`, the model's name must state its size, as `SmolLM3-3B` does, or it gets no help as a small model.
 """
 
 import argparse
