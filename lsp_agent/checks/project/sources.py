@@ -13,6 +13,7 @@ from lsp_agent.checks.project.projects import Project, divide
 from lsp_agent.checks.specs import Language, script_kind
 from lsp_agent.index.stored.stamps import changed_at, is_settled
 from lsp_agent.process.children import find_program, output_of
+from lsp_agent.workspace.disk.caches import CACHE_MARKS
 from lsp_agent.workspace.ignores import Ignores
 from lsp_agent.workspace.listing import list_saved_files
 from lsp_agent.workspace.workspace import Workspace, repository_of
@@ -139,7 +140,7 @@ class _Root:
     def _scan(self, folder: str, ignores: Ignores) -> tuple[list[str], list[str]]:
         """Hidden folders, and files with no extension, are mostly caches and data when they are ignored."""
         entries = list(os.scandir(folder))
-        if folder != str(self.root) and any(entry.name in ("pyvenv.cfg", "CACHEDIR.TAG") for entry in entries):
+        if folder != str(self.root) and any(entry.name in CACHE_MARKS for entry in entries):
             return [], []
         folders = [e for e in entries if e.is_dir(follow_symlinks=False) and e.name not in _NOT_SOURCES]
         files = [entry for entry in entries if self._pattern.match(entry.name) and entry.is_file()]

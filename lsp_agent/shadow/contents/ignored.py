@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lsp_agent.process.children import child_environment, find_program
 from lsp_agent.shadow.layout import is_in_git_folder, is_object_store
-from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.caches import CACHE_MARKS, is_cache
 from lsp_agent.workspace.ignores import Patterns, parse_patterns, users_ignore_file
 
 _REPOSITORYS_RULES = [".git", "info", "exclude"]
@@ -69,8 +69,7 @@ class IgnoreRules:
 
     def _is_marked(self, folder: str) -> bool:
         """Whether a virtual environment or a cache has marked the folder as its own."""
-        start = folder + os.sep
-        return self._read(start + "pyvenv.cfg") is not None or self._read(start + "CACHEDIR.TAG") is not None
+        return any(self._read(folder + os.sep + mark) is not None for mark in CACHE_MARKS)
 
     def _split(self, path: str) -> tuple[str, str]:
         """Returns the folder and the name, more quickly than `os.path.split`. This runs for every folder."""

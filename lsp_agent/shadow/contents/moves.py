@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lsp_agent.shadow.layout import is_in_git_folder
 from lsp_agent.shadow.scanner import Scanner
-from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.caches import CACHE_MARKS, is_cache
 
 _MOST_FILES = 50_000  # in one folder
 
@@ -21,5 +21,5 @@ def files_of_sizes(folders: Iterable[str], sizes: Collection[int]) -> Iterator[s
 
 
 def _is_for_tools(folder: str) -> bool:
-    is_marked = any(os.path.exists(os.path.join(folder, mark)) for mark in ("CACHEDIR.TAG", "pyvenv.cfg"))
+    is_marked = any(os.path.exists(os.path.join(folder, mark)) for mark in CACHE_MARKS)
     return is_marked or is_cache(os.path.basename(folder)) or is_in_git_folder(folder)

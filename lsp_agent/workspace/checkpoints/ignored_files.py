@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 
 from lsp_agent.workspace.checkpoints.snapshots import LARGEST_COPY
-from lsp_agent.workspace.disk.caches import is_cache
+from lsp_agent.workspace.disk.caches import CACHE_MARKS, is_cache
 from lsp_agent.workspace.disk.entries import Stamp, stamp_at
 
 _MOST_IN_A_FOLDER, _MOST_FILES, _MOST_BYTES = 5000, 20_000, 256 << 20
 # Tools make these again. Old output that came back with a new time stamp would pass for an up-to-date build.
 _OUTPUT_FOLDER = re.compile(r"_?build|dist|target|out|obj|bin|coverage|htmlcov|vendor|logs?|\.cache|\.idea|\.git")
-_MARKS_OF_OUTPUT = frozenset({"CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg"})
+_MARKS_OF_OUTPUT = frozenset({*CACHE_MARKS, "CMakeCache.txt"})
 _OUTPUT_ENDINGS = (".o", ".a", ".d", ".so", ".dll", ".dylib", ".exe", ".class", ".map", ".log", ".pid", ".swp")
 
 

@@ -25,6 +25,7 @@ _LOCK_FILES = {
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
+# An install may add these to a manifest, as headings or keywords, and not to its lock file.
 _MANIFEST_WORDS = {"dependencies", "devDependencies", "dependency", "groups", "dev", "require", "indirect", "gem"}
 
 

@@ -21,6 +21,7 @@ _NAMES = frozenset(
     }
 )
 _ENDINGS = (".egg-info", ".pyc", ".tsbuildinfo")
+CACHE_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")  # files by which a virtual environment or a cache marks its folder
 
 
 def is_cache(name: str) -> bool:
