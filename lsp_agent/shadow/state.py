@@ -251,7 +251,9 @@ class ShadowState:
                 self._stop_showing()
                 if self.excess:  # at once, since the draft needs room on the disk
                     self._files.close()
+                    await self._mounts.unmounted()
                     await _in_thread(self._empty)
+                    await _in_thread(self._disk_use.wait_for_room)
 
     def _stop_showing(self) -> None:
         if self._measuring:

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -209,6 +210,25 @@ def test_a_command_that_fills_the_disk_gets_an_error_and_loses_no_draft(trusted,
     done = trusted.run(*turns, flags=["--shadow", kind, "--allow", "Bash"])
     assert "the draft is as it was, because the disk that holds" in trusted.model.results[1]
     assert done.returncode == 0 and done.result["proposal"]["diff"].count("+2") == 2
+
+
+def test_the_next_command_waits_for_the_room_that_a_full_disk_gets_back(trusted, kind, monkeypatch):
+    """A deleted file keeps its room while a mount or an ending process holds it."""
+    full_until, disk_usage = [], shutil.disk_usage
+
+    def slow_to_free(folder):
+        if not full_until and any(trusted.home.rglob("fills-the-disk")):
+            full_until.append(time.monotonic() + 1)
+        is_full = full_until and time.monotonic() < full_until[0]
+        return disk_usage(folder)._replace(free=0) if is_full else disk_usage(folder)
+
+    async def steps(tool):
+        assert "is full" in await tool("Bash", command="touch fills-the-disk")
+        assert "is full" not in await tool("Bash", command="cp a b")
+        assert "1" in await tool("Bash", command="cat b")
+
+    monkeypatch.setattr(shutil, "disk_usage", slow_to_free)
+    drive(trusted.write({"a": "1\n"}), steps, mode="default", shadow=kind)
 
 
 def test_build_output_lasts_from_turn_to_turn_and_ends_with_the_proposal(trusted, kind):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 from lsp_agent.shadow.errors import OverLimit
@@ -13,6 +14,7 @@ LEAST_FREE = 100 << 20  # bytes left on the disk for the draft and the journal
 MOST_CHANGED_BYTES, MOST_CHANGED_FILES = 256 << 20, 10_000  # from one command
 SMALL_FILE = 256 << 10  # a larger file is cloned, not read
 MOST_NAMED = 10  # files in one message
+_ROOM_RETURNS_WITHIN = 3  # seconds
 
 
 def require_room(folder: Path, files: int, size: int) -> None:
@@ -47,6 +49,12 @@ class DiskUse:
         """Returns a message if the disk that holds the shadow is nearly full."""
         folder = self._folders[0]
         return f"the disk that holds {folder.parent} is full" if shutil.disk_usage(folder).free < LEAST_FREE else ""
+
+    def wait_for_room(self) -> None:
+        """Waits briefly while the disk is full. Deleted files keep their room until their writers have ended."""
+        deadline = time.monotonic() + _ROOM_RETURNS_WITHIN
+        while self.lack_of_room() and time.monotonic() < deadline:
+            time.sleep(0.02)
 
     def excess(self) -> str:
         """Returns which limit has been passed, if any. It counts files only once the disk has filled by enough."""

@@ -62,6 +62,10 @@ class Mounts:
             task.add_done_callback(self._unmounting.discard)
         self._overlay = None
 
+    async def unmounted(self) -> None:
+        """Waits for `unmount` to finish. Until then, the mount holds on to files that have been deleted."""
+        await asyncio.gather(*self._unmounting)
+
     def seen_inside(self, path: Path) -> Path:
         """Returns where we find what a program inside has at `path`."""
         return self._overlay.root / path.relative_to("/") if self._overlay else path
@@ -81,6 +85,6 @@ class Mounts:
     async def close(self) -> None:
         """Ends the namespaces, and waits until they have gone."""
         self.unmount()
-        await asyncio.gather(*self._unmounting)
+        await self.unmounted()
         if isinstance(self._loopback, Namespaces):
             await self._loopback.close()
