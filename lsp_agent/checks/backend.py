@@ -113,6 +113,7 @@ class Report(msgspec.Struct):
     advice: list[Diagnostic] = []  # new findings that fail nothing
     gaps: list[Gap] = []
     tests: SuiteResult | None = None
+    build_options: dict[Path, frozenset[str]] = {}  # the `cfg` options that were on, by Rust package
     build_scripts: set[Path] = set()  # those that the tests' build ran, which is all the check that they need
 
 

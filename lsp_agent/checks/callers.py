@@ -34,13 +34,18 @@ def altered_names(files: Draft) -> list[str]:
 
 def removed_names(changed: Draft, project: Iterable[Path], after: Files) -> list[str]:
     """Returns the names that a change removes, and that no file of `project` defines any longer."""
-    gone = {name for path, file in changed.items() for name in _defined(path, file.base) - _defined(path, file.text)}
+    gone = {
+        name
+        for path, file in changed.items()
+        for name in defined_names(path, file.base) - defined_names(path, file.text)
+    }
     for path in after.containing(project, gone):
-        gone -= _defined(path, after.text(path), local=True)
+        gone -= defined_names(path, after.text(path), local=True)
     return sorted(gone)
 
 
-def _defined(path: Path, text: str | None, *, local: bool = False) -> set[str]:
+def defined_names(path: Path, text: str | None, *, local: bool = False) -> set[str]:
+    """Returns the names that a file defines. With `local`, that includes those inside functions."""
     if not (text and (language := language_of(path)) and len(text) <= LARGEST_SOURCE):
         return set()
     return {each.name for each in definitions(language, source_of(text)) if local or not each.local}

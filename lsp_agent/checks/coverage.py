@@ -8,7 +8,10 @@ from typing import NamedTuple
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
 from lsp_agent.checks.callers import callers_of, removed_names
+from lsp_agent.checks.conditional.gaps import SkippedCode
 from lsp_agent.checks.diagnostics import CheckerFailed, TimedOut
+from lsp_agent.checks.ignored_callers import ignored_callers
+from lsp_agent.checks.linking import callers_of_missing_bodies
 from lsp_agent.checks.project.config import changes_settings
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, Plan
@@ -92,6 +95,26 @@ class Coverage:
                     "unchecked-caller", f"no checker sees the use of changed code in {count_of(len(rest), 'more file')}"
                 )
             )
+        return gaps
+
+    async def unbuilt_code(self, runner: Runner) -> list[Gap]:
+        """Returns the gaps in code that the type checkers have read, and that only another build would judge."""
+        gaps, left = [], set(self._seen_by_types)
+        skipped = SkippedCode(self._change, self._changed - self._plan.out_of_scope, self._altered, runner)
+        for job, report in self._reports:
+            if job.spec.role == "types":
+                paths = left & job.files - report.unseen
+                left -= paths
+                try:
+                    gaps += await skipped.gaps(job, report, paths)
+                except CheckerFailed as failure:
+                    gaps.append(Gap("checker-failed", str(failure)))
+        if self._plan.language.name == "cpp":
+            changed = {path: self._change.files[path] for path in self._changed}
+            callers = await asyncio.to_thread(callers_of_missing_bodies, changed, self._plan.files, self._files)
+            for path, name in list(callers.items())[:_MOST_NAMED]:
+                cause = f"it uses `{name}`, which has no body in this project, so it may not link"
+                gaps.append(Gap("unchecked-caller", cause, self._change.name(path)))
         return gaps
 
     def _seen(self, role: str) -> set[Path]:
@@ -187,6 +210,8 @@ class Coverage:
         unseen |= set(filter(language.is_related, self._sources.listed))
         unseen |= project - {path for job in self._plan.jobs if job.spec.role == "types" for path in job.files}
         callers = callers_of(self._altered, unseen - self._changed, self._files)
+        seen = self._seen_by_types | self._changed
+        callers |= ignored_callers(self._altered, language, self._sources, self._files, seen)
         if language.name == "python":
             return callers | broken_uses(changed, project, self._files)
         # Without types, only a name that is gone altogether is known to break its uses.

@@ -64,6 +64,7 @@ class Judge:
         if not self._added:  # otherwise it is not clean anyway, and this takes time
             for coverage in coverages:
                 self._gaps += await coverage.unchecked_callers(self._runner)
+                self._gaps += await coverage.unbuilt_code(self._runner)
         return Verdict(
             fixed=len(self._fixed),
             added=tuple(map(self._problem, sorted(self._added))),

@@ -38,6 +38,7 @@ class Sources:
         self.stamps: Stamps = {}  # of git-ignored files too
         self.listed: list[Path] = []  # those that are part of the project: tracked, or not ignored
         self.overlooked: list[Path] = []  # those among them that a language server would not find by itself
+        self.ignored: list[str] = []  # the rest of `stamps`
         self.version = 0  # rises whenever a file changes
         self._listed_set: set[Path] = set()
         self._roots: dict[Path, _Root] = {}
@@ -55,6 +56,7 @@ class Sources:
             self.stamps = {name: stamp for root in roots for name, stamp in root.stamps.items()}
             self.listed = [path for root in roots for path in root.listed]
             self._listed_set = set(self.listed)
+            self.ignored = [name for root in roots for name in root.ignored]
             self.overlooked = [path for path in self.listed if "." not in path.name or path.suffix == ".ipynb"]
             self.overlooked += [path for root in roots for path in root.tracked_but_ignored]
 
@@ -77,6 +79,7 @@ class _Root:
         self.stamps: Stamps = {}  # of sources and settings, git-ignored ones too; the same object until one changes
         self.listed: list[Path] = []
         self.tracked_but_ignored: list[Path] = []
+        self.ignored: list[str] = []
         self._pattern = re.compile("")
         self._folders: dict[str, tuple[int, list[str], list[str]]] = {}
         self._hidden = not Path.home().resolve().is_relative_to(root)  # the home folder's hidden ones are no project
@@ -100,6 +103,8 @@ class _Root:
             tracked = await self._tracked_but_ignored(workspace) if len(self.listed) < len(stamps) else []
             self.tracked_but_ignored = sorted(set(self._sources_among(tracked, stamps)).difference(self.listed))
             self.listed += self.tracked_but_ignored
+            unlisted = stamps.keys() - set(map(str, self.listed))
+            self.ignored = sorted(name for name in unlisted if "." in os.path.basename(name))
         self.stamps = stamps
 
     async def _tracked_but_ignored(self, workspace: Workspace) -> list[str]:

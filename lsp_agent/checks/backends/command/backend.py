@@ -36,6 +36,7 @@ class Answer(NamedTuple):
     errors: list[Diagnostic]
     unseen: frozenset[Path] = frozenset()
     gave_up: bool = False  # so there may be more errors
+    build_options: tuple[tuple[Path, frozenset[str]], ...] = ()
 
 
 class Answers:
@@ -89,6 +90,7 @@ class CommandBackend:
         if before is None:
             before = await self._base(change.before, only_known=not (after.errors or after.unseen))
         report = Report(before.errors, after.errors, set(after.unseen), set(before.unseen))
+        report.build_options = dict(after.build_options)
         if before.gave_up:
             report.unseen_before = report.unseen
             self._allow_for_hidden_errors(report, change, still_hidden=after.gave_up)
@@ -188,9 +190,12 @@ class CommandBackend:
                 await shadow.run(view, build, cwd=launch.folder, env=launch.variables(), confined=False)
             done = await shadow.run(view, command, cwd=launch.folder, env=launch.variables(), confined=False)
         answer = await asyncio.to_thread(self._read, done.status, done.stdout, done.stderr, command)
+        if self._spec.output == "cargo":
+            options = await asyncio.to_thread(formats.options_of_cargo, _decoded(done.stdout))
+            answer = answer._replace(build_options=tuple(options.items()))
         if self._spec.output == "cargo" and not answer.errors:
             compiled = await asyncio.to_thread(formats.compiled_by_cargo, _decoded(done.stdout), launch.folder)
-            return Answer([], frozenset(paths) - {shadow.original(path) for path in compiled})
+            return answer._replace(unseen=frozenset(paths) - {shadow.original(path) for path in compiled})
         if self._spec.given == "targets" and self._job.usage.targets is None:  # it was given whole packages
             return answer._replace(errors=[error for error in answer.errors if self._job.usage.scope(error.path)])
         return answer

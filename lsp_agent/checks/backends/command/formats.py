@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -120,3 +121,15 @@ def compiled_by_cargo(output: str, folder: Path) -> set[Path]:
                         _normal(folder, line[:-1].replace("\\ ", " ")) for line in lines if line.endswith(":")
                     )
     return compiled
+
+
+def options_of_cargo(output: str) -> dict[Path, frozenset[str]]:
+    """Returns the `cfg` options that features and build scripts turned on, by each package's folder."""
+    folders, options = {}, defaultdict[str, set[str]](set)
+    for event in _cargo_events(output):
+        if event["reason"] == "build-script-executed":
+            options[event["package_id"]].update(event["cfgs"])
+        elif event["reason"] == "compiler-artifact":
+            folders[event["package_id"]] = Path(event["manifest_path"]).parent
+            options[event["package_id"]].update(f'feature="{name}"' for name in event["features"])
+    return {folder: frozenset(options[package]) for package, folder in folders.items()}

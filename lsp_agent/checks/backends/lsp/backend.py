@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # it is slow to import, and many checks need none
 
 T = TypeVar("T")
 GetShadow = Callable[[], Awaitable["Shadow"]]
+_MOST_INCLUDERS = 3
 
 
 class ServerBackend:
@@ -91,10 +92,22 @@ class ServerBackend:
         async def with_server(server: LanguageServer) -> T:
             return await work(await Document(server, path, shown).opened(also))
 
+        return await self._with_server(view, texts, with_server)
+
+    async def messages_with(self, view: View, path: Path, text: str) -> str:
+        """Returns the compiler's messages if `path` held `text`. A header is compiled in some files that include it."""
+        texts, asked = {**view.overlay(), path: text}, [path]
+        if self._spec.follows_includes:
+            await asyncio.to_thread(self._narrow_to_includers, {path}, Files(view.workspace, texts))
+            asked = sorted(self._files, key=lambda each: (each.stem != path.stem, each))[:_MOST_INCLUDERS]
+        found = await self._with_server(view, texts, lambda server: reports.of_files(server, self._shown(texts), asked))
+        return "\n".join(item["message"] for items in found.values() for item in items)
+
+    async def _with_server(self, view: View, texts: Texts, work: Callable[[LanguageServer], Awaitable[T]]) -> T:
         if not self._needs_shadow(view, texts):
-            return await self._pool.use(self._launch, lambda running: with_server(running.server))
+            return await self._pool.use(self._launch, lambda running: work(running.server))
         async with self._in_shadow(view) as server:
-            return await with_server(server)
+            return await work(server)
 
     async def overlooked(self, paths: Collection[Path], files: Files) -> set[Path]:
         """Returns those of `paths` that the server passes in silence, whatever they hold."""

@@ -1,0 +1,1 @@
+"""Conditional code that a checker skips: that for other platforms, or for options that are off."""

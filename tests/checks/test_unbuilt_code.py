@@ -1,0 +1,199 @@
+"""A change is not clean where only another platform, another option or a linker would show it to be broken."""
+
+import sys
+
+import pytest
+
+from lsp_agent.checks.conditional import python, rust
+from tests.checks.drafts import scenario
+from tests.support.project import require
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows stands for the other platform")
+
+
+def gaps_of(project, files, *edits):
+    """Each edit is a list of a file, its old text and its new text, perhaps several times over."""
+
+    async def steps(check, _):
+        found = []
+        for edit in edits:
+            draft = {}
+            for name, old, new in zip(edit[::3], edit[1::3], edit[2::3], strict=True):
+                assert old in files[name]
+                draft[name] = files[name].replace(old, new)
+            state = await check(draft)
+            gaps = [str(gap).partition(",")[0] for gap in check.verdict.gaps if gap.rules_out_clean]
+            assert state == ("unchecked" if gaps else "clean")
+            found.append("; ".join(gap.removesuffix(" is for another platform") for gap in gaps))
+        return found
+
+    return scenario(project.write(files), steps)
+
+
+def marked(text, rows):
+    """The rows that end in `off` are those that were found."""
+    lines = text.splitlines()
+    found = {row for each in rows for row in each if row < len(lines)}
+    return {lines[row] for row in found} == {line for line in lines if line.endswith("off")}
+
+
+def test_python(project):
+    use = 'import sys\n\nfrom lib import f, g\n\nif sys.platform == "win32":\n    f(1)\n    f(2)\nelse:\n    g(3)\n'
+    files = {"lib.py": "def f(a):\n    return a\n\n\ndef g(b):\n    return b\n", "use.py": use}
+    assert gaps_of(
+        project,
+        files,
+        ["lib.py", "f(a)", "f(a, c)"],
+        ["use.py", "f(2)", "f(2, 2)"],
+        ["lib.py", "g(b)", "g(b, c=1)"],
+        ["use.py", "g(3)", "g(4)"],
+        ["use.py", "    f(2)\n", "    # Twice.\n    f(2)\n"],
+    ) == ["use.py: line 6 uses `f`", "use.py: line 7", "", "", ""]
+
+
+PLATFORMS = """\
+WIN = sys.platform.startswith("win")
+if WIN or os.name == "nt":
+    a()  # off
+elif sys.platform not in ("win32", "cygwin"):
+    b()
+else:
+    c()  # off
+if WIN or unknown:
+    d()
+if unknown and WIN:
+    e()  # off
+def f():
+    if not WIN:
+        return
+    g()  # off
+def h():
+    assert sys.platform == "win32"
+    i()  # off
+"""
+
+
+def test_pythons_conditions():
+    assert marked(PLATFORMS, python.skipped_rows(PLATFORMS, by_mypy=False))
+    assert python.skipped_rows(PLATFORMS, by_mypy=True) == [range(6, 7), range(17, 18)]
+
+
+LIBRARY = """\
+pub fn f(a: u8) -> u8 { a }
+pub fn g(b: u8) -> u8 { b }
+#[cfg(feature = "extra")]
+pub fn extra() -> u8 {
+    f(1);
+    f(2)
+}
+#[cfg(all(feature = "usual", from_script))]
+pub fn usual() -> u8 { g(3) }
+"""
+
+
+def test_rust(project):
+    require("cargo")
+    files = {
+        "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n'
+        '[features]\ndefault = ["usual"]\nusual = []\nextra = []\n',
+        "build.rs": 'fn main() { println!("cargo:rustc-cfg=from_script"); }\n',
+        "src/lib.rs": LIBRARY,
+    }
+    assert gaps_of(
+        project,
+        files,
+        ["src/lib.rs", "a: u8", "a: u8, _c: u8"],
+        ["src/lib.rs", "f(2)", "missing(2)"],
+        ["src/lib.rs", "    f(2)\n", ""],
+        ["src/lib.rs", "g(3)", "g(4)"],
+        ["src/lib.rs", "g(b: u8)", "g(mut b: u8)"],
+    ) == ["src/lib.rs: line 5 uses `f`", "src/lib.rs: line 6", "src/lib.rs: line 6", "", ""]
+
+
+ATTRIBUTES = """\
+#[cfg(any(windows, target_os = "redox"))]
+/// Text.
+#[inline]
+fn a() {} // off
+#[cfg(not(test))]
+fn b() {}
+#[cfg(not(feature = "std"))]
+fn c() {} // off
+#[cfg(all(unix, any(docsrs, test), feature = "std"))]
+fn d() { let _ = "#[cfg(windows)]"; }
+fn e(x: u8) { match x {
+    #[cfg(docsrs)] 1 => f(), // off
+    _ => g(),
+} }
+mod m { // off
+    #![cfg(miri)] // off
+} // off
+cfg_if! {
+    if #[cfg(windows)]
+    { fn h() {} } // off
+    else if #[cfg(unix)]
+    { fn i() {} }
+    else { fn j() {} } // off
+}
+"""
+
+
+def test_rusts_conditions():
+    assert marked(ATTRIBUTES, rust.skipped_rows(ATTRIBUTES, {'feature="std"'}))
+
+
+HEADER = """\
+#ifndef A_H
+#define A_H
+int f(int a);
+int g(int b);
+#ifdef WIDE
+typedef long size;
+#else
+typedef int size;
+#endif
+#endif
+"""
+MAIN = """\
+#include "a.h"
+int main(void) {
+#if defined(_WIN32)
+  f(1);
+#else
+  g(2);
+#endif
+  return 0;
+}
+"""
+SOURCES = {
+    "a.h": HEADER,
+    "a.c": '#include "a.h"\nint f(int a) { return a; }\nint g(int b) { return b; }\n',
+    "main.c": MAIN,
+}
+
+
+def test_the_preprocessor(project):
+    require("clangd")
+    assert gaps_of(
+        project,
+        SOURCES,
+        ["a.h", "int a", "int a, int c", "a.c", "int a", "int a, int c"],
+        ["main.c", "f(1)", "f(1, 1)"],
+        ["a.h", "long size", "lnog size"],
+        ["a.h", "int size;", "int size;\ntypedef char byte;"],
+        ["main.c", "g(2)", "g(3)"],
+        ["a.h", "int b", "long b", "a.c", "int b", "long b"],
+    ) == ["main.c: line 4 uses `f`", "main.c: line 4", "a.h: line 6", "", "", ""]
+
+
+def test_a_function_without_a_body(project):
+    require("clangd")
+    declare, call = ["a.h", "int g(", "int h(void);\nint g("], ["main.c", "return 0", "return h()"]
+    assert gaps_of(
+        project,
+        SOURCES,
+        ["a.c", "int g(int b) { return b; }\n", ""],
+        [*declare, *call],
+        [*declare, *call, "a.c", "int g(", "int h(void) { return 0; }\nint g("],
+        declare,
+    ) == ["main.c: it uses `g`", "main.c: it uses `h`", "", ""]
