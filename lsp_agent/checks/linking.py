@@ -15,10 +15,10 @@ def callers_of_missing_bodies(changed: Draft, project: Collection[Path], after: 
     """Returns the sources that use a function that has lost its body, or is newly declared without one."""
     old = Counter(each for path, file in changed.items() for each in _functions(path, file.base))
     new = Counter(each for path, file in changed.items() for each in _functions(path, file.text))
-    missing = {name for name, has_body in old - new if has_body} | {name for name, body in new - old if not body}
-    for path in after.containing(project, missing):
-        missing -= {name for name, has_body in _functions(path, after.text(path)) if has_body}
-    return callers_of(sorted(missing), [path for path in project if not path.suffix.startswith(".h")], after)
+    names = {name for name, has_body in old - new if has_body} | {name for name, body in new - old if not body}
+    now = {each for path in after.containing(project, names) for each in _functions(path, after.text(path))}
+    missing = sorted(name for name in names if (name, False) in now and (name, True) not in now)
+    return callers_of(missing, [path for path in project if not path.suffix.startswith(".h")], after)
 
 
 def _functions(path: Path, text: str | None) -> Iterator[tuple[str, bool]]:

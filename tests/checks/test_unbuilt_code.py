@@ -181,9 +181,16 @@ def test_the_preprocessor(project):
         ["main.c", "f(1)", "f(1, 1)"],
         ["a.h", "long size", "lnog size"],
         ["a.h", "int size;", "int size;\ntypedef char byte;"],
+        ["main.c", "  f(1);\n", "#  include <missing.h>\n  f(1);\n"],
         ["main.c", "g(2)", "g(3)"],
         ["a.h", "int b", "long b", "a.c", "int b", "long b"],
-    ) == ["main.c: line 4 uses `f`", "main.c: line 4", "a.h: line 6", "", "", ""]
+    ) == ["main.c: line 4 uses `f`", "main.c: line 4", "a.h: line 6", "", "main.c: line 4", "", ""]
+
+
+def test_a_removed_function_whose_name_another_file_has_for_a_variable(project):
+    require("clangd")
+    files = {"a.c": "int f(void) { return 1; }\n", "b.c": "int g(int f) { return f; }\n"}
+    assert gaps_of(project, files, ["a.c", "int f(", "int h("]) == [""]
 
 
 def test_a_function_without_a_body(project):

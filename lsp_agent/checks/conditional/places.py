@@ -9,7 +9,8 @@ from lsp_agent.index.grammars import parse, source_of
 from lsp_agent.index.parsing.mentions import mentions
 from lsp_agent.workspace.draft import FileDraft
 
-_NO_CODE = re.compile(r"\s*(?:$|//|/\*|\*[\s/]|#\s)")
+# A blank line or a comment. `#` also starts C's directives and Rust's attributes.
+_NO_CODE = re.compile(r"\s*(?:$|//|/\*|\*[\s/]|#(?!!?\[|\s*(?:if|el|endif|define|undef|include|pragma|error)))")
 
 
 class Place(NamedTuple):

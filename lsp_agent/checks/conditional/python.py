@@ -56,9 +56,10 @@ def _value(node: ast.expr, known: dict[str, object]) -> object:
             return None if None in values else not deciding
         case ast.Call(ast.Attribute(subject, "startswith"), [ast.Constant(str(start))]):
             return value.startswith(start) if isinstance(value := _value(subject, known), str) else None
-        case ast.Compare(subject, [operator], [other]) if isinstance(value := _value(subject, known), str):
+        case ast.Compare(subject, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() as test], [other]):
+            value = _value(subject, known)
             options = other.elts if isinstance(other, ast.Tuple | ast.List | ast.Set) else [other]
             constants = [each.value for each in options if isinstance(each, ast.Constant)]
-            if len(constants) == len(options):
-                return (value in constants) == isinstance(operator, ast.Eq | ast.In)
+            if isinstance(value, str) and len(constants) == len(options):
+                return (value in constants) == isinstance(test, ast.Eq | ast.In)
     return None
