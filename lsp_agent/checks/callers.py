@@ -1,7 +1,8 @@
 """Finds, by name alone, the files that a change could break. It is for those that no checker has looked at."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,21 +16,39 @@ from lsp_agent.index.parsing.mentions import mentions, words
 from lsp_agent.text.lines import is_minified
 from lsp_agent.workspace.draft import Draft
 
+_Interface = set[tuple[str, ...]]  # each name, and for a definition also its container and signature
+_SEVERAL_WORDS = re.compile(r"[a-z](?:_[a-z]|[A-Z])")
 _CALLED_AS_THEIR_CLASS = ("__init__", "__new__", "constructor")
 _PASSED_ON = re.compile(rb"^(?:export (?:type )?\{([^}]*)|from \S+ import (\([^)]*|.*))", re.MULTILINE)
 
 
 def altered_names(files: Draft) -> list[str]:
     """Returns the names that are removed, moved, given another signature or value, or no longer re-exported."""
-    names: set[str] = set()
+    return sorted({name for old, new in _interfaces(files) for name, *_ in old - new})
+
+
+def names_to_look_for(files: Draft) -> dict[str, set[str]]:
+    """Returns the altered names, each with its clues. In a file that has none of those, the name means another thing.
+
+    Many types have a member such as `close`, so its clue is its type's name. Other names are their own clues.
+    """
+    found = defaultdict[str, set[str]](set)
+    for old, new in _interfaces(files):
+        kept = {(name, *rest[1:]) for name, *rest in new}
+        for name, *rest in old - new:
+            owner = rest[0].rpartition(".")[2] if rest else ""
+            if not (owner and (name, *rest[1:]) in kept):  # else only its type has a new name
+                found[name].add(owner if owner and not _SEVERAL_WORDS.search(name) else name)
+    return found
+
+
+def _interfaces(files: Draft) -> Iterator[tuple[_Interface, _Interface]]:
+    """Yields what each file offers to others, before and after, where that may differ."""
     for path, file in files.items():
         if file.base is None or len(file.base) > LARGEST_SOURCE or is_minified(file.base):
             continue
         if (language := language_of(path)) and not keeps_its_interface(path, file):
-            sources = source_of(file.base), source_of(file.text or "")
-            old, new = (_offered(path, language, source) for source in sources)
-            names.update(name for name, *_ in old - new)
-    return sorted(names)
+            yield _offered(path, language, source_of(file.base)), _offered(path, language, source_of(file.text or ""))
 
 
 def removed_names(changed: Draft, project: Iterable[Path], after: Files) -> list[str]:
@@ -75,8 +94,8 @@ def _uses(path: Path, source: bytes, name: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _offered(path: Path, language: str, source: bytes) -> set[tuple[str, ...]]:
-    offered: set[tuple[str, ...]] = {
+def _offered(path: Path, language: str, source: bytes) -> _Interface:
+    offered: _Interface = {
         (
             each.container.rpartition(".")[2] if each.name in _CALLED_AS_THEIR_CLASS else each.name,
             each.container,

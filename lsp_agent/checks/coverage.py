@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
-from lsp_agent.checks.callers import callers_of, removed_names
+from lsp_agent.checks.callers import callers_of, names_to_look_for, removed_names
 from lsp_agent.checks.conditional.gaps import SkippedCode
 from lsp_agent.checks.diagnostics import CheckerFailed, TimedOut
 from lsp_agent.checks.ignored_callers import ignored_callers
@@ -39,6 +39,7 @@ class Coverage:
         self._plan, self._change, self._altered, self._sources = plan, change, altered, sources
         self._files = Files(change.workspace, change.drafted)
         self._changed = {path for path in change.texts_changed if plan.language.reads(path)}
+        self._draft = {path: change.files[path] for path in self._changed}
         answers = [each for each in answers if each.job.spec.role != "format"]
         self._reports = [(job, outcome) for job, outcome in answers if isinstance(outcome, Report)]
         self._failures = [(job, outcome) for job, outcome in answers if not isinstance(outcome, Report)]
@@ -100,7 +101,8 @@ class Coverage:
     async def unbuilt_code(self, runner: Runner) -> list[Gap]:
         """Returns the gaps in code that the type checkers have read, and that only another build would judge."""
         gaps, left = [], set(self._seen_by_types)
-        skipped = SkippedCode(self._change, self._changed - self._plan.out_of_scope, self._altered, runner)
+        names = await asyncio.to_thread(names_to_look_for, self._draft)
+        skipped = SkippedCode(self._change, self._changed - self._plan.out_of_scope, names, runner)
         for job, report in self._reports:
             if job.spec.role == "types":
                 paths = left & job.files - report.unseen
@@ -110,8 +112,7 @@ class Coverage:
                 except CheckerFailed as failure:
                     gaps.append(Gap("checker-failed", str(failure)))
         if self._plan.language.name == "cpp":
-            changed = {path: self._change.files[path] for path in self._changed}
-            callers = await asyncio.to_thread(callers_of_missing_bodies, changed, self._plan.files, self._files)
+            callers = await asyncio.to_thread(callers_of_missing_bodies, self._draft, self._plan.files, self._files)
             for path, name in list(callers.items())[:_MOST_NAMED]:
                 cause = f"it uses `{name}`, which has no body in this project, so it may not link"
                 gaps.append(Gap("unchecked-caller", cause, self._change.name(path)))
@@ -205,7 +206,6 @@ class Coverage:
 
     def _unseen_callers(self) -> dict[Path, str]:
         language, project = self._plan.language, self._plan.files
-        changed = {path: self._change.files[path] for path in self._changed}
         unseen = {path for _, report in self._reports for path in report.unseen} - self._seen_by_types
         unseen |= set(filter(language.is_related, self._sources.listed))
         unseen |= project - {path for job in self._plan.jobs if job.spec.role == "types" for path in job.files}
@@ -213,7 +213,7 @@ class Coverage:
         seen = self._seen_by_types | self._changed
         callers |= ignored_callers(self._altered, language, self._sources, self._files, seen)
         if language.name == "python":
-            return callers | broken_uses(changed, project, self._files)
+            return callers | broken_uses(self._draft, project, self._files)
         # Without types, only a name that is gone altogether is known to break its uses.
         typed = {
             path
@@ -222,5 +222,5 @@ class Coverage:
             for path in job.files
         }
         if untyped := project - typed - unseen:
-            callers |= callers_of(removed_names(changed, project, self._files), untyped, self._files)
+            callers |= callers_of(removed_names(self._draft, project, self._files), untyped, self._files)
         return callers

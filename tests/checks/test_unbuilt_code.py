@@ -51,6 +51,19 @@ def test_python(project):
     ) == ["use.py: line 6 uses `f`", "use.py: line 7", "", "", ""]
 
 
+def test_a_common_member_counts_only_where_its_type_is_named(project):
+    library = "class Till:\n    def close(self):\n        pass\n\n    def add_up(self):\n        pass\n"
+    windows = 'import sys\n\n\ndef f(it):\n    if sys.platform == "win32":\n        it.close()\n        it.add_up()\n'
+    files = {"lib.py": library, "other.py": windows, "use.py": f"{windows}\n\n# It takes a Till.\n"}
+    assert gaps_of(
+        project,
+        files,
+        ["lib.py", "close(self", "close(self, a=1"],
+        ["lib.py", "add_up(self", "add_up(self, a=1"],
+        ["lib.py", "class Till", "class Register"],
+    ) == ["use.py: line 6 uses `close`", "other.py: line 7 uses `add_up`; use.py: line 7 uses `add_up`", ""]
+
+
 PLATFORMS = """\
 WIN = sys.platform.startswith("win")
 if WIN or os.name == "nt":
@@ -182,9 +195,10 @@ def test_the_preprocessor(project):
         ["a.h", "long size", "lnog size"],
         ["a.h", "int size;", "int size;\ntypedef char byte;"],
         ["main.c", "  f(1);\n", "#  include <missing.h>\n  f(1);\n"],
+        ["main.c", "defined(_WIN32)", "defined(_WIN64)"],
         ["main.c", "g(2)", "g(3)"],
         ["a.h", "int b", "long b", "a.c", "int b", "long b"],
-    ) == ["main.c: line 4 uses `f`", "main.c: line 4", "a.h: line 6", "", "main.c: line 4", "", ""]
+    ) == ["main.c: line 4 uses `f`", "main.c: line 4", "a.h: line 6", "", "main.c: line 4", "", "", ""]
 
 
 def test_a_removed_function_whose_name_another_file_has_for_a_variable(project):

@@ -21,7 +21,9 @@ async def skipped_rows(
     """
     lines = split_lines(text)
     every = sorted(_branches(lines), key=len)
-    around = list(dict.fromkeys(filter(None, (next(filter(place.is_in, every), None) for place in places))))
+    # The compiler reads the directives at a branch's ends, even if it skips what lies between them.
+    innermost = (next((rows for rows in every if rows[0] < at.last and at.first < rows[-1]), None) for at in places)
+    around = list(dict.fromkeys(filter(None, innermost)))
     said = ""
     for branches in [[rows] for rows in around[:_MOST_TRIES]] if is_header or not around else [around]:
         planted = list(lines)

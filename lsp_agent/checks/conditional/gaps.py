@@ -19,10 +19,10 @@ _WHY = "is for another platform, or for an option that is off, so it was not che
 
 
 class SkippedCode:
-    """Looks at one change. `edited` are the files whose edits count, and `altered` are the changed names."""
+    """Looks at one change. `edited` are the files whose edits count, and `names` are from `names_to_look_for`."""
 
-    def __init__(self, change: Change, edited: Collection[Path], altered: list[str], runner: Runner) -> None:
-        self._change, self._edited, self._altered, self._runner = change, edited, altered, runner
+    def __init__(self, change: Change, edited: Collection[Path], names: dict[str, set[str]], runner: Runner) -> None:
+        self._change, self._edited, self._names, self._runner = change, edited, names, runner
         self._files = Files(change.workspace, change.drafted)
 
     async def gaps(self, job: Job, report: Report, paths: set[Path]) -> list[Gap]:
@@ -41,10 +41,11 @@ class SkippedCode:
     def _at_risk(self, paths: set[Path], condition: re.Pattern[str]) -> dict[Path, list[Place]]:
         """Returns the places that the change could break, in those of `paths` that have conditional code."""
         found, edited = {}, paths.intersection(self._edited)
-        for path in sorted({*edited, *self._files.containing(paths, self._altered)}):
+        for path in sorted({*edited, *self._files.containing(paths, self._names)}):
             if condition.search(text := self._files.text(path) or ""):
                 edits = edited_places(self._change.files[path]) if path in edited else ()
-                if places := [*edits, *using_places(path, text, self._altered)]:
+                names = [name for name, clues in sorted(self._names.items()) if any(clue in text for clue in clues)]
+                if places := [*edits, *using_places(path, text, names)]:
                     found[path] = places
         return found
 
