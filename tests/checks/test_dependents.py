@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from lsp_agent.checks.backends.lsp.server import LanguageServer
 from tests.checks.drafts import judged, scenario
 from tests.support.project import require
 
@@ -141,3 +142,14 @@ def test_what_all_may_still_export_is_no_error(project):
 def test_a_notebook_in_another_language_uses_nothing(project):
     project.write({"lib.py": ONE, "r.ipynb": notebook("f(1)", language="R")})
     assert judged(project, {"lib.py": TWO}) == ["clean"]
+
+
+def test_clangd_gets_a_drafted_file_before_those_that_include_it(project, monkeypatch):
+    """Otherwise it may compile an includer with the disk's text, and report that the file has changed since."""
+    require("clangd")
+    sent, send = [], LanguageServer._send
+    monkeypatch.setattr(LanguageServer, "_send", lambda *call: (sent.append(call[1:]), send(*call)))
+    chain = {f"{n}.h": f'#include "{n + 1}.h"\n' for n in range(5)} | {"5.h": "int a;\n", "a.c": '#include "0.h"\n'}
+    drafted = ["5.h", "4.h", "2.h", "0.h", "a.c"]
+    assert judged(project.write(chain), {name: f"{chain[name]}// Drafted.\n" for name in drafted[::-1]}) == ["clean"]
+    assert [path.name for path, text in sent if "Drafted" in text][:5] == drafted

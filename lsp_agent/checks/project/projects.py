@@ -107,13 +107,25 @@ def _names_of(language: Language, project: Project, changed: set[Path], files: F
 
 def includers(changed: Collection[Path], among: Collection[Path], files: Files) -> set[Path]:
     """Returns the files of C or C++ that are changed or include one that is, however indirectly."""
-    naming = _includers_by_name(among, files)
+    return _reached_from(changed, _includers_by_name(among, files)).intersection(among)
+
+
+def included_first(paths: Collection[Path], among: Collection[Path], files: Files) -> list[Path]:
+    """Sorts files of C or C++ so that each comes before those that include it, however indirectly."""
+    if len(paths) < 2:
+        return list(paths)
+    naming = _includers_by_name({*among, *paths}, files)
+    naming.pop("", None)
+    return sorted(paths, key=lambda path: -len(_reached_from([path], naming)))
+
+
+def _reached_from(changed: Collection[Path], naming: dict[str, list[Path]]) -> set[Path]:
     found, todo = set(), [*changed, *naming[""]]  # a macro could name any file
     while todo:
         if (path := todo.pop()) not in found:
             found.add(path)
             todo += naming[path.name]
-    return found.intersection(among)
+    return found
 
 
 def included_headers(among: Collection[Path], files: Files) -> set[Path]:

@@ -16,7 +16,7 @@ from lsp_agent.checks.backends.lsp.server import LanguageServer
 from lsp_agent.checks.diagnostics import Diagnostic
 from lsp_agent.checks.project.files import Files, Texts
 from lsp_agent.checks.project.plan import Job
-from lsp_agent.checks.project.projects import included_headers, includers
+from lsp_agent.checks.project.projects import included_first, included_headers, includers
 from lsp_agent.checks.python.silence import skipped_by_ty
 from lsp_agent.workspace.view import View
 
@@ -37,6 +37,7 @@ class ServerBackend:
         self._is_linter = job.spec.role == "lint"
         self._reach = job.reach
         self._headers: set[Path] = set()  # those that are checked through the files that include them
+        self._order: list[Path] = []  # in which to open those that differ from the disk
 
     async def check(self, change: Change) -> Report:
         changed = change.texts_changed
@@ -68,7 +69,7 @@ class ServerBackend:
     async def errors(self, view: View) -> list[Diagnostic]:
         texts = view.overlay()
         if self._spec.follows_includes:
-            self._files -= await asyncio.to_thread(included_headers, self._files, Files(view.workspace, texts))
+            await asyncio.to_thread(self._set_headers_apart, Files(view.workspace, texts))
         if self._needs_shadow(view, texts):
             async with self._in_shadow(view) as server:
                 return errors_of(self._spec, await self._ask(server, texts, []))
@@ -128,6 +129,11 @@ class ServerBackend:
     def _narrow_to_includers(self, changed: set[Path], files: Files) -> None:
         if not any(is_read_at_start(self._spec, path) for path in changed):
             self._files = includers(changed, self._files, files)
+        self._set_headers_apart(files)
+
+    def _set_headers_apart(self, files: Files) -> None:
+        # clangd compiles a file as soon as it is opened, and reads from the disk whatever is not open by then.
+        self._order = included_first(list(filter(self._spec.reads, files.texts)), self._files, files)
         self._headers = included_headers(self._files, files)
         self._files -= self._headers
 
@@ -242,4 +248,5 @@ class ServerBackend:
         return self._files - {path for path, text in texts.items() if text is None}
 
     def _shown(self, texts: Texts) -> Mapping[Path, str]:
-        return {path: text for path, text in texts.items() if text is not None and self._spec.reads(path)}
+        paths = (path for path in dict.fromkeys([*self._order, *texts]) if self._spec.reads(path))
+        return {path: text for path in paths if (text := texts.get(path)) is not None}
