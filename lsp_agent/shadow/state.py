@@ -100,6 +100,7 @@ class ShadowState:
                 _log.info("no overlay: %s", error)
                 if kind == "overlay":
                     raise NoShadow(f"The setting `shadow` is `overlay`, but {self.why_no_overlay}.") from error
+                await _in_thread(self._empty)
         await self._copy()
 
     async def why_unconfined(self) -> str:
@@ -272,7 +273,6 @@ class ShadowState:
         self._files = copy = CopyFiles(self.tops, self._folder.path / "files")
 
         def fill() -> None:
-            self._empty()
             storage.private_folder(copy.folder)
             copy.fill()
 

@@ -117,9 +117,11 @@ async def copy(*repositories):
             first, worktree, later = [], [], []
             view = View(Workspace(root))
             async with AsyncExitStack() as stack:  # neither side deletes: ext4 is slow to reuse what was just freed
-                for run in range(11 if repositories else 3):
+                for run in range(11 if repositories else 5):
+                    os.sync()  # or each side would wait for the other's files to be written out
                     worktree.append(seconds(["git", "worktree", "add", "--detach", f"{root}-tree{run}"], root))
                     shadows = await stack.enter_async_context(open_shadows(view.workspace, "copy"))
+                    os.sync()
                     started = time.perf_counter()
                     shadow = await shadows.get("benchmark")
                     first.append(time.perf_counter() - started)

@@ -25,6 +25,7 @@ Stamps = dict[str, dict[str, Stamp]]  # by real folder, then by name
 FileCopier = Callable[[str, str, Stamp], Stamp | None]
 _LARGE = 2000  # files. From here, waiting for the GIL costs more than starting a process.
 _MOST_PROCESSES, _MOST_THREADS = 4, 2
+_HOOKS = os.path.join(os.sep, ".git", "hooks")
 
 
 class Filling:
@@ -39,6 +40,7 @@ class Filling:
         `copy_other` gets the files that need care: links, large files, git's settings, and those with one of the
         `path_endings`, which may name the real workspace.
         """
+        real = {folder: _without_samples(folder, stamps) for folder, stamps in real.items()}
         sizes = [stamp[1] for stamps in real.values() for stamp in stamps.values()]
         limits.require_room(Path(self._place), len(sizes), sum(sizes))
         folders = [(folder, self.place_of(folder), _plain_files(folder, stamps)) for folder, stamps in real.items()]
@@ -59,6 +61,13 @@ class Filling:
     def place_of(self, folder: str) -> str:
         """Returns where the copy of a real folder lies."""
         return self._place + folder[self._start :]
+
+
+def _without_samples(folder: str, stamps: Mapping[str, Stamp]) -> Mapping[str, Stamp]:
+    """Leaves out git's sample hooks, which never run. In a small project they are a tenth of the work."""
+    if not folder.endswith(_HOOKS):
+        return stamps
+    return {name: stamp for name, stamp in stamps.items() if not name.endswith(".sample")}
 
 
 def _plain_files(folder: str, stamps: Mapping[str, Stamp]) -> dict[str, Stamp]:
