@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
-from lsp_agent.checks.callers import callers_of, names_to_look_for, removed_names
+from lsp_agent.checks.callers import callers_of, removed_names
 from lsp_agent.checks.conditional.gaps import SkippedCode
 from lsp_agent.checks.diagnostics import CheckerFailed, TimedOut
 from lsp_agent.checks.ignored_callers import ignored_callers
@@ -19,6 +19,7 @@ from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.project.usage import Usages
 from lsp_agent.checks.python.calls import broken_uses
 from lsp_agent.checks.specs import Spec
+from lsp_agent.checks.uses import targets_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.verdict import Gap, GapKind
 
@@ -101,8 +102,8 @@ class Coverage:
     async def unbuilt_code(self, runner: Runner) -> list[Gap]:
         """Returns the gaps in code that the type checkers have read, and that only another build would judge."""
         gaps, left = [], set(self._seen_by_types)
-        names = await asyncio.to_thread(names_to_look_for, self._draft)
-        skipped = SkippedCode(self._change, self._changed - self._plan.out_of_scope, names, runner)
+        targets = await asyncio.to_thread(targets_of, self._draft)
+        skipped = SkippedCode(self._change, self._changed - self._plan.out_of_scope, targets, runner)
         for job, report in self._reports:
             if job.spec.role == "types":
                 paths = left & job.files - report.unseen
@@ -211,7 +212,7 @@ class Coverage:
         unseen |= project - {path for job in self._plan.jobs if job.spec.role == "types" for path in job.files}
         callers = callers_of(self._altered, unseen - self._changed, self._files)
         seen = self._seen_by_types | self._changed
-        callers |= ignored_callers(self._altered, language, self._sources, self._files, seen)
+        callers |= ignored_callers(targets_of(self._draft), language, self._sources, self._files, seen)
         if language.name == "python":
             return callers | broken_uses(self._draft, project, self._files)
         # Without types, only a name that is gone altogether is known to break its uses.

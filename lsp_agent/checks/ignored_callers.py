@@ -6,10 +6,12 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from lsp_agent.checks.callers import callers_of, defined_names
+from lsp_agent.checks.callers import offered
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.specs import Language
+from lsp_agent.checks.uses import Target, uses_in
+from lsp_agent.index.grammars import language_of, source_of
 from lsp_agent.index.parsing.definitions import LARGEST_SOURCE
 
 _MOST_FILES = 500  # an ignored folder with more sources holds dependencies or a build
@@ -17,13 +19,14 @@ _LONGEST_LINE = 500  # on average; a file with longer ones is a minified bundle
 
 
 def ignored_callers(
-    names: list[str], language: Language, sources: Sources, files: Files, seen: Collection[Path]
+    targets: list[Target], language: Language, sources: Sources, files: Files, seen: Collection[Path]
 ) -> dict[Path, str]:
-    """Returns the ignored sources that use one of `names`, each with such a name. Those in `seen` are left out.
+    """Returns the ignored sources that use one of `targets`, each with its name. Those in `seen` are left out.
 
     A build, or a copy of the project, defines the name for itself. Its uses are of that definition, and do not count.
     """
     found: dict[Path, str] = {}
+    names = {each.name for each in targets}
     for group in _groups(sources):
         if len(group) > _MOST_FILES:
             continue
@@ -31,9 +34,17 @@ def ignored_callers(
         texts = {path: files.text(path) or "" for path in files.containing(paths, names) if path not in seen}
         if any(len(text) > min(LARGEST_SOURCE, _LONGEST_LINE * (text.count("\n") + 1)) for text in texts.values()):
             continue
-        defined = {name for path, text in texts.items() for name in defined_names(path, text)}
-        found |= callers_of([name for name in names if name not in defined], texts, files)
+        own = {target for path, text in texts.items() for target in _defined(path, text)}
+        others = [each for each in targets if each not in own]
+        for path, text in texts.items():
+            if use := next(uses_in(path, text, others), None):
+                found[path] = use[1]
     return found
+
+
+def _defined(path: Path, text: str) -> list[Target]:
+    offers = offered(path, language, source_of(text)) if (language := language_of(path)) else ()
+    return [Target(each.name, each.owner) for each in offers if each.signature]
 
 
 def _groups(sources: Sources) -> list[list[str]]:

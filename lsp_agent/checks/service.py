@@ -15,7 +15,7 @@ from lsp_agent.checks.backends.runner import Runner, deadline
 from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, merged
 from lsp_agent.checks.project.files import Files, folder_prefix
 from lsp_agent.checks.project.plan import Job, Plan, plan_for
-from lsp_agent.checks.project.projects import Project, affected, includers
+from lsp_agent.checks.project.projects import Project, affected, includers, is_header
 from lsp_agent.checks.project.servers import server_for
 from lsp_agent.checks.python.notebooks import is_notebook
 from lsp_agent.checks.specs import Language
@@ -235,7 +235,7 @@ def _servers(
     own = next(project for project in projects if path in project.files)
     job = server_for(language, own, path, role, files)
     if job.spec.follows_includes:  # with no index, it finds references in open files only
-        headers = [file for file in own.files if file.suffix.startswith(".h")]
+        headers = [file for file in own.files if is_header(file)]
         return [(job, includers([path, *headers], own.files, files))]
     others = [project for project in projects if symbol and project is not own]
     users = [

@@ -113,4 +113,6 @@ def _is_distinctive(value: str) -> bool:
 
     Masking a short or everyday value would blot out source code, and hide nothing.
     """
-    return len(value) >= (8 if value.isalpha() or value.isdigit() else 6) and not _PLACEHOLDER.fullmatch(value)
+    is_made_up = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
+    shortest = 5 if is_made_up else 8 if value.isalpha() or value.isdigit() else 6
+    return len(value) >= shortest and not _PLACEHOLDER.fullmatch(value)

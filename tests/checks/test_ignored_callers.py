@@ -29,6 +29,7 @@ def callers_after(project, change):
         ({"local.py": CALLER}, ["local.py"]),
         ({"local.py": "g = 1  # not f\n"}, []),
         ({"scratch/old/try.py": CALLER}, ["scratch/old/try.py"]),
+        ({"scratch/a.py": CALLER, "scratch/b.py": "class B:\n    def f(self): ...\n"}, ["scratch/a.py"]),
         ({"build/lib/lib.py": ONE, "build/use.py": CALLER}, []),
         ({"build/lib.py": ONE, "local.py": CALLER, "local_backup.py": ONE}, ["local.py"]),
         ({f"build/{n}.py": CALLER for n in range(501)}, []),

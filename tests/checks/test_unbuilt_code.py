@@ -20,7 +20,7 @@ def gaps_of(project, files, *edits):
             draft = {}
             for name, old, new in zip(edit[::3], edit[1::3], edit[2::3], strict=True):
                 assert old in files[name]
-                draft[name] = files[name].replace(old, new)
+                draft[name] = draft.get(name, files[name]).replace(old, new)
             state = await check(draft)
             gaps = [str(gap).partition(",")[0] for gap in check.verdict.gaps if gap.rules_out_clean]
             assert state == ("unchecked" if gaps else "clean")
@@ -49,6 +49,14 @@ def test_python(project):
         ["use.py", "g(3)", "g(4)"],
         ["use.py", "    f(2)\n", "    # Twice.\n    f(2)\n"],
     ) == ["use.py: line 6 uses `f`", "use.py: line 7", "", "", ""]
+
+
+def test_imported_constants_aliases_and_the_standard_librarys_namesakes(project):
+    use = "import json\n\nfrom compat import WIN\nfrom lib import f as g\n\nif WIN:\n    g(1)\n    json.load(g)\n"
+    library = "def f(a):\n    pass\n\n\ndef load(b):\n    pass\n"
+    files = {"compat.py": 'import os\n\nWIN = os.name == "nt"\n', "lib.py": library, "use.py": use}
+    edits = ["lib.py", "f(a)", "f(a, c)"], ["lib.py", "load(b)", "load(b, c)"], ["use.py", "\n", "\r\n"]
+    assert gaps_of(project, files, *edits) == ["use.py: line 7 uses `f`", "", ""]
 
 
 def test_a_common_member_counts_only_where_its_type_is_named(project):
@@ -83,12 +91,17 @@ def f():
 def h():
     assert sys.platform == "win32"
     i()  # off
+j() if WIN else 0  # off
+from sys import platform
+if platform != "win32":
+    sys.exit(1)
+k()  # off
 """
 
 
 def test_pythons_conditions():
-    assert marked(PLATFORMS, python.skipped_rows(PLATFORMS, by_mypy=False))
-    assert python.skipped_rows(PLATFORMS, by_mypy=True) == [range(6, 7), range(17, 18)]
+    assert marked(PLATFORMS, python.skipped_rows(PLATFORMS, python.Constants([], None)))
+    assert python.skipped_rows(PLATFORMS, None) == [range(6, 7), range(17, 18)]
 
 
 LIBRARY = """\
@@ -101,6 +114,12 @@ pub fn extra() -> u8 {
 }
 #[cfg(all(feature = "usual", from_script))]
 pub fn usual() -> u8 { g(3) }
+#[cfg(target_env = "msvc")]
+pub fn msvc() {}
+pub struct Point { pub x: u8 }
+impl Point { pub fn new() {} }
+#[cfg(windows)]
+pub fn points() -> Vec<Point> { Vec::new() }
 """
 
 
@@ -118,9 +137,12 @@ def test_rust(project):
         ["src/lib.rs", "a: u8", "a: u8, _c: u8"],
         ["src/lib.rs", "f(2)", "missing(2)"],
         ["src/lib.rs", "    f(2)\n", ""],
+        ["src/lib.rs", "msvc() {}", "msvc() { missing() }"],
+        ["src/lib.rs", "pub x: u8", "pub x: u8, pub y: u8"],
+        ["src/lib.rs", "new() {}", "new(_a: u8) {}"],
         ["src/lib.rs", "g(3)", "g(4)"],
         ["src/lib.rs", "g(b: u8)", "g(mut b: u8)"],
-    ) == ["src/lib.rs: line 5 uses `f`", "src/lib.rs: line 6", "src/lib.rs: line 6", "", ""]
+    ) == [*(f"src/lib.rs: line {where}" for where in ("5 uses `f`", 6, 6, 11, "15 uses `Point`")), "", "", ""]
 
 
 ATTRIBUTES = """\
@@ -152,7 +174,7 @@ cfg_if! {
 
 
 def test_rusts_conditions():
-    assert marked(ATTRIBUTES, rust.skipped_rows(ATTRIBUTES, {'feature="std"'}))
+    assert marked(ATTRIBUTES, rust.skipped_rows(ATTRIBUTES, {"unix", 'feature="std"'}))
 
 
 HEADER = """\
@@ -195,7 +217,7 @@ def test_the_preprocessor(project):
         ["a.h", "long size", "lnog size"],
         ["a.h", "int size;", "int size;\ntypedef char byte;"],
         ["main.c", "  f(1);\n", "#  include <missing.h>\n  f(1);\n"],
-        ["main.c", "defined(_WIN32)", "defined(_WIN64)"],
+        ["a.h", "#ifdef WIDE", '#ifdef __cplusplus\nextern "C" {\n#endif\n#if 1 > 2\n#error Old\n#endif\n#ifdef WIDE'],
         ["main.c", "g(2)", "g(3)"],
         ["a.h", "int b", "long b", "a.c", "int b", "long b"],
     ) == ["main.c: line 4 uses `f`", "main.c: line 4", "a.h: line 6", "", "main.c: line 4", "", "", ""]
@@ -217,4 +239,17 @@ def test_a_function_without_a_body(project):
         [*declare, *call],
         [*declare, *call, "a.c", "int g(", "int h(void) { return 0; }\nint g("],
         declare,
-    ) == ["main.c: it uses `g`", "main.c: it uses `h`", "", ""]
+        ["main.c", "int main", "extern int getpid(void);\nint main", "main.c", "return 0", "return getpid()"],
+    ) == ["main.c: it uses `g`", "main.c: it uses `h`", "", "", ""]
+
+
+def test_a_lost_body_that_has_a_namesake(project):
+    require("clangd")
+    bodies = ["void A::run() {}\n", "void f(int) {}\n", "void B::run() {}\n", "void f(char) {}\n"]
+    files = {
+        "a.hpp": "struct A { void run(); };\nstruct B { void run(); };\nvoid f(int);\nvoid f(char);\n",
+        "a.cpp": "".join(['#include "a.hpp"\n', *bodies]),
+        "main.cpp": '#include "a.hpp"\nint main() { A().run(); f(1); }\n',
+    }
+    found = gaps_of(project, files, ["a.cpp", bodies[0], ""], ["a.cpp", bodies[1], ""])
+    assert "main.cpp: it uses `run`" in found[0] and "main.cpp: it uses `f`" in found[1]

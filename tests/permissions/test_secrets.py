@@ -166,6 +166,11 @@ def test_a_private_key_from_anywhere(project, before, between):
     assert result == between.join(before + line for line in (KEY[0], *[MASK] * len(KEY_LINES), KEY[-1])) + "\nthe end"
 
 
+def test_a_short_value_is_masked_if_it_cannot_be_a_word(project):
+    project.write({".env": "DB_PASSWORD='k9$Xq'\nAPP_SECRET=value\n"})
+    assert masked(project, "got k9$Xq as a value") == f"got {MASK} as a value"
+
+
 def test_a_value_that_shortening_cut_in_two(project):
     project.write({".env": f"SECRET={VALUE}"})
     assert masked(project, shortened(VALUE * 9, 33, "\n[…]\n")) == f"{MASK * 2}\n[…]\n{MASK}"

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
-from lsp_agent.checks.conditional.places import Place
+from lsp_agent.checks.conditional.places import Place, is_code
 from lsp_agent.text.lines import split_lines
 
 CONDITION = re.compile(r"^\s*#\s*if", re.MULTILINE)
 _DIRECTIVE = re.compile(r"\s*#\s*(if|el|endif)")
 _GUARD = re.compile(r"#\s*(?:ifndef\s+|if\s+!\s*defined\W+)(\w+).*\s+#\s*define\s+\1\b")
-_MOST_TRIES = 8  # for one header
+_CANNOT_BREAK = re.compile(r'\s*(?:#\s*(?:error|warning)\b|(?:extern\s*"C"\s*\{?|[{}])\s*(?:$|/[*/]))')
 
 
 async def skipped_rows(
@@ -20,12 +20,13 @@ async def skipped_rows(
     `messages_for` compiles the file with another text. Of a header's errors, it gives only the first.
     """
     lines = split_lines(text)
-    every = sorted(_branches(lines), key=len)
-    # The compiler reads the directives at a branch's ends, even if it skips what lies between them.
-    innermost = (next((rows for rows in every if rows[0] < at.last and at.first < rows[-1]), None) for at in places)
-    around = list(dict.fromkeys(filter(None, innermost)))
+    innermost = {row: rows for rows in reversed(_branches(lines)) for row in rows[:-1]}
+    around = list(dict.fromkeys(innermost[place.first] for place in places if place.first in innermost))
+    around = [rows for rows in around if any(map(_can_break, lines[rows[0] + 1 : rows[-1]]))]
+    if not around:
+        return []
     said = ""
-    for branches in [[rows] for rows in around[:_MOST_TRIES]] if is_header or not around else [around]:
+    for branches in [[rows] for rows in around] if is_header else [around]:
         planted = list(lines)
         for rows in branches:
             planted[rows[-1]] = f"#error at {_mark(rows)}\n{lines[rows[-1]]}"
@@ -33,12 +34,19 @@ async def skipped_rows(
     return [rows for rows in around if _mark(rows) not in said]
 
 
+def _can_break(line: str) -> bool:
+    return is_code(line) and not _CANNOT_BREAK.match(line)
+
+
 def _mark(rows: range) -> str:
     return f"row-{rows.start}-of-the-draft"
 
 
 def _branches(lines: Sequence[str]) -> list[range]:
-    """Returns the rows of each branch, with the directives at both its ends. A header's guard is left out."""
+    """Returns the rows of each branch with the directives at both its ends, the inner ones first.
+
+    A header's guard is left out.
+    """
     starts: list[int] = []
     branches = []
     for row, line in enumerate(lines):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lsp_agent.index.grammars import parse, source_of
-from lsp_agent.index.parsing.mentions import mentions
-from lsp_agent.workspace.draft import FileDraft
+from lsp_agent.workspace.draft import Draft, FileDraft
 
 # A blank line or a comment. `#` also starts C's directives and Rust's attributes.
-_NO_CODE = re.compile(r"\s*(?:$|//|/\*|\*[\s/]|#(?!!?\[|\s*(?:if|el|endif|define|undef|include|pragma|error)))")
+_NO_CODE = re.compile(
+    r"\s*(?:$|//|/\*|\*(?:[\s/]|$)(?!.*;\s*$)|#(?!!?\[|\s*(?:if|el|endif|define|undef|include|pragma|error)))"
+)
 
 
 class Place(NamedTuple):
@@ -25,21 +25,21 @@ class Place(NamedTuple):
         return self.first in rows and self.last in rows
 
 
-def edited_places(file: FileDraft) -> Iterator[Place]:
-    """Yields where a draft writes or deletes code, in the rows of its new text."""
-    shift = 0
+def is_code(line: str) -> bool:
+    """Whether a line is neither blank nor, by the look of it, a comment."""
+    return not _NO_CODE.match(line)
+
+
+def edited_places(path: Path, draft: Draft) -> Iterator[Place]:
+    """Yields where a draft writes or deletes code in a file, in the rows of its new text."""
+    file, shift = draft[path], 0
+    if file.moved_from and (source := draft.get(Path(file.moved_from))):
+        file = FileDraft.between(path, source.base, file.text)
     for change in file.changes:
         start, shift = change.start + shift, shift + change.growth
-        written = [start + index for index, line in enumerate(change.new) if not _NO_CODE.match(line)]
+        if list(map(str.rstrip, change.old)) == list(map(str.rstrip, change.new)):
+            continue
+        written = [start + index for index, line in enumerate(change.new) if is_code(line)]
         yield from (Place(row, row) for row in written)
-        if not written and not all(map(_NO_CODE.match, change.old)):
+        if not written and any(map(is_code, change.old)):
             yield Place(start - 1, start + len(change.new))
-
-
-def using_places(path: Path, text: str, names: list[str]) -> list[Place]:
-    """Returns where a file's code has one of `names`."""
-    present = [name for name in names if name in text]
-    if not (present and (tree := parse(path, text))):
-        return []
-    source = source_of(text)
-    return [Place(row, row, name) for name in present for _, row in mentions(name, source, tree.root_node)]

@@ -4,25 +4,57 @@ import ast
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
+from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.guesses import tree_of
 
-CONDITION = re.compile(r"\bsys\.platform\b|\bos\.name\b")
+_NAMES_A_PLATFORM = re.compile(r"(?i:win|mac|osx|linux|posix|unix|platform)")
+CONDITION = re.compile(rf"sys\.platform|os\.name|if [\w ()]*{_NAMES_A_PLATFORM.pattern}")
+_SYSTEM = {"sys.platform": sys.platform, "os.name": os.name}
 
 
-def skipped_rows(text: str, *, by_mypy: bool) -> list[range]:
-    """Returns the rows that never run here. mypy goes by `sys.platform` alone; others also follow constants."""
-    tree = tree_of(text)
-    known: dict[str, object] = {"sys.platform": sys.platform}
-    if not by_mypy:
-        known["os.name"] = os.name
+class Constants:
+    """Works out a module's constants, such as `WINDOWS = os.name == "nt"`. It may import them from one of `paths`."""
+
+    def __init__(self, paths: Collection[Path], files: Files) -> None:
+        self._paths, self._files = paths, files
+
+    def of(self, tree: ast.Module, *, follow_imports: bool = True) -> dict[str, object]:
+        """Returns the value of each name at the top of a module, or None where the platform does not settle it."""
+        known: dict[str, object] = dict(_SYSTEM)
         for node in tree.body:
             match node:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                     known[name] = _value(value, known)
-    blocks = (getattr(node, field, None) for node in ast.walk(tree) for field in ("body", "orelse"))
-    skipped = (dead for block in blocks if isinstance(block, list) for dead in _unreachable(block, known))
+                case ast.ImportFrom(str(module), names):
+                    for each in names:
+                        known[each.asname or each.name] = _SYSTEM.get(f"{module}.{each.name}")
+                        if follow_imports and module != "sys" and _NAMES_A_PLATFORM.search(each.name):
+                            known[each.asname or each.name] = self._imported(module.rpartition(".")[2], each.name)
+        return known
+
+    def _imported(self, module: str, name: str) -> object:
+        for path in self._paths:
+            if module == (path.parent.name if path.stem == "__init__" else path.stem):
+                value = self.of(tree_of(self._files.text(path) or ""), follow_imports=False).get(name)
+                if value is not None:
+                    return value
+        return None
+
+
+def skipped_rows(text: str, constants: Constants | None) -> list[range]:
+    """Returns the rows that never run here. Without `constants` it goes by `sys.platform` alone, as mypy does."""
+    tree = tree_of(text)
+    known: dict[str, object] = constants.of(tree) if constants else {"sys.platform": sys.platform}
+    skipped: list[Sequence[ast.stmt | ast.expr]] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.IfExp) and (holds := _value(node.test, known)) is not None:
+            skipped.append([node.orelse if holds else node.body])
+        for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
+            if isinstance(block, list):
+                skipped += _unreachable(block, known)
     return [range(dead[0].lineno - 1, dead[-1].end_lineno or 0) for dead in skipped if dead]
 
 
@@ -35,9 +67,14 @@ def _unreachable(block: list[ast.stmt], known: dict[str, object]) -> Iterator[li
         else:
             taken, other = (node.body, node.orelse) if holds else (node.orelse, node.body)
             yield other
-            leaves = bool(taken) and isinstance(taken[-1], ast.Return | ast.Raise)
+            leaves = bool(taken) and _is_an_exit(taken[-1])
         if leaves:
             yield block[index + 1 :]
+
+
+def _is_an_exit(node: ast.stmt) -> bool:
+    is_call = isinstance(node, ast.Expr) and ast.unparse(node).startswith(("sys.exit(", "exit(", "pytest.skip("))
+    return is_call or isinstance(node, ast.Return | ast.Raise)
 
 
 def _value(node: ast.expr, known: dict[str, object]) -> object:

@@ -1,13 +1,12 @@
 """Finds the Rust code that a `cfg` attribute leaves out of this build."""
 
-import os
-import platform
 import re
-import sys
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
+from lsp_agent.checks.project.launch import Launch
 from lsp_agent.index.grammars import parse_source, source_of
+from lsp_agent.process.children import run
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -15,20 +14,19 @@ if TYPE_CHECKING:
 CONDITION = re.compile(r"\[\s*cfg\s*\(")
 _ATTRIBUTE = re.compile(rb"#!?\[\s*cfg\s*\(([^\]]*)\)\s*\]")
 _TOKEN = re.compile(r'\w+\s*=\s*"[^"]*"|\w+\s*\(|\w+|\)')
-_FAMILY = "windows" if os.name == "nt" else "unix"
-_TARGET = {
-    "target_family": _FAMILY,
-    "target_os": {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform),
-    "target_arch": {"arm64": "aarch64", "amd64": "x86_64"}.get(machine := platform.machine().lower(), machine),
-    "target_endian": sys.byteorder,
-    "target_pointer_width": "64" if sys.maxsize > 1 << 32 else "32",
-}
-# Cargo builds with and without `test`. The others are not known here.
-_MAY_BE_ON = re.compile(r"test|debug_assertions|proc_macro|clippy|true|(target_\w+|panic)=.*")
+_EITHER_WAY = ("test", "proc_macro", "clippy", "true")  # cargo builds with and without `test`
+
+
+async def options_of_target(launch: Launch) -> frozenset[str]:
+    """Returns the options that rustc turns on for this machine, such as `unix` and `target_os="linux"`."""
+    beside = launch.program.with_stem("rustc")
+    command = [beside if beside.exists() else "rustc", "--print", "cfg"]
+    done = await run(command, cwd=launch.folder, env=launch.variables())
+    return frozenset(done.stdout.decode().split())
 
 
 def skipped_rows(text: str, options: Collection[str]) -> list[range]:
-    """Returns the rows that are left out. `options` are those that cargo turned on, such as `feature="std"`."""
+    """Returns the rows that are left out. `options` are those that are on, such as `feature="std"`."""
     source = source_of(text)
     root, skipped = parse_source("rust", source).root_node, []
     for found in _ATTRIBUTE.finditer(source):
@@ -48,10 +46,7 @@ def _holds(token: str, rest: Iterator[str], options: Collection[str]) -> bool | 
         deciding = token == "any("
         result = deciding if deciding in values else None if None in values else not deciding
         return not result if token == "not(" and result is not None else result
-    key, _, value = token.partition("=")
-    if key in _TARGET:
-        return value.strip('"') == _TARGET[key]
-    return None if _MAY_BE_ON.fullmatch(token) else token == _FAMILY or token in options
+    return None if token in _EITHER_WAY else token in options
 
 
 def _subject(sign: "Node") -> list["Node"]:

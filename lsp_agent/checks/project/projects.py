@@ -105,6 +105,11 @@ def _names_of(language: Language, project: Project, changed: set[Path], files: F
     return set(filter(None, names))
 
 
+def is_header(path: Path) -> bool:
+    """Whether a file of C or C++ is a header."""
+    return path.suffix.startswith(".h")
+
+
 def includers(changed: Collection[Path], among: Collection[Path], files: Files) -> set[Path]:
     """Returns the files of C or C++ that are changed or include one that is, however indirectly."""
     return _reached_from(changed, _includers_by_name(among, files)).intersection(among)
@@ -131,7 +136,7 @@ def _reached_from(changed: Collection[Path], naming: dict[str, list[Path]]) -> s
 def included_headers(among: Collection[Path], files: Files) -> set[Path]:
     """Returns the headers that one of the sources includes. A compiler never sees those alone."""
     naming = _includers_by_name(among, files)
-    headers = {path for path in among if path.suffix.startswith(".h")}
+    headers = set(filter(is_header, among))
     found: set[Path] = set()
     while more := {path for path in headers - found if any(p not in headers or p in found for p in naming[path.name])}:
         found |= more

@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from lsp_agent.checks.backends.tests.project import Project
 from lsp_agent.checks.backends.tests.runners import language_of
+from lsp_agent.checks.project.projects import is_header
 from lsp_agent.process.children import usable_cores
 
 _ENABLES_TESTING = re.compile(r"(?im)^\s*(?:enable_testing\s*\(|include\s*\(\s*CTest\b)")
@@ -60,7 +61,7 @@ def left_out(project: Project, folder: Path, compile_commands: str) -> list[Path
     with suppress(ValueError, LookupError, TypeError):  # some generators do not list what they compile
         compiled = {Path(entry["file"]) for entry in json.loads(compile_commands)}
         drafted = (path for path, file in project.change.files.items() if file.text and path.is_relative_to(folder))
-        sources = [path for path in drafted if language_of(path) == "c" and not path.suffix.startswith(".h")]
+        sources = [path for path in drafted if language_of(path) == "c" and not is_header(path)]
         return [
             path
             for path in sorted(set(sources) - compiled)

@@ -1,0 +1,65 @@
+"""Finds the lines that use a changed definition, where no checker can say. It tells apart the commonest namesakes."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from lsp_agent.checks.callers import interfaces
+from lsp_agent.index.grammars import language_of, parse, source_of
+from lsp_agent.index.parsing.mentions import mentions
+from lsp_agent.workspace.draft import Draft
+
+_SEVERAL_WORDS = re.compile(r"[a-z](?:_[a-z]|[A-Z])")
+_QUALIFIER = re.compile(rb"(?<![\w.])(\w+)(\.|::)\Z")
+
+
+class Target(NamedTuple):
+    """A definition whose uses a change may break."""
+
+    name: str
+    owner: str = ""  # the type that it is a member of
+
+
+def targets_of(files: Draft) -> list[Target]:
+    """Returns the definitions that a change removes or alters, and the Rust types that gain a field or a variant."""
+    found = set()
+    for path, old, new in interfaces(files):
+        kept = {(each.name, each.signature) for each in new}
+        for each in old - new:
+            if not (each.owner and (each.name, each.signature) in kept):  # else only its type has a new name
+                found.add(Target(each.name, each.owner))
+        if path.suffix == ".rs":
+            found.update(Target(each.owner) for each in new - old if each.owner and "fn " not in each.signature)
+    return sorted(found)
+
+
+def uses_in(path: Path, text: str, targets: list[Target]) -> Iterator[tuple[int, str]]:
+    """Yields the row of each use in a file's code, with the name that it uses."""
+    present = [each for each in targets if each.name in text and _may_be_meant(each, text)]
+    if not (present and (tree := parse(path, text))):
+        return
+    source = source_of(text)
+    for target in present:
+        for word in (target.name, *re.findall(rf"\b{re.escape(target.name)} as (\w+)", text)):
+            for offset, row in mentions(word, source, tree.root_node):
+                if not _belongs_elsewhere(source[max(offset - 100, 0) : offset], target, language_of(path)):
+                    yield row, target.name
+
+
+def _may_be_meant(target: Target, text: str) -> bool:
+    """Many types have a member such as `close`, so one with so short a name counts only where its type is named."""
+    return target.owner in text or bool(_SEVERAL_WORDS.search(target.name))
+
+
+def _belongs_elsewhere(before: bytes, target: Target, language: str | None) -> bool:
+    """Whether what stands before a name makes it another's, as in `subprocess.run` and `Vec::new`."""
+    if before.endswith(b"  def ") and not target.owner:
+        return True
+    if not (found := _QUALIFIER.search(before)):
+        return False
+    qualifier = found[1].decode()
+    if language == "python":
+        return qualifier in sys.stdlib_module_names
+    return language == "rust" and qualifier[0].isupper() and qualifier not in (target.owner, "Self")
