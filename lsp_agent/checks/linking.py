@@ -24,7 +24,8 @@ def callers_of_missing_bodies(changed: Draft, project: Collection[Path], after: 
     promised = (new_declared - old_declared) - (new_bodies - old_bodies)
     naming = after.containing(project, {name for _, name in lost + promised})
     declared, bodies = _count((path, after.text(path)) for path in naming)
-    missing = {name for owner, name in lost + promised if declared[owner, name] > bodies[owner, name]}
+    missing = {name for owner, name in lost if declared[owner, name] > bodies[owner, name]}
+    missing |= {name for owner, name in promised if not bodies[owner, name]}
     return callers_of(sorted(missing), [path for path in project if not is_header(path)], after)
 
 

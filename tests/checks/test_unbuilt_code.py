@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from lsp_agent.checks.conditional import python, rust
-from tests.checks.drafts import scenario
+from tests.checks.drafts import judged, scenario
 from tests.support.project import require
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows stands for the other platform")
@@ -49,6 +49,11 @@ def test_python(project):
         ["use.py", "g(3)", "g(4)"],
         ["use.py", "    f(2)\n", "    # Twice.\n    f(2)\n"],
     ) == ["use.py: line 6 uses `f`", "use.py: line 7", "", "", ""]
+
+
+def test_a_move_edits_nothing(project):
+    text = 'import sys\n\nif sys.platform == "win32":\n    print(1)\n'
+    assert judged(project.write({"a.py": text}), {"a.py": None, "b.py": text}) == ["clean"]
 
 
 def test_imported_constants_aliases_and_the_standard_librarys_namesakes(project):
@@ -239,8 +244,9 @@ def test_a_function_without_a_body(project):
         [*declare, *call],
         [*declare, *call, "a.c", "int g(", "int h(void) { return 0; }\nint g("],
         declare,
+        ["a.h", "int g(", "int f(int again);\nint g("],
         ["main.c", "int main", "extern int getpid(void);\nint main", "main.c", "return 0", "return getpid()"],
-    ) == ["main.c: it uses `g`", "main.c: it uses `h`", "", "", ""]
+    ) == ["main.c: it uses `g`", "main.c: it uses `h`", "", "", "", ""]
 
 
 def test_a_lost_body_that_has_a_namesake(project):

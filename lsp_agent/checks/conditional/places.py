@@ -33,6 +33,8 @@ def is_code(line: str) -> bool:
 def edited_places(path: Path, draft: Draft) -> Iterator[Place]:
     """Yields where a draft writes or deletes code in a file, in the rows of its new text."""
     file, shift = draft[path], 0
+    if file.base is None and any(other.deletes and other.base == file.text for other in draft.values()):
+        return
     if file.moved_from and (source := draft.get(Path(file.moved_from))):
         file = FileDraft.between(path, source.base, file.text)
     for change in file.changes:
