@@ -108,9 +108,16 @@ class Watch:
 @lru_cache(maxsize=8)
 def is_local(root: Path, mounts: bytes) -> bool:
     """Tells whether the file system that holds `root`, and all that are mounted inside it, are local."""
+    kinds, inside = _file_systems(mounts), os.path.join(root, "")
+    holder = next((kinds[place] for place in map(str, (root, *root.parents)) if place in kinds), "")
+    return _LOCAL.issuperset([holder, *(kind for place, kind in kinds.items() if place.startswith(inside))])
+
+
+@lru_cache(maxsize=1)
+def _file_systems(mounts: bytes) -> dict[str, str]:
+    """Returns the kind of file system at each mount point."""
     kinds = {}
     for _, place, kind, *_ in (line.split(b" ") for line in mounts.splitlines()):
         unescaped = re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), place)
-        kinds[Path(os.fsdecode(unescaped))] = kind.decode()
-    holder = next((kinds[place] for place in (root, *root.parents) if place in kinds), "")
-    return _LOCAL.issuperset([holder, *(kind for place, kind in kinds.items() if root in place.parents)])
+        kinds[os.fsdecode(unescaped)] = kind.decode()
+    return kinds
