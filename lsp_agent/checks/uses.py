@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,15 +38,23 @@ def targets_of(files: Draft) -> list[Target]:
 
 def uses_in(path: Path, text: str, targets: list[Target]) -> Iterator[tuple[int, str]]:
     """Yields the row of each use in a file's code, with the name that it uses."""
-    present = [each for each in targets if each.name in text and _may_be_meant(each, text)]
-    if not (present and (tree := parse(path, text))):
-        return
-    source = source_of(text)
-    for target in present:
-        for word in (target.name, *re.findall(rf"\b{re.escape(target.name)} as (\w+)", text)):
-            for offset, row in mentions(word, source, tree.root_node):
-                if not _belongs_elsewhere(source[max(offset - 100, 0) : offset], target, language_of(path)):
-                    yield row, target.name
+    for target in targets:
+        if target.name in text and _may_be_meant(target, text):
+            yield from ((row, target.name) for row in _rows_that_use(target, path, text))
+
+
+@lru_cache(maxsize=256)  # each revision of a draft asks the same of the files around it
+def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
+    if not (tree := parse(path, text)):
+        return []
+    source, language = source_of(text), language_of(path)
+    aliases = re.findall(rf"\b{re.escape(target.name)} as (\w+)", text)
+    return [
+        row
+        for word in (target.name, *aliases)
+        for offset, row in mentions(word, source, tree.root_node)
+        if not _belongs_elsewhere(source[max(offset - 100, 0) : offset], target, language)
+    ]
 
 
 def _may_be_meant(target: Target, text: str) -> bool:

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from lsp_agent.checks.project.files import Files
@@ -46,8 +47,13 @@ class Constants:
 
 def skipped_rows(text: str, constants: Constants | None) -> list[range]:
     """Returns the rows that never run here. Without `constants` it goes by `sys.platform` alone, as mypy does."""
-    tree = tree_of(text)
-    known: dict[str, object] = constants.of(tree) if constants else {"sys.platform": sys.platform}
+    known = constants.of(tree_of(text)) if constants else {"sys.platform": sys.platform}
+    return _skipped_rows(text, frozenset(known.items()))
+
+
+@lru_cache(maxsize=256)  # each revision of a draft asks the same of the files around it
+def _skipped_rows(text: str, values: frozenset[tuple[str, object]]) -> list[range]:
+    tree, known = tree_of(text), dict(values)
     skipped: list[Sequence[ast.stmt | ast.expr]] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.IfExp) and (holds := _value(node.test, known)) is not None:
