@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.project.usage import Usages
 from lsp_agent.checks.python.calls import broken_uses
 from lsp_agent.checks.specs import Spec
-from lsp_agent.checks.uses import targets_of
+from lsp_agent.checks.uses import Target, targets_of
 from lsp_agent.text.lines import count_of
 from lsp_agent.workspace.verdict import Gap, GapKind
 
@@ -102,7 +103,7 @@ class Coverage:
     async def unbuilt_code(self, runner: Runner) -> list[Gap]:
         """Returns the gaps in code that the type checkers have read, and that only another build would judge."""
         gaps, left = [], set(self._seen_by_types)
-        targets = await asyncio.to_thread(targets_of, self._draft)
+        targets = await asyncio.to_thread(lambda: self._targets)
         skipped = SkippedCode(self._change, self._changed - self._plan.out_of_scope, targets, runner)
         for job, report in self._reports:
             if job.spec.role == "types":
@@ -118,6 +119,10 @@ class Coverage:
                 cause = f"it uses `{name}`, which has no body in this project, so it may not link"
                 gaps.append(Gap("unchecked-caller", cause, self._change.name(path)))
         return gaps
+
+    @cached_property
+    def _targets(self) -> list[Target]:
+        return targets_of(self._draft)
 
     def _seen(self, role: str) -> set[Path]:
         seen: set[Path] = set()
@@ -212,7 +217,7 @@ class Coverage:
         unseen |= project - {path for job in self._plan.jobs if job.spec.role == "types" for path in job.files}
         callers = callers_of(self._altered, unseen - self._changed, self._files)
         seen = self._seen_by_types | self._changed
-        callers |= ignored_callers(targets_of(self._draft), language, self._sources, self._files, seen)
+        callers |= ignored_callers(self._targets, language, self._sources, self._files, seen)
         if language.name == "python":
             return callers | broken_uses(self._draft, project, self._files)
         # Without types, only a name that is gone altogether is known to break its uses.

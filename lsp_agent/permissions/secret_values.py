@@ -113,6 +113,8 @@ def _is_distinctive(value: str) -> bool:
 
     Masking a short or everyday value would blot out source code, and hide nothing.
     """
-    is_made_up = all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]"))
-    shortest = 5 if is_made_up else 8 if value.isalpha() or value.isdigit() else 6
+    if all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]")):  # no ordinary word mixes all three
+        shortest = 5
+    else:
+        shortest = 8 if value.isalpha() or value.isdigit() else 6
     return len(value) >= shortest and not _PLACEHOLDER.fullmatch(value)
