@@ -11,6 +11,7 @@ from lsp_agent.errors import Refusal
 from lsp_agent.permissions.restricted import CLOCK_TICK, DEPENDENCY_FOLDERS
 from lsp_agent.permissions.secret_files import GIT_LOGIN, HOME_FILES, has_secret_name, is_secret, secret_names
 from lsp_agent.permissions.secret_values import secret_values
+from lsp_agent.shadow.notifications import Notifications
 from lsp_agent.text.lines import well_formed
 from lsp_agent.workspace.disk.files import Form, read_text
 
@@ -29,11 +30,10 @@ class SecretSearch:
     """Walks the roots in passes. Each lists only the folders that have changed, shallowest first."""
 
     def __init__(self) -> None:
-        self._roots: tuple[Path, ...] = ()
-        self._queue: deque[str] = deque()
+        self._watched: dict[Path, Notifications] = {}  # by root
+        self._queue: deque[tuple[str, Notifications]] = deque()
         self._folders: dict[str, tuple[int, list[str]]] = {}  # when each last changed, and its subfolders
         self._files: dict[str, tuple[int, int] | None] = {}
-        self._next_pass = self._next_home = self._cost = 0.0
         self._looked_at = 0
         self._stopped = False
 
@@ -41,20 +41,21 @@ class SecretSearch:
         """Makes a pass in another thread end soon."""
         self._stopped = True
 
+    def close(self) -> None:
+        """Gives up its watches."""
+        for notifications in self._watched.values():
+            notifications.close()
+
     def advance(self, roots: tuple[Path, ...]) -> bool:
-        """Starts a pass if one is due, and says whether that is all. Passes take a twentieth of the time at most."""
-        now = time.monotonic()
-        if now >= self._next_home:
-            self._next_home, home = now + 1, os.path.expanduser("~")
-            self._add([os.path.join(home, name) for name in HOME_FILES])
-            self._add([os.path.join(root, _GIT_CONFIG) for root in roots])
-        if roots != self._roots:
-            self._roots = roots
-        elif now < self._next_pass:
-            for root in roots:
-                self._visit(str(root))
-            return True
-        self._queue, self._cost = deque(map(str, roots)), 0.0
+        """Starts a pass over each root in which a file may have appeared, and says whether the pass is complete."""
+        home = os.path.expanduser("~")
+        self._add([os.path.join(home, name) for name in HOME_FILES])
+        self._add([os.path.join(root, _GIT_CONFIG) for root in roots])
+        for root in roots:
+            if root not in self._watched:
+                self._watched[root] = Notifications(root, names_only=True)
+            if self._watched[root].changed_folders() != set():
+                self._queue.append((str(root), self._watched[root]))
         return self._work(_AT_ONCE)
 
     def finish(self) -> None:
@@ -81,12 +82,11 @@ class SecretSearch:
                 self._files[path] = None
 
     def _work(self, entries: int) -> bool:
-        started, self._looked_at = time.thread_time(), 0
+        self._looked_at = 0
         while self._queue and not self._stopped and self._looked_at < entries:
-            self._queue += self._visit(self._queue.popleft())
-        self._cost += time.thread_time() - started
-        if not self._queue:
-            self._next_pass = time.monotonic() + (20 * self._cost if len(self._folders) > 50 else 0)
+            folder, notifications = self._queue.popleft()
+            notifications.watch(folder)  # first, so that no change falls between the listing and the watch
+            self._queue += ((below, notifications) for below in self._visit(folder))
         return not self._queue
 
     def _visit(self, folder: str) -> list[str]:

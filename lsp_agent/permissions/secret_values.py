@@ -11,6 +11,7 @@ _NAMES_NO_SECRET = re.compile(
     r"|^(?!.*(?:passw|secret|token)).*(?:db|database)$|^(?:old)?pwd$|^git_config_key",
     re.IGNORECASE,
 )
+_NAMES_A_PASSWORD = re.compile(r"(?:pass(?:word|wd|phrase)?|(?<=[_.-])pwd|secret)$", re.IGNORECASE)
 _OPAQUE = re.compile(r"(?=.*\d)[^\s./:,]{12,}|[^\s./:,]{20,}")  # not a sentence, an address, a path or a list
 _PAIR = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!//)([^\s{\[][^\r\n]*))"""
@@ -26,7 +27,8 @@ _PLACEHOLDER = re.compile(
     | (?:~|\.{1,2})/.* | /(?:[a-z._-]+/)+[\w.-]* | (.)\1* | (?:your|my)[_ -]?(?:api|secret|key|token).*
     | true|false|null|none|undefined|enabled|disabled|required|optional|default|localhost|development|production
     | staging|testing|example|password|secret|token|changeme|change[_-]me|postgres|postgresql|mysql|mariadb|mongodb
-    | redis|rabbitmq|minioadmin|admin|guest|docker|bearer|placeholder|username|database|123456|12345678""",
+    | redis|rabbitmq|minioadmin|admin|guest|docker|bearer|placeholder|username|database|123456|12345678
+    | root|user|pass|test|dev|todo|yes|off|nil|str|string""",
     re.VERBOSE | re.IGNORECASE,
 )
 KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----")
@@ -66,22 +68,23 @@ def secret_values(text: str) -> set[str]:
         values.update(secrets_of(key, double or single or _without_comment(bare)))
     for group in (found for pattern in _GROUPS for found in pattern.finditer(text)):
         if names_a_secret(group["key"]):
-            values.update(filter(_is_distinctive, _group_values(group["body"])))
+            values.update(filter(is_distinctive, _group_values(group["body"])))
     for line in map(str.strip, text.splitlines()):
         if re.fullmatch(r"[\w+/.-]{16,}=*", line):  # a file that is only a token
             values.add(line)
         elif found := re.fullmatch(r"[^:\s#]+:(?:\d+|\*):[^:]+:[^:]+:(.+)", line):  # .pgpass
             values.update(secrets_of("password", found[1]))
-    return values | set(_passwords(text))
+    return values | set(filter(_may_be_a_password, map("".join, _PASSWORDS.findall(text))))
 
 
 def secrets_of(key: str, value: str, *, by_look: bool = True) -> Iterator[str]:
     """Yields the secrets in one setting. `by_look` also takes what looks random, whatever it is called."""
     if names_a_secret(key):
-        yield from filter(_is_distinctive, map(str.strip, value.splitlines()))
+        counts = _may_be_a_password if _NAMES_A_PASSWORD.search(key) else is_distinctive
+        yield from filter(counts, map(str.strip, value.splitlines()))
     elif by_look:
         if key.isupper() and not _NAMES_NO_SECRET.search(key) and _OPAQUE.fullmatch(value):
-            yield from filter(_is_distinctive, [value])
+            yield from filter(is_distinctive, [value])
         yield from (token for token in _RANDOM.findall(value) if not _WORDS.fullmatch(token))
     yield from _passwords(value)
 
@@ -105,14 +108,15 @@ def _without_comment(value: str) -> str:
 
 
 def _passwords(text: str) -> Iterator[str]:
-    return filter(_is_distinctive, map("".join, _PASSWORDS.findall(text)))
+    return filter(is_distinctive, map("".join, _PASSWORDS.findall(text)))
 
 
-def _is_distinctive(value: str) -> bool:
-    """Whether a value is worth masking.
+def _may_be_a_password(value: str) -> bool:
+    return len(value) >= 3 and not _PLACEHOLDER.fullmatch(value)
 
-    Masking a short or everyday value would blot out source code, and hide nothing.
-    """
+
+def is_distinctive(value: str) -> bool:
+    """Whether a value can be masked wherever it stands. With a short or everyday one, that would blot out code."""
     if all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", "[0-9]")):  # no ordinary word mixes all three
         shortest = 5
     else:

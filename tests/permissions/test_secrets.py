@@ -1,6 +1,8 @@
 import asyncio
 import base64
 import random
+import string
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.permissions.secrets import MASK, Secrets
 from lsp_agent.text.lines import shortened
 from lsp_agent.workspace.workspace import Workspace
+from tests.support.project import require
 
 VALUE = "made-up-4471"
 KEY_LINES = base64.encodebytes(random.Random(1).randbytes(180)).decode().split()
@@ -152,7 +155,58 @@ def test_a_large_workspace_is_searched_to_the_bottom(project):
     def change(secrets, workspace):
         project.write({"7/a/.env": f"SECRET={VALUE}"})
 
-    assert masked(project, f"made-up-1234\n./7/a/.env:1:{VALUE}", change) == f"{MASK}\n./7/a/.env:1:{MASK}"
+    assert masked(project, f"made-up-1234 {VALUE}", change) == f"{MASK} {MASK}"
+
+
+@pytest.mark.parametrize("name", ["7/a/.env", "7/new/deep/.env", "~/.netrc"])
+def test_a_file_that_was_saved_a_moment_ago(project, name):
+    project.write({f"{number}/a/b.py": "" for number in range(100)})
+
+    async def main():
+        secrets = Secrets(Workspace(project.root))
+        try:
+            for _ in range(3):  # from now on it relies on notifications, where the system has them
+                assert await secrets.mask(VALUE) == VALUE
+            path = project.root / name.replace("~", str(project.home))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"password={VALUE}")
+            assert await secrets.mask(VALUE) == MASK
+        finally:
+            await secrets.close()
+
+    asyncio.run(main())
+
+
+def test_any_eight_characters_of_a_random_value(project):
+    generator = random.Random(2)
+    alphabets = [string.hexdigits[:16], string.ascii_letters, string.ascii_letters + string.digits]
+    values = ["".join(generator.choices(alphabet, k=32)) for alphabet in alphabets * 10]
+    project.write({".env": "".join(f"TOKEN_{number}={value}\n" for number, value in enumerate(values))})
+    parts = [value[start : start + generator.randint(8, 20)] for value in values for start in range(25)]
+    assert masked(project, "\n".join(f"got <{part}>" for part in parts)) == "\n".join([f"got <{MASK}>"] * len(parts))
+
+
+def test_the_everyday_parts_of_a_value_stay(project):
+    project.write({".env": "SENTRY_DSN=https://f3a9c27d41be@errors.example.org/42\nSECRET=django-insecure-k2j9x0q7w"})
+    text = "https://errors.example.org/ django-insecure-change MyProduction"
+    assert masked(project, f"{text} a9c27d41") == f"{text} {MASK}"
+
+
+@pytest.mark.parametrize("command", ["base64", "od -An -tx1", "fold -w 12"])
+def test_a_value_that_is_broken_into_lines(project, command):
+    value = "".join(random.Random(3).choices(string.ascii_letters + string.digits, k=96))
+    project.write({".env": f"TOKEN={value}"})
+    program, *options = command.split()
+    printed = subprocess.run(
+        [require(program), *options], input=value, capture_output=True, text=True, check=True
+    ).stdout
+    assert set(masked(project, printed).replace(MASK, "#").split()) == {"#"}
+
+
+def test_a_short_password_is_masked_where_it_stands_as_one(project):
+    project.write({".env": "DB_PASSWORD=tiger\nURL=pg://me:4711@db\nPASSWORD_LENGTH=128"})
+    text = "tiger 4711 password={} pg://me:{}@db key=128"
+    assert masked(project, text.format("tiger", "4711")) == text.format(MASK, MASK)
 
 
 def test_keys_in_our_environment(project, monkeypatch):

@@ -57,6 +57,18 @@ def test_a_file_is_edited_around_its_secret_which_is_not_lost_by_accident(projec
     assert project.read("a.txt") == f'a = 1\nk = "{TOKEN}"\n'
 
 
+def test_a_part_of_a_secret_is_edited_around_and_kept_too(project, model):
+    project.write({"a.txt": f'hint = "{TOKEN[5:20]}"\n'})
+    project.act(
+        call("Read", file_path="a.txt"),
+        write("a.txt", "hint = 1\n"),
+        edit("a.txt", f'"{MASK}"', "2"),
+        mode="accept-edits",
+    )
+    assert f'"{MASK}"' in model.results[0] and "would lose" in model.results[1]
+    assert project.read("a.txt") == "hint = 2\n"
+
+
 def test_an_edit_can_take_a_secret_out(project, model):
     project.write({"a.txt": f'a = "{PHRASE}"\nb = "{TOKEN}"\n'})
     project.act(edit("a.txt", f'"{MASK}"', "x"), edit("a.txt", f'b = "{MASK}"', "b = env()"), mode="accept-edits")
