@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.checks.callers import interfaces
+from lsp_agent.checks.project.projects import is_header
 from lsp_agent.index.grammars import language_of, parse, source_of
 from lsp_agent.index.parsing.mentions import mentions
+from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.draft import Draft
 
-_SEVERAL_WORDS = re.compile(r"[a-z](?:_[a-z]|[A-Z])")
 _QUALIFIER = re.compile(rb"(?<![\w.])(\w+)(\.|::)\Z")
 
 
@@ -24,8 +25,8 @@ class Target(NamedTuple):
 
 
 def targets_of(files: Draft) -> list[Target]:
-    """Returns the definitions that a change removes or alters, and the Rust types that gain a field or a variant."""
-    found = set()
+    """Returns the definitions and modules that a change removes or alters, and the Rust types that gain a member."""
+    found = {Target(name) for path, file in files.items() if file.deletes and (name := _imported_as(path))}
     for path, old, new in interfaces(files):
         kept = {(each.name, each.signature) for each in new}
         for each in old - new:
@@ -36,15 +37,24 @@ def targets_of(files: Draft) -> list[Target]:
     return sorted(found)
 
 
+def _imported_as(path: Path) -> str:
+    if path.suffix in (".py", ".rs"):
+        return path.parent.name if path.name in ("__init__.py", "mod.rs") else path.stem
+    return path.name if is_header(path) else ""
+
+
 def uses_in(path: Path, text: str, targets: list[Target]) -> Iterator[tuple[int, str]]:
     """Yields the row of each use in a file's code, with the name that it uses."""
     for target in targets:
-        if target.name in text and _may_be_meant(target, text):
+        if target.name in text:
             yield from ((row, target.name) for row in _rows_that_use(target, path, text))
 
 
 @lru_cache(maxsize=256)  # each revision of a draft asks the same of the files around it
 def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
+    if "." in target.name:  # a header
+        includes = re.compile(rf"""\s*#\s*(?:include|import)\s*["<](?:.*/)?{re.escape(target.name)}[">]""")
+        return [row for row, line in enumerate(split_lines(text)) if includes.match(line)]
     if not (tree := parse(path, text)):
         return []
     source, language = source_of(text), language_of(path)
@@ -57,14 +67,11 @@ def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
     ]
 
 
-def _may_be_meant(target: Target, text: str) -> bool:
-    """Many types have a member such as `close`, so one with so short a name counts only where its type is named."""
-    return target.owner in text or bool(_SEVERAL_WORDS.search(target.name))
-
-
 def _belongs_elsewhere(before: bytes, target: Target, language: str | None) -> bool:
     """Whether what stands before a name makes it another's, as in `subprocess.run` and `Vec::new`."""
     if before.endswith(b"  def ") and not target.owner:
+        return True
+    if target.owner and language == "python" and not before.endswith((b".", b"def ")):
         return True
     if not (found := _QUALIFIER.search(before)):
         return False

@@ -1,5 +1,6 @@
 """A change is not clean where only another platform, another option or a linker would show it to be broken."""
 
+import subprocess
 import sys
 
 import pytest
@@ -24,7 +25,7 @@ def gaps_of(project, files, *edits):
             state = await check(draft)
             gaps = [str(gap).partition(",")[0] for gap in check.verdict.gaps if gap.rules_out_clean]
             assert state == ("unchecked" if gaps else "clean")
-            found.append("; ".join(gap.removesuffix(" is for another platform") for gap in gaps))
+            found.append("; ".join(gap.removesuffix(" is for another platform or version") for gap in gaps))
         return found
 
     return scenario(project.write(files), steps)
@@ -64,17 +65,17 @@ def test_imported_constants_aliases_and_the_standard_librarys_namesakes(project)
     assert gaps_of(project, files, *edits) == ["use.py: line 7 uses `f`", "", ""]
 
 
-def test_a_common_member_counts_only_where_its_type_is_named(project):
+def test_a_member_counts_also_where_its_type_is_not_named(project):
     library = "class Till:\n    def close(self):\n        pass\n\n    def add_up(self):\n        pass\n"
-    windows = 'import sys\n\n\ndef f(it):\n    if sys.platform == "win32":\n        it.close()\n        it.add_up()\n'
-    files = {"lib.py": library, "other.py": windows, "use.py": f"{windows}\n\n# It takes a Till.\n"}
+    windows = 'import sys\n\n\ndef f(it):\n    if sys.platform == "win32":\n        it.close()\n        add_up()\n'
+    files = {"lib.py": library, "use.py": windows}
     assert gaps_of(
         project,
         files,
         ["lib.py", "close(self", "close(self, a=1"],
         ["lib.py", "add_up(self", "add_up(self, a=1"],
         ["lib.py", "class Till", "class Register"],
-    ) == ["use.py: line 6 uses `close`", "other.py: line 7 uses `add_up`; use.py: line 7 uses `add_up`", ""]
+    ) == ["use.py: line 6 uses `close`", "", ""]
 
 
 PLATFORMS = """\
@@ -105,8 +106,65 @@ k()  # off
 
 
 def test_pythons_conditions():
-    assert marked(PLATFORMS, python.skipped_rows(PLATFORMS, python.Constants([], None)))
-    assert python.skipped_rows(PLATFORMS, None) == [range(6, 7), range(17, 18)]
+    linux = {"sys.platform": "linux", "os.name": "posix"}
+    assert marked(PLATFORMS, python.skipped_rows(PLATFORMS, [linux], python.Constants([], None)))
+    assert python.skipped_rows(PLATFORMS, [{"sys.platform": "linux"}], None) == [range(6, 7), range(17, 18)]
+
+
+VERSIONS = """\
+from sys import version_info
+PY312 = sys.version_info[:2] >= (3, 12)
+if PY312 or version_info.major == 2 or sys.version_info[1] < 9:
+    a()  # off
+if sys.version_info >= (3, 11):
+    b()
+else:
+    c()  # off
+if sys.version_info >= wanted or sys.version_info < "3":
+    d()
+"""
+
+
+def test_pythons_versions():
+    assert marked(VERSIONS, python.skipped_rows(VERSIONS, [{"sys.version_info": (3, 11)}], python.Constants([], None)))
+
+
+@pytest.mark.parametrize(
+    ("program", "settings", "states"),
+    [
+        ("ty", '[project]\nname = "a"\nrequires-python = ">=3.10"\n[tool.ty]', "-+-+"),
+        ("ty", '[tool.ty.environment]\npython-version = "3.13"\npython-platform = "win32"', "+-+-"),
+        ("ty", '[tool.ty.environment]\npython-platform = "all"', "+-++"),
+        ("mypy", '[tool.mypy]\npython_version = "3.10"\nplatform = "win32"', "-++-"),
+        ("pyright-langserver", '[tool.pyright]\npythonVersion = "3.10"\npythonPlatform = "Windows"', "-++-"),
+        ("pyright-langserver", "[tool.pyright]", "+--+"),
+    ],
+)
+def test_each_branch_is_judged_by_the_checker_or_else_is_unchecked(project, program, settings, states):
+    require(program)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"], check=True)
+    branches = "if {}:\n    f({})\nelse:\n    f({})\n"
+    text = "import sys\n\n\ndef f(a: int) -> None:\n    pass\n\n\n"
+    text += branches.format("sys.version_info >= (3, 11)", 0, 1) + branches.format('sys.platform == "win32"', 2, 3)
+    project.write({"pyproject.toml": f"{settings}\n", "a.py": text, ".gitignore": ".venv\n"})
+    for argument, state in (("'{}'", "problems a.py"), ("1{}", "clean")):
+        drafts = [{"a.py": text.replace(f"f({n})", f"f({argument.format(n)})")} for n in range(4)]
+        assert judged(project, *drafts) == [state if each == "+" else "unchecked" for each in states]
+
+
+def test_a_deleted_module_that_only_another_platform_imports(project):
+    files = {"win.py": "print(1)\n", "use.py": 'import sys\n\nif sys.platform == "win32":\n    import win\n'}
+    assert judged(project.write(files), {"win.py": None}) == ["unchecked"]
+
+
+def test_a_deleted_header_that_only_another_platform_includes(project):
+    require("clangd")
+    files = {
+        "win.h": "// Nothing.\n",
+        "a.c": '#ifdef _WIN32\n#include "win.h"\n#endif\nint a;\n',
+        "b.h": "// Nothing.\n",
+    }
+    assert judged(project.write(files), {"win.h": None}, {"b.h": None}) == ["unchecked", "clean"]
 
 
 LIBRARY = """\

@@ -9,6 +9,7 @@ from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
 from lsp_agent.checks.conditional import c, python, rust
 from lsp_agent.checks.conditional.places import Place, edited_places
+from lsp_agent.checks.conditional.python_targets import systems_for
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job
 from lsp_agent.checks.project.projects import is_header
@@ -17,7 +18,7 @@ from lsp_agent.workspace.verdict import Gap
 
 _CONDITIONS = {"python": python.CONDITION, "rust": rust.CONDITION, "cpp": c.CONDITION}
 _MOST_NAMED = 10
-_WHY = "is for another platform, or for an option that is off"
+_WHY = "is for another platform or version, or for an option that is off"
 
 
 class SkippedCode:
@@ -57,7 +58,7 @@ class SkippedCode:
         text = self._files.text(path) or ""
         if job.spec.language == "python":
             constants = python.Constants(job.files, self._files) if job.spec.name != "mypy" else None
-            return await asyncio.to_thread(python.skipped_rows, text, constants)
+            return await asyncio.to_thread(python.skipped_rows, text, systems_for(job, self._files), constants)
         if job.spec.language == "rust":
             self._rust_target = self._rust_target or await rust.options_of_target(job.launch)
             own = (report.build_options[folder] for folder in path.parents if folder in report.build_options)

@@ -1,19 +1,27 @@
-"""Finds the Python code for other platforms, which type checkers take to be unreachable."""
+"""Finds the Python code for other platforms and versions, which type checkers take to be unreachable."""
 
 import ast
-import os
+import operator
 import re
-import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.guesses import tree_of
 
-_NAMES_A_PLATFORM = re.compile(r"(?i:win|mac|osx|linux|posix|unix|platform)")
-CONDITION = re.compile(rf"sys\.platform|os\.name|if [\w ()]*{_NAMES_A_PLATFORM.pattern}")
-_SYSTEM = {"sys.platform": sys.platform, "os.name": os.name}
+_NAMES_A_PLATFORM = re.compile(r"(?i:win|mac|osx|linux|posix|unix|platform|version|py(?:thon)?_?\d)")
+CONDITION = re.compile(rf"sys\.(?:platform|version_info)|os\.name|if [\w ()]*{_NAMES_A_PLATFORM.pattern}")
+_COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 
 
 class Constants:
@@ -22,33 +30,34 @@ class Constants:
     def __init__(self, paths: Collection[Path], files: Files) -> None:
         self._paths, self._files = paths, files
 
-    def of(self, tree: ast.Module, *, follow_imports: bool = True) -> dict[str, object]:
-        """Returns the value of each name at the top of a module, or None where the platform does not settle it."""
-        known: dict[str, object] = dict(_SYSTEM)
+    def of(self, tree: ast.Module, system: Mapping[str, object], *, follow_imports: bool = True) -> dict[str, object]:
+        """Returns the value of each name at the top of a module, or None where `system` does not settle it."""
+        known = dict(system)
         for node in tree.body:
             match node:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                     known[name] = _value(value, known)
                 case ast.ImportFrom(str(module), names):
                     for each in names:
-                        known[each.asname or each.name] = _SYSTEM.get(f"{module}.{each.name}")
+                        imported = system.get(f"{module}.{each.name}")
                         if follow_imports and module != "sys" and _NAMES_A_PLATFORM.search(each.name):
-                            known[each.asname or each.name] = self._imported(module.rpartition(".")[2], each.name)
+                            imported = self._imported(module.rpartition(".")[2], each.name, system)
+                        known[each.asname or each.name] = imported
         return known
 
-    def _imported(self, module: str, name: str) -> object:
+    def _imported(self, module: str, name: str, system: Mapping[str, object]) -> object:
         for path in self._paths:
             if module == (path.parent.name if path.stem == "__init__" else path.stem):
-                value = self.of(tree_of(self._files.text(path) or ""), follow_imports=False).get(name)
+                value = self.of(tree_of(self._files.text(path) or ""), system, follow_imports=False).get(name)
                 if value is not None:
                     return value
         return None
 
 
-def skipped_rows(text: str, constants: Constants | None) -> list[range]:
-    """Returns the rows that never run here. Without `constants` it goes by `sys.platform` alone, as mypy does."""
-    known = constants.of(tree_of(text)) if constants else {"sys.platform": sys.platform}
-    return _skipped_rows(text, frozenset(known.items()))
+def skipped_rows(text: str, systems: Sequence[Mapping[str, object]], constants: Constants | None) -> list[range]:
+    """Returns the rows that never run on one of `systems`. Without `constants` it follows no name, like mypy."""
+    values = (constants.of(tree_of(text), system) if constants else system for system in systems)
+    return [rows for known in values for rows in _skipped_rows(text, frozenset(known.items()))]
 
 
 @lru_cache(maxsize=256)  # each revision of a draft asks the same of the files around it
@@ -84,25 +93,37 @@ def _is_an_exit(node: ast.stmt) -> bool:
 
 
 def _value(node: ast.expr, known: dict[str, object]) -> object:
-    """Returns an expression's value if the platform settles it, or else None."""
+    """Returns an expression's value if the system settles it, or else None."""
     match node:
         case ast.Name(name):
             return known.get(name)
-        case ast.Attribute(ast.Name(module), name):
+        case ast.Attribute(ast.Name(module), name) if f"{module}.{name}" in known:
             return known.get(f"{module}.{name}")
         case ast.UnaryOp(ast.Not(), operand) if (value := _value(operand, known)) is not None:
             return not value
-        case ast.BoolOp(operator, operands):
-            deciding, values = isinstance(operator, ast.Or), [_value(each, known) for each in operands]
+        case ast.BoolOp(joined_by, operands):
+            deciding, values = isinstance(joined_by, ast.Or), [_value(each, known) for each in operands]
             if deciding in values:
                 return deciding
             return None if None in values else not deciding
         case ast.Call(ast.Attribute(subject, "startswith"), [ast.Constant(str(start))]):
             return value.startswith(start) if isinstance(value := _value(subject, known), str) else None
+        case ast.Subscript(subject, part) if isinstance(version := _value(subject, known), tuple):
+            return {"0": version[0], "1": version[1], ":2": version[:2], "0:2": version[:2]}.get(ast.unparse(part))
+        case ast.Attribute(subject, name) if isinstance(version := _value(subject, known), tuple):
+            return {"major": version[0], "minor": version[1]}.get(name)
+        case ast.Compare(subject, [test], [other]) if isinstance(version := _value(subject, known), tuple | int):
+            return _compared(version, test, other)
         case ast.Compare(subject, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() as test], [other]):
             value = _value(subject, known)
             options = other.elts if isinstance(other, ast.Tuple | ast.List | ast.Set) else [other]
             constants = [each.value for each in options if isinstance(each, ast.Constant)]
             if isinstance(value, str) and len(constants) == len(options):
                 return (value in constants) == isinstance(test, ast.Eq | ast.In)
+    return None
+
+
+def _compared(version: tuple[int, ...] | int, test: ast.cmpop, other: ast.expr) -> object:
+    with suppress(KeyError, TypeError, ValueError):  # it is compared in some other way, or with no plain number
+        return _COMPARISONS[type(test)](version, ast.literal_eval(other))
     return None
