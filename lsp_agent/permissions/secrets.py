@@ -95,7 +95,7 @@ class Secrets:
             await asyncio.shield(self._searching)
         if self._searching is None or self._searching.done():
             self._searching = None
-            if not search.advance(roots):
+            if not search.advance(roots, watch=patient):
                 self._searching = asyncio.ensure_future(asyncio.to_thread(search.finish))
         if self._searching and patient:
             await asyncio.shield(self._searching)

@@ -1,4 +1,4 @@
-"""Makes the first copy of a tree. Threads share a small one, and helper processes a large one."""
+"""Makes the first copy of a tree. Helper processes share a large one; threads would only wait for the GIL."""
 
 import marshal
 import os
@@ -23,8 +23,8 @@ from lsp_agent.shadow.scanner import Stamp
 Stamps = dict[str, dict[str, Stamp]]  # by real folder, then by name
 # Takes a real file, the place for its copy and its stamp. Returns the copy's stamp, if it made one.
 FileCopier = Callable[[str, str, Stamp], Stamp | None]
-_LARGE = 2000  # files. From here, waiting for the GIL costs more than starting a process.
-_MOST_PROCESSES, _MOST_THREADS = 4, 2
+_LARGE = 2000  # files; fewer are copied in about the time that a helper takes to start
+_MOST_PROCESSES = 4
 _HOOKS = os.path.join(os.sep, ".git", "hooks")
 
 
@@ -44,10 +44,9 @@ class Filling:
         sizes = [stamp[1] for stamps in real.values() for stamp in stamps.values()]
         limits.require_room(Path(self._place), len(sizes), sum(sizes))
         folders = [(folder, self.place_of(folder), _plain_files(folder, stamps)) for folder, stamps in real.items()]
-        most, copy_share = (_MOST_THREADS, copy_folders) if len(sizes) < _LARGE else (_MOST_PROCESSES, _in_a_helper)
-        ours, *others = _shares(folders, min(usable_cores(), most))
+        ours, *others = _shares(folders, min(usable_cores(), _MOST_PROCESSES)) if len(sizes) >= _LARGE else [folders]
         with ThreadPoolExecutor() as pool:
-            helpers = [pool.submit(copy_share, share, path_endings) for share in others]
+            helpers = [pool.submit(_in_a_helper, share, path_endings) for share in others]
             made = copy_folders(ours, path_endings)
         for helper in helpers:
             made |= helper.result()
