@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lsp_agent.checks.callers import interfaces
-from lsp_agent.checks.project.projects import is_header
 from lsp_agent.index.grammars import language_of, parse, source_of
 from lsp_agent.index.parsing.mentions import mentions
 from lsp_agent.text.lines import split_lines
 from lsp_agent.workspace.draft import Draft
 
-_QUALIFIER = re.compile(rb"(?<![\w.])(\w+)(\.|::)\Z")
+_IMPORTS = r"(?:#\s*(?:include|import)|import|from|(?:pub\S* )?(?:use|mod))\b"
+_PYTHON_IMPORT = re.compile(r"^\s*(?:import|from) +([\w.]+)", re.MULTILINE)
+_QUALIFIER = re.compile(rb"(?<![\w.])(\w+)(?:\.\w+)*(\.|::)\Z")
 
 
 class Target(NamedTuple):
@@ -22,11 +23,12 @@ class Target(NamedTuple):
 
     name: str
     owner: str = ""  # the type that it is a member of
+    is_module: bool = False  # a whole file, which is used where it is imported
 
 
 def targets_of(files: Draft) -> list[Target]:
     """Returns the definitions and modules that a change removes or alters, and the Rust types that gain a member."""
-    found = {Target(name) for path, file in files.items() if file.deletes and (name := _imported_as(path))}
+    found = {Target(_imported_as(path), is_module=True) for path, file in files.items() if file.deletes}
     for path, old, new in interfaces(files):
         kept = {(each.name, each.signature) for each in new}
         for each in old - new:
@@ -38,23 +40,24 @@ def targets_of(files: Draft) -> list[Target]:
 
 
 def _imported_as(path: Path) -> str:
-    if path.suffix in (".py", ".rs"):
-        return path.parent.name if path.name in ("__init__.py", "mod.rs") else path.stem
-    return path.name if is_header(path) else ""
+    if path.name in ("__init__.py", "mod.rs"):
+        return path.parent.name
+    return path.stem if path.suffix in (".py", ".rs") else path.name
 
 
 def uses_in(path: Path, text: str, targets: list[Target]) -> Iterator[tuple[int, str]]:
     """Yields the row of each use in a file's code, with the name that it uses."""
     for target in targets:
-        if target.name in text:
+        if target.name in text and _may_be_meant(target, path, text):
             yield from ((row, target.name) for row in _rows_that_use(target, path, text))
 
 
 @lru_cache(maxsize=256)  # each revision of a draft asks the same of the files around it
 def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
-    if "." in target.name:  # a header
-        includes = re.compile(rf"""\s*#\s*(?:include|import)\s*["<](?:.*/)?{re.escape(target.name)}[">]""")
-        return [row for row, line in enumerate(split_lines(text)) if includes.match(line)]
+    if target.is_module:
+        name = re.escape(target.name)
+        imports = re.compile(rf"\s*(?:{_IMPORTS}.*(?<![\w-]){name}\b|{name}(?: as \w+)?,$)")  # or a line of its list
+        return [row for row, line in enumerate(split_lines(text)) if imports.match(line)]
     if not (tree := parse(path, text)):
         return []
     source, language = source_of(text), language_of(path)
@@ -65,6 +68,13 @@ def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
         for offset, row in mentions(word, source, tree.root_node)
         if not _belongs_elsewhere(source[max(offset - 100, 0) : offset], target, language)
     ]
+
+
+def _may_be_meant(target: Target, path: Path, text: str) -> bool:
+    """A Python file that imports only the standard library cannot know the type of a member."""
+    if path.suffix != ".py" or target.owner in text:
+        return True
+    return not sys.stdlib_module_names.issuperset(name.partition(".")[0] for name in _PYTHON_IMPORT.findall(text))
 
 
 def _belongs_elsewhere(before: bytes, target: Target, language: str | None) -> bool:

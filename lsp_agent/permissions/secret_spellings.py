@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import sys
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
@@ -13,9 +14,9 @@ _STEP = 3  # so that each part of `_RANDOM_PART` characters has a run that is lo
 # How long a part must be to count. A short one that is made of words may be everyday text.
 _RANDOM_PART, _WORDY_PART = 8, 20
 _MOST_RUNS = 200_000  # enough for 5,000 keys
-_WORD = re.compile(
-    r"(?<![^\W_])(?:(?:[A-Za-z][a-z]{1,13}(?:[A-Z][a-z]{2,13})*|[A-Z]{2,14})\d{0,4}|\d{1,5})(?![^\W_])", re.ASCII
-)
+_WORD = re.compile(r"(?<![^\W_])(?:(?:[A-Za-z][a-z]+(?:[A-Z][a-z]{2,})*|[A-Z]{2,})\d{0,4}|\d{1,5})(?![^\W_])", re.ASCII)
+_ONE_WORD = re.compile(r"[\W_]*(?:[A-Z]?[a-z]+|[A-Z]+|\d+)[\W_]*")
+_NO_PART = sys.maxsize
 _CUT = re.compile(r"(?:\n\[)?…(?:\]\n)?")  # how we mark text that was left out
 
 
@@ -55,7 +56,12 @@ class Spellings:
             while text[end + 1 - _RUN : end + 1] in runs:
                 end += 1
             needed = min(runs[text[at : at + _RUN]] for at in range(start, end + 1 - _RUN))
-            if end - start >= needed or start in cuts or end in cuts:
+            part = text[start:end]
+            if (
+                len(part) >= (max(needed, _WORDY_PART) if _ONE_WORD.fullmatch(part) else needed)
+                or (end in cuts and any(value[:_RUN] in part for value in self._values))
+                or (start in cuts and any(value[-_RUN:] in part for value in self._values))
+            ):
                 yield start, end
 
     @cached_property
@@ -68,19 +74,26 @@ class Spellings:
             without_words = _blanked(value, [found.span() for found in _WORD.finditer(value)])
             for at in range(len(value) + 1 - _RUN):
                 is_random = without_words.count("\n", at, at + _RUN) < _RUN // 2
-                yield value[at : at + _RUN], _RANDOM_PART if is_random else _WORDY_PART
+                yield value[at : at + _RUN], _RANDOM_PART if is_random else _wordy_part_of(value)
         for spelling, needed in self._encoded.items():
             yield from ((spelling[at : at + _RUN], needed) for at in range(len(spelling) + 1 - _RUN))
+
+
+def _wordy_part_of(value: str) -> int:
+    """The words of an address, such as its host, are no secret. Its password is a value of its own."""
+    return _NO_PART if "://" in value else _WORDY_PART
 
 
 def _encodings(value: str) -> Iterator[tuple[str, int]]:
     """Yields a value as JSON, a URL, hex dumps and base64 have it, each with how long a part of that must be."""
     data = value.encode("utf-8", "replace")
     for escaped in (json.dumps(value)[1:-1], quote(data, safe=""), quote_plus(data)):
-        yield escaped, _WORDY_PART
-    in_pairs = data.hex(" ", -2), f"{data[:1].hex()} {data[1:].hex(' ', -2)}"  # as xxd prints it
-    for digits in (data.hex(), data.hex().upper(), data.hex(" "), data.hex(" ").upper(), *in_pairs):
-        yield digits, _RANDOM_PART * len(digits) // len(data)
+        yield escaped, _wordy_part_of(value)
+    dumps = [data.hex(), data.hex().upper(), data.hex(" "), data.hex(" ").upper(), "   ".join(value)]  # the last: od -c
+    for pairs in (data.hex(" ", -2).split(), data[1:].hex(" ", -2).split()):
+        dumps += [" ".join(pairs), " ".join(pair[2:] + pair[:2] for pair in pairs)]  # xxd, and hexdump
+    for dump in dumps:
+        yield dump, _RANDOM_PART * len(dump) // len(data)
     for skipped in range(3):  # base64 takes three bytes at a time, counted from wherever its input starts
         rest = data[skipped:]
         if len(whole := rest[: len(rest) // 3 * 3]) >= _RUN:

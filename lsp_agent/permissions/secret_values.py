@@ -11,7 +11,7 @@ _NAMES_NO_SECRET = re.compile(
     r"|^(?!.*(?:passw|secret|token)).*(?:db|database)$|^(?:old)?pwd$|^git_config_key",
     re.IGNORECASE,
 )
-_NAMES_A_PASSWORD = re.compile(r"(?:pass(?:word|wd|phrase)?|(?<=[_.-])pwd|secret)$", re.IGNORECASE)
+_NAMES_A_PASSWORD = re.compile(r"passw[a-z]*|passphrase|(?:pass|pwd|secret)(?![a-z])", re.IGNORECASE)
 _OPAQUE = re.compile(r"(?=.*\d)[^\s./:,]{12,}|[^\s./:,]{20,}")  # not a sentence, an address, a path or a list
 _PAIR = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?!//)([^\s{\[][^\r\n]*))"""
@@ -80,7 +80,7 @@ def secret_values(text: str) -> set[str]:
 def secrets_of(key: str, value: str, *, by_look: bool = True) -> Iterator[str]:
     """Yields the secrets in one setting. `by_look` also takes what looks random, whatever it is called."""
     if names_a_secret(key):
-        counts = _may_be_a_password if _NAMES_A_PASSWORD.search(key) else is_distinctive
+        counts = _may_be_a_password if _holds_a_password(key, value) else is_distinctive
         yield from filter(counts, map(str.strip, value.splitlines()))
     elif by_look:
         if key.isupper() and not _NAMES_NO_SECRET.search(key) and _OPAQUE.fullmatch(value):
@@ -109,6 +109,12 @@ def _without_comment(value: str) -> str:
 
 def _passwords(text: str) -> Iterator[str]:
     return filter(is_distinctive, map("".join, _PASSWORDS.findall(text)))
+
+
+def _holds_a_password(key: str, value: str) -> bool:
+    """A number under a key such as `PASSWORD_LENGTH` is only about one."""
+    found = _NAMES_A_PASSWORD.search(key)
+    return bool(found and (found.end() == len(key) or not value.isdigit()))
 
 
 def _may_be_a_password(value: str) -> bool:

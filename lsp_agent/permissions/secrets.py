@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 from lsp_agent.permissions.ordinary_words import may_be_a_word, ordinary_words
 from lsp_agent.permissions.secret_files import is_secret
@@ -13,7 +14,12 @@ from lsp_agent.permissions.secret_values import KEY_BEGINS, is_distinctive, secr
 from lsp_agent.workspace.workspace import Workspace
 
 MASK = "[masked" + " secret]"  # in two pieces, so that this file can be edited too
-_BEFORE_A_PASSWORD = r"""(?i:pass|pwd|secret|token|key)\w{0,30}["']?[ \t]*[=:][ \t]*["']?|://[^\s/:@]{0,100}:"""
+_BEFORE_A_PASSWORD = r"""(?x:
+    (?: (?i:passw|passphrase|pass(?![a-z])|pwd|secret|api_?key) | TOKEN | KEY ) \w{0,30}
+    (?: [\\"'\]]{0,3} [ \t]* (?: :[ \t]*\w+[ \t]*= | => | :[=-]? | = ) [ \t]* \\?["']? | ["'],[ \t]*["'] )
+    | --pass\w*[ \t]+["']?
+    | ://[^\s/:@]{0,100}:
+)"""
 _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/=\\])[A-Za-z0-9+/]{4,}={0,2}(?=(?:\\[nr]|[\s\"'`,+;\\])*$)")
 _KEY_TAIL = re.compile(r"(?:(?<=\\n)|(?<= ))[A-Za-z0-9+/]+={0,2}(?=(?:\\[nr]| )*-----END )")
 _KEY_TEXT = re.compile(r"(?:(?<=\\n)|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40,}={0,2}")
@@ -79,8 +85,9 @@ class Secrets:
     def _spans_in(self, text: str) -> list[tuple[int, int]]:
         """Returns what to mask, in order and without overlaps."""
         spans, merged = self._spellings.spans_in(text), list[tuple[int, int]]()
-        for word in (word for word in self._ordinary if word in text):
-            as_a_password = rf"(?:{_BEFORE_A_PASSWORD})({re.escape(word)})(?![\w./-])"
+        words = self._ordinary | {quote(word, safe="", errors="replace") for word in self._ordinary}
+        for word in (word for word in words if word in text):
+            as_a_password = rf"(?:{_BEFORE_A_PASSWORD})({re.escape(word)})(?![\w./(-])"
             spans += [found.span(1) for found in re.finditer(as_a_password, text)]
         for start, end in sorted(spans):
             if merged and start < merged[-1][1]:

@@ -68,7 +68,8 @@ def test_imported_constants_aliases_and_the_standard_librarys_namesakes(project)
 def test_a_member_counts_also_where_its_type_is_not_named(project):
     library = "class Till:\n    def close(self):\n        pass\n\n    def add_up(self):\n        pass\n"
     windows = 'import sys\n\n\ndef f(it):\n    if sys.platform == "win32":\n        it.close()\n        add_up()\n'
-    files = {"lib.py": library, "use.py": windows}
+    files = {"lib.py": library, "unrelated.py": windows}
+    files["use.py"] = windows.replace("sys\n\n", "sys\nimport lib\n", 1) + "        sys.stdin.add_up(lib)\n"
     assert gaps_of(
         project,
         files,
@@ -112,6 +113,7 @@ def test_pythons_conditions():
 
 
 VERSIONS = """\
+import sys as system
 from sys import version_info
 PY312 = sys.version_info[:2] >= (3, 12)
 if PY312 or version_info.major == 2 or sys.version_info[1] < 9:
@@ -120,13 +122,29 @@ if sys.version_info >= (3, 11):
     b()
 else:
     c()  # off
-if sys.version_info >= wanted or sys.version_info < "3":
+if sys.version_info >= (3, 11) and wanted:
     d()
+if (3, 12) <= system.version_info < (3, 14):
+    e()  # off
+else:
+    f()  # off
+if system.version_info < (3, 8):
+    g()  # off
 """
 
 
 def test_pythons_versions():
-    assert marked(VERSIONS, python.skipped_rows(VERSIONS, [{"sys.version_info": (3, 11)}], python.Constants([], None)))
+    systems = [{"sys.version_info": (3, 11), python.GUESS: guess} for guess in (False, True)]
+    assert marked(VERSIONS, python.skipped_rows(VERSIONS, systems, python.Constants([], None)))
+
+
+def test_a_constant_that_is_named_through_its_module(project):
+    files = {
+        "compat.py": "import sys\n\nPY399 = sys.version_info >= (3, 99)\n",
+        "pyproject.toml": '[project]\nname = "a"\nrequires-python = ">=3.10"\n',
+    }
+    files["use.py"] = "import compat\n\nif compat.PY399:\n    print(1)\nelse:\n    print(2)\n"
+    assert gaps_of(project, files, ["use.py", "(1)", "(3)"], ["use.py", "(2)", "(3)"]) == ["use.py: line 4", ""]
 
 
 @pytest.mark.parametrize(
@@ -153,8 +171,12 @@ def test_each_branch_is_judged_by_the_checker_or_else_is_unchecked(project, prog
 
 
 def test_a_deleted_module_that_only_another_platform_imports(project):
-    files = {"win.py": "print(1)\n", "use.py": 'import sys\n\nif sys.platform == "win32":\n    import win\n'}
-    assert judged(project.write(files), {"win.py": None}) == ["unchecked"]
+    files = {
+        "win.py": "print(1)\n",
+        "use.py": 'import sys\n\nif sys.platform == "win32":\n    import win\n\n    other = win\n',
+    }
+    files["other.py"] = "print(2)\n"
+    assert judged(project.write(files), {"win.py": None}, {"other.py": None}) == ["unchecked", "clean"]
 
 
 def test_a_deleted_header_that_only_another_platform_includes(project):

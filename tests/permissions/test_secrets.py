@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import random
+import re
 import string
 import subprocess
 from pathlib import Path
@@ -177,22 +178,36 @@ def test_a_file_that_was_saved_a_moment_ago(project, name):
     asyncio.run(main())
 
 
-def test_any_eight_characters_of_a_random_value(project):
+def test_a_part_of_a_random_value(project):
     generator = random.Random(2)
     alphabets = [string.hexdigits[:16], string.ascii_letters, string.ascii_letters + string.digits]
     values = ["".join(generator.choices(alphabet, k=32)) for alphabet in alphabets * 10]
     project.write({".env": "".join(f"TOKEN_{number}={value}\n" for number, value in enumerate(values))})
     parts = [value[start : start + generator.randint(8, 20)] for value in values for start in range(25)]
+    parts = [part for part in parts if not re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|\d+", part)]  # a word or a number
     assert masked(project, "\n".join(f"got <{part}>" for part in parts)) == "\n".join([f"got <{MASK}>"] * len(parts))
 
 
-def test_the_everyday_parts_of_a_value_stay(project):
-    project.write({".env": "SENTRY_DSN=https://f3a9c27d41be@errors.example.org/42\nSECRET=django-insecure-k2j9x0q7w"})
-    text = "https://errors.example.org/ django-insecure-change MyProduction"
-    assert masked(project, f"{text} a9c27d41") == f"{text} {MASK}"
+@pytest.mark.parametrize(
+    ("setting", "text"),
+    [
+        ("SENTRY_DSN=https://f3a9c27d41be@errors.example.org/42", "https://errors.example.org/42"),
+        ("DATABASE_DSN=postgresql://me:f3a9c27d@localhost:5432/testing", "postgresql://a:b@localhost:5432/testing"),
+        ("SECRET=django-insecure-k2j9x0q7w", "django-insecure-change"),
+        ("DB_PASSWORD=supersecretpassword", "def login(user, password):"),
+        ("DB_PASSWORD=x7inproduction9k2", 'mode == "production"'),
+        ("TOKEN=ab-1234567890-k2j9x0q7w", 'DIGITS = "01234567890"'),
+        ("TOKEN=my-server-token-2024", "Connecting to server-token…"),
+        ("JWT_SECRET=key", "sorted(items, key=key)"),
+        ("DB_PASSWORD=app", 'cache_key = "app"; password = app(1); passed = app; login(password, app)'),
+    ],
+    ids=lambda text: text[:12],  # pytest puts the id in the environment, where a whole one would count as a secret
+)
+def test_everyday_text_that_a_value_holds_stays(project, setting, text):
+    assert masked(project.write({".env": setting}), text) == text
 
 
-@pytest.mark.parametrize("command", ["base64", "od -An -tx1", "fold -w 12"])
+@pytest.mark.parametrize("command", ["base64", "od -An -tx1", "od -An -x", "od -An -c", "fold -w 12"])
 def test_a_value_that_is_broken_into_lines(project, command):
     value = "".join(random.Random(3).choices(string.ascii_letters + string.digits, k=96))
     project.write({".env": f"TOKEN={value}"})
@@ -203,10 +218,20 @@ def test_a_value_that_is_broken_into_lines(project, command):
     assert set(masked(project, printed).replace(MASK, "#").split()) == {"#"}
 
 
-def test_a_short_password_is_masked_where_it_stands_as_one(project):
-    project.write({".env": "DB_PASSWORD=tiger\nURL=pg://me:4711@db\nPASSWORD_LENGTH=128"})
-    text = "tiger 4711 password={} pg://me:{}@db key=128"
-    assert masked(project, text.format("tiger", "4711")) == text.format(MASK, MASK)
+@pytest.mark.parametrize(
+    "place",
+    [
+        *("password=X", "pg://me:X@db", 'password: str = "X"', 'getenv("DB_PASSWORD", "X")', "${DB_PASSWORD:-X}"),
+        *("'password' => 'X'", 'password := "X"', "--password X", '{\\"password\\": \\"X\\"}', 'env["DB_PASS"] = "X"'),
+    ],
+)
+def test_a_short_password_is_masked_where_it_stands_as_one(project, place):
+    project.write({".env": "PASSWORD_DB=tiger\nURL=pg://me:4711@db\nPWD_PROD='x7#q'\nPASSWORD_LENGTH=128"})
+    text = "\n".join(place.replace("X", each) for each in ("tiger", "4711", "x7%23q", "128"))
+    assert masked(project, f"tiger {text}").split("\n") == [
+        f"tiger {place.replace('X', MASK)}",
+        *[place.replace("X", each) for each in (MASK, MASK, "128")],
+    ]
 
 
 def test_keys_in_our_environment(project, monkeypatch):

@@ -13,7 +13,8 @@ from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.guesses import tree_of
 
 _NAMES_A_PLATFORM = re.compile(r"(?i:win|mac|osx|linux|posix|unix|platform|version|py(?:thon)?_?\d)")
-CONDITION = re.compile(rf"sys\.(?:platform|version_info)|os\.name|if [\w ()]*{_NAMES_A_PLATFORM.pattern}")
+CONDITION = re.compile(rf"sys\.(?:platform|version_info)|os\.name|if [\w .()]*{_NAMES_A_PLATFORM.pattern}")
+GUESS = "?"  # a system's key for the result of a comparison of versions that we cannot work out
 _COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -30,25 +31,31 @@ class Constants:
     def __init__(self, paths: Collection[Path], files: Files) -> None:
         self._paths, self._files = paths, files
 
-    def of(self, tree: ast.Module, system: Mapping[str, object], *, follow_imports: bool = True) -> dict[str, object]:
-        """Returns the value of each name at the top of a module, or None where `system` does not settle it."""
-        known = dict(system)
-        for node in tree.body:
+    def of(self, text: str, system: Mapping[str, object], *, follow_imports: bool = True) -> dict[str, object]:
+        """Returns the value of each name at the top of a module, if `system` settles it."""
+        known, dotted = dict(system), set(re.findall(r"(\w+)\.(\w+)", text))
+
+        def value_of(module: str, name: str) -> object:
+            if follow_imports and module not in ("sys", "os") and _NAMES_A_PLATFORM.search(name):
+                return self._imported(module.rpartition(".")[2], name, system)
+            return system.get(f"{module}.{name}")
+
+        for node in tree_of(text).body:
             match node:
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                     known[name] = _value(value, known)
-                case ast.ImportFrom(str(module), names):
+                case ast.Import(names) | ast.ImportFrom(_, names):
                     for each in names:
-                        imported = system.get(f"{module}.{each.name}")
-                        if follow_imports and module != "sys" and _NAMES_A_PLATFORM.search(each.name):
-                            imported = self._imported(module.rpartition(".")[2], each.name, system)
-                        known[each.asname or each.name] = imported
-        return known
+                        alias = each.asname or each.name
+                        known[alias] = value_of(getattr(node, "module", None) or "", each.name)
+                        members = (member for owner, member in dotted if owner == alias)
+                        known |= {f"{alias}.{member}": value_of(each.name, member) for member in members}
+        return {name: value for name, value in known.items() if value is not None}
 
     def _imported(self, module: str, name: str, system: Mapping[str, object]) -> object:
         for path in self._paths:
             if module == (path.parent.name if path.stem == "__init__" else path.stem):
-                value = self.of(tree_of(self._files.text(path) or ""), system, follow_imports=False).get(name)
+                value = self.of(self._files.text(path) or "", system, follow_imports=False).get(name)
                 if value is not None:
                     return value
         return None
@@ -56,7 +63,7 @@ class Constants:
 
 def skipped_rows(text: str, systems: Sequence[Mapping[str, object]], constants: Constants | None) -> list[range]:
     """Returns the rows that never run on one of `systems`. Without `constants` it follows no name, like mypy."""
-    values = (constants.of(tree_of(text), system) if constants else system for system in systems)
+    values = (constants.of(text, system) if constants else system for system in systems)
     return [rows for known in values for rows in _skipped_rows(text, frozenset(known.items()))]
 
 
@@ -112,8 +119,8 @@ def _value(node: ast.expr, known: dict[str, object]) -> object:
             return {"0": version[0], "1": version[1], ":2": version[:2], "0:2": version[:2]}.get(ast.unparse(part))
         case ast.Attribute(subject, name) if isinstance(version := _value(subject, known), tuple):
             return {"major": version[0], "minor": version[1]}.get(name)
-        case ast.Compare(subject, [test], [other]) if isinstance(version := _value(subject, known), tuple | int):
-            return _compared(version, test, other)
+        case ast.Compare() if "version_info" in ast.unparse(node):
+            return _compared(node, known)
         case ast.Compare(subject, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() as test], [other]):
             value = _value(subject, known)
             options = other.elts if isinstance(other, ast.Tuple | ast.List | ast.Set) else [other]
@@ -123,7 +130,10 @@ def _value(node: ast.expr, known: dict[str, object]) -> object:
     return None
 
 
-def _compared(version: tuple[int, ...] | int, test: ast.cmpop, other: ast.expr) -> object:
-    with suppress(KeyError, TypeError, ValueError):  # it is compared in some other way, or with no plain number
-        return _COMPARISONS[type(test)](version, ast.literal_eval(other))
-    return None
+def _compared(node: ast.Compare, known: dict[str, object]) -> object:
+    """Returns the result of a comparison of versions. A checker may work out more kinds of them than this does."""
+    with suppress(KeyError, TypeError, ValueError):
+        (test,), (other,) = node.ops, node.comparators
+        if (version := _value(node.left, known)) is not None:
+            return _COMPARISONS[type(test)](version, ast.literal_eval(other))
+    return known.get(GUESS)

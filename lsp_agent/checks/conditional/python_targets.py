@@ -5,6 +5,7 @@ import re
 import sys
 from typing import Any
 
+from lsp_agent.checks.conditional.python import GUESS
 from lsp_agent.checks.project.config import parsed, value_at
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job
@@ -13,7 +14,7 @@ from lsp_agent.checks.project.plan import Job
 _VERSION_KEYS = ("python_version", "pythonVersion", "environment.python-version")
 _PLATFORM_KEYS = ("platform", "pythonPlatform", "environment.python-platform")
 _PER_FOLDER_KEYS = ("extends", "executionEnvironments")  # pyright's settings that lie elsewhere
-_OLDEST, _NEWEST = (3, 0), (3, 99)
+_OLDEST, _NEWEST = (3, 9), (3, 99)
 
 
 def systems_for(job: Job, files: Files) -> list[dict[str, object]]:
@@ -25,8 +26,8 @@ def systems_for(job: Job, files: Files) -> list[dict[str, object]]:
         if job.spec.name != "mypy":  # which does not go by `os.name`
             system["os.name"] = os.name if platform == sys.platform else "nt" if platform == "win32" else "posix"
     version = _version_for(job, files)
-    versions = (version, (*version, 99)) if version else (_OLDEST, _NEWEST)
-    return [{**system, "sys.version_info": each} for each in versions]
+    lowest, highest = (version, (*version, 99)) if version else (_OLDEST, _NEWEST)
+    return [system | {"sys.version_info": lowest, GUESS: False}, system | {"sys.version_info": highest, GUESS: True}]
 
 
 def _version_for(job: Job, files: Files) -> tuple[int, int] | None:

@@ -44,8 +44,9 @@ async def run_hook(turn: Turn, hook: Hook, event: dict[str, Any], replies: Repli
     for changes in done.changes if done.status is not None else ():  # one that was stopped may leave half a file
         if notes := await bring_back(turn, replace(changes, ignored=[], git=False), "allow"):  # such as its own log
             replies.context.append(f"The {name_of(hook)} changed files. {' '.join(notes)}")
-    mask = turn.session.resource(Secrets).mask_known
-    add_reply(replies, hook, done.status, *(mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)))
+    mask = turn.session.resource(Secrets).mask
+    printed = [await mask(each.decode(errors="replace")) for each in (done.stdout, done.stderr)]
+    add_reply(replies, hook, done.status, *printed)
 
 
 def _command_of(hook: Hook, workspace: Workspace) -> list[str]:
