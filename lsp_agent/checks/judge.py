@@ -19,6 +19,7 @@ from lsp_agent.checks.project.config import changes_settings
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.project.plan import Job, Plan, plan_for
 from lsp_agent.checks.project.projects import affected
+from lsp_agent.checks.project.requirements import outdated_installs
 from lsp_agent.checks.project.sources import Sources
 from lsp_agent.checks.python.entry_points import broken_entry_points
 from lsp_agent.checks.python.exports import stranded
@@ -158,9 +159,7 @@ class Judge:
         """Judges the changed files that no checker has answered for."""
         change, manifests = self._change, {name for language in languages for name in language.manifests}
         for path, file in change.files.items():
-            if lists_dependencies(path):
-                remark = "the checks use the dependencies that are installed now, not those that it lists"
-                self._gaps.append(Gap("limit", remark, change.name(path)))
+            self._gaps += self._gaps_in_dependencies(path)
             if path in self._unanswered:
                 self._parse_code(path)
             elif not file.changes:
@@ -176,6 +175,15 @@ class Judge:
         if any(language.name == "python" for language in languages):
             self._added = merged(self._added, self._stranded_exports())
             self._added += broken_entry_points(change.texts_changed, self._before, self._after)
+
+    def _gaps_in_dependencies(self, path: Path) -> list[Gap]:
+        change, name = self._change, self._change.name(path)
+        top = change.workspace.root_of(path) or path.parent
+        if outdated := next(outdated_installs(path, change.files[path], top, self._after), None):
+            cause = f"it rules out {' '.join(outdated)}, which the checks used. Install the new version"
+            return [Gap("unresolved-import", cause, name)]
+        remark = "the checks use the dependencies that are installed now, not those that it lists"
+        return [Gap("limit", remark, name)] if lists_dependencies(path) else []
 
     def _parse_code(self, path: Path) -> None:
         file = self._change.files[path]

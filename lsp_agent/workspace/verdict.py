@@ -13,7 +13,7 @@ GapKind = Literal[
     "skipped-file",  # a checker ran, but passed over a changed file
     "unchecked-caller",  # a file that no checker looks at uses something that changed
     "settings",  # a checker's own settings changed, which can hide errors
-    "unresolved-import",  # an import was already missing, so what it provides is unknown
+    "unresolved-import",  # a dependency is missing, or its new version is, so what it provides is unknown
     "tests-not-run",  # the tests nearest to the change should have run, and did not
     "tests-pending",  # their result follows
     "tests-off",  # the project has tests, but they may not run here

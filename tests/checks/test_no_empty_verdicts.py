@@ -211,6 +211,35 @@ def test_a_half_done_change_to_untyped_code_is_not_clean(project):
     assert judged(project, *drafts) == ["unchecked", "unchecked", "clean"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "allowed", "ruled_out"),
+    [
+        (
+            "requirements.txt",
+            "# Ours.\r\nBig-Bird{} # why\r\n",
+            [">=1.2", "==2; python_version < '3'"],
+            ["==2 \\", "<1.2"],
+        ),
+        ("pyproject.toml", '[dependency-groups]\ndev = ["big_bird{}"]\n', ["~=1.1", ""], [">=1.3"]),
+        (
+            "package.json",
+            '{{"dependencies": {{"@a/bird": "{}"}}}}',
+            ["^1.1", "~1.2.1", "1.x", "1.2.3", "^2 || ^1", ">=1 <2", "workspace:^", "*"],
+            ["^1.3.0", "^2", "~1.1.0", "1.2.4", "^0.2", ">= 2"],
+        ),
+    ],
+)
+def test_a_change_that_rules_out_the_installed_version_of_a_dependency(project, name, text, allowed, ruled_out):
+    installed = {
+        ".venv/pyvenv.cfg": "",
+        ".venv/lib/python3.11/site-packages/big_bird-1.2.3.dist-info/METADATA": "Name: big-bird\nVersion: 1.2.3\n",
+        "node_modules/@a/bird/package.json": '{"version": "1.2.3"}',
+    }
+    project.write({name: text.format(">=1"), ".gitignore": ".venv\nnode_modules\n", **installed})
+    drafts = [{name: text.format(versions)} for versions in (*allowed, *ruled_out)]
+    assert judged(project, *drafts) == ["clean"] * len(allowed) + ["unchecked"] * len(ruled_out)
+
+
 def test_a_dependency_that_the_change_adds_is_not_installed_yet(project):
     project.write({"pyproject.toml": '[project]\nname = "a"\ndependencies = []\n', "a.py": ""})
     draft = {"pyproject.toml": '[project]\nname = "a"\ndependencies = ["big-bird>=1"]\n', "a.py": "import big_bird\n"}
