@@ -80,8 +80,8 @@ class Spellings:
 
 
 def _wordy_part_of(value: str) -> int:
-    """The words of an address, such as its host, are no secret. Its password is a value of its own."""
-    return _NO_PART if "://" in value else _WORDY_PART
+    """The words of a path or an address are no secret. An address's password is a value of its own."""
+    return _NO_PART if "/" in value else _WORDY_PART
 
 
 def _encodings(value: str) -> Iterator[tuple[str, int]]:

@@ -16,7 +16,7 @@ from lsp_agent.workspace.workspace import Workspace
 MASK = "[masked" + " secret]"  # in two pieces, so that this file can be edited too
 _BEFORE_A_PASSWORD = r"""(?x:
     (?: (?i:passw|passphrase|pass(?![a-z])|pwd|secret|api_?key) | TOKEN | KEY ) \w{0,30}
-    (?: [\\"'\]]{0,3} [ \t]* (?: :[ \t]*\w+[ \t]*= | => | :[=-]? | = ) [ \t]* \\?["']? | ["'],[ \t]*["'] )
+    (?: [\\"'\]]{0,3} [ \t]* (?: :[ \t]*\w+[ \t]*= | =[>=]? | :[=-]? | > ) [ \t]* \\?["'`]? | ["'],[ \t]*["'] )
     | --pass\w*[ \t]+["']?
     | ://[^\s/:@]{0,100}:
 )"""
@@ -87,7 +87,7 @@ class Secrets:
         spans, merged = self._spellings.spans_in(text), list[tuple[int, int]]()
         words = self._ordinary | {quote(word, safe="", errors="replace") for word in self._ordinary}
         for word in (word for word in words if word in text):
-            as_a_password = rf"(?:{_BEFORE_A_PASSWORD})({re.escape(word)})(?![\w./(-])"
+            as_a_password = rf"(?:{_BEFORE_A_PASSWORD})({re.escape(word)})(?![\w/(-]|\.\w)"
             spans += [found.span(1) for found in re.finditer(as_a_password, text)]
         for start, end in sorted(spans):
             if merged and start < merged[-1][1]:

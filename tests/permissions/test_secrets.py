@@ -193,6 +193,7 @@ def test_a_part_of_a_random_value(project):
     [
         ("SENTRY_DSN=https://f3a9c27d41be@errors.example.org/42", "https://errors.example.org/42"),
         ("DATABASE_DSN=postgresql://me:f3a9c27d@localhost:5432/testing", "postgresql://a:b@localhost:5432/testing"),
+        ("CREDENTIALS=config/service-accounts/live.json", "config/service-accounts/test.json"),
         ("SECRET=django-insecure-k2j9x0q7w", "django-insecure-change"),
         ("DB_PASSWORD=supersecretpassword", "def login(user, password):"),
         ("DB_PASSWORD=x7inproduction9k2", 'mode == "production"'),
@@ -221,6 +222,7 @@ def test_a_value_that_is_broken_into_lines(project, command):
 @pytest.mark.parametrize(
     "place",
     [
+        *("<password>X</password>", 'password == "X"', "password = `X`", "password: X."),
         *("password=X", "pg://me:X@db", 'password: str = "X"', 'getenv("DB_PASSWORD", "X")', "${DB_PASSWORD:-X}"),
         *("'password' => 'X'", 'password := "X"', "--password X", '{\\"password\\": \\"X\\"}', 'env["DB_PASS"] = "X"'),
     ],
