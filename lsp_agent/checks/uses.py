@@ -71,9 +71,12 @@ def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
 
 
 def _may_be_meant(target: Target, path: Path, text: str) -> bool:
-    """A Python file that imports only the standard library cannot know the type of a member."""
+    """Whether a Python file that does not name a member's type may yet get an object of it from an import."""
     if path.suffix != ".py" or target.owner in text:
         return True
+    name = re.escape(target.name)
+    if re.search(rf"self\.{name} *[:=]|def {name}\(", text) and not re.search(rf"(?<!\bself)\.{name}\b", text):
+        return False  # it has a member of that name, and uses only its own
     return not sys.stdlib_module_names.issuperset(name.partition(".")[0] for name in _PYTHON_IMPORT.findall(text))
 
 

@@ -69,6 +69,7 @@ def test_a_member_counts_also_where_its_type_is_not_named(project):
     library = "class Till:\n    def close(self):\n        pass\n\n    def add_up(self):\n        pass\n"
     windows = 'import sys\n\n\ndef f(it):\n    if sys.platform == "win32":\n        it.close()\n        add_up()\n'
     files = {"lib.py": library, "unrelated.py": windows}
+    files["own.py"] = 'import sys, lib\nif sys.platform == "win32":\n    def close(self):\n        self.close(lib)\n'
     files["use.py"] = windows.replace("sys\n\n", "sys\nimport lib\n", 1) + "        sys.stdin.add_up(lib)\n"
     assert gaps_of(
         project,
