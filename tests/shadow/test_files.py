@@ -211,7 +211,8 @@ async def test_a_command_that_fills_the_shadow_is_stopped(project, kind, monkeyp
 @pytest.fixture
 def helpers(monkeypatch):
     """Has three helper processes share even a small tree."""
-    monkeypatch.setattr(filling, "_LARGE", 1)
+    monkeypatch.setattr(filling, "_WORTH_A_HELPER", 1)
+    monkeypatch.setattr(filling, "_HEAD_START", 1)
     monkeypatch.setattr(filling, "usable_cores", lambda: 4)
 
 

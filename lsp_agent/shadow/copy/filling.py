@@ -23,7 +23,8 @@ from lsp_agent.shadow.scanner import Stamp
 Stamps = dict[str, dict[str, Stamp]]  # by real folder, then by name
 # Takes a real file, the place for its copy and its stamp. Returns the copy's stamp, if it made one.
 FileCopier = Callable[[str, str, Stamp], Stamp | None]
-_LARGE = 2000  # files; fewer are copied in about the time that a helper takes to start
+_HEAD_START = 350  # files that we copy while a helper starts
+_WORTH_A_HELPER = 700  # files
 _MOST_PROCESSES = 4
 _HOOKS = os.path.join(os.sep, ".git", "hooks")
 
@@ -44,9 +45,9 @@ class Filling:
         sizes = [stamp[1] for stamps in real.values() for stamp in stamps.values()]
         limits.require_room(Path(self._place), len(sizes), sum(sizes))
         folders = [(folder, self.place_of(folder), _plain_files(folder, stamps)) for folder, stamps in real.items()]
-        ours, *others = _shares(folders, min(usable_cores(), _MOST_PROCESSES)) if len(sizes) >= _LARGE else [folders]
+        ours, *others = _shares(folders, min(1 + len(sizes) // _WORTH_A_HELPER, usable_cores(), _MOST_PROCESSES))
         with ThreadPoolExecutor() as pool:
-            helpers = [pool.submit(_in_a_helper, share, path_endings) for share in others]
+            helpers = [pool.submit(_in_a_helper, share, path_endings) for share in others if share]
             made = copy_folders(ours, path_endings)
         for helper in helpers:
             made |= helper.result()
@@ -77,12 +78,12 @@ def _plain_files(folder: str, stamps: Mapping[str, Stamp]) -> dict[str, Stamp]:
 
 
 def _shares(folders: list[Folder], count: int) -> list[list[Folder]]:
-    """Splits the folders, in their order, into shares of about equal work."""
-    total = sum(1 + len(files) for _, _, files in folders)
+    """Splits the folders, in their order, into shares that end at about the same time. The first is ours."""
+    total = sum(1 + len(files) for _, _, files in folders) - _HEAD_START
     shares: list[list[Folder]] = [[] for _ in range(count)]
-    done = 0
+    done = -_HEAD_START
     for folder in folders:
-        shares[done * count // total].append(folder)
+        shares[done * count // total if done > 0 else 0].append(folder)
         done += 1 + len(folder[2])
     return shares
 
