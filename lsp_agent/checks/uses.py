@@ -56,7 +56,7 @@ def uses_in(path: Path, text: str, targets: list[Target]) -> Iterator[tuple[int,
 def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
     if target.is_module:
         name = re.escape(target.name)
-        imports = re.compile(rf"\s*(?:{_IMPORTS}.*(?<![\w-]){name}\b|{name}(?: as \w+)?,$)")  # or a line of its list
+        imports = re.compile(rf"\s*(?:{_IMPORTS}.*(?<![\w-]){name}\b|{name}(?: as \w+)?,\s*$)")  # or a line of a list
         return [row for row, line in enumerate(split_lines(text)) if imports.match(line)]
     if not (tree := parse(path, text)):
         return []

@@ -180,6 +180,12 @@ def test_a_deleted_module_that_only_another_platform_imports(project):
     assert judged(project.write(files), {"win.py": None}, {"other.py": None}) == ["unchecked", "clean"]
 
 
+def test_a_deleted_module_in_a_list_of_imports(project):
+    text = 'import sys\r\n\r\nif sys.platform == "win32":\r\n    from shop import (\r\n        win,\r\n    )\r\n'
+    project.write({"shop/__init__.py": "", "shop/win.py": "print(1)\n", "use.py": text})
+    assert judged(project, {"shop/win.py": None}) == ["unchecked"]
+
+
 def test_a_deleted_header_that_only_another_platform_includes(project):
     require("clangd")
     files = {
