@@ -71,7 +71,7 @@ def _rows_that_use(target: Target, path: Path, text: str) -> list[int]:
 
 
 def _may_be_meant(target: Target, path: Path, text: str) -> bool:
-    """Whether a Python file that does not name a member's type may yet get an object of it from an import."""
+    """Whether a file can be using the target. For a member, Python code must name its type or import other code."""
     if path.suffix != ".py" or target.owner in text:
         return True
     name = re.escape(target.name)

@@ -1,7 +1,7 @@
 """Picks the values that are worth masking out of a secret file's text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _SECRET_KEY = re.compile(
     r"secret|passw|passphrase|credential|apikey|(?:token|key|pass|pwd|auth|salt|dsn)s?(?![a-z])", re.IGNORECASE
@@ -56,7 +56,7 @@ def names_a_secret(key: str) -> bool:
 
 def holds_a_token(name: str, value: str) -> bool:
     """Whether an environment variable holds a secret, or leads to a service that has one."""
-    return names_a_secret(name) or name in ("SSH_AUTH_SOCK", "GPG_AGENT_INFO") or any(_passwords(value))
+    return names_a_secret(name) or name in ("SSH_AUTH_SOCK", "GPG_AGENT_INFO") or any(_passwords(value, is_distinctive))
 
 
 def secret_values(text: str) -> set[str]:
@@ -74,7 +74,7 @@ def secret_values(text: str) -> set[str]:
             values.add(line)
         elif found := re.fullmatch(r"[^:\s#]+:(?:\d+|\*):[^:]+:[^:]+:(.+)", line):  # .pgpass
             values.update(secrets_of("password", found[1]))
-    return values | set(filter(_may_be_a_password, map("".join, _PASSWORDS.findall(text))))
+    return values | set(_passwords(text, _may_be_a_password))
 
 
 def secrets_of(key: str, value: str, *, by_look: bool = True) -> Iterator[str]:
@@ -86,7 +86,7 @@ def secrets_of(key: str, value: str, *, by_look: bool = True) -> Iterator[str]:
         if key.isupper() and not _NAMES_NO_SECRET.search(key) and _OPAQUE.fullmatch(value):
             yield from filter(is_distinctive, [value])
         yield from (token for token in _RANDOM.findall(value) if not _WORDS.fullmatch(token))
-    yield from _passwords(value)
+    yield from _passwords(value, is_distinctive)
 
 
 def _group_values(body: str) -> Iterator[str]:
@@ -107,12 +107,12 @@ def _without_comment(value: str) -> str:
     return re.split(r"\s+#", value)[0].rstrip(" \t,")
 
 
-def _passwords(text: str) -> Iterator[str]:
-    return filter(is_distinctive, map("".join, _PASSWORDS.findall(text)))
+def _passwords(text: str, counts: Callable[[str], bool]) -> Iterator[str]:
+    return filter(counts, map("".join, _PASSWORDS.findall(text)))
 
 
 def _holds_a_password(key: str, value: str) -> bool:
-    """A number under a key such as `PASSWORD_LENGTH` is only about one."""
+    """Whether a setting holds a password. A number under a key such as `PASSWORD_LENGTH` is none."""
     found = _NAMES_A_PASSWORD.search(key)
     return bool(found and (found.end() == len(key) or not value.isdigit()))
 

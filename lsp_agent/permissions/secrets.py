@@ -14,6 +14,7 @@ from lsp_agent.permissions.secret_values import KEY_BEGINS, is_distinctive, secr
 from lsp_agent.workspace.workspace import Workspace
 
 MASK = "[masked" + " secret]"  # in two pieces, so that this file can be edited too
+_COST_OF_PARTS = 50  # the search for parts takes about as long as this many searches for a whole value
 _BEFORE_A_PASSWORD = r"""(?x:
     (?: (?i:passw|passphrase|pass(?![a-z])|pwd|secret|api_?key) | TOKEN | KEY ) \w{0,30}
     (?: [\\"'\]]{0,3} [ \t]* (?: :[ \t]*\w+[ \t]*= | =[>=]? | :[=-]? | > ) [ \t]* \\?["'`]? | ["'],[ \t]*["'] )
@@ -37,6 +38,7 @@ class Secrets:
         self._unsorted: set[str] = set()  # values that may yet turn out to be ordinary words of the project
         self._ordinary: set[str] = set()  # values that are masked only where they stand as a password
         self._spellings = Spellings(())
+        self._ordinary_spellings: set[str] = set()  # the ordinary values, as they are and as a URL has them
         for name, value in os.environ.items():
             self._learn(set(secrets_of(name, value, by_look=False)))
 
@@ -78,15 +80,14 @@ class Secrets:
         if not text:
             return text
         await self._refresh(text, patient=not prompt)
-        if self._spellings and len(text) * (len(self._spellings) + 50) > 5_000_000:
+        if self._spellings and len(text) * (len(self._spellings) + _COST_OF_PARTS) > 5_000_000:
             return await asyncio.to_thread(self.mask_known, text)
         return self.mask_known(text)
 
     def _spans_in(self, text: str) -> list[tuple[int, int]]:
         """Returns what to mask, in order and without overlaps."""
         spans, merged = self._spellings.spans_in(text), list[tuple[int, int]]()
-        words = self._ordinary | {quote(word, safe="", errors="replace") for word in self._ordinary}
-        for word in (word for word in words if word in text):
+        for word in (word for word in self._ordinary_spellings if word in text):
             as_a_password = rf"(?:{_BEFORE_A_PASSWORD})({re.escape(word)})(?![\w/(-]|\.\w)"
             spans += [found.span(1) for found in re.finditer(as_a_password, text)]
         for start, end in sorted(spans):
@@ -112,20 +113,20 @@ class Secrets:
                 self._buffers[path] = buffer
                 self._learn(values_in(buffer) if is_secret(path) else set())
         if unsorted := set(self._unsorted):
-            words = await asyncio.to_thread(ordinary_words, unsorted, roots)
-            self._ordinary = self._ordinary | words  # a new set, since another thread may be reading it
+            self._ordinary.update(await asyncio.to_thread(ordinary_words, unsorted, roots))
             self._unsorted -= unsorted
             self._spell()
 
     def _learn(self, values: set[str]) -> None:
         if not values <= self._values:
-            self._ordinary = self._ordinary | {value for value in values if not is_distinctive(value)}
+            self._ordinary |= {value for value in values if not is_distinctive(value)}
             self._unsorted |= set(filter(may_be_a_word, values - self._values - self._ordinary))
             self._values |= values
             self._spell()
 
     def _spell(self) -> None:
         self._spellings = Spellings(self._values - self._ordinary)
+        self._ordinary_spellings = self._ordinary | {quote(word, safe="", errors="replace") for word in self._ordinary}
 
 
 def _without_keys(text: str) -> str:

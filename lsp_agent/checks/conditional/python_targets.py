@@ -13,7 +13,7 @@ from lsp_agent.checks.project.plan import Job
 # The settings of mypy, pyright and ty.
 _VERSION_KEYS = ("python_version", "pythonVersion", "environment.python-version")
 _PLATFORM_KEYS = ("platform", "pythonPlatform", "environment.python-platform")
-_PER_FOLDER_KEYS = ("extends", "executionEnvironments")  # pyright's settings that lie elsewhere
+_UNFOLLOWED_KEYS = ("extends", "executionEnvironments")  # with these, pyright may get its version from elsewhere
 _OLDEST, _NEWEST = (3, 9), (3, 99)
 
 
@@ -34,7 +34,7 @@ def _version_for(job: Job, files: Files) -> tuple[int, int] | None:
     settings = job.usage.settings
     if option := re.search(r"--python-version[= ](\S+)", " ".join(job.usage.options)):
         return _version_in(option[1])
-    if any(value_at(settings, key) for key in _PER_FOLDER_KEYS):
+    if any(value_at(settings, key) for key in _UNFOLLOWED_KEYS):
         return None
     if stated := _setting(settings, _VERSION_KEYS):
         return _version_in(stated)

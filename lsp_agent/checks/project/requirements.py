@@ -1,4 +1,4 @@
-"""Finds the dependencies of which a change asks for another version than the one that is installed."""
+"""Finds the installed packages whose versions a change to the project's dependencies rules out."""
 
 import re
 from collections.abc import Iterable, Iterator
