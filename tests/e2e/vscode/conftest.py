@@ -40,4 +40,5 @@ def code(window, request):
     yield window
     if folder := os.environ.get("SCREENSHOTS"):
         window.page.screenshot(path=f"{folder}/{request.node.name}.png")
+    print("The model's unused replies:", len(window.model.script))  # pytest shows it if the test failed
     window.tidy()

@@ -187,6 +187,8 @@ class Workbench:
             self.project.write({name: text})
         self.quickly(name, f"{folder or self.project.root}/")
         expect(self.page.locator(".tab.active")).to_contain_text(name)
+        # The editor takes the focus after its tab appears, and would get the keys of a message typed meanwhile.
+        expect(self.page.locator(":is(.editor-instance, .notebookOverlay):focus-within")).not_to_have_count(0)
 
     def chat(self, line, *turns):
         expect(self.panel.get_by_label("Stop", exact=True)).to_be_hidden()  # or the line would steer the last turn
