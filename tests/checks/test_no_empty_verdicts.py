@@ -211,6 +211,15 @@ def test_a_half_done_change_to_untyped_code_is_not_clean(project):
     assert judged(project, *drafts) == ["unchecked", "unchecked", "clean"]
 
 
+INSTALLED = {
+    ".gitignore": ".venv\nnode_modules\n",
+    ".venv/pyvenv.cfg": "",
+    ".venv/lib/python3.11/site-packages/big_bird-1.2.3.dist-info/METADATA": "Name: big-bird\nVersion: 1.2.3\n",
+    "node_modules/@a/bird/package.json": '{"version": "1.2.3"}',
+    "node_modules/.pnpm/node_modules/indirect/package.json": '{"version": "1.2.3"}',
+}
+
+
 @pytest.mark.parametrize(
     ("name", "text", "allowed", "ruled_out"),
     [
@@ -227,17 +236,38 @@ def test_a_half_done_change_to_untyped_code_is_not_clean(project):
             ["^1.1", "~1.2.1", "1.x", "1.2.3", "^2 || ^1", ">=1 <2", "workspace:^", "*"],
             ["^1.3.0", "^2", "~1.1.0", "1.2.4", "^0.2", ">= 2"],
         ),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nbig-bird = "{}"\n', ["^1.1", "*", "^2 || ~=1.2"], [">=1.3,<2"]),
+        ("pyproject.toml", '[tool.poetry.group.a.dependencies]\nbig-bird.version = "{}"\n', ["1.2.*"], ["^2", "==1.2"]),
     ],
 )
 def test_a_change_that_rules_out_the_installed_version_of_a_dependency(project, name, text, allowed, ruled_out):
-    installed = {
-        ".venv/pyvenv.cfg": "",
-        ".venv/lib/python3.11/site-packages/big_bird-1.2.3.dist-info/METADATA": "Name: big-bird\nVersion: 1.2.3\n",
-        "node_modules/@a/bird/package.json": '{"version": "1.2.3"}',
-    }
-    project.write({name: text.format(">=1"), ".gitignore": ".venv\nnode_modules\n", **installed})
+    project.write({name: text.format(">=1"), **INSTALLED})
     drafts = [{name: text.format(versions)} for versions in (*allowed, *ruled_out)]
     assert judged(project, *drafts) == ["clean"] * len(allowed) + ["unchecked"] * len(ruled_out)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("uv.lock", '[[package]]\nname = "big-bird"\nversion = "V"\nsource = { registry = "https://example.org" }\n'),
+        ("poetry.lock", '[[package]]\r\nname = "big-bird"\r\nversion = "V"\r\n'),
+        ("Pipfile.lock", '{"default": {\n"big-bird": {\n"hashes": ["sha256:0"],\n"version": "==V"\n}}}\n'),
+        ("package-lock.json", '{"packages": {\n"node_modules/@a/bird": {\n"version": "V"\n}}}\n'),
+        ("pnpm-lock.yaml", "packages:\n\n  '@a/bird@V':\n    engines: {node: '>=18'}\n"),
+        ("pnpm-lock.yaml", "packages:\n\n  /indirect/V_peer@2.0.0:\n    dev: true\n"),
+        ("yarn.lock", '"@a/bird@^1", "@a/bird@^1.1":\n  version "V"\n\n"@a/bird@^0":\n  version "0.1.0"\n'),
+        ("yarn.lock", '"@a/bird@npm:^1":\n  version: V\n'),
+    ],
+)
+def test_a_lock_file_that_pins_another_version_than_the_installed_one(project, name, text):
+    project.write({name: text.replace("V", "1.2.0"), **INSTALLED})
+    assert judged(project, *({name: text.replace("V", new)} for new in ("1.2.3", "1.3.0"))) == ["clean", "unchecked"]
+
+
+def test_the_projects_own_version_in_a_lock_file_needs_no_install(project):
+    text = '[[package]]\nname = "big-bird"\nversion = "V"\nsource = { editable = "." }\n'
+    project.write({"uv.lock": text.replace("V", "1.2.3"), **INSTALLED})
+    assert judged(project, {"uv.lock": text.replace("V", "1.3.0")}) == ["clean"]
 
 
 def test_a_dependency_that_the_change_adds_is_not_installed_yet(project):
