@@ -31,7 +31,7 @@ class SecretSearch:
 
     def __init__(self) -> None:
         self._watched: dict[Path, Notifications] = {}  # by root
-        self._queue: deque[tuple[str, Notifications | None]] = deque()
+        self._queue: deque[tuple[str, Notifications]] = deque()
         self._folders: dict[str, tuple[int, list[str]]] = {}  # when each last changed, and its subfolders
         self._files: dict[str, tuple[int, int] | None] = {}
         self._looked_at = 0
@@ -46,20 +46,19 @@ class SecretSearch:
         for notifications in self._watched.values():
             notifications.close()
 
-    def advance(self, roots: tuple[Path, ...], *, watch: bool) -> bool:
+    def advance(self, roots: tuple[Path, ...]) -> bool:
         """Starts a pass over each root in which a file may have appeared, and says whether the pass is complete.
 
-        With `watch`, which is slow to set up, Linux spares later passes over a root in which nothing has changed.
+        Linux spares later passes over a root in which nothing has changed.
         """
         home = os.path.expanduser("~")
         self._add([os.path.join(home, name) for name in HOME_FILES])
         self._add([os.path.join(root, _GIT_CONFIG) for root in roots])
         for root in roots:
-            if watch and root not in self._watched:
+            if root not in self._watched:
                 self._watched[root] = Notifications(root, names_only=True)
-            notifications = self._watched.get(root)
-            if not notifications or notifications.changed_folders() != set():
-                self._queue.append((str(root), notifications))
+            if self._watched[root].changed_folders() != set():
+                self._queue.append((str(root), self._watched[root]))
         return self._work(_AT_ONCE)
 
     def finish(self) -> None:
@@ -89,8 +88,7 @@ class SecretSearch:
         self._looked_at = 0
         while self._queue and not self._stopped and self._looked_at < entries:
             folder, notifications = self._queue.popleft()
-            if notifications:
-                notifications.watch(folder)  # first, so that no change falls between the listing and the watch
+            notifications.watch(folder)  # first, so that no change falls between the listing and the watch
             self._queue += ((below, notifications) for below in self._visit(folder))
         return not self._queue
 

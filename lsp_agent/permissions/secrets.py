@@ -75,14 +75,35 @@ class Secrets:
         text = MASK.join([*kept, text[position:]])
         return _without_keys(text) if "PRIVATE KEY" in text else text
 
-    async def mask(self, text: str, *, prompt: bool = False) -> str:
-        """Masks every secret. For a user's own words, `prompt` skips the wait for a large workspace's deep folders."""
+    async def mask(self, text: str) -> str:
+        """Masks every secret, also those that were saved just now."""
         if not text:
             return text
-        await self._refresh(text, patient=not prompt)
+        await self.refresh(text)
         if self._spellings and len(text) * (len(self._spellings) + _COST_OF_PARTS) > 5_000_000:
             return await asyncio.to_thread(self.mask_known, text)
         return self.mask_known(text)
+
+    async def refresh(self, text: str = "") -> None:
+        """Learns the values in the secret files that are new or have changed, and in those that `text` names."""
+        search, roots = self._search, self._workspace.granted
+        if self._searching:  # it may have passed a folder before a file was saved there
+            await asyncio.shield(self._searching)
+        if self._searching is None or self._searching.done():
+            self._searching = None
+            if not search.advance(roots):
+                self._searching = asyncio.ensure_future(asyncio.to_thread(search.finish))
+        if self._searching:
+            await asyncio.shield(self._searching)
+        self._learn(search.read_files(roots, mentioned_in=text))
+        for path, buffer in self._workspace.buffers.items():
+            if self._buffers.get(path) is not buffer:
+                self._buffers[path] = buffer
+                self._learn(values_in(buffer) if is_secret(path) else set())
+        if unsorted := set(self._unsorted):
+            self._ordinary.update(await asyncio.to_thread(ordinary_words, unsorted, roots))
+            self._unsorted -= unsorted
+            self._spell()
 
     def _spans_in(self, text: str) -> list[tuple[int, int]]:
         """Returns what to mask, in order and without overlaps."""
@@ -96,26 +117,6 @@ class Secrets:
             else:
                 merged.append((start, end))
         return merged
-
-    async def _refresh(self, text: str, patient: bool) -> None:
-        search, roots = self._search, self._workspace.granted
-        if self._searching and patient:  # it may have passed a folder before a file was saved there
-            await asyncio.shield(self._searching)
-        if self._searching is None or self._searching.done():
-            self._searching = None
-            if not search.advance(roots, watch=patient):
-                self._searching = asyncio.ensure_future(asyncio.to_thread(search.finish))
-        if self._searching and patient:
-            await asyncio.shield(self._searching)
-        self._learn(search.read_files(roots, mentioned_in=text))
-        for path, buffer in self._workspace.buffers.items():
-            if self._buffers.get(path) is not buffer:
-                self._buffers[path] = buffer
-                self._learn(values_in(buffer) if is_secret(path) else set())
-        if unsorted := set(self._unsorted):
-            self._ordinary.update(await asyncio.to_thread(ordinary_words, unsorted, roots))
-            self._unsorted -= unsorted
-            self._spell()
 
     def _learn(self, values: set[str]) -> None:
         if not values <= self._values:

@@ -94,5 +94,5 @@ class Assist:
         self._session.home.checker.forwarded[path] = found
 
     async def holds_a_secret(self, text: str) -> bool:
-        """Says whether `text` has a known secret in it, and so must not be stored."""
-        return await self._session.resource(Secrets).mask(text, prompt=True) != text
+        """Says whether `text` has a secret in it, and so must not be stored."""
+        return await self._session.resource(Secrets).mask(text) != text

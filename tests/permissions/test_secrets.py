@@ -159,6 +159,13 @@ def test_a_large_workspace_is_searched_to_the_bottom(project):
     assert masked(project, f"made-up-1234 {VALUE}", change) == f"{MASK} {MASK}"
 
 
+def test_the_first_message_in_a_large_workspace(project):
+    project.write({f"{number}/a/b.py": "" for number in range(1000)} | {"9/a/b/c/.env": f"SECRET={VALUE}"})
+    assert project.cli("run", f"Why is {VALUE} refused?").returncode == 0
+    sent = str(project.model.requests)
+    assert f"Why is {MASK} refused?" in sent and VALUE not in sent
+
+
 @pytest.mark.parametrize("name", ["7/a/.env", "7/new/deep/.env", "~/.netrc"])
 def test_a_file_that_was_saved_a_moment_ago(project, name):
     project.write({f"{number}/a/b.py": "" for number in range(100)})

@@ -22,8 +22,7 @@ async def brief_guest(task: Task, turn: Turn, guest: str, failure: str = "") -> 
     feedback = review_feedback(offered, turn.view) if offered else ""
     quoted = [await turn.for_model(file) for file in files if isinstance(file, str)]
     parts = [feedback, _READ_ONLY if turn.scope.planning else "", task.prompt, *quoted, failure]
-    own_words = task.prompt == task.said and not offered
-    text = await turn.session.resource(Secrets).mask("\n\n".join(filter(None, parts)), prompt=own_words)
+    text = await turn.session.resource(Secrets).mask("\n\n".join(filter(None, parts)))
     turn.journal.append(UserMessage(text, tuple(file for file in files if isinstance(file, Attachment))))
 
 

@@ -44,9 +44,8 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
     quoted = [await turn.for_model(file) for file in files if isinstance(file, str)]
     advice = prompts.READ_FIRST if first and not task.quick and needs_reminders(turn, model) else ""
     text = "\n\n".join(filter(None, [*prepared, *_reminders(task, turn), task.prompt, *quoted, failure, advice]))
-    own_words = task.prompt == task.said and not offered
     media = tuple(file for file in files if isinstance(file, Attachment))
-    journal.append(UserMessage(await session.resource(Secrets).mask(text, prompt=own_words), media))
+    journal.append(UserMessage(await session.resource(Secrets).mask(text), media))
 
 
 async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:

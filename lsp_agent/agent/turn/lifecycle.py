@@ -148,7 +148,7 @@ def _pending(session: Session, id: str, title: str) -> Proposal:
 
 async def _start(turn: Turn, task: Task) -> None:
     """Notes what a rewind needs to come back to this point, and announces the turn."""
-    await turn.session.resource(Secrets).mask(task.said, prompt=True)  # finds them before the prompt is stored
+    await turn.session.resource(Secrets).refresh()  # before the first event, which holds the prompt, is stored
     now, draft = time.time_ns(), turn.draft.whole().files()
     if draft:
         turn.draft.checkout.review.proposals.save_snapshot(Proposal.of(turn.draft.id, turn.draft.title, draft), now)

@@ -55,7 +55,7 @@ class Turn(msgspec.Struct, frozen=True, eq=False):
     ) -> None:
         """Records the start of the turn, with what another process would need to go on with it."""
         settings, secrets = self.session.settings, self.session.resource(Secrets)
-        title, said = [await secrets.mask(text, prompt=True) for text in (title, said)]
+        title, said = [await secrets.mask(text) for text in (title, said)]
         self.journal.answer_the_rest("Not run: the user went on without answering.")
         flags = self.session.config.flags
         withheld = tuple(name for name in flags if may_hold_a_secret(settings, name))

@@ -115,7 +115,7 @@ class Link:
             self._changed()
 
     async def _listed(self, tool: types.Tool) -> Listed:
-        description = await self._secrets.mask(well_formed(tool.description or tool.title or ""), prompt=True)
+        description = await self._secrets.mask(well_formed(tool.description or tool.title or ""))
         schema = json.loads(well_formed(json.dumps(tool.input_schema, ensure_ascii=False)))
         return Listed(tool.name, description, schema, bool(tool.annotations and tool.annotations.read_only_hint))
 

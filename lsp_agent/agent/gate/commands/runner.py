@@ -62,6 +62,7 @@ class CommandRunner:
         """Starts a program for a call that the gate has permitted. Raises `Refusal`."""
         if any("\0" in str(word) for word in command.words):
             raise Refusal("A command cannot hold a NUL character.")
+        await context.resource(Secrets).refresh()  # its output is masked as it arrives
         try:
             if context.place == "disk":
                 return await self._start_on_disk(context, kind, command)
