@@ -35,6 +35,7 @@ class Task(msgspec.Struct, frozen=True):
     repeats: bool = False  # it is one round of a /loop
     force: Force | None = None
     allow: tuple[str, ...] = ()  # rules for this task alone
+    deny: tuple[str, ...] = ()
     focus: Region | None = None  # the code that an open task is about
     # A quick action ends at its first sound edit, and a fenced block in its reply replaces this region.
     quick: Region | None = None

@@ -11,6 +11,7 @@ from lsp_agent.conversation.records import (
     Asked,
     Began,
     Compacted,
+    Denied,
     Ended,
     Moved,
     Pinned,
@@ -40,6 +41,7 @@ class History:
         self.prompt = ""  # the one that began this turn
         self.messages: list[Message] = []
         self.rules: list[str] = []
+        self.denied: tuple[str, ...] = ()  # rules for this turn alone
         self.named: set[str] = set()  # the tools that the model knows of
         self.pinned: dict[str, Pinned] = {}  # by title
         self.planning: bool | None = None  # False once a plan is approved, until the turn ends
@@ -102,6 +104,8 @@ class History:
                 self.folder = record.folder
             case Allowed():
                 self.rules += record.rules
+            case Denied():
+                self.denied += record.rules
             case Asked():
                 self.waiting = record
             case Answered() if self.waiting:
@@ -122,7 +126,7 @@ class History:
     def _begin(self, turn: Began) -> None:
         self.title, self.turn, self.prompt, self.waiting = self.title or turn.title, turn, "", None
         self.window = turn.window or self.window
-        self.planning, self.spending = self.planning or None, []
+        self.planning, self.spending, self.denied = self.planning or None, [], ()
         self._turn_starts.append(len(self._set_aside) + len(self.messages))
         first = self._turn_starts[-turn.context_turns :][0] if turn.context_turns else 0
         if first != len(self._set_aside):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from lsp_agent.models.messages import AssistantMessage, Tagged, ToolCall, ToolResult, ToolSpec, Usage, UserMessage
 
-VERSION = 2  # it adds `Opened`, `Shown` and `Rewound` to version 1
+VERSION = 2  # it adds `Opened`, `Shown`, `Rewound` and `Denied` to version 1
 Status = Literal["done", "failed", "cancelled", "waiting"]
 
 
@@ -107,6 +107,12 @@ class Allowed(Tagged, frozen=True, tag="allowed"):
     rules: tuple[str, ...]
 
 
+class Denied(Tagged, frozen=True, tag="denied"):
+    """Rules that a skill has added for the rest of the turn."""
+
+    rules: tuple[str, ...]
+
+
 class Asked(Tagged, frozen=True, tag="asked"):
     """A call waits for an answer from some later process."""
 
@@ -159,6 +165,7 @@ Record = (
     | Ended
     | Renamed
     | Allowed
+    | Denied
     | Asked
     | Answered
     | Compacted

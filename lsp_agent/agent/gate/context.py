@@ -89,6 +89,10 @@ class AgentContext(Context, kw_only=True):
         """Has the model given `text` again after each compaction, or `remedy` where there is no room for it."""
         self.record(Pinned(title, await self.turn.for_model(text), remedy))
 
+    def deny(self, rules: tuple[str, ...]) -> None:
+        """Adds deny rules for the rest of the turn."""
+        self.turn.deny(rules)
+
     def queue(self, *steps: QueuedStep) -> None:
         """Queues steps to run in order once the model stops."""
         self.turn.queue.extend(steps)

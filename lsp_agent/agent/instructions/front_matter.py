@@ -14,6 +14,7 @@ T = TypeVar("T", bound=msgspec.Struct)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
 _UNCLOSED = re.compile(r"\s*---[ \t]*\n[\w-]+[ \t]*:")
 _KEY = re.compile(r"^([\w-]+)[ \t]*:", re.MULTILINE)
+_TOOL = re.compile(r"[\w*.:/-]+(?:\(.*?\)(?=[\s,\]'\"]|$))?")  # a name, or a rule
 
 
 def read_front_matter(file: Path, header: type[T], *, within: Path | None, required: bool = True) -> tuple[T, str]:
@@ -44,6 +45,11 @@ def unknown_keys(file: Path, header: type[T]) -> list[str]:
     known = set(map(_bare, header.__struct_encode_fields__))
     parts = _FRONT_MATTER.match(_text(file))
     return [key for key in _KEY.findall(parts[1]) if _bare(key) not in known] if parts else []
+
+
+def listed_tools(given: str | list[str]) -> tuple[str, ...]:
+    """Returns the tools or rules in a value, which is a list or has spaces or commas between them."""
+    return tuple(_TOOL.findall(given) if isinstance(given, str) else given)
 
 
 def _text(file: Path) -> str:

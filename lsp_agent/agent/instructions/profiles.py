@@ -1,18 +1,15 @@
 """Agent profiles: Markdown files that give a subagent its prompt, model, tools and limits."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from lsp_agent import storage
-from lsp_agent.agent.instructions.front_matter import read_front_matter
+from lsp_agent.agent.instructions.front_matter import listed_tools, read_front_matter
 from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions.validation import validate_rule
 from lsp_agent.settings.schema import Reasoning
-
-_TOOL = re.compile(r"[\w*.:/-]+(?:\(.*?\)(?=[\s,\]'\"]|$))?")  # a name, or a rule
 
 
 class _Named(msgspec.Struct):
@@ -72,14 +69,14 @@ def find_profile(name: str, root: Path) -> Profile:
 def _load(file: Path, within: Path | None) -> Profile:
     try:
         header, prompt = read_front_matter(file, _Header, within=within)
-        disallowed = _names(header.disallowed_tools)
+        disallowed = listed_tools(header.disallowed_tools)
         deny = (*header.deny, *(entry for entry in disallowed if "(" in entry or "*" in entry))
         for rule in deny:
             validate_rule(rule)
     except (AgentError, OSError) as error:
         raise Refusal(f"The profile {file} cannot be used: {explain(error)}") from error
     is_ours = "/" in header.model or header.model == "local"  # not `inherit`, or another program's alias
-    tools = _names("*" if header.tools is None else header.tools)
+    tools = listed_tools("*" if header.tools is None else header.tools)
     return Profile(
         prompt=prompt,
         model=header.model if is_ours else None,
@@ -89,7 +86,3 @@ def _load(file: Path, within: Path | None) -> Profile:
         read_only=header.permission_mode == "plan",
         deny=deny,
     )
-
-
-def _names(given: str | list[str]) -> tuple[str, ...]:
-    return tuple(_TOOL.findall(given) if isinstance(given, str) else given)

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from lsp_agent.agent.instructions.front_matter import read_front_matter, unknown_keys
+from lsp_agent.agent.instructions.front_matter import listed_tools, read_front_matter, unknown_keys
 from lsp_agent.agent.instructions.templates import Template, fill
-from lsp_agent.errors import Refusal, explain
+from lsp_agent.errors import AgentError, Refusal, explain
 from lsp_agent.permissions.secret_files import is_secret
+from lsp_agent.permissions.validation import validate_rule
+from lsp_agent.settings.other_agents.claude_code import our_rule
 from lsp_agent.settings.other_agents.setup_file import SetupFile
 from lsp_agent.settings.places import Place, places_of
 from lsp_agent.text.lines import clipped, one_line
@@ -30,6 +32,7 @@ class _Header(msgspec.Struct, rename="kebab"):
     disable_model_invocation: bool = False
     argument_hint: object = ""
     arguments: object = ""
+    disallowed_tools: str | list[str] = ""
 
 
 class Skill(msgspec.Struct, frozen=True):
@@ -44,24 +47,21 @@ class Skill(msgspec.Struct, frozen=True):
     usage: str
     argument_names: tuple[str, ...]
     project: Path
+    deny: tuple[str, ...]  # rules for the rest of the turn that uses it
 
     @property
     def folder(self) -> Path | None:
         """Where its other files are. A command has none."""
         return self.file.parent.resolve() if self.file.name == "SKILL.md" else None
 
-    def prompt(self, arguments: str = "") -> str:
-        """Returns what the model is told when it is used, with its inline commands left for the model to run."""
-        return str(self.invoke(arguments))
-
     def invoke(self, arguments: str = "") -> Template:
         """Returns what the model is told when it is used."""
         variables = {"CLAUDE_SKILL_DIR": str(self.file.parent.resolve()), "CLAUDE_PROJECT_DIR": str(self.project)}
         filled = fill(self.body, arguments, self.argument_names, variables)
         if self.folder is None:
-            return filled
+            return Template(filled.pieces, self.deny)
         heading = f"Follow the skill {self.name}. The Skill tool reads the other files in {self.folder}.\n\n"
-        return Template((heading, *filled.pieces))
+        return Template((heading, *filled.pieces), self.deny)
 
 
 class _File(NamedTuple):
@@ -132,8 +132,11 @@ def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
         header, body = read_front_matter(path, _Header, within=None if file.place.is_users else root, required=False)
         if not (body or header.description):
             raise Refusal("it is empty")
+        deny = tuple(our_rule(entry, root) or entry for entry in listed_tools(header.disallowed_tools))
+        for rule in deny:
+            validate_rule(rule)
         report.not_understood = [key for key in unknown_keys(path, _Header) if key not in _COSMETIC_KEYS]
-    except (Refusal, OSError) as error:
+    except (AgentError, OSError) as error:
         report.problem = explain(error)
         return None, report
     if is_skill:
@@ -152,6 +155,7 @@ def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
         usage=_as_text(header.argument_hint) or "[ARGUMENTS]",
         argument_names=tuple(re.findall(r"\w+", _as_text(header.arguments))),
         project=root,
+        deny=deny,
     )
     return skill, report
 

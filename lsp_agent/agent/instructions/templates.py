@@ -24,6 +24,7 @@ class Template(msgspec.Struct, frozen=True):
     """A prompt that may need commands to be run before it is whole."""
 
     pieces: tuple[str | InlineCommand, ...]
+    deny: tuple[str, ...] = ()  # the rules that come with it
 
     def __str__(self) -> str:
         return "".join(piece if isinstance(piece, str) else f"`{piece.line}`" for piece in self.pieces)
@@ -32,6 +33,10 @@ class Template(msgspec.Struct, frozen=True):
     def has_commands(self) -> bool:
         """Whether any command has to be run."""
         return any(isinstance(piece, InlineCommand) for piece in self.pieces)
+
+    def followed_by(self, text: str) -> "Template":
+        """Returns it with more text at its end."""
+        return Template((*self.pieces, text), self.deny)
 
     async def with_outputs(self, run: Callable[[str], Awaitable[str]]) -> str:
         """Returns the text, with what `run` says of each command in its place."""

@@ -33,6 +33,7 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
     files = await _files(task, turn, consent)
     first = journal.history.prefix is None
     await turn.begin(task.title, task.said, model.name, task.verify, model.window)
+    turn.deny(task.deny)
     if prefix := await _new_prefix(task, turn, model):
         journal.append(prefix)
     await _pin_named_skill(task, turn)

@@ -13,6 +13,7 @@ from lsp_agent.agent.turn.lifecycle import restore_messages
 from lsp_agent.agent.turn.meter import SubagentMeter
 from lsp_agent.agent.turn.subagents import Subagents
 from lsp_agent.agent.turn.turn import Turn
+from lsp_agent.conversation.history import History
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.models.messages import Notice, Retrying
 from lsp_agent.permissions.decide import Policy
@@ -37,7 +38,7 @@ def child_turn(parent: Turn, member: Member, isolation: Isolation | None, journa
     conversation = session.conversations.get(journal.id)
     conversation.agent = member.name
     draft = isolation.draft(journal.id, member.name, frontend) if isolation else parent.draft
-    scope = _ChildScope(parent, member.profile, draft)
+    scope = _ChildScope(parent, member.profile, draft, journal.history)
     meter, subagents = SubagentMeter(parent.meter), Subagents(conversation, frontend)
     turn = Turn(session, journal, conversation, frontend, draft, scope, parent.grants, meter, subagents, parent)
     restore_messages(turn)
@@ -51,8 +52,8 @@ class _ChildScope:
     read_only = False
     can_wait = False
 
-    def __init__(self, parent: Turn, profile: Profile, draft: TaskDraft) -> None:
-        self._parent, self._profile, self._draft = parent, profile, draft
+    def __init__(self, parent: Turn, profile: Profile, draft: TaskDraft, history: History) -> None:
+        self._parent, self._profile, self._draft, self._history = parent, profile, draft, history
         self._inherited: Catalogue | None = None
         self._narrowed = parent.scope.catalogue
 
@@ -70,7 +71,8 @@ class _ChildScope:
     @property
     def policy(self) -> Policy:
         above = self._parent.scope.policy
-        policy = replace(above, mode="plan" if self.planning else above.mode, deny=(*above.deny, *self._profile.deny))
+        deny = (*above.deny, *self._profile.deny, *self._history.denied)
+        policy = replace(above, mode="plan" if self.planning else above.mode, deny=deny)
         if not self._has_worktree:
             return policy
         own = self._draft.checkout.policy()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.session.session import Session
@@ -70,10 +71,13 @@ class TaskScope(msgspec.Struct, frozen=True):
 
     @property
     def policy(self) -> Policy:
-        if self.planning:
-            return self.draft.checkout.policy("plan")
         mode = self.session.settings.mode
-        return self.draft.checkout.policy("default" if mode == "plan" else mode)  # an approved plan ends plan mode
+        if self.planning:
+            mode = "plan"
+        elif mode == "plan":
+            mode = "default"  # an approved plan ends plan mode
+        policy = self.draft.checkout.policy(mode)
+        return replace(policy, deny=(*policy.deny, *self.history.denied))
 
     @property
     def applies_unasked(self) -> bool:

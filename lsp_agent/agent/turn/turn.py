@@ -14,7 +14,7 @@ from lsp_agent.agent.turn.scope import Grants, Scope
 from lsp_agent.agent.turn.subagents import Subagents
 from lsp_agent.conversation.journal import Journal
 from lsp_agent.conversation.live import Conversation
-from lsp_agent.conversation.records import Began
+from lsp_agent.conversation.records import Began, Denied
 from lsp_agent.models.messages import UserMessage
 from lsp_agent.permissions.secrets import Secrets
 from lsp_agent.settings.schema import may_hold_a_secret
@@ -61,6 +61,11 @@ class Turn(msgspec.Struct, frozen=True, eq=False):
         withheld = tuple(name for name in flags if may_hold_a_secret(settings, name))
         stored = {name: value for name, value in flags.items() if name not in withheld}
         self.journal.append(Began(title, said, model, stored, settings.context_turns, verify, withheld, window))
+
+    def deny(self, rules: tuple[str, ...]) -> None:
+        """Adds deny rules until the next turn begins. They are stored, since another process may resume this one."""
+        if rules:
+            self.journal.append(Denied(rules))
 
     async def for_model(self, text: str, limit: int = DEFAULT_LIMIT) -> str:
         """Makes `text` valid Unicode, masks its secrets, and cuts it to `limit` characters."""

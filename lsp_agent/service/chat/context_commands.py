@@ -5,6 +5,7 @@ from functools import partial
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.instructions.skills import Skills
+from lsp_agent.agent.instructions.templates import Template
 from lsp_agent.agent.session.session import Session
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import UsageError
@@ -76,5 +77,5 @@ async def follow(name: str, chat: Chat, arguments: str) -> Result:
     """Has the model follow a skill, a custom command or an MCP server's prompt."""
     line = f"/{name} {arguments}".rstrip()
     await chat.session.config.reload_and_ask(chat.frontend)  # other commands go on despite broken settings
-    template = await custom_prompt(chat.session, line)
-    return await chat.run(Task(str(template or line), title_of(line), said=line, template=template))
+    template = await custom_prompt(chat.session, line) or Template((line,))
+    return await chat.run(Task(str(template), title_of(line), said=line, template=template, deny=template.deny))

@@ -62,7 +62,7 @@ async def retry(chat: Chat, _: str) -> Result:
         return Result(
             "failed", "That turn never reached the model. Send it again.", chat.current(), unsent=(last.prompt,)
         )
-    return await chat.run(Task(_GO_ON, last.title, said="/retry"))
+    return await chat.run(Task(_GO_ON, last.title, said="/retry", deny=chat.history().denied))
 
 
 @command("resume", "[ID]", _recent)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lsp_agent.agent.events import Result
 from lsp_agent.agent.instructions.skills import Skills
+from lsp_agent.agent.instructions.templates import Template
 from lsp_agent.agent.summary import outcome
 from lsp_agent.agent.task import Task, title_of
 from lsp_agent.errors import UsageError
@@ -26,13 +27,13 @@ _SELF_PACED = "This is a loop. To go on after this round, call ScheduleWakeup; o
 async def loop(chat: Chat, argument: str) -> Result:
     """Repeats a prompt or skill, every 5m for example. With no interval, the model decides."""
     interval, said = _parsed(argument)
-    prompt = _prompt_for(chat, said) if interval else f"{_prompt_for(chat, said)}\n\n{_SELF_PACED}"
+    prompt = _prompt_for(chat, said).followed_by("" if interval else f"\n\n{_SELF_PACED}")
     note, spent = "", 0.0
     if chat.conversation:
         chat.session.conversations.get(chat.conversation).wakeup = None  # of a turn that was cancelled
     while True:
         started = time.monotonic()
-        result = await chat.run(Task(prompt + note, title_of(said), said=said, repeats=True))
+        result = await chat.run(Task(f"{prompt}{note}", title_of(said), said=said, repeats=True, deny=prompt.deny))
         chat.conversation, conversation = result.conversation, chat.session.conversations.get(result.conversation)
         wakeup, conversation.wakeup = conversation.wakeup, None
         if result.status != "done":
@@ -68,10 +69,10 @@ def _parsed(argument: str) -> tuple[float | None, str]:
     return interval, prompt
 
 
-def _prompt_for(chat: Chat, said: str) -> str:
+def _prompt_for(chat: Chat, said: str) -> Template:
     named = SLASH_COMMAND.fullmatch(said)
     if named and (skill := chat.session.resource(Skills).all().get(named[1])):
-        return skill.prompt(named[2] or "")
+        return skill.invoke(named[2] or "")
     if named or said.startswith("!"):
         raise UsageError(f"A loop repeats a prompt or a skill, and `{said.split()[0]}` is neither.")
-    return said
+    return Template((said,))

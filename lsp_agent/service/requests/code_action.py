@@ -143,7 +143,8 @@ class CodeAction(TaskRequest, frozen=True):
             return _ON_CODE[self.action](workspace, region)
         if not (skill := session.resource(Skills).all().get(self.prompt)):
             raise AgentError(f"There is no skill `{self.prompt}`.")
-        return replace(action_tasks.ask(workspace, region, skill.prompt()), title=skill.code_action or skill.name)
+        task = action_tasks.ask(workspace, region, str(skill.invoke()))
+        return replace(task, title=skill.code_action or skill.name, deny=skill.deny)
 
     async def _finish(self, session: Session, path: Path) -> Task:
         from lsp_agent.service.unfinished import altered_signatures, uses_of

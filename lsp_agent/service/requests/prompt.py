@@ -38,9 +38,9 @@ class Prompt(TaskRequest, frozen=True):
         """Builds the agent's task."""
         template = await custom_prompt(session, self.text) or Template((self.text,))
         if self.piped is not None:
-            template = Template((*template.pieces, f"\n\nStandard input:\n{fenced(self.piped)}"))
+            template = template.followed_by(f"\n\nStandard input:\n{fenced(self.piped)}")
         if self.quoted:
-            template = Template((*template.pieces, "".join(f"\n\n{text}" for text in self.quoted)))
+            template = template.followed_by("".join(f"\n\n{text}" for text in self.quoted))
         return Task(
             str(template),
             title_of(self.text),
@@ -51,6 +51,7 @@ class Prompt(TaskRequest, frozen=True):
             verify=self.verify,
             force=Force(self.force_tool) if self.force_tool else None,
             name=self.name,
+            deny=template.deny,
         )
 
 

@@ -55,14 +55,15 @@ def _read_permissions(table: dict[str, Any], found: SetupFile, anchor: Path, fol
             found.not_understood.append(f"permissions.{key}")
             continue
         for written in listed if isinstance(listed, list) else filter(None, [listed]):
-            if rule := _our_rule(written, key == "allow", anchor, folder):
+            if rule := our_rule(written, anchor, folder, allows=key == "allow"):
                 (found.once_trusted if key == "allow" else found.always).setdefault(key, []).append(rule)
             else:
                 found.not_understood.append(f"permissions.{key}: {written}")
                 found.may_deny |= key != "allow" and "(!" not in str(written)  # to skip an exception denies more
 
 
-def _our_rule(written: object, allows: bool, anchor: Path, folder: Path | None) -> str | None:
+def our_rule(written: object, anchor: Path, folder: Path | None = None, *, allows: bool = False) -> str | None:
+    """Translates one of Claude Code's rules. Returns None if we have no such rule."""
     if not (isinstance(written, str) and (parts := _RULE.fullmatch(written.strip()))):
         return None
     tool, pattern = _RENAMED_TOOLS.get(parts[1], parts[1]), (parts[2] or "").strip()

@@ -36,6 +36,7 @@ async def skill(args: Arguments, context: AgentContext) -> str:
         return (await context.invoke("Bash", {"command": command})).text
 
     text = await found.invoke(args.args).with_outputs(run)
+    context.deny(found.deny)
     names = await list_files(context.view, found.folder) if found.folder else []
     others = [name for name in names if name != "SKILL.md"][:_MOST_FILES]
     if others:
