@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,10 +27,9 @@ async def spawn(
     stdin: int | IO[Any] = subprocess.DEVNULL,
     stdout: int | IO[Any] = subprocess.PIPE,
     stderr: int | IO[Any] = subprocess.DEVNULL,
-    before_exec: Callable[[], None] | None = None,
 ) -> asyncio.subprocess.Process:
     """Starts a child in a process group of its own. Its owner must `end` it."""
-    words, options = start_arguments(Invocation(command, cwd, child_environment() if env is None else env, before_exec))
+    words, options = start_arguments(Invocation(command, cwd, child_environment() if env is None else env))
     child = await asyncio.create_subprocess_exec(*words, stdin=stdin, stdout=stdout, stderr=stderr, **options)
     reaper.watch(child.pid)
     return child
@@ -69,11 +68,10 @@ async def run(
     env: Mapping[str, str] | None = None,
     input: bytes | None = None,
     stderr: int = subprocess.DEVNULL,
-    before_exec: Callable[[], None] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs a program to its end. Cancelling this ends it."""
     stdin = subprocess.DEVNULL if input is None else subprocess.PIPE
-    child = await spawn(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr, before_exec=before_exec)
+    child = await spawn(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr)
     try:
         output, errors = await child.communicate(input)
         return subprocess.CompletedProcess(command, await child.wait(), output, errors)

@@ -12,6 +12,6 @@ class Invocation(msgspec.Struct, frozen=True):
     command: Sequence[str | Path]
     cwd: Path
     env: Mapping[str, str]
-    before_exec: Callable[[], None] | None = None  # runs in the new process
+    before_exec: Callable[[], object] | None = None  # runs in the new process
     # Under bubblewrap, the command takes its terminal by itself, and its output stays open until all in it has ended.
     has_own_namespace: bool = False

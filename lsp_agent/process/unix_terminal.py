@@ -31,7 +31,10 @@ class UnixTerminal(Terminal):
         try:
             self.resize(*self.launch.size)
             os.set_blocking(master, False)
-            await self._spawn(replace(self.launch.invocation, before_exec=self._before_exec), stdin=slave, stdout=slave)
+            start = self.launch.invocation
+            if not start.has_own_namespace:  # Ctrl-C reaches a program only through its controlling terminal
+                start = replace(start, before_exec=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+            await self._spawn(start, stdin=slave, stdout=slave)
         except BaseException:
             self._hang_up()
             raise
@@ -64,13 +67,6 @@ class UnixTerminal(Terminal):
             if self._master is not None and (front := os.tcgetpgrp(self._master)) == os.getsid(front):
                 return Path(f"/proc/{front}/exe").readlink(), Path(f"/proc/{front}/cwd").readlink()
         return None
-
-    def _before_exec(self) -> None:
-        start = self.launch.invocation
-        if not start.has_own_namespace:  # Ctrl-C reaches a program only through its controlling terminal
-            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        if start.before_exec:
-            start.before_exec()
 
     def _read(self, master: int) -> None:
         try:

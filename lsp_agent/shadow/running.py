@@ -51,7 +51,6 @@ async def run_to_end(
             stdin=stdin,
             stdout=stdout,
             stderr=stdout if merge_stderr else stderr,
-            before_exec=start.before_exec,
         )
         try:
             await _first_of(child, stop, timeout)

@@ -104,9 +104,7 @@ class Shadow(ShadowState):
         """Starts a long-lived program, within `showing`. Its owner must `end` it, and map the paths it gives."""
         visit = next(visit for visit in reversed(self._visits) if visit.confined == confined and not visit.only_reads)
         start = self.invocation(Invocation(command, cwd, children.child_environment() if env is None else env), visit)
-        return await children.spawn(
-            start.command, cwd=start.cwd, env=start.env, before_exec=start.before_exec, **streams
-        )
+        return await children.spawn(start.command, cwd=start.cwd, env=start.env, **streams)
 
     def doubts(self, cwd: Path, *, confined: bool) -> tuple[Doubt, ...]:
         """Returns the reasons why a program may have run other code than the shadow's."""

@@ -5,20 +5,16 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process.children import find_program
-from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.bubblewrap import Bubblewrap
 from lsp_agent.shadow.confinement.guard import Guard, proven_guard
 from lsp_agent.shadow.confinement.probe import find_fault
-from lsp_agent.shadow.confinement.rules import Mechanism, Rules
+from lsp_agent.shadow.confinement.rules import Mechanism
 from lsp_agent.shadow.confinement.seatbelt import Seatbelt
-from lsp_agent.shadow.namespaces import Namespaces, joining
+from lsp_agent.shadow.namespaces import Namespaces, Programs
 
 _log = logging.getLogger(__name__)
 
@@ -31,26 +27,30 @@ class System:
 
     def __init__(self, roots: Sequence[Path]) -> None:
         self._roots = roots
+        self._programs: Programs | None = None
         self._proven: Mechanism | Refusal | None = None
         self._guard: Guard | Refusal | None = None
 
-    def bubblewrap(self) -> Path:
-        """Returns the program. One in the workspace does not count, since a command could have put it there."""
+    def programs(self) -> Programs:
+        """Finds the programs for namespaces. One in the workspace does not count: a command could have put it there."""
         if sys.platform != "linux":
             raise Refusal("it needs Linux")
-        if program := find_program("bwrap", not_under=self._roots):
-            return program
-        raise Refusal("`bwrap` is not on PATH")
+        if self._programs is None:
+            bubblewrap, nsenter = (find_program(name, not_under=self._roots) for name in ("bwrap", "nsenter"))
+            if not (bubblewrap and nsenter):
+                raise Refusal("util-linux's `nsenter` is not on PATH" if bubblewrap else "`bwrap` is not on PATH")
+            self._programs = Programs(bubblewrap, nsenter)
+        return self._programs
 
     async def open_loopback(self) -> Namespaces:
         """Makes a network that has only a loopback."""
-        program = self.bubblewrap()
+        programs = self.programs()
         try:
-            return await Namespaces.open(program, ["--unshare-net"])
+            return await Namespaces.open(programs, ["--unshare-net"])
         except Refusal:
             if sys.platform != "linux" or os.getuid() != 0:
                 raise
-        return await Namespaces.open(program, ["--unshare-user", "--unshare-net"])  # root in a container needs both
+        return await Namespaces.open(programs, ["--unshare-user", "--unshare-net"])  # root in a container needs both
 
     async def confinement(self, loopback: Namespaces | Refusal) -> Mechanism:
         """Returns the first mechanism that passes the probe."""
@@ -82,8 +82,9 @@ class System:
             raise Refusal("only Linux and macOS can confine a command. On Windows, use WSL")
         fault = str(loopback)
         if isinstance(loopback, Namespaces):
-            bubblewrap = Bubblewrap(self.bubblewrap(), joins_network=True)
-            if not (fault := await find_fault(partial(_in_loopback, bubblewrap, loopback))):
+            bubblewrap = Bubblewrap(self.programs().bubblewrap, joins_network=True)
+            fault = await find_fault(lambda start, rules: loopback.in_network(bubblewrap.confine(start, rules)))
+            if not fault:
                 return bubblewrap
         from lsp_agent.shadow.confinement.landlock import Landlock
 
@@ -106,9 +107,5 @@ def require_mountable(tops: Sequence[Path], loopback: Namespaces) -> None:
     if sys.platform == "linux":
         for top in tops:
             status = top.stat()
-            if status.st_uid != os.getuid() or (loopback.has_own("user") and status.st_gid != os.getgid()):
+            if status.st_uid != os.getuid() or (loopback.differs("user") and status.st_gid != os.getgid()):
                 raise Refusal(f"{top} belongs to another user or group, whose files it could not change")
-
-
-def _in_loopback(mechanism: Mechanism, loopback: Namespaces, invocation: Invocation, rules: Rules) -> Invocation:
-    return replace(mechanism.confine(invocation, rules), before_exec=joining(loopback.paths("user", "net"), Path("/")))

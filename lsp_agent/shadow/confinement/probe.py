@@ -72,13 +72,7 @@ async def find_fault(confine: Callable[[Invocation, Rules], Invocation]) -> str:
 async def output_of(invocation: Invocation) -> str:
     """Runs a probe, and returns its output and errors. Raises `TimeoutError`."""
     async with asyncio.timeout(_TIMEOUT):
-        done = await children.run(
-            invocation.command,
-            cwd=invocation.cwd,
-            env=invocation.env,
-            stderr=subprocess.STDOUT,
-            before_exec=invocation.before_exec,
-        )
+        done = await children.run(invocation.command, cwd=invocation.cwd, env=invocation.env, stderr=subprocess.STDOUT)
     return done.stdout.decode(errors="replace")
 
 

@@ -4,13 +4,11 @@ import asyncio
 import os
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
 from lsp_agent.process.invocation import Invocation
 from lsp_agent.shadow.confinement.toolchains import CACHES
-from lsp_agent.shadow.namespaces import Namespaces, joining
+from lsp_agent.shadow.namespaces import Namespaces
 from lsp_agent.shadow.overlay.files import OverlayFiles, mount_options
 from lsp_agent.shadow.system import System, require_mountable
 
@@ -52,7 +50,7 @@ class Mounts:
                 layer = files.folder / name
                 self.layered_caches[name] = storage.private_folder(layer / "mounted")
                 options += mount_options(real, layer, layer / "mounted")
-        self._overlay = await Namespaces.open(self._system.bubblewrap(), options, within=loopback)
+        self._overlay = await Namespaces.open(self._system.programs(), options, within=loopback)
         files.mounted = self._overlay.root
 
     def unmount(self) -> None:
@@ -72,15 +70,13 @@ class Mounts:
 
     def inside(self, invocation: Invocation, *, in_loopback: bool) -> Invocation:
         """Returns how to start the program with the overlay in place, and perhaps in the private network."""
-        namespaces = []
+        network = None
         if in_loopback:
             assert isinstance(self._loopback, Namespaces)
-            namespaces += self._loopback.paths("user", "net")
+            network = self._loopback
         if self._overlay:
-            namespaces += self._overlay.paths("user", "mnt")
-        if not namespaces:
-            return invocation
-        return replace(invocation, cwd=Path("/"), before_exec=joining(namespaces, invocation.cwd))
+            invocation = self._overlay.in_mounts(invocation, after=network)
+        return network.in_network(invocation) if network else invocation
 
     async def close(self) -> None:
         """Ends the namespaces, and waits until they have gone."""
