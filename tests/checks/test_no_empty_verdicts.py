@@ -215,8 +215,8 @@ INSTALLED = {
     ".gitignore": ".venv\nnode_modules\n",
     ".venv/pyvenv.cfg": "",
     ".venv/lib/python3.11/site-packages/big_bird-1.2.3.dist-info/METADATA": "Name: big-bird\nVersion: 1.2.3\n",
-    "node_modules/@a/bird/package.json": '{"version": "1.2.3"}',
-    "node_modules/.pnpm/node_modules/indirect/package.json": '{"version": "1.2.3"}',
+    "node_modules/@a/bird/package.json": '{"name": "@a/bird", "version": "1.2.3"}',
+    "node_modules/.pnpm/node_modules/indirect/package.json": '{"name": "indirect", "version": "1.2.3"}',
 }
 
 
@@ -238,6 +238,11 @@ INSTALLED = {
         ),
         ("pyproject.toml", '[tool.poetry.dependencies]\nbig-bird = "{}"\n', ["^1.1", "*", "^2 || ~=1.2"], [">=1.3,<2"]),
         ("pyproject.toml", '[tool.poetry.group.a.dependencies]\nbig-bird.version = "{}"\n', ["1.2.*"], ["^2", "==1.2"]),
+        ("Pipfile", '[packages]\nbig-bird = "{}"\n', ["*", "~=1.2"], ["==2.0.0"]),
+        ("setup.py", 'print(dict(install_requires=["a>1", "big-bird[b] {}"]))\n', [">=1.2,<2"], [">=1.3, <2"]),
+        ("setup.cfg", "[options]\ninstall_requires =\n    a\n    big-bird{}\n", [">=1.2"], ["==2.0.0"]),
+        ("environment.yml", "dependencies:\n  - big-bird{}\n", ["=1.2", ">=1.1"], ["=1.3=py_0", "==2"]),
+        ("package.json", '{{"overrides": {{"indirect": "{}"}}}}', ["^1.2"], ["2.0.0"]),
     ],
 )
 def test_a_change_that_rules_out_the_installed_version_of_a_dependency(project, name, text, allowed, ruled_out):
@@ -253,6 +258,7 @@ def test_a_change_that_rules_out_the_installed_version_of_a_dependency(project, 
         ("poetry.lock", '[[package]]\r\nname = "big-bird"\r\nversion = "V"\r\n'),
         ("Pipfile.lock", '{"default": {\n"big-bird": {\n"hashes": ["sha256:0"],\n"version": "==V"\n}}}\n'),
         ("package-lock.json", '{"packages": {\n"node_modules/@a/bird": {\n"version": "V"\n}}}\n'),
+        ("npm-shrinkwrap.json", '{\n  "dependencies": {\n    "@a/bird": {\n      "version": "V"\n}}}\n'),
         ("pnpm-lock.yaml", "packages:\n\n  '@a/bird@V':\n    engines: {node: '>=18'}\n"),
         ("pnpm-lock.yaml", "packages:\n\n  /indirect/V_peer@2.0.0:\n    dev: true\n"),
         ("yarn.lock", '"@a/bird@^1", "@a/bird@^1.1":\n  version "V"\n\n"@a/bird@^0":\n  version "0.1.0"\n'),
@@ -262,6 +268,19 @@ def test_a_change_that_rules_out_the_installed_version_of_a_dependency(project, 
 def test_a_lock_file_that_pins_another_version_than_the_installed_one(project, name, text):
     project.write({name: text.replace("V", "1.2.0"), **INSTALLED})
     assert judged(project, *({name: text.replace("V", new)} for new in ("1.2.3", "1.3.0"))) == ["clean", "unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("name", "package"), [("yarn.lock", "own"), ("yarn.lock", "alias"), ("demo/yarn.lock", "@a/bird")]
+)
+def test_a_lock_file_that_is_about_another_package_of_the_same_name(project, name, package):
+    others = {
+        "own/package.json": '{"name": "own", "version": "8.0.0"}',
+        "node_modules/alias/package.json": '{"name": "other", "version": "8.0.0"}',
+    }
+    project.write({name: "", **INSTALLED, **others})
+    (project.root / "node_modules/own").symlink_to("../own")
+    assert judged(project, {name: f'"{package}@^6":\n  version "6.0.0"\n'}) == ["clean"]
 
 
 def test_the_projects_own_version_in_a_lock_file_needs_no_install(project):
