@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.shadow.driver import commit, driving, in_a_loop, sh
-from tests.support.model import bash, edit
+from tests.support.model import bash, edit, outside
 from tests.support.project import Listener
 
 
@@ -78,6 +78,19 @@ def test_ignored_files_are_named_and_the_users_own_rules_count(project, kind):
     project.write({".gitignore": "*.local\n", "a": "1\n"})
     assert act(project, kind, bash("cp a a.orig; cp a settings.local"), permitted=False) == []
     assert "in the shadow alone: a.orig, settings.local." in project.model.results[0]
+
+
+def test_the_user_hears_of_an_ignored_file_that_stays_in_the_shadow(project, kind):
+    done = project.write({".gitignore": "*.csv\n"}).run(bash("echo 1 > a.csv"), flags=["--trust", "--shadow", kind])
+    assert "Ignored by git, so changed in the shadow alone: a.csv.\n" in done.stderr
+
+
+@pytest.mark.parametrize(("command", "is_named"), [("rm build/deep/mine.txt", True), ("touch build/new.o", False)])
+def test_undo_names_an_output_folder_that_has_lost_a_file(project, command, is_named):
+    project.write({".gitignore": "build/\n", "a": "1\n", "build/deep/mine.txt": "mine\n"})
+    project.run(outside(f"rm a; {command}"), flags=["--apply", "--allow", "Bash"])
+    undone = project.cli("undo")
+    assert project.read("a") == "1\n" and ("build" in undone.stdout + undone.stderr) == is_named
 
 
 def test_a_folder_that_git_cannot_move_gets_a_remedy(project, kind):

@@ -11,7 +11,7 @@ import msgspec
 
 from lsp_agent import storage
 from lsp_agent.errors import Refusal
-from lsp_agent.workspace.checkpoints.ignored_files import worth_a_copy
+from lsp_agent.workspace.checkpoints.ignored_files import first_files_in, worth_a_copy
 from lsp_agent.workspace.checkpoints.snapshots import LARGEST_COPY, Snapshots, Source
 from lsp_agent.workspace.disk.caches import is_cache
 from lsp_agent.workspace.disk.entries import Entry, Stamp, read_entry, stamp_at
@@ -38,7 +38,7 @@ class _Tree(msgspec.Struct):
     ignored: dict[str, Stamp | None] = {}  # a folder has no stamp, and is not looked into
     unlisted: set[str] = set()  # roots that are too large to list
     undo_only: set[str] = set()  # those of `files` that are ignored
-    uncopied: dict[str, Stamp | None] = {}  # the other ignored paths
+    uncopied: dict[str, dict[str, Stamp | None]] = {}  # the other ignored paths, each with its files' stamps
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
@@ -94,7 +94,7 @@ class Checkpoints:
             for path, stamp in stamps.items()
             if path not in not_ours and not self._is_users_save(Path(path), checkpoint, editor)
         }
-        irreversible = dict.fromkeys(_changed_ignored(before), _IGNORED)
+        irreversible = dict.fromkeys(await asyncio.to_thread(_changed_ignored, before), _IGNORED)
         irreversible |= dict.fromkeys(
             before.unlisted | after.unlisted, "it has too many files to record what a command changed there"
         )
@@ -116,7 +116,8 @@ class Checkpoints:
         tree = self._scan(also)
         copied, uncopied = worth_a_copy(tree.ignored)
         tree.undo_only = copied.keys() - tree.files.keys()
-        tree.uncopied = {path: stamp for path, stamp in uncopied.items() if path not in tree.files}
+        tree.uncopied = {path: {path: stamp} for path, stamp in uncopied.items() if stamp and path not in tree.files}
+        tree.uncopied |= first_files_in([path for path, stamp in uncopied.items() if not stamp])
         tree.files |= copied
         return tree
 
@@ -203,12 +204,8 @@ def _changed(checkpoint: Checkpoint, after: _Tree) -> dict[str, Stamp | None]:
 
 
 def _changed_ignored(before: _Tree) -> list[str]:
-    """Of the ignored paths that have no copy, the files that were changed and the folders that are gone."""
-    return [
-        path
-        for path, stamp in before.uncopied.items()
-        if (stamp_at(path) != stamp if stamp else not os.path.lexists(path))
-    ]
+    """Returns the ignored files and folders that have no copy, and whose old content has changed or gone."""
+    return [path for path, files in before.uncopied.items() if any(stamp_at(f) != stamp for f, stamp in files.items())]
 
 
 def _within_limits(changed: dict[str, Stamp | None], tree: _Tree) -> set[str]:

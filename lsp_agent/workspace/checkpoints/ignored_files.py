@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from lsp_agent.workspace.checkpoints.snapshots import LARGEST_COPY
 from lsp_agent.workspace.disk.caches import CACHE_MARKS, is_cache
@@ -37,6 +38,16 @@ def worth_a_copy(ignored: Mapping[str, Stamp | None]) -> tuple[dict[str, Stamp],
         else:
             rest[path] = stamp
     return chosen, rest
+
+
+def first_files_in(folders: Sequence[str]) -> dict[str, dict[str, Stamp | None]]:
+    """Returns the stamps of the first files in each folder that gets no copy, so that their loss can be reported."""
+    found = {}
+    for top in folders:
+        paths = (os.path.join(at, name) for at, _, names in os.walk(top) for name in names if not is_cache(name))
+        most = min(_MOST_IN_A_FOLDER, _MOST_FILES // len(folders) + 1)
+        found[top] = {path: stamp_at(path) for path in islice(paths, most)}
+    return found
 
 
 def _files_in(top: str) -> dict[str, Stamp | None] | None:

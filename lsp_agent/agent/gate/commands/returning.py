@@ -10,6 +10,7 @@ from lsp_agent.agent.calls.tool import Effects
 from lsp_agent.agent.gate.consent import Consent
 from lsp_agent.agent.turn.turn import Turn
 from lsp_agent.errors import NotAllowed, Refusal, explain
+from lsp_agent.models.messages import Notice
 from lsp_agent.shadow.contents.changes import Change, Changes
 from lsp_agent.shadow.contents.limits import MOST_NAMED
 from lsp_agent.workspace.view import Stage
@@ -39,8 +40,10 @@ async def bring_back(
     for reason in list(by_reason)[:MOST_NAMED]:
         notes.append(f"The change to {_listed(turn, by_reason[reason])} was undone: {reason}.")
     if changes.ignored:
-        remedy = " Only commands see that. To keep it, use `outside`." if for_model else ""
-        notes.append(f"Ignored by git, so changed in the shadow alone: {_listed(turn, changes.ignored)}.{remedy}")
+        note = f"Ignored by git, so changed in the shadow alone: {_listed(turn, changes.ignored)}."
+        notes.append(f"{note} Only commands see that. To keep it, use `outside`." if for_model else note)
+        if for_model:  # the user may be waiting for that very file
+            turn.frontend.emit(Notice(note))
     if changes.beside:
         names = _listed(turn, changes.beside)
         notes.append(f"Outside the workspace, so written in the shadow alone: {names}. Use an absolute path instead.")
