@@ -14,6 +14,7 @@ from lsp_agent.conversation.records import (
     Denied,
     Ended,
     Moved,
+    Opened,
     Pinned,
     Planning,
     Prefix,
@@ -83,6 +84,8 @@ class History:
                 self.prefix, self.named = record, set(record.named)
                 self.prefix_tokens = int(len(str(record)) / _CHARACTERS_PER_TOKEN)
                 self._start_afresh(self.messages)
+            case Opened():
+                self.denied = ()
             case Began():
                 self._begin(record)
             case Ended():
@@ -126,7 +129,7 @@ class History:
     def _begin(self, turn: Began) -> None:
         self.title, self.turn, self.prompt, self.waiting = self.title or turn.title, turn, "", None
         self.window = turn.window or self.window
-        self.planning, self.spending, self.denied = self.planning or None, [], ()
+        self.planning, self.spending = self.planning or None, []
         self._turn_starts.append(len(self._set_aside) + len(self.messages))
         first = self._turn_starts[-turn.context_turns :][0] if turn.context_turns else 0
         if first != len(self._set_aside):

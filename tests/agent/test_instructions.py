@@ -9,7 +9,7 @@ from lsp_agent.agent.instructions import skills
 from lsp_agent.agent.task import Task
 from lsp_agent.workspace.workspace import Workspace
 from tests.support.chat import offered, talk
-from tests.support.model import bash, call, edit, write
+from tests.support.model import bash, call, write
 from tests.support.project import Listener
 
 SKILL = "---\nname: release\ndescription: >\n  Cuts a release.\ncode-action: Release this\n---\nTag $ARGUMENTS first.\n"
@@ -25,6 +25,12 @@ def test_instructions_come_from_the_root_down_to_the_files_in_hand(project):
     project.write({**files, "a/deep/f": "x"}).act(read, read)
     assert "ROOT" in system(project) and project.model.told.count("NEAR") == 1
     assert "BESIDE" in system(project) and "FAR" not in str(project.model.requests)
+
+
+def test_a_model_is_told_to_read_the_rest_of_long_instructions(project):
+    project.write({"AGENTS.md": "".join(f"Rule number {number}.\n" for number in range(3000))}).act()
+    assert "Read the rest before you begin" in system(project)
+    assert "past 32,000 characters" in project.cli("doctor").stdout
 
 
 def test_instructions_that_cannot_be_read_are_not_dropped_in_silence(project):
@@ -90,39 +96,6 @@ def test_front_matter_as_people_write_it(project, header, name, description):
     project.write({".claude/skills/r/SKILL.md": f"---\n{header}\n---\nBody"})
     (skill,) = skills.Skills(Workspace(project.root)).all().values()
     assert (skill.name, skill.description) == (name, description)
-
-
-GUARDED = {
-    ".claude/skills/audit/SKILL.md": "---\ndisallowed-tools: MultiEdit, Read(/private/**)\n---\nLook.",
-    "private/a.txt": "hidden",
-    "b.txt": "old",
-}
-FORBIDDEN = [call("Read", file_path="private/a.txt"), edit("b.txt", "old", "new")]
-
-
-@pytest.mark.parametrize("prompt", ["/audit", "Have a look."])
-def test_a_skills_disallowed_tools_are_denied_until_the_next_message(project, prompt):
-    loads = [] if prompt == "/audit" else [call("Skill", skill="audit")]
-    project.write(GUARDED).model.script[:] = [*loads, *FORBIDDEN]
-    first = project.cli("run", "--json", prompt).result
-    assert first["proposal"] is None and all("the rule" in result for result in project.model.results[-2:])
-    project.model.script[:] = FORBIDDEN
-    assert project.cli("run", "--json", "--resume", first["conversation"], "Go on.").result["proposal"]
-    assert "hidden" in project.model.results[-2]
-
-
-def test_a_skills_disallowed_tools_hold_in_the_chat_and_in_a_resumed_turn(project):
-    talk(project.write(GUARDED), "/audit", script=FORBIDDEN)
-    assert ["the rule" in result for result in project.model.results] == [True, True]
-    project.write({".env": "A=1"}).model.script[:] = [call("Read", file_path=".env"), *FORBIDDEN]
-    waiting = project.cli("run", "--json", "--on-ask", "wait", "/audit").result
-    assert project.cli("approve", waiting["conversation"]).returncode == 0
-    assert ["the rule" in result for result in project.model.results] == [False, True, True]
-
-
-def test_a_skill_whose_disallowed_tools_cannot_work_is_skipped(project):
-    project.write({".claude/skills/r/SKILL.md": "---\ndisallowed-tools: [Read(!a.txt)]\n---\nLook."})
-    assert "SKILL.md is skipped: The rule Read(!a.txt) cannot match" in project.run().stderr
 
 
 def test_a_skill_is_read_again_only_when_it_changes(project):

@@ -18,7 +18,6 @@ async def brief_guest(task: Task, turn: Turn, guest: str, failure: str = "") -> 
     """Journals the start of a turn and its first message. `failure` is what the command to verify printed."""
     files = [given if isinstance(given, Attachment) else attached(given, turn.view) for given in task.attachments]
     await turn.begin(task.title, task.said, guest, task.verify)
-    turn.deny(task.deny)
     offered = turn.draft.take_last_offer()
     feedback = review_feedback(offered, turn.view) if offered else ""
     quoted = [await turn.for_model(file) for file in files if isinstance(file, str)]

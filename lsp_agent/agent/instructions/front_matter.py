@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from lsp_agent.errors import Refusal
-from lsp_agent.text.lines import to_lf, well_formed
+from lsp_agent.text.lines import one_line, to_lf, well_formed
 from lsp_agent.workspace.disk.files import read_text
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -48,8 +48,11 @@ def unknown_keys(file: Path, header: type[T]) -> list[str]:
 
 
 def listed_tools(given: str | list[str]) -> tuple[str, ...]:
-    """Returns the tools or rules in a value, which is a list or has spaces or commas between them."""
-    return tuple(_TOOL.findall(given) if isinstance(given, str) else given)
+    """Returns the tools or rules in a list, or in a text with spaces or commas between them. Raises `Refusal`."""
+    text = given if isinstance(given, str) else "\n".join(given)
+    if _TOOL.sub("", text).strip(" \t\n,[]'\""):
+        raise Refusal(f"`{one_line(text)}` is no list of tools. Write it as: Edit, Bash(git push *)")
+    return tuple(_TOOL.findall(text))
 
 
 def _text(file: Path) -> str:

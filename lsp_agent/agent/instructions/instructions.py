@@ -85,6 +85,8 @@ def instruction_files(view: View) -> list[SetupFile]:
         file.not_understood = [
             f"@{name} may not be read" for name, to in imports if not reader.may_read(to, source.top)
         ]
+        if len(document.text) > _LONGEST_FILE:
+            file.not_understood.append(f"all past {_LONGEST_FILE:,} characters, which the model is told to read itself")
         if not reader.may_read(source.file, source.top):
             file.problem = "it is a link to a file that may not be read"
         elif not (document.always or document.globs or document.description):
@@ -173,7 +175,9 @@ class _Reader:
         lines = "\n".join(["", *filter(None, map(str.strip, text.splitlines())), ""])
         if text and not any(lines in sent for sent in self._sent):
             self._sent.append(lines)
-            shown = shortened(text, _LONGEST_FILE)
+            shown = shortened(
+                text, _LONGEST_FILE, "\n[The file is too long to show whole. Read the rest before you begin.]\n"
+            )
             if len(shown) > self._room:
                 yield f"{heading}: there is no room for them here, so read the file."
                 return

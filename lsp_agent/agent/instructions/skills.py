@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import msgspec
 
 from lsp_agent.agent.instructions.front_matter import listed_tools, read_front_matter, unknown_keys
 from lsp_agent.agent.instructions.templates import Template, fill
-from lsp_agent.errors import AgentError, Refusal, explain
+from lsp_agent.errors import AgentError, Refusal, UsageError, explain
 from lsp_agent.permissions.secret_files import is_secret
 from lsp_agent.permissions.validation import validate_rule
 from lsp_agent.settings.other_agents.claude_code import our_rule
@@ -104,10 +104,10 @@ class Skills:
         self.all()
         return [file for _, file in self._loaded.values()]
 
-    def new_problems(self) -> list[str]:
-        """Returns a notice for each broken file that has not had one."""
-        broken = (file for file in self.files() if file.problem)
-        problems = [f"The {file.kind} {file.path} is skipped: {file.problem}" for file in broken]
+    def new_problems(self, tools: Collection[str]) -> list[str]:
+        """Returns a notice for each broken file or guard that has not had one. `tools` are all that there are."""
+        self.all()
+        problems = [problem for skill, file in self._loaded.values() for problem in _problems(skill, file, tools)]
         new = [problem for problem in problems if problem not in self._told]
         self._told.update(new)
         return new
@@ -158,6 +158,19 @@ def _load(file: _File, root: Path) -> tuple[Skill | None, SetupFile]:
         deny=deny,
     )
     return skill, report
+
+
+def _problems(skill: Skill | None, file: SetupFile, tools: Collection[str]) -> Iterator[str]:
+    name = f"The {file.kind} {file.path}"
+    if file.problem:
+        yield f"{name} is skipped: {file.problem}"
+    if "hooks" in file.not_understood:
+        yield f"{name} has hooks, which will not run. Move them to your settings."
+    for rule in skill.deny if skill else ():
+        try:
+            validate_rule(rule, tools=tools)
+        except UsageError as error:
+            yield f"{name} has a mistake in `disallowed-tools`. {error}"
 
 
 def _as_command(name: str) -> str:

@@ -40,13 +40,14 @@ async def run_task(session: Session, task: Task, frontend: Frontend) -> Result:
 
 async def resume_task(session: Session, id: str, call: str, answer: str, frontend: Frontend) -> Result:
     """Goes on with a turn that was suspended on a question about `call`."""
-    began = History(session.store.records(id)).turn or Began("")
+    history = History(session.store.records(id))
+    began = history.turn or Began("")
     for name in began.withheld:
         if getattr(session.settings, name) == getattr(Settings(), name):
             raise UsageError(
                 f"The setting `{name}` may hold a secret, so that run did not store it. Set it again, then answer."
             )
-    task = Task("", began.title, id, verify=began.verify)
+    task = Task("", began.title, id, verify=began.verify, deny=history.denied)
     model = await session.model(frontend, began.model)
 
     async def work(turn: Turn) -> str:

@@ -33,7 +33,6 @@ async def brief(task: Task, turn: Turn, model: Model, failure: str = "") -> None
     files = await _files(task, turn, consent)
     first = journal.history.prefix is None
     await turn.begin(task.title, task.said, model.name, task.verify, model.window)
-    turn.deny(task.deny)
     if prefix := await _new_prefix(task, turn, model):
         journal.append(prefix)
     await _pin_named_skill(task, turn)
@@ -67,7 +66,7 @@ async def _new_prefix(task: Task, turn: Turn, model: Model) -> Prefix | None:
     if quick:
         prefix = prompts.quick_prefix(catalogue, await turn.for_model(standing), with_tools=not model.reads_slowly)
         return replace(prefix, instructions=made_from)
-    for problem in skills.new_problems():
+    for problem in skills.new_problems(turn.session.tools.everything.names):
         turn.frontend.emit(Notice(problem))
     listed = listed if "Skill" in catalogue.names else ""
     profiles = profile_files(turn.session.workspace.root) if "Agent" in catalogue.names else {}

@@ -1,5 +1,6 @@
 """A folder that the agent works in: the user's workspace, or a git worktree of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_agent import storage
@@ -38,10 +39,10 @@ class Checkout:
         """The index of this folder's symbols."""
         return self.resources.get(Index)
 
-    def policy(self, mode: Mode | None = None) -> Policy:
+    def policy(self, mode: Mode | None = None, also_denied: Sequence[str] = ()) -> Policy:
         """Builds the permissions for calls in this folder, by default in the configured mode."""
         settings, workspace = self._settings.current, self.workspace
-        ask, deny = settings.ask, settings.deny
+        ask, deny = settings.ask, (*settings.deny, *also_denied)
         if workspace.origin:
             ask, deny = (tuple(covering_both(rules, workspace.origin, workspace.root)) for rules in (ask, deny))
         return Policy(
@@ -69,7 +70,9 @@ class Checkout:
     async def _hidden_paths(self, top: Path) -> Hidden:
         from lsp_agent.permissions.confinement import paths_to_hide
 
-        return await paths_to_hide(self.policy(), top)
+        # All turns share the checkers, and what their tests print goes to a model.
+        denied = [rule for rules in self._settings.denied_in_turns.values() for rule in rules]
+        return await paths_to_hide(self.policy(also_denied=denied), top)
 
     def _holds_a_token(self, name: str, value: str) -> bool:
         return name not in self._settings.current.pass_env and holds_a_token(name, value)

@@ -40,6 +40,7 @@ class LiveSettings:
         self.flags: dict[str, Any] = {}  # what the command line or the editor set
         self.overrides: dict[str, Any] = {}  # what the user has set since, above all else
         self.saved_rules: list[str] = []
+        self.denied_in_turns: dict[str, list[str]] = {}  # the skills' rules in each running turn, by conversation
         self.editor_mcp_servers = source.mcp_servers
 
     def read(self) -> Configuration:

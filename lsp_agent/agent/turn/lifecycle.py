@@ -83,6 +83,8 @@ async def take_turn(
             except Exception as error:
                 recorder.end(Result("failed", explain(error), id))
                 raise
+            finally:
+                session.config.denied_in_turns.pop(id, None)
             recorder.end(result)
             with suppress(OSError):  # a full disk, which the result already names
                 await _record_end(turn, result, outcome)
@@ -153,6 +155,7 @@ async def _start(turn: Turn, task: Task) -> None:
     if draft:
         turn.draft.checkout.review.proposals.save_snapshot(Proposal.of(turn.draft.id, turn.draft.title, draft), now)
     turn.journal.append(Opened(now, bool(draft)))
+    turn.deny(task.deny)
     attached = tuple(Attached(each.name, str(each) if isinstance(each, Path) else "") for each in task.attachments)
     turn.frontend.emit(Started(turn.journal.id, task.title, task.said, attached))
 

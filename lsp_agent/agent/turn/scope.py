@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Protocol
 
 import msgspec
-from msgspec.structs import replace
 
 from lsp_agent.agent.calls.catalogue import Catalogue
 from lsp_agent.agent.session.session import Session
@@ -76,8 +75,7 @@ class TaskScope(msgspec.Struct, frozen=True):
             mode = "plan"
         elif mode == "plan":
             mode = "default"  # an approved plan ends plan mode
-        policy = self.draft.checkout.policy(mode)
-        return replace(policy, deny=(*policy.deny, *self.history.denied))
+        return self.draft.checkout.policy(mode, self.history.denied)
 
     @property
     def applies_unasked(self) -> bool:

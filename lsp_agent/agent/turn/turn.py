@@ -63,9 +63,10 @@ class Turn(msgspec.Struct, frozen=True, eq=False):
         self.journal.append(Began(title, said, model, stored, settings.context_turns, verify, withheld, window))
 
     def deny(self, rules: tuple[str, ...]) -> None:
-        """Adds deny rules until the next turn begins. They are stored, since another process may resume this one."""
+        """Adds deny rules for the rest of the turn. They are stored, since another process may resume it."""
         if rules:
             self.journal.append(Denied(rules))
+            self.session.config.denied_in_turns.setdefault(self.lead.journal.id, []).extend(rules)
 
     async def for_model(self, text: str, limit: int = DEFAULT_LIMIT) -> str:
         """Makes `text` valid Unicode, masks its secrets, and cuts it to `limit` characters."""
