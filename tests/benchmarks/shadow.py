@@ -113,13 +113,15 @@ async def copy(*repositories):
     """Times clones of `repositories`, or else generated ones."""
     with scratch() as folder:
         roots = [cloned(folder, each) for each in repositories] or [repository(folder, files) for files in SIZES]
+        (folder / "trees").mkdir()
         for root in roots:
             first, worktree, later = [], [], []
             view = View(Workspace(root))
             async with AsyncExitStack() as stack:  # neither side deletes: ext4 is slow to reuse what was just freed
                 for run in range(11 if repositories else 5):
                     os.sync()  # or each side would wait for the other's files to be written out
-                    worktree.append(seconds(["git", "worktree", "add", "--detach", f"{root}-tree{run}"], root))
+                    tree = folder / "trees" / f"{root.name}{run}"  # a copy would link each one beside its project
+                    worktree.append(seconds(["git", "worktree", "add", "--detach", tree], root))
                     shadows = await stack.enter_async_context(open_shadows(view.workspace, "copy"))
                     os.sync()
                     started = time.perf_counter()

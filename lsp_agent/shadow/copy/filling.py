@@ -24,7 +24,7 @@ Stamps = dict[str, dict[str, Stamp]]  # by real folder, then by name
 # Takes a real file, the place for its copy and its stamp. Returns the copy's stamp, if it made one.
 FileCopier = Callable[[str, str, Stamp], Stamp | None]
 _HEAD_START = 350  # files that we copy while a helper starts
-_WORTH_A_HELPER = 700  # files
+_WORTH_A_HELPER = 400  # files
 _MOST_PROCESSES = 4
 _HOOKS = os.path.join(os.sep, ".git", "hooks")
 
