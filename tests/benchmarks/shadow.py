@@ -113,15 +113,14 @@ async def copy(*repositories):
     """Times clones of `repositories`, or else generated ones."""
     with scratch() as folder:
         roots = [cloned(folder, each) for each in repositories] or [repository(folder, files) for files in SIZES]
-        (folder / "trees").mkdir()
         for root in roots:
+            twin = cloned(folder / "twins", root)  # or each worktree would add to what the next copy has to take
             first, worktree, later = [], [], []
             view = View(Workspace(root))
             async with AsyncExitStack() as stack:  # neither side deletes: ext4 is slow to reuse what was just freed
                 for run in range(11 if repositories else 5):
                     os.sync()  # or each side would wait for the other's files to be written out
-                    tree = folder / "trees" / f"{root.name}{run}"  # a copy would link each one beside its project
-                    worktree.append(seconds(["git", "worktree", "add", "--detach", tree], root))
+                    worktree.append(seconds(["git", "worktree", "add", "--detach", f"{twin}-tree{run}"], twin))
                     shadows = await stack.enter_async_context(open_shadows(view.workspace, "copy"))
                     os.sync()
                     started = time.perf_counter()
