@@ -8,7 +8,7 @@ from lsp_agent.index.stored.watch import is_local
 
 _MOUNTS, _ALLOWANCE = Path("/proc/self/mounts"), Path("/proc/sys/fs/inotify/max_user_watches")
 _OUR_SHARE = 8  # the user's editor and build tools draw on the same allowance
-_WORTH_WATCHING = 50  # folders; a smaller tree is listed in less time than a queue takes to close
+_LEAST_FOLDERS, _LEAST_FILES = 50, 500  # a smaller tree is listed in less time than a queue takes to close
 
 
 class Notifications:
@@ -21,21 +21,21 @@ class Notifications:
         self._queue: Any = None
         self._mask = self._most = 0
         self._folders: dict[int, str] = {}
-        self._unwatched: set[str] = set()
+        self._unwatched: dict[str, int] = {}  # each with its number of files
 
-    def watch(self, folder: str) -> None:
-        """Has changes to the entries of `folder` reported from now on."""
+    def watch(self, folder: str, files: int = 0) -> None:
+        """Has changes to the entries of `folder` reported from now on. It is known to hold so many `files`."""
         if not self._usable:
             return
         try:
             if self._queue is None:
-                self._unwatched.add(folder)
-                if len(self._unwatched) < _WORTH_WATCHING:
+                self._unwatched[folder] = files
+                if len(self._unwatched) < _LEAST_FOLDERS and sum(self._unwatched.values()) < _LEAST_FILES:
                     return
                 self._open()
             if self._queue is not None:
                 self._folders[self._queue.add_watch(folder, self._mask)] = folder
-                self._unwatched.discard(folder)
+                self._unwatched.pop(folder, None)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return  # its parent reports when that changes
         except OSError:
@@ -50,8 +50,8 @@ class Notifications:
         watches = {event.wd for event in self._queue.read(timeout=0)}
         if -1 in watches:  # the queue overflowed
             return None
-        unwatched, self._unwatched = self._unwatched, set()
-        return unwatched | {self._folders[watch] for watch in watches if watch in self._folders}
+        unwatched, self._unwatched = self._unwatched, {}
+        return unwatched.keys() | {self._folders[watch] for watch in watches if watch in self._folders}
 
     def close(self) -> None:
         """Gives up the watches. From then on, any folder may have changed."""

@@ -76,7 +76,7 @@ class Scanner:
         self._files, now = files, time.time_ns()
         for folder, stamps in files.items():
             if self._notifications:
-                self._notifications.watch(folder)
+                self._notifications.watch(folder, len(stamps))
             self._subfolders[folder] = {}
             if folder != self._top and (stamp := stamp_of(folder)):
                 parent, _, name = folder.rpartition(os.sep)
@@ -113,10 +113,10 @@ class Scanner:
 
     def _list(self, folder: str, changed: Changed) -> list[tuple[str, bool]]:
         """Compares one folder with the last look. Returns its subfolders, and whether each one's stamp has changed."""
-        if self._notifications:
-            self._notifications.watch(folder)  # first, so that no change falls between the listing and the watch
-        files, subfolders = _read_folder(folder)
         old_files, old_subfolders = self._files.get(folder, {}), self._subfolders.get(folder, {})
+        if self._notifications:  # first, so that no change falls between the listing and the watch
+            self._notifications.watch(folder, len(old_files))
+        files, subfolders = _read_folder(folder)
         prefix, now = folder.rstrip(os.sep) + os.sep, time.time_ns()
         for name in self._unsettled.pop(folder, ()):
             old_files[name] = (0, 0, 0, 0)
