@@ -50,7 +50,8 @@ class Filling:
             helpers = [pool.submit(_in_a_helper, share, path_endings) for share in others if share]
             made = copy_folders(ours, path_endings)
         for helper in helpers:
-            made |= helper.result()
+            for folder, stamps in helper.result().items():
+                made.setdefault(folder, {}).update(stamps)
         for folder, place, _ in folders:
             for name in real[folder].keys() - made[folder].keys():
                 with suppress(FileNotFoundError, PermissionError):
@@ -78,13 +79,18 @@ def _plain_files(folder: str, stamps: Mapping[str, Stamp]) -> dict[str, Stamp]:
 
 
 def _shares(folders: list[Folder], count: int) -> list[list[Folder]]:
-    """Splits the folders, in their order, into shares that end at about the same time. The first is ours."""
-    total = sum(1 + len(files) for _, _, files in folders) - _HEAD_START
-    shares: list[list[Folder]] = [[] for _ in range(count)]
-    done = -_HEAD_START
-    for folder in folders:
-        shares[done * count // total if done > 0 else 0].append(folder)
-        done += 1 + len(folder[2])
+    """Splits the files, in their order, into shares that end at about the same time. The first is ours."""
+    each = max(sum(1 + len(files) for _, _, files in folders) - _HEAD_START, 0) // count + 1
+    shares: list[list[Folder]] = [[]]
+    room = _HEAD_START + each
+    for folder, place, files in folders:
+        while len(files) >= room:  # the next share goes on in the same folder
+            entries = list(files.items())
+            shares[-1].append((folder, place, dict(entries[:room])))
+            shares.append([])
+            files, room = dict(entries[room:]), each
+        shares[-1].append((folder, place, files))
+        room -= 1 + len(files)
     return shares
 
 
