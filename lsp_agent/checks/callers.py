@@ -62,6 +62,12 @@ def _defined(path: Path, text: str | None, *, local: bool = False) -> set[str]:
     return {each.name for each in definitions(language, source_of(text)) if local or not each.local}
 
 
+def module_name(path: Path) -> str:
+    """Returns the last part of the name by which a source file is imported. Some files stand for their folder."""
+    folders_own = {".py": "__init__", ".pyi": "__init__", ".rs": "mod"}.get(path.suffix, "index")
+    return path.parent.name if path.stem == folders_own else path.stem
+
+
 def callers_of(names: list[str], paths: Iterable[Path], files: Files) -> dict[Path, str]:
     """Returns those of `paths` that use one of `names`, each with such a name."""
     found = {}

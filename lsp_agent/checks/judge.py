@@ -10,7 +10,7 @@ from lsp_agent.checks import syntax
 from lsp_agent.checks.advice import Findings, weigh
 from lsp_agent.checks.backend import Change, Report
 from lsp_agent.checks.backends.runner import Runner, deadline
-from lsp_agent.checks.callers import altered_names
+from lsp_agent.checks.callers import altered_names, module_name
 from lsp_agent.checks.coverage import Answered, Coverage
 from lsp_agent.checks.diagnostics import CheckerFailed, Diagnostic, compare, merged
 from lsp_agent.checks.formatting import Formatter
@@ -124,8 +124,7 @@ class Judge:
         outside = plan.out_of_scope | plan.nested if job.files.isdisjoint(plan.nested) else plan.out_of_scope
         if not outside.issuperset(sources):
             return bool(sources)
-        stems = [path.parent.name if path.stem in ("index", "__init__") else path.stem for path in sources]
-        return bool(self._after.containing(job.files, stems))
+        return bool(self._after.containing(job.files, list(map(module_name, sources))))
 
     async def _run(self, job: Job, plan: Plan) -> Report | CheckerFailed:
         change = self._change

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from lsp_agent.checks.callers import interfaces
+from lsp_agent.checks.callers import interfaces, module_name
 from lsp_agent.index.grammars import language_of, parse, source_of
 from lsp_agent.index.parsing.mentions import mentions
 from lsp_agent.text.lines import split_lines
@@ -40,9 +40,7 @@ def targets_of(files: Draft) -> list[Target]:
 
 
 def _imported_as(path: Path) -> str:
-    if path.name in ("__init__.py", "mod.rs"):
-        return path.parent.name
-    return path.stem if path.suffix in (".py", ".rs") else path.name
+    return module_name(path) if path.suffix in (".py", ".rs") else path.name
 
 
 def uses_in(path: Path, text: str, targets: list[Target]) -> Iterator[tuple[int, str]]:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from lsp_agent.checks.callers import module_name
 from lsp_agent.checks.project.files import Files
 from lsp_agent.checks.python.guesses import tree_of
 
@@ -54,7 +55,7 @@ class Constants:
 
     def _imported(self, module: str, name: str, system: Mapping[str, object]) -> object:
         for path in self._paths:
-            if module == (path.parent.name if path.stem == "__init__" else path.stem):
+            if module == module_name(path):
                 value = self.of(self._files.text(path) or "", system, follow_imports=False).get(name)
                 if value is not None:
                     return value
