@@ -16,10 +16,10 @@ Stamp = tuple[int, int, int, int]
 _CHANGED = 2 if sys.platform == "win32" else 3  # on Windows, ctime is when the file was made
 
 
-def stamp_of(path: str | Path) -> Stamp | None:
+def stamp_of(path: str | Path, dir_fd: int | None = None) -> Stamp | None:
     """Returns the stamp of a file, folder or link, or None if there is none."""
     try:
-        status = os.lstat(path)
+        status = os.lstat(path, dir_fd=dir_fd)
     except OSError:
         return None
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -94,10 +94,10 @@ class Scanner:
         seen = (os.path.join(folder, name) for folder, names in self._subfolders.items() for name in names)
         return [folder for folder in seen if folder not in self._files]
 
-    def has_changed(self, path: str) -> bool:
-        """Whether a file has changed since the last scan."""
+    def has_changed(self, path: str, now: Stamp | None) -> bool:
+        """Whether a file whose stamp is `now` has changed since the last scan."""
         folder, name = os.path.split(path)
-        known, now = self._files.get(folder, {}).get(name), stamp_of(path)
+        known = self._files.get(folder, {}).get(name)
         if now and stat.S_ISDIR(now[0]):
             now = None
         return now != known

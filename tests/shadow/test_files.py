@@ -250,3 +250,52 @@ async def test_a_file_that_is_moved_among_the_ignored_ones_is_not_lost(project, 
         assert d.changed() == {"notes": None, target: b"only copy\n"}
         assert await d.sh(f"cat {target} archive/built") == "only copy\nother one\n"
         assert d.changed() == {}
+
+
+LISTING = r"find . -mindepth 1 -not -path './filler*' -printf '%p %y %l\n' | sort; cat d/x 2>/dev/null; true"
+
+
+@pytest.mark.parametrize("filler", [0, 600])  # a larger tree is watched, and a smaller one listed
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["rm -r d; ln -s other d", "rm d; mkdir -p d/sub/empty; cp other/x d"],
+        ["mv d moved; ln -s moved d", "rm d; mv moved d"],
+        ["rm -r d; echo file > d", "rm d; ln -s other d"],
+        ["mkdir -p e/f/g", "rm -r e", "rm d/x d/sub/y"],
+    ],
+)
+@in_a_loop
+async def test_the_shadow_follows_folders_that_the_user_replaces(project, kind, steps, filler):
+    project.write({"d/x": "d\n", "d/sub/y": "d\n", "other/x": "other\n", "other/sub/y": "other\n"})
+    project.write({f"filler/{n}": "" for n in range(filler)})
+    async with driving(project.root, kind) as d:
+        await d.sh("true")
+        for step in steps:
+            sh(project, step)
+            assert await d.sh(LISTING) == subprocess.check_output(LISTING, shell=True, cwd=project.root, text=True)
+            assert d.changed() == {}
+
+
+@pytest.mark.parametrize("replacement", ["ln -s other d", "echo file > d"])
+@in_a_loop
+async def test_what_the_user_puts_in_place_of_a_drafted_files_folder_is_not_deleted(project, kind, replacement):
+    project.write({"d/x": "d\n", "other/x": "other\n"})
+    async with driving(project.root, kind) as d:
+        await d.write("d/new", "draft\n")
+        await d.sh("true")
+        sh(project, f"rm -r d; {replacement}")
+        for _ in range(2):
+            assert await d.sh("cat d/new") == "draft\n"
+            assert d.changed() == {}
+        d.view.draft = {}
+        assert await d.sh(LISTING) == subprocess.check_output(LISTING, shell=True, cwd=project.root, text=True)
+        assert d.changed() == {}
+
+
+@in_a_loop
+async def test_a_command_replaces_a_link_with_a_copy_of_its_folder(project, kind):
+    sh(project.write({"other/x": "other\n"}), "ln -s other d")
+    async with driving(project.root, kind) as d:
+        await d.sh("rm d; cp -r other d")
+        assert d.changed() == {"d": None, "d/x": b"other\n"}

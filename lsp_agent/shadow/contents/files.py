@@ -114,9 +114,10 @@ class ShadowFiles(ABC):
     def show(self, wanted: Mapping[Path, Entry | None], open_files: Collection[Path] = ()) -> None:
         """Makes the shadow hold `wanted`, and the disk's version of all else. The editor may save `open_files`."""
         wanted = {path: _with_mode(entry) for path, entry in wanted.items() if self.top_of(path)}
+        wanted = dict.fromkeys(self._in_the_way_of(wanted)) | wanted
         from_disk = [path for path in {*self._outdated(), *self._held} if path not in wanted]
         # What goes comes first, since a file may take the place of a folder.
-        for path in sorted(from_disk, key=os.path.lexists):
+        for path in sorted(from_disk, key=lambda path: self._real_stamp(path) is not None):
             self._follow_disk(path)
         for path, entry in sorted(wanted.items(), key=lambda item: item[1] is not None):
             held = self._held.get(path)
@@ -127,6 +128,11 @@ class ShadowFiles(ABC):
         for path in open_files:
             with suppress(Refusal, OSError):
                 self._open_files[path] = read_entry(path)
+
+    def _in_the_way_of(self, wanted: Mapping[Path, Entry | None]) -> list[Path]:
+        """Returns the real files and links that lie where a wanted file needs a folder. No command deleted those."""
+        folders = {folder for path, entry in wanted.items() if entry for folder in path.parents if self.top_of(folder)}
+        return [folder for folder in folders if self._real_stamp(folder) and not self._is_real_folder(folder)]
 
     def collect(self) -> Changes:
         """Returns what commands have changed since the last call."""
@@ -204,8 +210,8 @@ class ShadowFiles(ABC):
         """Returns what the command found at `path`."""
         if held and not held.is_disks:
             return held.entry
-        was_saved = stamp_of(path) != held.source if held else self._saved_since_shown(path)
-        real = _read_real(path)
+        was_saved = self._real_stamp(path) != held.source if held else self._saved_since_shown(path)
+        real = self._read_real(path)
         if real == after or not was_saved:
             return real
         if path in self._open_files:
@@ -213,7 +219,7 @@ class ShadowFiles(ABC):
         raise Refusal("the real file changed while the command ran")
 
     def _follow_disk(self, path: Path) -> None:
-        held, source = self._held.get(path), stamp_of(path)
+        held, source = self._held.get(path), self._real_stamp(path)
         if held and held.is_disks and held.source == source:
             return
         if not self._holds_the_disks(path):  # a needless write would make a build tool do its work again
@@ -222,7 +228,7 @@ class ShadowFiles(ABC):
 
     def _holds_the_disks(self, path: Path) -> bool:
         try:
-            return self._read(path) == _read_real(path)
+            return self._read(path) == self._read_real(path)
         except (Refusal, OSError):
             return False
 
@@ -236,7 +242,9 @@ class ShadowFiles(ABC):
                 with open(path, "rb") as original, tree.create(name, mode, mtime) as copy:
                     copy_content(original, copy)
             else:
-                self._write(path, _read_real(path))
+                self._write(path, self._read_real(path))
+                if not source and self._is_real_folder(path.parent):  # the user has kept it, though it may be empty
+                    tree.make_folder(name.parent)
         except (FileNotFoundError, PermissionError):
             tree.remove(name)
 
@@ -284,7 +292,20 @@ class ShadowFiles(ABC):
 
     def _stamp(self, path: Path) -> Stamp | None:
         tree, name = self._locate(path)
-        return stamp_of(tree.top / name)
+        return tree.stamp(name)
+
+    def _real_stamp(self, path: Path) -> Stamp | None:
+        """Returns the real file's stamp. As in git, there is no file below a link to a folder."""
+        top = self.top_of(path)
+        assert top, path
+        return Tree(top).stamp(path.relative_to(top))
+
+    def _is_real_folder(self, path: Path) -> bool:
+        return bool((stamp := self._real_stamp(path)) and stat.S_ISDIR(stamp[0]))
+
+    def _read_real(self, path: Path) -> Entry | None:
+        stamp = self._real_stamp(path)
+        return read_entry(path) if stamp and (stat.S_ISREG(stamp[0]) or stat.S_ISLNK(stamp[0])) else None
 
     def _read(self, path: Path) -> Entry | None:
         tree, name = self._locate(path)
@@ -303,14 +324,9 @@ class ShadowFiles(ABC):
         with suppress(Refusal, OSError):
             if not stamp_of(path) and (stamp := self._stamp(path)) and stamp[1] <= limits.SMALL_FILE:
                 return bool((made := self._read(path)) and b"\0" not in made.data)
-            if (stamp := stamp_of(path)) and stamp[1] <= limits.SMALL_FILE and (real := _read_real(path)):
+            if (stamp := stamp_of(path)) and stamp[1] <= limits.SMALL_FILE and (real := self._read_real(path)):
                 return b"\0" not in real.data and real != self._read(path)
         return False
-
-
-def _read_real(path: Path) -> Entry | None:
-    stamp = stamp_of(path)
-    return read_entry(path) if stamp and (stat.S_ISREG(stamp[0]) or stat.S_ISLNK(stamp[0])) else None
 
 
 def _with_mode(entry: Entry | None) -> Entry | None:

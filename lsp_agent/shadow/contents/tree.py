@@ -1,4 +1,4 @@
-"""Reads and writes a shadow's files without following a link.
+"""Reads and writes a tree's files without following a link.
 
 A command can put a link anywhere in its shadow. Following one would make us read or write, for that command, a file
 that it may not touch itself.
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from lsp_agent.errors import Refusal
 from lsp_agent.process.sweep import remove_tree
-from lsp_agent.shadow.scanner import is_folder
+from lsp_agent.shadow.scanner import Stamp, is_folder, stamp_of
 from lsp_agent.workspace.disk.entries import Entry
 from lsp_agent.workspace.disk.files import LARGEST_FILE
 
@@ -29,6 +29,12 @@ class Tree:
 
     def __init__(self, top: Path) -> None:
         self.top = top
+
+    def stamp(self, name: Path) -> Stamp | None:
+        """Returns the stamp of a file, a folder or a link, or None if there is none."""
+        with suppress(OSError), self._parent(name, make=False) as (folder, leaf):
+            return stamp_of(leaf or self.top, folder)
+        return None
 
     def read(self, name: Path) -> Entry | None:
         """Returns a file or a link. A folder, a pipe or a socket counts as no file."""

@@ -147,7 +147,7 @@ class CopyFiles(ShadowFiles):
         changes = super().collect()
         changes.beside += self._surroundings.new_entries()
         for path, held in list(self._held.items()):
-            if held.is_disks and held.source == stamp_of(path):
+            if held.is_disks and held.source == self._real_stamp(path):
                 del self._held[path]  # the scanners follow it from here
         return changes
 
@@ -242,11 +242,11 @@ class CopyFiles(ShadowFiles):
         for top in self.tops:
             changed = self._on_disk[top].scan(partial(self._skips, self._rules_on_disk(top)))
             yield from map(Path, changed.files)
-            for folder in changed.folders:
+            for folder in reversed(changed.folders):  # the deepest first, so that their parents are empty by then
                 tree, name = self._locate(Path(folder))
-                if not os.path.isdir(folder):
+                if not self._is_real_folder(Path(folder)):
                     tree.remove(name, only_if_empty=True)
-                elif not self._skipped.get(folder) and not os.path.lexists(tree.top / name):
+                elif not self._skipped.get(folder) and not tree.stamp(name):
                     tree.make_folder(name)
             self._stand_in_for(changed.folders)
         self._relink()
@@ -275,7 +275,7 @@ class CopyFiles(ShadowFiles):
 
     def _saved_since_shown(self, path: Path) -> bool:
         top = self.top_of(path)
-        return bool(top and self._on_disk[top].has_changed(str(path)))
+        return bool(top and self._on_disk[top].has_changed(str(path), self._real_stamp(path)))
 
     def _tree(self, top: Path) -> Tree:
         return Tree(self._paths.place(top))

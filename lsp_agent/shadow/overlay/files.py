@@ -111,7 +111,7 @@ class OverlayFiles(ShadowFiles):
         return [f"{top}{path[start:]}" for path in files_of_sizes(self._in_layers[top].skipped_folders(), sizes)]
 
     def _saved_since_shown(self, path: Path) -> bool:
-        stamp = stamp_of(path)
+        stamp = self._real_stamp(path)
         return stamp is not None and changed_at(stamp) >= self._shown_at
 
 
