@@ -323,3 +323,45 @@ def test_a_program_that_fails_or_is_missing_applies_nothing(project):
     assert failed.returncode == 1 and "exit status 7" in failed.stderr and project.tree() == {}
     missing = project.cli("shadow", "--", "touch a")
     assert missing.returncode == 2 and "sh -c" in missing.stderr
+
+
+@pytest.fixture
+def too_large(trusted, monkeypatch):
+    """A workspace of which no copy can be made."""
+    monkeypatch.setattr(limits, "MOST_FILES", 1)
+    return trusted.write({"a": "disk\n", "b": "", "c": ""})
+
+
+@pytest.mark.parametrize("settings", [{"allow": ["Bash(touch *)"]}, {}])
+def test_without_a_shadow_a_command_asks_before_it_touches_the_files(too_large, settings):
+    before = too_large.tree()
+    (question,) = act(too_large, "copy", bash("touch made"), **settings)
+    assert "The workspace cannot be copied" in question.text and "It will run on your real files." in question.text
+    assert too_large.tree() == before
+    assert len(act(too_large, "copy", bash("touch made"), bash("touch made"), answer="For this task", **settings)) == 1
+    assert "made" in too_large.tree()
+
+
+@pytest.mark.parametrize("flags", [["--allow", "Bash(touch *)"], ["--verify", "touch made"]])
+def test_without_a_shadow_a_script_needs_apply(trusted, tmp_path, flags):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'No permissions' >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    trusted.env["PATH"] = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    before = trusted.write({"a": "disk\n"}).tree()
+    turns = [bash("touch made")] if "--allow" in flags else [edit("a", "disk", "draft")]
+    ran = trusted.run(*turns, say("Done."), flags=["--shadow", "overlay", *flags])
+    assert trusted.tree() == before
+    assert "bubblewrap 0.11" in ran.stdout and "could pass --apply" in ran.stdout, ran.stdout
+
+
+def test_a_read_without_a_shadow_says_that_it_missed_the_draft(too_large):
+    assert act(too_large, "copy", edit("a", "disk", "draft"), bash("cat a")) == []
+    assert too_large.model.results[1].startswith("disk\n") and "lack the draft's changes" in too_large.model.results[1]
+
+
+@pytest.mark.parametrize("swap", ["rm link; cp -r d link", "rm -r d; ln -s e d", "rm -r d; echo file > d"])
+def test_a_swap_of_a_folder_is_dropped_whole(trusted, kind, swap):
+    (trusted.write({"d/x": "1\n", "e/x": "2\n"}).root / "link").symlink_to("d")
+    act(trusted, kind, bash(f"{swap}; echo 3 > e/x"))
+    assert changed(trusted) == ["e/x"]
+    assert "was undone: a draft cannot replace a folder" in trusted.model.results[0]

@@ -91,12 +91,13 @@ class Consent:
         decision = Decision("allow", changes_real_state=self.decide("Bash", effects).changes_real_state)
         place = await self._placement.permitted(decision, effects)
         if place == "disk":
-            await self.apply_draft_for(effects.subject)
+            await self.apply_draft_for(effects.subject, await self._placement.why_displaced(decision, effects))
         return place
 
-    async def apply_draft_for(self, command: str) -> None:
+    async def apply_draft_for(self, command: str, why_no_shadow: str = "") -> None:
         """Applies the draft for a command that is allowed already, once the user has agreed to that."""
-        await self._permit_and_apply(PermissionRequest("the command", Effects(command), Decision("allow"), "disk"), "")
+        request = PermissionRequest("the command", Effects(command), Decision("allow"), "disk", why_no_shadow)
+        await self._permit_and_apply(request, "")
 
     async def ask(self, question: Question, call_id: str, about: str = "") -> Answer:
         """Puts a question to the user. With a `call_id`, one that nobody can answer may suspend the turn.
@@ -134,9 +135,9 @@ class Consent:
             if decision.outcome == "ask":  # an answer that came meanwhile may have added a rule, or trust
                 decision = self.decide(tool, effects)
             if not await placement.confines(decision, effects):
-                request = PermissionRequest(
-                    tool, effects, decision, place, await self._would_trust_help(decision, effects)
-                )
+                why_no_shadow = await placement.why_displaced(decision, effects)
+                offers_trust = await self._would_trust_help(decision, effects)
+                request = PermissionRequest(tool, effects, decision, place, why_no_shadow, offers_trust)
                 if needs_draft:
                     await self._permit_and_apply(request, call_id)
                 elif decision.outcome == "ask":
@@ -165,8 +166,10 @@ class Consent:
     async def _permit_and_apply(self, request: PermissionRequest, call_id: str) -> None:
         draft = self._turn.draft
         async with draft.held_for_applying():
-            if draft.view.files() and not (self._turn.scope.applies_unasked or draft.applies_for_commands):
-                answer = await self._get_yes(replace(request, shown=await self._show_draft()), call_id)
+            has_agreed = self._turn.scope.applies_unasked or draft.applies_for_commands
+            if (draft.view.files() or request.why_no_shadow) and not has_agreed:
+                shown = await self._show_draft() if draft.view.files() else None
+                answer = await self._get_yes(replace(request, shown=shown), call_id)
                 draft.applies_for_commands = answer.kind == "task"
             elif request.decision.outcome == "ask":
                 await self._get_yes(request, call_id)

@@ -1,7 +1,5 @@
 """Decides where a command runs. Whether it may run at all is the permission engine's decision."""
 
-import logging
-
 import msgspec
 
 from lsp_agent.agent.calls.tool import Effects
@@ -10,8 +8,6 @@ from lsp_agent.permissions.decide import Decision
 from lsp_agent.process.job import Place
 from lsp_agent.shadow.errors import NoShadow
 from lsp_agent.workspace.view import View
-
-logger = logging.getLogger(__name__)
 
 
 class Placement(msgspec.Struct, frozen=True):
@@ -57,7 +53,13 @@ class Placement(msgspec.Struct, frozen=True):
             needs_shadow = bool(self.checkout.shadows.find(self.name) or self.view.files() or self._unsaved())
         else:
             needs_shadow = not self.needs_real_files(decision, effects)
-        return "shadow" if needs_shadow and await self._has_shadow() else "disk"
+        return "shadow" if needs_shadow and not await self._why_no_shadow() else "disk"
+
+    async def why_displaced(self, decision: Decision, effects: Effects) -> str:
+        """Returns the cause, if a command that may change things was meant for the shadow and there can be none."""
+        if decision.read_only or effects.place or self.needs_real_files(decision, effects):
+            return ""
+        return await self._why_no_shadow()
 
     def may_hold_traps(self) -> bool:
         """Whether an unasked command may have left a link or a program in the shadow, to lead a plain read astray."""
@@ -67,10 +69,9 @@ class Placement(msgspec.Struct, frozen=True):
     def _unsaved(self) -> bool:
         return any(map(self.view.workspace.root_of, self.view.workspace.unsaved()))
 
-    async def _has_shadow(self) -> bool:
+    async def _why_no_shadow(self) -> str:
         try:
             await self.checkout.shadows.get(self.name)
         except NoShadow as error:
-            logger.info("A command runs on the real files: %s", error)
-            return False
-        return True
+            return str(error)
+        return ""

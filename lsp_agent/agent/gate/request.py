@@ -32,6 +32,7 @@ class PermissionRequest(msgspec.Struct, frozen=True):
     effects: Effects
     decision: Decision
     place: Place | None = None  # for a command
+    why_no_shadow: str = ""  # for a command that would otherwise have run on the draft
     offers_trust: bool = False
     shown: ProposalSummary | None = None  # the draft that a yes would apply
 
@@ -42,8 +43,11 @@ class PermissionRequest(msgspec.Struct, frozen=True):
         wider: list[Option] = []  # the answers that hold for more than this call
         if shown:
             heading = f"Apply {count_of(len(shown.hunks), 'hunk')}, then run {tool}: {subject}\n{shown.check}"
+        if shown or self.why_no_shadow:
             wider.append(_FOR_TASK)
         reasons = [f"Asked because {decision.reason}."] if decision.outcome == "ask" else []
+        if self.why_no_shadow:
+            reasons.append(self.why_no_shadow)
         if self.place:
             reasons.append(_WHERE[self.place])
         reason = " ".join(reasons)
@@ -79,8 +83,11 @@ class PermissionRequest(msgspec.Struct, frozen=True):
         if self.decision.outcome == "ask":
             causes.append(self.decision.reason)
             flags += [f"--allow {shlex.quote(rule)}" for rule in self.decision.rules]
-        if self.shown:
+        if self.why_no_shadow:
+            causes.append(f"the command would run on the real files ({self.why_no_shadow.removesuffix('.')})")
+        elif self.shown:
             causes.append("the command needs the draft applied first")
+        if self.shown or self.why_no_shadow:
             flags.append("--apply")
         remedies = " ".join(flags)
         if self.offers_trust:

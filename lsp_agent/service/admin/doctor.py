@@ -69,7 +69,7 @@ async def _shadow(session: Session) -> AsyncIterator[Finding]:
         shadow = await session.home.shadows.get("doctor")
     except NoShadow as error:
         level: Literal["note", "problem"] = "note" if session.settings.shadow in ("auto", "off") else "problem"
-        yield level, "shadow", f"{error} Commands run on your files, once the draft is applied."
+        yield level, "shadow", f"{error} Commands that you allow run on your files, once the draft is applied."
         return
     yield "ok", "shadow", f"{shadow.kind}, since {shadow.why_no_overlay}" if shadow.why_no_overlay else shadow.kind
     if cause := await shadow.why_unconfined():

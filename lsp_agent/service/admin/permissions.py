@@ -30,6 +30,8 @@ async def explain(session: Session, text: str) -> Decision:
         return Decision("allow", "it runs confined, in the shadow")
     if decision.read_only:
         return decision
+    if cause := await placement.why_displaced(decision, effects):
+        return replace(decision, outcome="ask", reason=f"it would run on the real files. {cause.removesuffix('.')}")
     where = "it runs in the shadow"
     if placement.needs_real_files(decision, effects):
         where = "it runs on the real files, once the draft is applied"

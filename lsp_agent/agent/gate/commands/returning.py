@@ -18,6 +18,7 @@ from lsp_agent.workspace.view import Stage
 # What becomes of a change that an edit would need a yes for.
 Protected = Literal["ask", "allow", "drop"]
 _TOOL = "Edit"  # whose rules hold
+_NO_SWAP = "a draft cannot replace a folder with a file or a link, nor a link with a folder"
 
 
 async def bring_back(
@@ -26,7 +27,7 @@ async def bring_back(
     """Merges `changes` into the turn's draft. Returns sentences that say what became of them."""
     if changes.too_many:
         return [f"All that it changed was thrown away, and the draft is as it was, because {changes.too_many}."]
-    dropped = dict(changes.dropped)
+    dropped = changes.dropped | dict.fromkeys(_in_swapped_folders(changes.files), _NO_SWAP)
     allowed = await _permitted(turn, changes.files, dropped, protected) if changes.files else []
     merged, conflicts = await turn.view.edit(lambda stage: _merge(stage, allowed, dropped)) if allowed else ([], [])
     if allowed:
@@ -51,6 +52,14 @@ async def bring_back(
         remedy = " To make them for real, run it with `outside`." if for_model else ""
         notes.append(f"Its changes to .git were undone.{remedy}")
     return notes
+
+
+def _in_swapped_folders(files: Sequence[Change]) -> list[Path]:
+    """Returns all parts of each swap of a folder and a file or a link. Half of one would only delete."""
+    paths = [change.path for change in files]
+    both = {folder for path in paths for folder in path.parents}.intersection(paths)
+    swapped = {path for path in both if path.is_dir() or path.is_symlink()}
+    return [path for path in paths if not swapped.isdisjoint((path, *path.parents))] if swapped else []
 
 
 async def _permitted(

@@ -117,6 +117,8 @@ class CommandRunner:
             remarks += await self._about_the_shadow(
                 shadow, started, output, changed=self._turn.view.draft is not before
             )
+        if context.place == "disk" and context.only_reads and self._turn.view.files():
+            remarks.append("It read the real files, which lack the draft's changes. The Read tool shows those.")
         return remarks
 
     async def _about_the_shadow(self, shadow: "Shadow", started: _Started, output: str, *, changed: bool) -> list[str]:
