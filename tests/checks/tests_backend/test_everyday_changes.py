@@ -57,6 +57,19 @@ def test_nearest_tests_that_all_fail_here_anyway_leave_it_unchecked(shop, error)
     assert "even without the change" in verdict.unchecked[0]
 
 
+@pytest.mark.parametrize(
+    ("body", "state", "said"),
+    [
+        ("from shop.prices import total", "unchecked", "tests/test_basics.py cannot run here"),
+        ("pass", "clean", "1 test file failed to load before too, such as tests/test_basics.py"),
+    ],
+)
+def test_a_test_file_that_never_loads_matters_if_it_names_the_changed_code(shop, body, state, said):
+    shop.write({"tests/test_basics.py": f"raise RuntimeError('old')\ndef test_basics():\n    {body}\n"})
+    verdict = shop.verdict({PRICES: ("a + b", "b + a")})
+    assert verdict.state == state and verdict.unchecked[0].startswith(said)
+
+
 def test_a_new_test_that_needs_a_database_is_not_blamed(shop):
     new = "def test_saves():\n    raise ConnectionRefusedError(111, 'Connection refused')\n"
     assert shop.verdict({"tests/test_saves.py": new}).state == "unchecked"

@@ -30,6 +30,7 @@ class Ranking(NamedTuple):
 
     files: list[str]
     nearest: list[str]  # the first few. If they do not run, the change is unchecked
+    related: list[str]  # all with any evidence. If one cannot be loaded, the change is unchecked
 
 
 def rank(project: Project, suite: Suite, failed_before: Collection[str]) -> Ranking:
@@ -62,7 +63,7 @@ def rank(project: Project, suite: Suite, failed_before: Collection[str]) -> Rank
     enough = _NEAR_ENOUGH * max(scores.values(), default=0)
     near = [name for name in others[:_MOST_NEAREST] if scores[name] > 0 and scores[name] >= enough]
     nearest = [*certain, *again, *near] if certain or near else [*again, *others[:1]]
-    return Ranking([*certain, *again, *others], nearest)
+    return Ranking([*certain, *again, *others], nearest, [name for name in suite.files if scores[name] > 0])
 
 
 def _terms(files: dict[Path, FileDraft]) -> dict[str, float]:

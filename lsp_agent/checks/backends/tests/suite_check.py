@@ -311,11 +311,14 @@ class SuiteCheck:
                 f"{what} did not end in {self._budget:g} s. {_MORE_TIME}, or see whether the change makes a test hang"
             )
         elif blocked:
-            cause = one_line(blocked[0].message.partition("\n")[0], 200)
-            remedy = "Install what the tests need, or set `test_command`"
-            self._gap(f"{blocked[0].id} cannot run here, even without the change ({cause}). {remedy}")
+            self._explain_blocked(blocked[0])
         else:
             self._explain_failures()
+
+    def _explain_blocked(self, test: Outcome) -> None:
+        cause = one_line(test.message.partition("\n")[0], 200)
+        remedy = "Install what the tests need, or set `test_command`"
+        self._gap(f"{test.id} cannot run here, even without the change ({cause}). {remedy}")
 
     def _explain_failures(self) -> None:
         if self._found.gaps:
@@ -328,7 +331,7 @@ class SuiteCheck:
             self._gap(f"the tests need `{packages[0]}`, which is not installed. Install the project's dependencies")
 
     def _explain_old_failures(self) -> None:
-        """Tests that fail with and without the change say nothing of it. That matters where they are the nearest."""
+        """Tests that fail with and without the change say nothing of it. That matters where they are near it."""
         if self._found.gaps or not (old := list(self._blame.old.values())):
             return
         closest = set(map(self._executor.unit_of, self._ranking.nearest[:1]))
@@ -345,6 +348,10 @@ class SuiteCheck:
                 f"the nearest tests fail here even without the change, such as {first.id} ({cause}). "
                 "Run them yourself, or set `test_command`"
             )
+            return
+        related = set(map(self._executor.unit_of, self._ranking.related))
+        if unloadable := [each for each in old if each.status == "unloadable" and each.file in related]:
+            self._explain_blocked(unloadable[0])
 
     def _explain_lost_tests(self, base: Run) -> None:
         """A change to the code or its settings can make tests skip or vanish, which fails no run."""
@@ -372,8 +379,11 @@ class SuiteCheck:
     def remarks(self) -> list[Gap]:
         """Returns what the user should know of the failures that were not blamed on the change."""
         remarks = []
-        if (old := list(self._blame.old)) and not self._found.gaps:
-            remarks.append(f"{count_of(len(old), 'test')} failed without the change too, such as {old[0]}")
+        old = () if self._found.gaps else self._blame.old.values()
+        if failed := [each.id for each in old if each.status != "unloadable"]:
+            remarks.append(f"{count_of(len(failed), 'test')} failed without the change too, such as {failed[0]}")
+        if files := [each.id for each in old if each.status == "unloadable"]:
+            remarks.append(f"{count_of(len(files), 'test file')} failed to load before too, such as {files[0]}")
         if flaky := sorted(self._blame.flaky):
             remarks.append(f"{count_of(len(flaky), 'test')} failed in only some runs, such as {flaky[0]}")
         return [Gap("limit", remark) for remark in remarks]
