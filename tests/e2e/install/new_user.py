@@ -18,12 +18,17 @@ def make_new(project):
     folder.mkdir()
     for name in ("sh", "bash", "env", "git", "ps", "dirname", "readlink", "realpath", "uname"):
         (folder / name).symlink_to(require(name))
-    # The installers keep this machine's way to the package index, and their caches.
+    project.env["PATH"] = str(folder)
+    let_download(project)
+    return folder
+
+
+def let_download(project):
+    """Gives the installers this machine's way to the package index, and their caches."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(f"~{getpass.getuser()}/.cache"))
     project.env |= {"UV_CACHE_DIR": str(cache / "uv"), "PIP_CACHE_DIR": str(cache / "pip")}
     project.env |= {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "UV_", "SSL_"))}
-    project.env |= {"PATH": str(folder), "UV_PYTHON_DOWNLOADS": "never", "PIP_COMPILE": "false"}
-    return folder
+    project.env |= {"UV_PYTHON_DOWNLOADS": "never", "PIP_COMPILE": "false"}
 
 
 def give_uv(project):
