@@ -118,4 +118,5 @@ def test_what_pages_commonly_do_works(project, opened, tab, outside):
         with tab.context.expect_page():
             tab.get_by_role("link", name=f"{outside.url}/doc").click()
         eventually(lambda: "GET /doc" in "".join(outside.requests))
-    assert "referer" not in "".join(outside.requests).lower()
+    # The linked page may ask for its own icon, and then names itself.
+    assert set(re.findall(r"(?im)^referer: (\S*)", "".join(outside.requests))) <= {f"{outside.url}/doc"}
