@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.support.manual import TOP, follow
+from tests.support.manual import TOP, follow, follow_first_session
 
 
 def test_the_readmes_transcript_is_real_and_touches_no_file(project):
@@ -15,7 +15,5 @@ def test_the_readmes_transcript_is_real_and_touches_no_file(project):
 
 def test_the_first_session_goes_as_its_page_says(project):
     shutil.copytree(TOP / "docs/example", project.root / "docs/example")
-    (project.home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
-    statuses = follow(project, TOP / "docs/start.md")
-    assert [each for each in statuses if each[1]] == [("check", 3)]
+    assert follow_first_session(project) == [("check", 3)]
     assert "itmes" not in project.read("shop/receipt.py")

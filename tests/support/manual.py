@@ -89,3 +89,9 @@ def follow(project, page, with_installs=False):
         pattern = ".*".join(re.escape(part.strip()) for part in shown.split("..."))
         assert re.fullmatch(pattern, screen.strip(), re.DOTALL), f"$ {line}\n{screen}"
     return statuses
+
+
+def follow_first_session(project, with_installs=False):
+    """Runs `start.md` as a user whom git knows. Returns the subcommands that failed, with their exit statuses."""
+    (project.home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
+    return [(name, status) for name, status in follow(project, TOP / "docs/start.md", with_installs) if status]

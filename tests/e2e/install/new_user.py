@@ -24,7 +24,7 @@ def make_new(project):
 
 
 def let_download(project):
-    """Gives the installers this machine's way to the package index, and their caches."""
+    """Lets pip and uv download packages, with this machine's index settings and caches."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(f"~{getpass.getuser()}/.cache"))
     project.env |= {"UV_CACHE_DIR": str(cache / "uv"), "PIP_CACHE_DIR": str(cache / "pip")}
     project.env |= {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "UV_", "SSL_"))}
