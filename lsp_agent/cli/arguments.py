@@ -47,7 +47,7 @@ def _fix(parser: ArgumentParser) -> None:
     add("paths", metavar="PATH", nargs="*", default=["."], help="default: the whole workspace")
     add("--since", metavar="REF", default=None, help="only errors that were added since the branch left REF")
     add("--shard", metavar="I/N", default="1/1", help="split the files into N parts, and fix only part I")
-    add("--limit", metavar="N", type=int, default=None, help="fix at most N errors; a script needs it for over 50")
+    add("--limit", metavar="N", type=int, default=None, help="fix at most N errors; scripts must set it to fix over 50")
     add_outputs(parser)
     add_settings(parser)
 
